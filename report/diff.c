@@ -21,7 +21,8 @@ struct matcher {
 	TABLE(struct {
 		uint64_t key; /* a base name */
 		bool in[SIDE_COUNT], has_lines[SIDE_COUNT];
-		uint64_t builds[SIDE_COUNT];
+		const char *build; /* any one */
+		bool has_other_builds;
 	}) images;
 	TABLE(struct {
 		struct facts key;
@@ -113,7 +114,7 @@ static uint64_t plain_symbol(struct profile *profile, uint64_t symbol)
 	return profile_text(profile, name);
 }
 
-/* A stripped function goes by its address, which means nothing in another build. */
+/* A stripped function goes by its file and address, which mean nothing in another build. */
 static bool is_lost_in_rebuild(struct matcher *m, const struct facts *facts)
 {
 	const struct profile *profile = m->diff->sides[SIDE_NEW];
@@ -123,7 +124,7 @@ static bool is_lost_in_rebuild(struct matcher *m, const struct facts *facts)
 				       profile_string(profile, base) ?: "");
 
 	return rest && starts_with(rest, "+0x") &&
-	       image->builds[SIDE_OLD] != image->builds[SIDE_NEW];
+	       (image->has_other_builds || !image->in[SIDE_OLD] || !image->in[SIDE_NEW]);
 }
 
 /* Lines take the very build that ran, and the old one is often gone. Each would then look new. */
@@ -142,18 +143,18 @@ static bool has_lost_its_lines(struct matcher *m, const struct facts *facts)
 	return lost;
 }
 
+/* One side alone can have several: a daemon's sessions, or a fleet's hosts. */
 static void add_builds(struct matcher *m, enum side side)
 {
-	struct profile *profile = m->diff->sides[SIDE_NEW];
+	vec_for_each(recorded, &m->diff->sides[side]->recording->images) {
+		const struct image_info *info = &recorded->info;
+		const char *build = info->build_id ?: info->checksum;
+		typeof(m->images.items) image = table_get(
+			&m->images,
+			profile_text(m->diff->sides[SIDE_NEW], path_basename(info->path)));
 
-	vec_for_each(image, &m->diff->sides[side]->recording->images) {
-		uint64_t *build = &table_get(&m->images,
-					     profile_text(profile, path_basename(image->info.path)))
-					   ->builds[side];
-
-		*build = MAX(*build, profile_text(profile, image->info.build_id		?:
-								   image->info.checksum ?:
-											  ""));
+		image->build = image->build ?: build;
+		image->has_other_builds |= build && !streq(build, image->build);
 	}
 }
 
@@ -360,7 +361,6 @@ static void note_lengths(struct diff *diff)
 static struct error *check_whole(struct profile *profile)
 {
 	vec_for_each(run, &profile->recording->runs) {
-
 		if (!run->info.complete && !profile->filter.times.len &&
 		    profile_selects_run(profile, &run->info))
 			return error_remedy(

@@ -134,6 +134,9 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 	compile renamed faults.c -s -O0
 	faults new.db 5000 5000
 	run -0 ovprof diff --fail-above 5 old.db new.db
+	sqlite3 old.db "UPDATE sessions SET name = 'before'"
+	ovprof merge -o both.db old.db new.db
+	run -0 ovprof diff --fail-above 5 both.db --old session:before --new session-exclude:before
 }
 
 @test "by line, a program whose old build is gone is compared by function" {

@@ -105,11 +105,10 @@ agrees() {
 	start_browser "$BATS_TEST_TMPDIR"
 	open_page fleet.html
 	equal "$(shown_samples)" "$(json .samples -i "$shared" event:cpu-clock)"
-	# Stripped functions are matched by build, and a fleet has one list of those for all its hosts.
-	ovprof diff "$files/a.db" "$files/b.db" --format csv event:cpu-clock symbol:heavy,light | sort >ours
+	ovprof diff "$files/a.db" "$files/b.db" --format csv event:cpu-clock | sort >ours
 	grep -q heavy ours
-	ovprof diff "$shared" --format csv event:cpu-clock symbol:heavy,light --old host:a --new host:b | sort | diff ours -
-	ovprof diff "$files/a.db" "$shared" --format csv event:cpu-clock symbol:heavy,light --new host:b | sort | diff ours -
+	ovprof diff "$shared" --format csv event:cpu-clock --old host:a --new host:b | sort | diff ours -
+	ovprof diff "$files/a.db" "$shared" --format csv event:cpu-clock --new host:b | sort | diff ours -
 }
 
 @test "the server does the grouping, over both shards" {
