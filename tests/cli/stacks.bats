@@ -126,7 +126,7 @@ check_hard_stacks() {
 	for linker in external internal; do
 		GOCACHE=$PWD/cache GO111MODULE=off go build -ldflags=-linkmode=$linker -o names "$programs/names.go"
 		strip -o stripped names
-		nm -S --defined-only names | awk '$3 ~ /[tT]/ && $4 ~ /^(main|time|sync|runtime)\.[a-zA-Z]*$/ { sub(/\.abi0$/, ""); print $1, $4 }' >listed
+		nm -S --defined-only names | awk '$3 ~ /[tT]/ && $4 ~ /^(main|time|sync|runtime)\.[a-zA-Z]*$/ { print $1, $4 }' >listed
 		holds "$(wc -l <listed) > 50"
 		cut -d' ' -f1 listed | dump_symbols stripped | diff - <(cut -d' ' -f2 listed)
 	done

@@ -33,7 +33,7 @@ counts() { ovprof count --format json "$@" >counts.json; }
 counted() { jq -r ".rows[] | select(.event == \"$1\").${2:-value}" counts.json; }
 has_samples() { (($(info .samples) > 0)); }
 # A command for record, which ends when the jq condition holds of info: the simulator's speed varies.
-once=(sh -c 'until ovprof info --format json | jq -e "$0" >/dev/null; do sleep 0.2; done')
+once=(timeout 120 sh -c 'until ovprof info --format json | jq -e "$0" >/dev/null; do sleep 0.2; done')
 control() { echo $((0x$(nm "$firmware" | awk '$3 == "ovprof_control" { print $1 }') + $1)); }
 scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=seek_bytes seek="$(control "$1")" conv=notrunc status=none; }
 

@@ -13,12 +13,15 @@ setup() {
 
 # on_both_kernels FUNCTION: runs it for 6.1 and for 6.12, at once.
 on_both_kernels() {
-	local first
-	("$1" 6.1) 3>&- &
-	first=$!
-	("$1" 6.12) 3>&- &
-	wait $! || { wait $first && false; } || return
-	wait $first
+	local kernel job jobs=() failed=0
+	for kernel in 6.1 6.12; do
+		("$1" $kernel) 3>&- &
+		jobs+=($!)
+	done
+	for job in "${jobs[@]}"; do
+		wait "$job" || failed=1
+	done
+	return $failed
 }
 
 # build_module KERNEL NAME: leaves NAME.ko.
