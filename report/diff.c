@@ -149,9 +149,9 @@ static void add_builds(struct matcher *m, enum side side)
 	vec_for_each(recorded, &m->diff->sides[side]->recording->images) {
 		const struct image_info *info = &recorded->info;
 		const char *build = info->build_id ?: info->checksum;
-		typeof(m->images.items) image = table_get(
-			&m->images,
-			profile_text(m->diff->sides[SIDE_NEW], path_basename(info->path)));
+		typeof(m->images.items) image =
+			table_get(&m->images, profile_text(m->diff->sides[SIDE_NEW],
+							   path_basename(info->path)));
 
 		image->build = image->build ?: build;
 		image->has_other_builds |= build && !streq(build, image->build);

@@ -31,7 +31,7 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 			  "Have the runtime write one: node --perf-basic-prof, python -X perf, DOTNET_PerfMapEnabled=1." },
 	[UNNAMED_AMBIGUOUS] = { "the JIT gave the address another name at about that time, so the name is ambiguous",
 				"Record with ovprof while the JIT runs, and let it warm up first." },
-	[UNNAMED_GUEST] = { "it is a guest's user space, module or firmware, which cannot be named from outside",
+	[UNNAMED_GUEST] = { "it is a guest's user space, module, firmware or patched kernel code, which cannot be named from outside",
 			    "Run ovprofd in the guest as well, and join the two with 'ovprof merge'." },
 	[UNNAMED_GUEST_KERNEL] = { "it is a guest's kernel, whose build and KASLR slide are not established",
 				   "Give its vmlinuz with --guest-image GUEST=FILE or, under KVM, record with --read-guest-memory." },

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck disable=SC2154,SC2016 # variables come from lib.bash and bats, or are for jq
 # The promise that old recordings open whole. Each directory of tests/formats has one, made up, with
-# every kind of record, and what its own release said of it. They never change.
+# every kind of record, and what its own release said of it. They never change. Advice is left
+# out of them, as its wording may.
 
 load ../lib
 

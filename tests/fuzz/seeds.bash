@@ -30,7 +30,7 @@ seed_kernels() {
 
 seed_sources() {
 	local perf=(perf record -q -N -e cpu-clock -F 300) address
-	mkdir -p perf_data elf
+	mkdir -p perf_data import elf
 	compile elf/program chain.c -DINLINED -Wl,-z,noseparate-code
 	objcopy --compress-debug-sections elf/program elf/packed
 	address=0x$(nm elf/program | awk '$3 == "main" { print $1 }')
@@ -41,6 +41,7 @@ seed_sources() {
 	"${perf[@]}" -e page-faults -z -o - elf/program 30 >perf_data/packed
 	# Or each run would spend its time on the symbols of this kernel.
 	sed -i s/kernel.kallsyms/kernel.kallsymz/g perf_data/{file,pipe,packed}
+	cp perf_data/{file,pipe,packed} import
 	seed perf_ring/wraps 'pack("LSS", 0x10027, 0, 4064) . pack("LSS Q QLLQ Q3", 9, 2, 64, 1, 0x1000, 7, 7, 99, 2, -512, 0x1000) .
 		pack("LSS LL a8 LLQQ", 3, 0x2000, 48, 7, 7, "name", 7, 7, 100, 1) . pack("LSS QQ LLQQ", 2, 0, 48, 1, 5, 7, 7, 101, 1)'
 	seed module_ring/two 'pack("SS", 144, 0) . pack("SCCS6 ll Q6", 72, 1, 2, 2, 0, 1, 1, 0, 0, 7, 7, 99, 0x1000, 1, 0, 0x1000, 0x2000) x 2'
@@ -65,7 +66,7 @@ seed_texts() {
 	seed jit_map/lines '"1000 20 a name\n0x1010 0x8 b\r\n1000 20 c\n"'
 	seed events/perf '"cycles:upp,cpu-clock/period=5,name=x/,r01cb,mem:0x1000/4:w,page-faults/count/"'
 	seed events/oprofile '"CPU_CLK_UNHALTED:100000:0:1:1"'
-	seed events/board '"C5:8/period=101/,Ref:2/chain/,C3:13/threshold=1/,mine\nname,event,description\nmine,C2:5,\"a, b\"\n"'
+	seed board_events/table '"C5:8/period=101/,Ref:2/chain/,C3:13/threshold=1/,mine\nname,event,description\nmine,C2:5,\"a, b\"\n"'
 	seed specs/all '"symbol,cpu\nns::f<a, b>\ncpu:0-3,5\nprocess-exclude:a*,12\nevent:cpu/a=1,b/\ncgroup:/a\nlabel:a=b,c=d\ntime:1.5s..-5s"'
 	seed specs/times '"time\ntime:14:00..14:05:01.5\ntime-exclude:2027-01-15T08:00:00+01:00..2027-01-16\ntime:1h30m.."'
 	seed config/plain '"\xef\xbb\xbf# note\r\nfrequency = 1.5k\nmax-size: 4MiB\n--max-age 7d # why\nstacks\nevent = \"a#b\"\n"'

@@ -6,14 +6,26 @@
 #include "daemon/firmware/link.h"
 #include "daemon/import.h"
 #include "daemon/sources/kmod_ring.h"
+#include "daemon/sources/perf_data.h"
 #include "daemon/sources/perf_ring.h"
 #include "report/query.h"
 #include "tests/fuzz/targets.h"
 
 #define RING_SIZE (4 * KIB)
 
-/* Whatever is imported can be read again, whole. */
+/* The reader alone, which runs far more often than a whole import can. */
 struct error *fuzz_perf_data(struct cursor input)
+{
+	_cleanup_(perf_data_closep) struct perf_data *data = NULL;
+
+	TRY(perf_data_open(fuzz_write("perf.data", input), &data));
+	while (perf_data_step(data, &fuzz_sink))
+		;
+	return perf_data_damage(data) ? error_new("%s", perf_data_damage(data)) : NULL;
+}
+
+/* Whatever is imported can be read again, whole. */
+struct error *fuzz_import(struct cursor input)
 {
 	const struct input_options options = { .no_inline = true, .symbols.root = "." };
 	_cleanup_(profile_close) struct profile profile = {};

@@ -10,6 +10,7 @@ static const struct {
 	fuzz_fn *run;
 } targets[] = {
 	{ "perf_data", fuzz_perf_data },
+	{ "import", fuzz_import },
 	{ "perf_ring", fuzz_perf_ring },
 	{ "module_ring", fuzz_module_ring },
 	{ "firmware", fuzz_firmware },
@@ -21,6 +22,7 @@ static const struct {
 	{ "chunk", fuzz_chunk },
 	{ "fleet", fuzz_fleet },
 	{ "events", fuzz_events },
+	{ "board_events", fuzz_board_events },
 	{ "specs", fuzz_specs },
 	{ "config", fuzz_config },
 };

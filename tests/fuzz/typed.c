@@ -5,19 +5,24 @@
 #include "report/filter.h"
 #include "tests/fuzz/targets.h"
 
-/* A line of events, for this machine or the MSC8251, and after it a table of events for that. */
 struct error *fuzz_events(struct cursor input)
+{
+	_cleanup_free_ char *text = fuzz_text(input);
+	_cleanup_events_ event_list events = {};
+	struct event_catalog catalog;
+
+	promise(!event_catalog_init(&catalog, NULL));
+	return events_parse(&catalog, text, &events);
+}
+
+/* A line of events for the MSC8251, and after it a table of events. */
+struct error *fuzz_board_events(struct cursor input)
 {
 	_cleanup_free_ char *text = fuzz_text(input);
 	char *rest = text, *line = strsep(&rest, "\n");
 	_cleanup_(event_table_deinit) struct event_table table = {};
 	_cleanup_(board_events_deinit) struct board_events board = {};
-	_cleanup_events_ event_list events = {};
-	struct event_catalog catalog;
 
-	promise(!event_catalog_init(&catalog, NULL));
-	if (!failed(events_parse(&catalog, line, &events)))
-		return NULL;
 	TRY(event_table_init(&table, &msc8251_port,
 			     rest && *rest ? fuzz_write("table", cursor_over(rest, strlen(rest))) :
 					     NULL));
