@@ -12,6 +12,17 @@
 #include "base/parse.h"
 #include "base/text.h"
 
+/* Such locks belong to the whole process, so this does too. */
+static struct stat locked_files[MAX_LOCKED_FILES];
+
+void set_locked_files(const char *const paths[MAX_LOCKED_FILES])
+{
+	for (size_t i = 0; i < MAX_LOCKED_FILES; i++) {
+		if (!paths || stat(paths[i], &locked_files[i]) < 0)
+			locked_files[i] = (struct stat){};
+	}
+}
+
 int open_regular(const char *path, int flags)
 {
 	_cleanup_close_ int handle = open(path, O_PATH | O_CLOEXEC | flags);
@@ -23,6 +34,12 @@ int open_regular(const char *path, int flags)
 	if (!S_ISREG(st.st_mode)) {
 		errno = S_ISDIR(st.st_mode) ? EISDIR : EINVAL;
 		return -1;
+	}
+	array_for_each(locked, locked_files) {
+		if (locked->st_mode && is_same_file(locked, &st)) {
+			errno = EBUSY;
+			return -1;
+		}
 	}
 	/* O_NONBLOCK: a lease on the file must not hold us up either. */
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);

@@ -4,6 +4,7 @@
 #define OVPROF_BASE_FILE_H
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/buffer.h"
@@ -21,6 +22,19 @@ static inline int64_t stat_time(struct timespec time)
 	return MIN(MAX(time.tv_sec, 0), INT64_MAX / 2 / NS_PER_S) * NS_PER_S + time.tv_nsec;
 }
 
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+#define MAX_LOCKED_FILES 2
+
+/*
+ * Closing any descriptor of a file drops the POSIX locks that this process has on it, and anyone
+ * can make a link to one. So open_regular() refuses @paths, until this is called again. NULL is
+ * none.
+ */
+void set_locked_files(const char *const paths[MAX_LOCKED_FILES]);
 /*
  * Opens @path for reading only if it is a regular file, so that no FIFO blocks and no device sees
  * an open. Returns -1 with errno set otherwise. @flags may hold O_NOFOLLOW.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/util.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -57,9 +58,29 @@ static int64_t now_on(clockid_t clock)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+static int64_t namespace_offset;
+
+static void read_namespace_offset(void)
+{
+	FILE *offsets = fopen("/proc/self/timens_offsets", "re");
+	char line[64], *rest;
+
+	if (!offsets)
+		return;
+	if (fgets(line, sizeof(line), offsets) && starts_with(line, "monotonic")) {
+		namespace_offset = strtoll(line + strlen("monotonic"), &rest, 10) * NS_PER_S;
+		namespace_offset += strtoll(rest, NULL, 10);
+	}
+	fclose(offsets);
+}
+
+/* A time namespace shifts a process's clock, but not the times in the kernel's records. */
 int64_t monotonic_now(void)
 {
-	return now_on(CLOCK_MONOTONIC);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_namespace_offset);
+	return now_on(CLOCK_MONOTONIC) - namespace_offset;
 }
 
 int64_t wall_now(void)

@@ -77,7 +77,7 @@ static struct error *spawn(const char *directory, char *const *args, struct note
 	int status = 0;
 
 	TRY(session_dir_open(directory, &directory_fd));
-	_cleanup_close_ int log = openat(directory_fd, "log",
+	_cleanup_close_ int log = openat(directory_fd, SESSION_LOG,
 					 O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC,
 					 0600);
 	off_t from = lseek(log, 0, SEEK_END);

@@ -57,19 +57,29 @@ void image_set_unnamed(struct image *image, enum unnamed reason, struct error *e
 	}
 }
 
-bool image_file_changed(const struct image *image)
+/* Size and modification time can be kept through a rewrite, but a build id then tells. */
+static bool is_unchanged(const struct image *image, const struct elf_file *file)
 {
 	const struct stat *then = &image->opened_as;
 	struct stat now;
 
-	return fstat(image->fd, &now) < 0 || now.st_size != then->st_size ||
-	       stat_time(now.st_mtim) != stat_time(then->st_mtim);
+	if (fstat(image->fd, &now) < 0 || now.st_size != then->st_size ||
+	    stat_time(now.st_mtim) != stat_time(then->st_mtim))
+		return false;
+	if (file && *image->build_id.hex)
+		return build_id_equal(image->build_id.hex, file->build_id.hex);
+	/* Without one, the change time has to. Deleting a file moves that as well. */
+	return stat_time(now.st_ctim) == stat_time(then->st_ctim) || now.st_nlink != then->st_nlink;
 }
 
 struct error *image_open_elf(const struct image *image, struct elf_file **ret)
 {
-	if (image_file_changed(image))
+	_cleanup_elf_ struct elf_file *file = NULL;
+	_cleanup_error_ struct error *err = elf_file_adopt(fcntl(image->fd, F_DUPFD_CLOEXEC, 0),
+							   image->path, ELF_ACCESS_READ, &file);
+
+	if (!is_unchanged(image, file))
 		return error_new("%s was overwritten before it could be read", image->path);
-	return elf_file_adopt(fcntl(image->fd, F_DUPFD_CLOEXEC, 0), image->path, ELF_ACCESS_READ,
-			      ret);
+	*ret = take(file);
+	return take(err);
 }

@@ -57,6 +57,7 @@ struct image {
 	uint32_t position; /* among that one's images */
 	struct cfi_table *cfi;
 	const struct arch *cfi_arch; /* set once `cfi` has been tried */
+	bool traps_libunwind;	     /* which leaks a little each time */
 	struct jit_watch *jit;
 	struct transient_code *transient;
 };
@@ -76,9 +77,7 @@ static inline struct image *image_get(struct image *image)
 
 /* Says why the image will have no names. Takes @err, which may be NULL. */
 void image_set_unnamed(struct image *image, enum unnamed reason, struct error *err);
-/* Whether someone has written to the file since it was opened. */
-bool image_file_changed(const struct image *image);
-/* A handle on the file for the calling thread alone. */
+/* A handle on the file for the calling thread alone. Fails if someone has written to it since. */
 struct error *image_open_elf(const struct image *image, struct elf_file **ret);
 
 /* Where an address lies: what a frame is before it is named.  It has no padding. */

@@ -36,7 +36,7 @@ static int64_t perf_clock_now(void)
 	perf_decoder_add_layout(&decoder, &attr, UNKNOWN);
 	if (!failed(perf_ring_init(&ring, &attr, 0, -1, getpagesize(), &decoder)) &&
 	    prctl(PR_GET_NAME, name) == 0 && prctl(PR_SET_NAME, name) == 0)
-		perf_ring_look_ahead(&ring, &probe.sink);
+		perf_ring_look_ahead(&ring, PERF_RECORD_COMM, &probe.sink);
 	perf_ring_deinit(&ring);
 	perf_decoder_deinit(&decoder);
 	return probe.time;

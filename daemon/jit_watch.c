@@ -17,11 +17,13 @@ struct jit_watch {
 	int64_t started;
 	int fd;
 	uint64_t consumed, fingerprint;
+	uint64_t parsed; /* which counts a rewritten file each time */
 	int64_t last_look, next_look;
 	struct jit_map map;
 };
 
-struct jit_watch *jit_watch_create(const struct origin *origin, int32_t pid, int64_t started)
+struct jit_watch *jit_watch_create(const struct origin *origin, int32_t pid, int64_t started,
+				   _Atomic uint64_t *all_memory)
 {
 	struct jit_watch *watch = new0(struct jit_watch);
 	long inner_pid = origin->live ? procfs_status(pid, "NSpid") : -1;
@@ -34,6 +36,7 @@ struct jit_watch *jit_watch_create(const struct origin *origin, int32_t pid, int
 		.owner = owner < 0 ? geteuid() : (uid_t)owner,
 		.started = started || !origin->live ? started : procfs_start_time(pid),
 		.fd = -1,
+		.map.all_memory = all_memory,
 		.last_look = INT64_MIN,
 		.next_look = origin->same_host ? INT64_MIN : INT64_MAX,
 	};
@@ -98,22 +101,23 @@ static void read_new_lines(struct jit_watch *watch)
 		watch->consumed = 0;
 	if (fstat(watch->fd, &st) < 0 || (uint64_t)st.st_size <= watch->consumed)
 		return;
-	if ((uint64_t)st.st_size > MAX_MAP_SIZE) {
-		watch->map.overflowed = true;
+	watch->map.overflowed |= watch->parsed + st.st_size - watch->consumed > MAX_MAP_SIZE;
+	if (watch->map.overflowed)
 		return;
-	}
-
 	int64_t written = stat_time(st.st_mtim) + FILE_TIME_SLACK - watch->origin->wall_offset;
 	int64_t not_after = monotonic_now();
 	_cleanup_free_ char *text = xreallocarray(NULL, READ_SIZE, 1);
 
 	not_after = watch->origin->live ? MIN(not_after, written) : INT64_MAX;
-	for (size_t used = 1; used; watch->consumed += used) {
+	for (size_t used = 1; used && !watch->map.overflowed; watch->consumed += used) {
 		ssize_t got = read_at(watch->fd, text, MIN(READ_SIZE, st.st_size - watch->consumed),
 				      watch->consumed);
 
 		used = jit_map_add(&watch->map, cursor_over(text, MAX(got, 0)), watch->last_look,
 				   not_after);
+		watch->parsed += used;
+		/* Whatever comes after an endless line would never be seen. */
+		watch->map.overflowed |= !used && got == READ_SIZE;
 	}
 }
 

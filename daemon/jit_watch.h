@@ -8,8 +8,9 @@
 
 struct jit_watch;
 
-/* @started is when the program began, on the source's clock, or 0. */
-struct jit_watch *jit_watch_create(const struct origin *origin, int32_t pid, int64_t started);
+/* @started is when the program began, on the source's clock, or 0. See struct jit_map. */
+struct jit_watch *jit_watch_create(const struct origin *origin, int32_t pid, int64_t started,
+				   _Atomic uint64_t *all_memory);
 void jit_watch_destroy(struct jit_watch *watch);
 
 /* Sets the symbol of @place, or the reason why it has none. */

@@ -65,8 +65,8 @@ _inline_ bool add_user_frame(struct locator *l, const struct mapping *mapping, u
 	} else {
 		if (!process->jit) {
 			process->jit = image_create(IMAGE_JIT, "[jit]");
-			process->jit->jit =
-				jit_watch_create(l->origin, process->pid, process->started);
+			process->jit->jit = jit_watch_create(l->origin, process->pid,
+							     process->started, &l->jit_memory);
 		}
 		l->last_jit_use = l->time;
 		place.image = process->jit;

@@ -15,6 +15,7 @@ struct locator {
 	struct unwinder unwinder;
 	int64_t maps_valid_from; /* before this, map records may be missing */
 	int64_t last_jit_use;
+	_Atomic uint64_t jit_memory;
 	size_t last_mapping; /* a position worth trying first, in whichever process */
 	struct image *unknown;
 

@@ -87,13 +87,16 @@ static bool unchanged_since(const struct stat *st, int64_t wall_time)
 	return stat_time(st->st_ctim) + FILE_TIME_SLACK <= wall_time;
 }
 
-/* Takes @fd as the image's file. One that is not ELF is a file all the same. */
-static void adopt_file(struct image *image, int fd)
+/* Takes @fd as the image's file, as it was when @proven, if that is set. It need not be ELF. */
+static void adopt_file(struct image *image, int fd, const struct stat *proven)
 {
 	_cleanup_elf_ struct elf_file *file = NULL;
 
 	image->fd = fd;
-	fstat(fd, &image->opened_as);
+	if (proven)
+		image->opened_as = *proven;
+	else
+		fstat(fd, &image->opened_as);
 	struct error *err = image_open_elf(image, &file);
 
 	if (err) {
@@ -102,6 +105,35 @@ static void adopt_file(struct image *image, int fd)
 	}
 	image->kind = IMAGE_ELF;
 	image->build_id = file->build_id;
+}
+
+struct successor {
+	struct sink sink;
+	const struct map_record *map;
+	int64_t time;
+	bool found;
+};
+
+static void note_successor(struct sink *sink, const struct record *record)
+{
+	struct successor *s = container_of(sink, struct successor, sink);
+
+	s->found |= record->type == RECORD_MAP && record->time > s->time &&
+		    record->map->pid == s->map->pid && record->map->start == s->map->start;
+}
+
+/* What /proc shows at @link may be a later mapping, whose record is then waiting in a ring. */
+static bool is_still_mapped(const struct origin *origin, const struct map_record *map, int64_t time,
+			    const char *link)
+{
+	struct successor successor = { { note_successor }, map, time, false };
+	struct stat st;
+
+	if (lstat(link, &st) < 0)
+		return false;
+	if (origin->preview)
+		origin->preview->emit_maps(origin->preview, &successor.sink);
+	return !successor.found;
 }
 
 /*
@@ -126,8 +158,9 @@ static void open_live(const struct origin *origin, const struct map_record *map,
 			errnum = errno;
 		if (fd < 0 || fstat(fd, &st) < 0 || !is_same_inode(fd, &st, &map->identity))
 			continue;
-		if (unchanged_since(&st, time + origin->wall_offset) || lstat(link, &st) == 0) {
-			adopt_file(image, take_fd(fd));
+		if (unchanged_since(&st, time + origin->wall_offset) ||
+		    is_still_mapped(origin, map, time, link)) {
+			adopt_file(image, take_fd(fd), &st);
 			return;
 		}
 	}
@@ -169,7 +202,7 @@ static void open_recorded(const struct mapped_files *files, const struct map_rec
 
 		image->build_id = map->identity.build_id;
 		if (file)
-			adopt_file(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+			adopt_file(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0), NULL);
 		else
 			image_set_unnamed(image, UNNAMED_NO_FILE, NULL);
 	} else {
@@ -177,7 +210,7 @@ static void open_recorded(const struct mapped_files *files, const struct map_rec
 
 		if (fd >= 0 && fstat(fd, &st) == 0 && is_same_inode(fd, &st, &map->identity) &&
 		    unchanged_since(&st, MIN(time + origin->wall_offset, origin->written_at)))
-			adopt_file(image, take_fd(fd));
+			adopt_file(image, take_fd(fd), &st);
 		else
 			image_set_unnamed(image, UNNAMED_NO_IDENTITY,
 					  error_new("the input has no build id for it"));
@@ -206,7 +239,7 @@ static void open_vdso(const struct origin *origin, const struct map_record *map,
 
 	if (fd >= 0 &&
 	    read_at(fd, copy, size, like_ours ? getauxval(AT_SYSINFO_EHDR) : map->start) > 0)
-		adopt_file(image, memory_file(copy, size));
+		adopt_file(image, memory_file(copy, size), NULL);
 	if (image->kind == IMAGE_ELF && (!*wanted || build_id_equal(wanted, image->build_id.hex)))
 		return;
 	image->kind = IMAGE_FILE;

@@ -33,9 +33,10 @@ static void load_file(const struct namer *namer, struct image *image, struct des
 	if (!err && !*image->build_id.hex)
 		err = elf_checksum(d->binary, &d->checksum);
 	if (!err) {
+		_cleanup_elf_ struct elf_file *still_the_same = NULL;
+
 		load_symbols(namer, image, d);
-		if (image_file_changed(image))
-			err = error_new("%s was overwritten while it was being read", image->path);
+		err = image_open_elf(image, &still_the_same);
 	}
 	if (err) {
 		symtab_deinit(&image->symtab);

@@ -324,6 +324,27 @@ static void add_cgroup(struct pipeline *p, const struct cgroup_record *record)
 	cgroup->path = xstrdup(record->path);
 }
 
+/*
+ * The source finds processes by their parents, which misses an orphan. And a thread's exit may be
+ * among what was lost.
+ */
+static int64_t complete_rescan(struct pipeline *p)
+{
+	_cleanup_vec_ pid_list missed = {};
+
+	vec_for_each(thread, &p->tasks.threads) {
+		if (thread->key > 0 && !thread->exited && !procfs_is_running(thread->key))
+			thread->exited = monotonic_now();
+	}
+	vec_for_each(entry, &p->tasks.processes) {
+		if (entry->key > 0 && !entry->process->space.len)
+			vec_push(&missed, entry->key);
+	}
+	vec_for_each(pid, &missed)
+		procfs_emit_process(*pid, &p->sink);
+	return monotonic_now();
+}
+
 static __attribute__((noinline)) void add_other(struct pipeline *p, const struct record *record)
 {
 	switch (record->type) {
@@ -354,7 +375,7 @@ static __attribute__((noinline)) void add_other(struct pipeline *p, const struct
 		kernel_code_forget(&p->locator.kernel);
 		break;
 	case RECORD_RESCAN_END:
-		p->locator.maps_valid_from = record->time;
+		p->locator.maps_valid_from = p->origin->live ? complete_rescan(p) : record->time;
 		break;
 	case RECORD_COUNT:
 		add_count(p, *record->count);

@@ -135,6 +135,11 @@ struct sink {
 #define emit(sink, type, time, ...) \
 	(sink)->push(sink, &(struct record){ type, time, { __VA_ARGS__ } })
 
+/* Shows the map records that are still on their way, in no order. */
+struct preview {
+	void (*emit_maps)(const struct preview *preview, struct sink *sink);
+};
+
 /* What a source knows of where its records come from. */
 struct origin {
 	bool live;	/* this machine, now: /proc speaks of the same processes */
@@ -146,6 +151,7 @@ struct origin {
 	int64_t wall_offset;		 /* a record's time plus this is Unix time */
 	int64_t written_at;		 /* if not live: a Unix time by which it was all over */
 	const struct elf_file *firmware; /* if that is what runs */
+	const struct preview *preview;	 /* if it is live and tells of mappings */
 	const struct arch *arch;
 	const char *kernel_release;
 };

@@ -141,8 +141,7 @@ static enum step step(struct unwinder *unwinder, struct unwind_state *state,
 		return step_by_rule(state, rule);
 	case CFI_HARD:
 		unwinder->hard = unwinder->hard ?: hard_stepper_create();
-		if (!hard_step(unwinder->hard, state, cfi_table_file(table), frame->address,
-			       offset))
+		if (!hard_step(unwinder->hard, state, mapping->image, frame->address, offset))
 			return STEP_LOST;
 		return rule->signal ? STEP_INTERRUPTED : STEP_CALLED;
 	case CFI_ROOT:
@@ -164,6 +163,7 @@ bool unwind(struct unwinder *unwinder, const address_space *space, const struct 
 	struct user_frame frame = { *pc, vec_find_range(space, *pc) };
 
 	state.stack = user->stack;
+	state.hard_reads = 0;
 	state.stack_address = *sp;
 	for (size_t fetched = 0; ret->len < limit;) {
 		uint64_t old_sp = *sp;

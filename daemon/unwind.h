@@ -21,6 +21,7 @@ struct unwind_state {
 	struct registers registers;
 	struct cursor stack;
 	uint64_t stack_address;
+	unsigned int hard_reads; /* by libunwind */
 };
 
 static inline bool unwind_read(const struct unwind_state *state, uint64_t address, uint64_t *ret)

@@ -7,6 +7,9 @@
 
 #include <dwarf.h>
 #include <libunwind.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 
 /* On both, libunwind's register numbers are DWARF's. */
 #ifdef __x86_64__
@@ -20,13 +23,41 @@
 int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
 			unw_proc_info_t *ret, int need_unwind_info, void *data);
 
+/*
+ * libunwind trusts its tables, and these are anyone's. It reads an expression a byte at a time, so
+ * this limit for one stack ends any loop. It also bounds the states that it saves on our own stack.
+ */
+#define MAX_READS 6000
+
+/* And an expression can divide -2^63 by -1, or a table lead it to read astray. */
+static const int traps[] = { SIGFPE, SIGSEGV, SIGBUS };
+static struct sigaction former_actions[ARRAY_SIZE(traps)];
+static _Thread_local sigjmp_buf *volatile way_out;
+
+static void on_trap(int number)
+{
+	if (way_out)
+		siglongjmp(*way_out, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(traps); i++)
+		sigaction(traps[i], &former_actions[i], NULL);
+	raise(number);
+}
+
+static void catch_traps(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(traps); i++)
+		sigaction(traps[i],
+			  &(struct sigaction){ .sa_handler = on_trap, .sa_flags = SA_NODEFER },
+			  &former_actions[i]);
+}
+
 struct hard_stepper {
 	unw_addr_space_t space;
 };
 
 /* The memory that libunwind may see besides the stack: the two sections, where they were mapped. */
 struct hard_frame {
-	const struct unwind_state *state;
+	struct unwind_state *state;
 	uint64_t address;
 	struct mapped_section {
 		uint64_t address;
@@ -88,7 +119,7 @@ static int access_memory(unw_addr_space_t space _unused_, unw_word_t address, un
 	const struct hard_frame *frame = data;
 	uint64_t value;
 
-	if (write)
+	if (write || ++frame->state->hard_reads > MAX_READS)
 		return -UNW_EINVAL;
 	if (unwind_read(frame->state, address, &value)) {
 		*word = value;
@@ -142,7 +173,9 @@ struct hard_stepper *hard_stepper_create(void)
 		.access_reg = access_register,
 	};
 	struct hard_stepper *stepper = new0(struct hard_stepper);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
+	pthread_once(&once, catch_traps);
 	stepper->space = unw_create_addr_space(&accessors, 0);
 	if (!stepper->space)
 		out_of_memory();
@@ -166,8 +199,8 @@ static struct mapped_section map_section(struct elf_file *file, const char *name
 					elf_section_cursor(file, section) };
 }
 
-bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct elf_file *file,
-	       uint64_t address, uint64_t offset)
+static bool step(struct hard_stepper *stepper, struct unwind_state *state, struct elf_file *file,
+		 uint64_t address, uint64_t offset)
 {
 	const struct arch *arch = state->arch;
 	struct registers caller = {};
@@ -201,6 +234,25 @@ bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct 
 	return (caller.known & BIT(arch->pc)) && (caller.known & BIT(arch->sp));
 }
 
+bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct image *image,
+	       uint64_t address, uint64_t offset)
+{
+	sigjmp_buf here;
+
+	if (image->traps_libunwind)
+		return false;
+	if (sigsetjmp(here, false)) {
+		way_out = NULL;
+		image->traps_libunwind = true;
+		return false;
+	}
+	way_out = &here;
+	bool stepped = step(stepper, state, cfi_table_file(image->cfi), address, offset);
+
+	way_out = NULL;
+	return stepped;
+}
+
 #else
 
 struct hard_stepper *hard_stepper_create(void)
@@ -213,7 +265,7 @@ void hard_stepper_destroy(struct hard_stepper *stepper _unused_)
 }
 
 bool hard_step(struct hard_stepper *stepper _unused_, struct unwind_state *state _unused_,
-	       struct elf_file *file _unused_, uint64_t address _unused_, uint64_t offset _unused_)
+	       struct image *image _unused_, uint64_t address _unused_, uint64_t offset _unused_)
 {
 	return false;
 }

@@ -14,10 +14,10 @@ struct hard_stepper *hard_stepper_create(void);
 void hard_stepper_destroy(struct hard_stepper *stepper);
 
 /*
- * @address is the frame's, and lies at @offset in @file. Returns whether @state is now its
+ * @address is the frame's, and lies at @offset in @image. Returns whether @state is now its
  * caller's.
  */
-bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct elf_file *file,
+bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct image *image,
 	       uint64_t address, uint64_t offset);
 
 #endif

@@ -7,6 +7,7 @@
 
 #define DAEMON_INPUT "@daemon"
 #define DEFAULT_SESSION_DIR "/var/lib/ovprof"
+#define SESSION_LOG "log"
 
 /* @given, or else $OVPROF_SESSION_DIR, or else the default. */
 const char *session_dir_path(const char *given);

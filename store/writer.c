@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "config.h"
 #include "store/file.h"
 #include "store/open_segment.h"
@@ -84,9 +85,8 @@ void store_writer_destroy(struct store_writer *w)
 			sqlite3_sleep(25);
 		}
 	}
-	sql_close(&w->sql);
+	store_disconnect(w);
 	output_file_deinit(&w->file);
-	open_segment_deinit(&w->segment);
 	chunk_codec_destroy(w->codec);
 	free(w->name);
 	free(w);
@@ -107,12 +107,16 @@ struct error *store_connect(struct store_writer *w)
 {
 	TRY(connect_to(w, w->file.path));
 	sql_script(&w->sql, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304");
+	_cleanup_free_ char *shared_memory = xasprintf("%s-shm", w->file.path);
+
+	set_locked_files((const char *[]){ w->file.path, shared_memory });
 	return sql_check(&w->sql);
 }
 
 void store_disconnect(struct store_writer *w)
 {
 	sql_close(&w->sql);
+	set_locked_files(NULL);
 	open_segment_deinit(&w->segment);
 }
 
@@ -418,7 +422,7 @@ bool store_is_in_place(const struct store_writer *w)
 	struct stat own, named;
 
 	return fstat(w->file.fd, &own) == 0 && stat(w->file.path, &named) == 0 &&
-	       own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+	       is_same_file(&own, &named);
 }
 
 uint64_t store_size(const struct store_writer *w)

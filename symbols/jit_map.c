@@ -7,12 +7,16 @@
 
 #define BLOCK_SHIFT 10
 #define MAX_FUNCTION_SIZE (64 * MIB)
-#define MAX_LINKS (4 << 20)
+#define MAX_MEMORY (384 * MIB)
+/* About what these take, with their arrays' room to grow. */
+#define ENTRY_COST 96
+#define LINK_COST 64
 /* Bounds the cost of a sample where one block is rewritten endlessly. */
 #define MAX_LINKS_SEARCHED 1024
 
 void jit_map_deinit(struct jit_map *map)
 {
+	*map->all_memory -= map->own_memory;
 	vec_deinit(&map->entries);
 	vec_deinit(&map->links);
 	table_deinit(&map->blocks);
@@ -38,10 +42,13 @@ static void add_entry(struct jit_map *map, struct symbol symbol, int64_t not_bef
 {
 	uint64_t first = symbol.start >> BLOCK_SHIFT,
 		 last = (symbol.start + symbol.size - 1) >> BLOCK_SHIFT;
+	uint64_t cost = ENTRY_COST + strlen(symbol.name) + LINK_COST * (last - first + 1);
 
-	map->overflowed |= map->links.len + last - first >= MAX_LINKS;
+	map->overflowed |= *map->all_memory + cost > MAX_MEMORY;
 	if (map->overflowed)
 		return;
+	map->own_memory += cost;
+	*map->all_memory += cost;
 	for (uint64_t at = first; at <= last; at++) {
 		struct jit_block *block = table_get(&map->blocks, at);
 
@@ -55,17 +62,20 @@ static void add_entry(struct jit_map *map, struct symbol symbol, int64_t not_bef
 
 size_t jit_map_add(struct jit_map *map, struct cursor text, int64_t not_before, int64_t not_after)
 {
+	char line[MAX_NAME + 1];
+
 	while (cursor_left(&text)) {
 		const uint8_t *start = text.data + text.at,
 			      *end = memchr(start, '\n', cursor_left(&text));
 
 		if (!end)
 			break;
-		_cleanup_free_ char *line =
-			xstrndup((const char *)start, MIN((size_t)(end - start), MAX_NAME));
+		size_t len = MIN((size_t)(end - start), MAX_NAME);
 		struct symbol symbol = {};
 
-		if (parse_line(text_trim(line), &symbol))
+		memcpy(line, start, len);
+		line[len] = '\0';
+		if (len && parse_line(text_trim(line), &symbol))
 			add_entry(map, symbol, not_before, not_after);
 		cursor_bytes(&text, end - start + 1);
 	}

@@ -6,6 +6,8 @@
 #ifndef OVPROF_SYMBOLS_JIT_MAP_H
 #define OVPROF_SYMBOLS_JIT_MAP_H
 
+#include <stdatomic.h>
+
 #include "base/buffer.h"
 #include "symbols/symtab.h"
 
@@ -24,8 +26,11 @@ struct jit_block {
 	uint32_t newest; /* link, plus one */
 };
 
-/* A zeroed one is empty. Its symbols never move. */
+/* It starts zeroed, but for `all_memory`. Its symbols never move. */
 struct jit_map {
+	/* Of all the maps that share a limit: a user can have any number. */
+	_Atomic uint64_t *all_memory;
+	uint64_t own_memory;
 	VEC(struct jit_entry) entries;
 	VEC(struct jit_link) links;
 	TABLE(struct jit_block) blocks;

@@ -138,7 +138,7 @@ static long fd_of_runner(int32_t pid, int32_t tid)
 	for (int i = 0; open && probe.fd < 0 && i < PROBE_TRIES; i++) {
 		usleep(1000);
 		probe.fd = fd_of_sleeper(pid, tid);
-		perf_ring_look_ahead(&ring, &probe.sink);
+		perf_ring_look_ahead(&ring, PERF_RECORD_SAMPLE, &probe.sink);
 	}
 	perf_ring_deinit(&ring);
 	perf_decoder_deinit(&decoder);

@@ -3,11 +3,13 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
 #include <sys/statvfs.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "daemon/service/control.h"
 #include "daemon/service/worker.h"
@@ -48,6 +50,7 @@ struct service {
 	int64_t started_at, wall_offset; /* of the run */
 	int64_t retry_at, retry_pause;
 	struct error *trouble;	/* why the last run ended early, until the next one starts */
+	struct error *fatal;	/* why the daemon ends */
 	struct loss unstored;	/* samples that are still to be counted in the recording */
 	uint64_t samples, lost; /* of the runs that have ended */
 };
@@ -64,12 +67,21 @@ static void service_deinit(struct service *s)
 	free(s->path);
 }
 
-static void log_line(const char *text)
+/* A log outside the session directory is someone else's to trim. */
+static bool own_log_is_full(const struct service *s)
+{
+	struct stat used, own;
+
+	return fstat(STDERR_FILENO, &used) == 0 && used.st_size > (off_t)MAX_LOG_SIZE &&
+	       fstatat(s->directory_fd, SESSION_LOG, &own, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       is_same_file(&used, &own);
+}
+
+static void log_line(const struct service *s, const char *text)
 {
 	_cleanup_free_ char *printable = text_printable(text);
 
-	if (lseek(STDERR_FILENO, 0, SEEK_CUR) > (off_t)MAX_LOG_SIZE &&
-	    ftruncate(STDERR_FILENO, 0) == 0)
+	if (own_log_is_full(s) && ftruncate(STDERR_FILENO, 0) == 0)
 		lseek(STDERR_FILENO, 0, SEEK_SET);
 	fprintf(stderr, "ovprofd: %s: %s\n", format_time(wall_now()).text, printable);
 }
@@ -101,7 +113,7 @@ static void set_trouble(struct service *s, struct error *err)
 	int64_t now = monotonic_now();
 
 	if (!s->trouble || !streq(err->cause, s->trouble->cause))
-		log_line(err->cause);
+		log_line(s, err->cause);
 	error_destroy(s->trouble);
 	s->trouble = err;
 	s->retry_pause = now - s->retry_at > LONGEST_RETRY_PAUSE ?
@@ -147,7 +159,7 @@ static struct error *begin_run(struct service *s)
 	s->wall_offset = wall_now() - s->started_at;
 	TRY(worker_start(&s->worker, &s->options->record, s->listener));
 	if (s->trouble)
-		log_line("sampling again");
+		log_line(s, "sampling again");
 	error_destroy(take(s->trouble));
 	return NULL;
 }
@@ -163,18 +175,14 @@ static bool has_room(const struct service *s)
 /* With no recording to write to, the daemon ends. */
 static void replace_recording(struct service *s)
 {
-	log_line("the recording was removed or replaced, with all that it held");
+	log_line(s, "the recording was removed or replaced, with all that it held");
 	error_destroy(worker_stop(&s->worker));
 	store_writer_destroy(take(s->store));
 	recording_file_remove_logs(s->path);
-	_cleanup_error_ struct error *err =
-		store_writer_keep(s->path, &s->options->limits, &s->store);
-
+	s->fatal = store_writer_keep(s->path, &s->options->limits, &s->store);
 	s->options->record.store = s->store;
 	s->unstored.count = 0;
-	s->over = err != NULL;
-	if (err)
-		log_line(err->cause);
+	s->over = s->fatal != NULL;
 }
 
 static void tend(struct service *s)
@@ -187,7 +195,7 @@ static void tend(struct service *s)
 		end_run(s);
 		s->wanted = s->trouble != NULL;
 		if (!s->wanted)
-			log_line("paused, as there is nothing more to sample");
+			log_line(s, "paused, as there is nothing more to sample");
 	}
 	/* A worker that cannot store goes on counting. And a run knows the time of day only by its
 	 * start. */
@@ -376,6 +384,7 @@ struct error *service_run(struct service_options *options)
 			asker = serve(&s);
 	}
 	end_run(&s);
+	err = error_first(err, take(s.fatal));
 	if (s.unstored.count)
 		err = error_first(
 			err,

@@ -6,7 +6,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define START_PAUSE_US 5000
+#define PAUSE_US 5000
+#define LONGEST_STOP (300 * NS_PER_S)
 
 static struct worker_report *own_report;
 
@@ -70,7 +71,7 @@ struct error *worker_start(struct worker *worker, const struct record_options *o
 	}
 	worker->pid = pid;
 	while (!worker->report->started && !worker_has_ended(worker))
-		usleep(START_PAUSE_US);
+		usleep(PAUSE_US);
 	return worker->report->started ? NULL : worker_stop(worker);
 }
 
@@ -89,6 +90,12 @@ struct error *worker_stop(struct worker *worker)
 	if (!worker->pid)
 		return NULL;
 	kill(worker->pid, SIGTERM);
+	kill(worker->pid, SIGCONT);
+	for (int64_t deadline = monotonic_now() + LONGEST_STOP; !worker_has_ended(worker);
+	     usleep(PAUSE_US)) {
+		if (monotonic_now() > deadline)
+			kill(worker->pid, SIGKILL);
+	}
 	waitpid(worker->pid, &status, 0);
 	worker->pid = 0;
 	if (WIFSIGNALED(status))

@@ -30,7 +30,7 @@ struct error *worker_start(struct worker *worker, const struct record_options *o
 			   int private_fd);
 /* Whether it has ended by itself. worker_stop() then tells how. */
 bool worker_has_ended(const struct worker *worker);
-/* Waits until it has stored what it can. The report stays until the next start. */
+/* Waits until it has stored what it can, or kills it. The report stays until the next start. */
 struct error *worker_stop(struct worker *worker);
 
 #endif

@@ -82,6 +82,7 @@ static struct error *open_backend(const struct source_type *type, enum ovprof_ba
 	TRY(kmod_device_arm(s->fd, &info, backend, request, &s->arm));
 	s->source.origin = source_live_origin(&request->events);
 	s->source.origin.blind_to_guests = true;
+	s->source.origin.preview = &s->side.preview;
 	memcpy(cpus.words, s->arm.cpus, sizeof(cpus.words));
 	for_each_cpu(cpu, &cpus) {
 		struct kmod_ring *ring;

@@ -324,6 +324,7 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 	s->source = (struct source){ .type = &perf_source,
 				     .origin = source_live_origin(&request->events) };
 	s->request = request;
+	s->source.origin.preview = &s->side.preview;
 	s->source.origin.sees_xen = s->source.origin.under_xen && perf_has_pmu();
 	if (request->call_graph == CALL_GRAPH_DWARF && !s->source.origin.arch)
 		return error_remedy(error_new("ovprof unwinds stacks on x86 and arm64 only"),
@@ -335,6 +336,7 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 		note(request->notes,
 		     "a thread or child started just as ovprof attached, and may not be sampled");
 	s->side.cpu_came_up = cpu_came_up;
+	s->side.decoder.of_samples = &s->decoder;
 	perf_rings_register(&s->side.rings, &s->streams, &s->source.side_fds);
 	perf_rings_register(&s->rings, &s->streams, &s->source.sample_fds);
 	return NULL;

@@ -403,7 +403,7 @@ static void decode_task(struct decoding *r)
 		task.parent_tid = (int32_t)cursor_u32(c);
 	}
 	if (task.change == TASK_EXIT)
-		forget_counters(r->decoder, task.tid);
+		forget_counters(r->decoder->of_samples ?: r->decoder, task.tid);
 	/* perf makes up a fork for each process that it finds running, which shares no maps. */
 	if (task.change == TASK_FORK && (!r->time || (r->header.misc & PERF_RECORD_MISC_FORK_EXEC)))
 		return;

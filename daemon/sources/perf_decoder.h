@@ -32,8 +32,9 @@ struct perf_decoder {
 		uint32_t layout;
 	}) ids;
 	bool wants_build_ids;
-	unsigned int max_chain; /* the kernel's limit on frames, or 0 */
-	bool losses_are_maps;	/* the rings hold no samples */
+	unsigned int max_chain;		 /* the kernel's limit on frames, or 0 */
+	bool losses_are_maps;		 /* the rings hold no samples */
+	struct perf_decoder *of_samples; /* then, the one that must hear of threads that exit */
 
 	TABLE(struct perf_counter_state) counters;
 

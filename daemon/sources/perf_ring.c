@@ -88,13 +88,18 @@ static void ring_end(struct stream *stream, struct sink *sink _unused_)
 	release(ring_of(stream));
 }
 
-void perf_ring_look_ahead(struct perf_ring *ring, struct sink *sink)
+/* On a copy, as one of the ring's records may be in use. */
+void perf_ring_look_ahead(const struct perf_ring *ring, uint32_t type, struct sink *sink)
 {
-	uint64_t tail = ring->tail;
+	struct perf_ring ahead = *ring;
 
-	for (ring_begin(&ring->stream); ring_peek(&ring->stream); ring->tail += ring->record.size)
-		perf_decode(ring->decoder, ring->record, ring->stream.time, ring->cpu, sink);
-	ring->tail = tail;
+	ahead.joined = NULL;
+	for (ring_begin(&ahead.stream); ring_peek(&ahead.stream); ahead.tail += ahead.record.size) {
+		if (((const struct perf_event_header *)ahead.record.data)->type == type)
+			perf_decode(ahead.decoder, ahead.record, ahead.stream.time, ahead.cpu,
+				    sink);
+	}
+	free(ahead.joined);
 }
 
 void perf_ring_init_over(struct perf_ring *ring, void *memory, uint64_t size, int cpu,

@@ -36,8 +36,7 @@ typedef VEC(struct perf_ring *) perf_rings;
 
 /*
  * Maps a ring of @size bytes, a power of two, for each of @cpus. They become readable once they
- * hold
- * @watermark bytes. If locked memory is short, the error's errnum is EPERM or ENOMEM.
+ * hold @watermark bytes. If locked memory is short, the error's errnum is EPERM or ENOMEM.
  */
 struct error *perf_rings_init(perf_rings *rings, const struct cpu_set *cpus, uint64_t size,
 			      uint32_t watermark, struct perf_decoder *decoder);
@@ -46,7 +45,7 @@ void perf_rings_register(const perf_rings *rings, stream_list *streams, poll_lis
 
 /* Whether there is no room for the largest record but a sample. */
 bool perf_ring_is_full(const struct perf_ring *ring);
-/* Emits what the ring holds, and leaves it there. */
-void perf_ring_look_ahead(struct perf_ring *ring, struct sink *sink);
+/* Emits the records of one type that the ring holds, and leaves them there. */
+void perf_ring_look_ahead(const struct perf_ring *ring, uint32_t type, struct sink *sink);
 
 #endif

@@ -17,12 +17,27 @@
 		(attr)->feature = perf_accepts(*(attr)); \
 	} while (0)
 
+static void look_ahead(const struct side_band *side, uint32_t type, struct sink *sink)
+{
+	vec_for_each(ring, &side->rings) {
+		if (*ring)
+			perf_ring_look_ahead(*ring, type, sink);
+	}
+}
+
+static void preview_maps(const struct preview *preview, struct sink *sink)
+{
+	look_ahead(container_of(preview, struct side_band, preview), PERF_RECORD_MMAP2, sink);
+}
+
 struct error *side_band_init(struct side_band *side, const struct target *target,
 			     uint64_t ring_size)
 {
 	struct perf_event_attr *attr = &side->attr;
 
-	*side = (struct side_band){ .target = target, .attr = perf_dummy_attr() };
+	*side = (struct side_band){ .target = target,
+				    .attr = perf_dummy_attr(),
+				    .preview = { preview_maps } };
 	attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	attr->sample_id_all = attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task =
 		1;
@@ -85,8 +100,6 @@ static void note_fork(struct sink *sink, const struct record *record)
 {
 	struct covered *covered = container_of(sink, struct covered, sink);
 
-	if (record->type != RECORD_TASK || record->task->change != TASK_FORK)
-		return;
 	covered->raced |= record->time <
 			  table_get(&covered->tids, record->task->parent_tid)->attached_at;
 	table_get(&covered->tids, record->task->tid);
@@ -99,10 +112,7 @@ static struct error *attach_new_threads(struct side_band *side, struct covered *
 
 	vec_for_each(pid, &side->target->pids)
 		procfs_list_threads(*pid, &tids);
-	vec_for_each(ring, &side->rings) {
-		if (*ring)
-			perf_ring_look_ahead(*ring, &covered->sink);
-	}
+	look_ahead(side, PERF_RECORD_FORK, &covered->sink);
 	*found_ret = false;
 	vec_for_each(tid, &tids) {
 		if (table_find(&covered->tids, *tid))
@@ -239,9 +249,11 @@ static void follow_cpus(struct side_band *side, struct sink *sink)
 int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sink *sink)
 {
 	follow_cpus(side, sink);
-	check_for_loss(side, sink);
-	int64_t now = merge_streams(streams, monotonic_now(), sink);
+	/* The clock first, so that the check covers all that the merge will reach. */
+	int64_t now = monotonic_now();
 
+	check_for_loss(side, sink);
+	merge_streams(streams, now, sink);
 	check_for_loss(side, sink);
 	if (!side->blind)
 		return now;

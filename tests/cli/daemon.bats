@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2154,SC2030,SC2031 # variables come from lib.bash and bats, and last for one test
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031 # variables come from lib.bash and bats, and last for one test
 # The daemon, on a process of the test's own. vm/daemon has the whole system and a full disk.
 
 load ../lib
@@ -114,6 +114,18 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 	rm session/ovprof.db
 	wait_until grep -q removed session/log
 	wait_until has_more_than 0
+}
+
+@test "one that is replaced by something else ends the daemon with a failure, in a log that is left whole" {
+	seq 300000 | tee own.log >expected
+	background sh -c 'exec ovprofd --session-dir session -e cpu-clock -p "$0" 2>>own.log' $$
+	wait_until ovprof status --session-dir session
+	echo text >other && mv other session/ovprof.db
+	local code=0
+	wait "$pid" || code=$?
+	equal $code 1
+	contains "$(tail -n 3 own.log)" "not an ovprof recording"
+	head -n 300000 own.log | cmp - expected
 }
 
 @test "a recording that is moved into its place does not get the old one's log" {

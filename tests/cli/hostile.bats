@@ -33,6 +33,7 @@ jit_with() {
 	jit_with 'truncate -s 100G $map'
 	jit_with 'truncate -s 200M $map'
 	jit_with 'yes "1 1 x" | head -n 6000000 >$map'
+	jit_with 'for i in $(seq 999); do echo ${i}0000000 4000000 x; done >$map'
 }
 
 @test "a program that becomes a FIFO or a link, or whose debug file is one, is never mistaken" {
@@ -49,6 +50,26 @@ jit_with() {
 		holds "$(json .samples process:running) > 100"
 		equal "$(grep -ac secret_name ovprof.db)" 0
 		capped ./ovprof report --by line >/dev/null
+	done
+}
+
+@test "a mapped file that becomes a link to the recording costs it no lock" {
+	compile plugins plugins.c
+	for name in ovprof.db ovprof.db-shm; do
+		rm -f mapped
+		record -- sh -c 'locks() { grep -c "POSIX .* $PPID " /proc/locks; }; sleep 0.2; kill -STOP $PPID; ./plugins link $0; kill -CONT $PPID; sleep 0.5; locks' $name >locks
+		holds "$(<locks) >= 2"
+	done
+}
+
+@test "an unwind rule that loops or divides too much only cuts the stack" {
+	need_x86
+	local rule
+	# A skip back to itself; and -2^63 / -1.
+	for rule in '3, 0x2f, 0xfd, 0xff' '12, 0x0e, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x09, 0xff, 0x1b'; do
+		compile stacks stacks.c -DEXPRESSION="\"$rule\""
+		timeout -s KILL 60 ovprof record -q -g -e cpu-clock ./stacks expression
+		equal "$(stack_percent 'by_expression;hot$' hot) $(stack_percent ';main;' hot)" "100 0"
 	done
 }
 

@@ -190,6 +190,20 @@ has_samples() { (($(info .samples) > 0)); }
 	contains "$(info '[.unnamed[].code] | join(" ")')" maps-lost
 	equal "$(top_symbol thread:after)" worker
 	contains "$(ovprof report | tr '\n' ' ')" "map records lost"
+	record -- sh -c '(./tasks threads 9000 orphan &); sleep 0.2; exec taskset -c 0 ./tasks maps 40000'
+	holds "$(info .map_losses) > 0"
+	equal "$(top_symbol thread:orphan time:-200ms..)" worker
+	started+=("$(json '.rows[0].pid' --by pid thread:orphan)")
+}
+
+@test "a time namespace changes neither the samples nor their times" {
+	unshare -T --monotonic -1 -f true || skip "cannot make a time namespace"
+	compile chain chain.c
+	for offset in -5 100000; do
+		unshare -T --monotonic $offset -f ovprof record -q -e cpu-clock ./chain 300
+		holds "$(samples_of hot) > 500"
+		equal "$(sqlite3 ovprof.db 'SELECT min(first_time) > start_time - 1e6 AND max(last_time) <= end_time FROM chunks, runs')" 1
+	done
 }
 
 @test "the progress line shows only on a terminal" {

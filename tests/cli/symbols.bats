@@ -46,6 +46,21 @@ split_debug_file() {
 	done
 }
 
+@test "a library that is rewritten in place and loaded again lends no name to the one before" {
+	compile plugins plugins.c
+	for flags in -Wl,--build-id -Wl,--build-id=none; do
+		compile first.so library.c -shared -fPIC -g0 $flags
+		compile second.so library.c -shared -fPIC -g0 $flags -Dsecret=absent
+		# Before the recorder has opened it, and then before it has read the symbols.
+		for steps in 'stop wait 50 load first.so run 100 load second.so resume' 'load first.so wait 100 run 100 load second.so'; do
+			# shellcheck disable=SC2086
+			record ./plugins $steps wait 200
+			holds "$(json .samples image:plugin.so) > 100"
+			equal "$(samples_of absent)" 0
+		done
+	done
+}
+
 @test "two builds that run under one path each have their own names" {
 	compile r chain.c
 	compile r2 chain.c -DHOT=successor

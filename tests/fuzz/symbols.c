@@ -103,7 +103,8 @@ struct error *fuzz_elf(struct cursor input)
 
 struct error *fuzz_jit_map(struct cursor input)
 {
-	_cleanup_(jit_map_deinit) struct jit_map map = {};
+	_Atomic uint64_t memory = 0;
+	_cleanup_(jit_map_deinit) struct jit_map map = { .all_memory = &memory };
 	bool ambiguous;
 
 	promise(jit_map_add(&map, input, 0, 10) <= input.size);

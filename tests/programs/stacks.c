@@ -98,10 +98,13 @@ static KEEP void through_plt(long unused)
  * has a frame pointer and no unwind table. sizeless has no .size.
  */
 #if defined(__x86_64__)
+#ifndef EXPRESSION
+#define EXPRESSION "5, 0x77, 8, 0x06, 0x23, 16"
+#endif
 __asm__(".text\n"
 	".type by_expression, @function\nby_expression: .cfi_startproc\n"
 	"lea -8(%rsp), %rax; sub $24, %rsp; mov %rax, 8(%rsp)\n"
-	".cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 16\n"
+	".cfi_escape 0x0f, " EXPRESSION "\n"
 	"call hot; add $24, %rsp; .cfi_def_cfa %rsp, 8; ret\n"
 	".cfi_endproc\n.size by_expression, . - by_expression\n"
 	".type by_pointer, @function\nby_pointer:\n"

@@ -88,7 +88,8 @@ static void a_jit_name_holds_for_its_time(void **state _unused_)
 	static const char first[] =
 		"0x1000 800 old name\r\nrubbish\n2000 ffffffffffffffff huge\n30",
 			  second[] = "1400 10 new\n";
-	_cleanup_(jit_map_deinit) struct jit_map map = {};
+	_Atomic uint64_t memory = 0;
+	_cleanup_(jit_map_deinit) struct jit_map map = { .all_memory = &memory };
 
 	assert_int_equal(jit_map_add(&map, cursor_over(first, strlen(first)), 10, 20),
 			 strlen(first) - 2);
@@ -99,6 +100,22 @@ static void a_jit_name_holds_for_its_time(void **state _unused_)
 	assert_string_equal(jit_name(&map, 0x1400, 45), "new");
 	assert_string_equal(jit_name(&map, 0x1410, 45), "old name");
 	assert_string_equal(jit_name(&map, 0x2000, 45), "none");
+}
+
+static void jit_maps_share_one_limit(void **state _unused_)
+{
+	static const char line[] = "1000 10 name\n";
+	_Atomic uint64_t memory = 0;
+	struct jit_map first = { .all_memory = &memory }, second = first;
+
+	jit_map_add(&first, cursor_over(line, strlen(line)), 10, 20);
+	memory += GIB;
+	jit_map_add(&second, cursor_over(line, strlen(line)), 10, 20);
+	assert_string_equal(jit_name(&first, 0x1000, 25), "name");
+	assert_string_equal(jit_name(&second, 0x1000, 25), "ambiguous");
+	jit_map_deinit(&first);
+	jit_map_deinit(&second);
+	assert_int_equal(memory, GIB);
 }
 
 static void a_symbol_list_reads_however_it_was_saved(void **state _unused_)
@@ -125,6 +142,7 @@ int main(void)
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(a_name_that_would_explode_stays_mangled),
 		cmocka_unit_test(a_jit_name_holds_for_its_time),
+		cmocka_unit_test(jit_maps_share_one_limit),
 		cmocka_unit_test(a_symbol_list_reads_however_it_was_saved),
 	};
 
