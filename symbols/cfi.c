@@ -89,7 +89,7 @@ static Dwarf_CFI *debug_frame_of(struct cfi_table *table)
 	if (!elf_section_named(file, ".debug_frame") && !elf_section_named(file, ".zdebug_frame")) {
 		struct wanted_image wanted = { file->path, file->build_id.hex, .binary = file };
 
-		file = table->debug_file = finder_find(table->finder, &wanted, WANT_DWARF, NULL);
+		file = table->debug_file = finder_find(table->finder, &wanted, WANT_FRAMES, NULL);
 	}
 	if (file && !failed(dwarf_file_open(file, DWARF_FOR_FRAMES, &table->dwarf)))
 		table->debug_frame = dwarf_getcfi(table->dwarf);

@@ -2,14 +2,17 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
+#include <sys/stat.h>
 
 #include "base/range_map.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/elf_symbols.h"
 #include "symbols/line_table.h"
 
 #define MAX_DIE_DEPTH 512
+#define LAST_DISCARDED_ADDRESS 1
 #define NO_SCOPE UINT32_MAX
 
 /* A function, or an inlined copy of one. */
@@ -33,6 +36,7 @@ struct unit {
 struct debug_info {
 	struct elf_file *file, *supplement;
 	Dwarf *dwarf, *supplement_dwarf;
+	struct linked_code code;
 	struct cursor line_section;
 	VEC(struct unit) units;
 	range_map unit_ranges;
@@ -47,8 +51,7 @@ static size_t add_ranges(struct debug_info *info, Dwarf_Die *die, range_map *map
 	size_t before = map->len;
 
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
-		/* The linker leaves discarded code at address 0 or -1. */
-		if (elf_code_section_at(info->file, start))
+		if (is_linked_code(info->code, start))
 			range_map_add(map, start, end, value);
 	}
 	return map->len - before;
@@ -77,6 +80,24 @@ static struct error *open_supplement(struct debug_info *info, const struct finde
 	TRY(dwarf_file_open(info->supplement, DWARF_FOR_SOURCE, &info->supplement_dwarf));
 	dwarf_setalt(info->dwarf, info->supplement_dwarf);
 	return NULL;
+}
+
+/* Firmware may have real code at 0. Its DWARF is believed only if nothing else claims the place. */
+static bool is_zero_contested(const struct debug_info *info)
+{
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die die;
+	size_t claims = 0;
+
+	if (info->file->header.e_type == ET_REL || !elf_code_section_at(info->file, 0))
+		return false;
+	while (dwarf_get_units(info->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0) {
+		Dwarf_Addr base, start, end;
+
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
+			claims += start <= LAST_DISCARDED_ADDRESS;
+	}
+	return claims != 1 || !elf_has_function_at(info->file, 0);
 }
 
 static void list_units(struct debug_info *info)
@@ -109,6 +130,9 @@ struct error *debug_info_open(struct elf_file *file, const struct finder *finder
 	info->line_section =
 		elf_section_cursor(file, elf_section_named(file, ".debug_line") ?:
 						 elf_section_named(file, ".zdebug_line"));
+	info->code = (struct linked_code){ file, is_zero_contested(info) ?
+							 LAST_DISCARDED_ADDRESS + 1 :
+							 0 };
 	list_units(info);
 	*ret = take(info);
 	return NULL;
@@ -142,6 +166,14 @@ static uint64_t number_attribute(Dwarf_Die *die, unsigned int name, uint64_t fal
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
 }
 
+static const char *own_string(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* Also from the declaration or the abstract instance. */
 static const char *string_attribute(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
@@ -213,6 +245,30 @@ static void load_scopes(struct debug_info *info, struct unit *unit)
 	range_map_finish(&unit->scope_ranges);
 }
 
+/* libdw opens a .dwo file by itself, and would wait for ever at a FIFO. */
+static bool may_open_split_file(const struct debug_info *info, Dwarf_Die *skeleton)
+{
+	const char *name = own_string(skeleton, DW_AT_dwo_name)		    ?:
+				   own_string(skeleton, DW_AT_GNU_dwo_name) ?:
+									      "";
+	const char *directory = own_string(skeleton, DW_AT_comp_dir) ?: ".";
+	_cleanup_free_ char *real = realpath(info->file->path, NULL);
+	const char *path = real ?: info->file->path;
+	int beside = (int)(path_basename(path) - path);
+	_cleanup_strings_ string_list places = {};
+	struct stat st;
+
+	vec_push(&places, xasprintf("%s.dwp", path));
+	vec_push(&places, xasprintf("%.*s%s", *name == '/' ? 0 : beside, path, name));
+	vec_push(&places,
+		 xasprintf("%.*s%s/%s", *directory == '/' ? 0 : beside, path, directory, name));
+	vec_for_each(place, &places) {
+		if (stat(*place, &st) == 0 && !S_ISREG(st.st_mode))
+			return false;
+	}
+	return true;
+}
+
 static void load_unit(struct debug_info *info, struct unit *unit)
 {
 	uint64_t offset = number_attribute(&unit->die, DW_AT_stmt_list, UINT64_MAX);
@@ -221,12 +277,14 @@ static void load_unit(struct debug_info *info, struct unit *unit)
 
 	unit->loaded = true;
 	if (offset != UINT64_MAX &&
-	    (!line_table_decode(info->file, info->line_section, offset, &unit->lines) ||
+	    (!line_table_decode(info->code, info->line_section, offset, &unit->lines) ||
 	     dwarf_getsrcfiles(&unit->die, &unit->files, &nr_files) != 0))
 		info->damaged = true;
 	vec_extend_to(&unit->paths, nr_files);
-	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->tree, NULL, NULL, NULL);
-	if (type != DW_UT_skeleton || !unit->tree.cu)
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+	if (type == DW_UT_skeleton && may_open_split_file(info, &unit->die))
+		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &unit->tree, NULL, NULL, NULL);
+	if (!unit->tree.cu)
 		unit->tree = unit->die;
 	load_scopes(info, unit);
 }
@@ -238,7 +296,7 @@ static const char *path_of(struct debug_info *info, struct unit *unit, uint64_t 
 	if (unit->paths.items[file])
 		return unit->paths.items[file];
 	const char *path = dwarf_filesrc(unit->files, file, NULL, NULL);
-	const char *directory = string_attribute(&unit->die, DW_AT_comp_dir);
+	const char *directory = own_string(&unit->die, DW_AT_comp_dir);
 
 	if (path && path[0] != '/' && directory && !starts_with(path, directory)) {
 		_cleanup_free_ char *whole = xasprintf("%s/%s", directory, path);

@@ -58,8 +58,13 @@ void eh_frame_add_bounds(struct elf_file *file, struct symtab *symtab)
 	Dwarf_CFI_Entry entry;
 
 	for (Dwarf_Off at = 0, next; data; at = next) {
-		if (dwarf_next_cfi(file->header.e_ident, data, true, at, &next, &entry) != 0)
+		next = at;
+		if (dwarf_next_cfi(file->header.e_ident, data, true, at, &next, &entry) != 0) {
+			/* libdw says where to go on, if only this entry is beyond it. */
+			if (next > at && next < data->d_size)
+				continue;
 			break;
+		}
 		if (dwarf_cfi_cie_p(&entry)) {
 			table_get(&cies, at)->encoding = fde_encoding(file, &entry.cie);
 			continue;

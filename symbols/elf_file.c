@@ -13,7 +13,8 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
-#define MAX_NOTES_SIZE (64 * KIB)
+#define MAX_NOTES_SIZE (256 * KIB)
+#define MAX_SECTION_NAMES_SIZE (16 * MIB)
 
 static struct error *damaged(const struct elf_file *file, const char *what)
 {
@@ -22,8 +23,9 @@ static struct error *damaged(const struct elf_file *file, const char *what)
 
 static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size)
 {
-	if (*file->build_id.hex || size > MAX_NOTES_SIZE)
+	if (*file->build_id.hex || size > MAX_NOTES_SIZE - file->notes_read)
 		return;
+	file->notes_read += size;
 	_cleanup_free_ void *notes = xcalloc(size, 1);
 
 	if (read_at(file->fd, notes, size, offset) == (ssize_t)size)
@@ -60,8 +62,10 @@ static struct error *load_sections(struct elf_file *file)
 	}
 	if (file->header.e_shstrndx >= file->sections.len)
 		return damaged(file, "section names");
-	struct cursor names =
-		elf_section_cursor(file, &file->sections.items[file->header.e_shstrndx]);
+	struct elf_section *table = &file->sections.items[file->header.e_shstrndx];
+	bool is_sane = table->header.sh_size <= MAX_SECTION_NAMES_SIZE &&
+		       !(table->header.sh_flags & SHF_COMPRESSED);
+	struct cursor names = elf_section_cursor(file, is_sane ? table : NULL);
 
 	vec_for_each(section, &file->sections)
 		section->name = elf_string(names, section->header.sh_name);
@@ -94,6 +98,7 @@ struct error *elf_file_adopt(int fd, const char *path, enum elf_access access,
 
 	file->path = xstrdup(path);
 	file->fd = fd;
+	file->access = access;
 	if (!has_sane_header(fd))
 		return error_new("%s is not an ELF file", path);
 	elf_version(EV_CURRENT);
@@ -191,11 +196,20 @@ static bool unpack_zstd_section(struct elf_file *file, struct elf_section *secti
 	return gelf_update_shdr(section->scn, &section->header);
 }
 
+/* Sections may share their bytes, so what the daemon reads is limited for the whole file. */
+static bool make_room(struct elf_file *file, uint64_t size)
+{
+	if (size > MAX_UNPACKED - file->bytes_read)
+		return false;
+	file->bytes_read += file->access == ELF_ACCESS_READ ? size : 0;
+	return true;
+}
+
 static bool unpack_section(struct elf_file *file, struct elf_section *section)
 {
 	GElf_Chdr packing;
 
-	if (!gelf_getchdr(section->scn, &packing) || packing.ch_size > MAX_UNPACKED)
+	if (!gelf_getchdr(section->scn, &packing) || !make_room(file, packing.ch_size))
 		return false;
 	if (elf_compress(section->scn, 0, 0) > 0)
 		return gelf_getshdr(section->scn, &section->header) != NULL;
@@ -206,8 +220,9 @@ static bool unpack_section(struct elf_file *file, struct elf_section *section)
 Elf_Data *elf_section_data(struct elf_file *file, struct elf_section *section)
 {
 	if (!section || section->header.sh_type == SHT_NOBITS ||
-	    section->header.sh_size > MAX_UNPACKED)
+	    (!section->was_read && !make_room(file, section->header.sh_size)))
 		return NULL;
+	section->was_read = true;
 	if ((section->header.sh_flags & SHF_COMPRESSED) && !unpack_section(file, section))
 		return NULL;
 	Elf_Data *data = elf_getdata(section->scn, NULL);

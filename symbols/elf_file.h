@@ -21,6 +21,7 @@ struct elf_section {
 	Elf_Scn *scn;
 	const char *name;
 	GElf_Shdr header;
+	bool was_read;
 };
 
 typedef VEC(GElf_Phdr) elf_segments;
@@ -28,6 +29,8 @@ typedef VEC(GElf_Phdr) elf_segments;
 struct elf_file {
 	char *path;
 	int fd;
+	enum elf_access access;
+	uint64_t bytes_read, notes_read;
 	Elf *elf;
 	GElf_Ehdr header;
 	struct build_id build_id;

@@ -66,6 +66,27 @@ bool elf_has_all_symbols(struct elf_file *file)
 	return false;
 }
 
+/* On Arm, the lowest bit marks Thumb code. */
+static uint64_t address_of(const struct elf_file *file, const GElf_Sym *sym)
+{
+	return sym->st_value & ~(uint64_t)(file->header.e_machine == EM_ARM &&
+					   GELF_ST_TYPE(sym->st_info) != STT_NOTYPE);
+}
+
+bool elf_has_function_at(struct elf_file *file, uint64_t address)
+{
+	struct elf_symbol_table table;
+	GElf_Sym sym;
+
+	elf_symbol_table_init(&table, file, elf_section_of_type(file, SHT_SYMTAB));
+	for (size_t i = 0; i < table.count; i++) {
+		if (elf_symbol_at(&table, i, &sym) && GELF_ST_TYPE(sym.st_info) == STT_FUNC &&
+		    code_section_of(file, &sym) && address_of(file, &sym) == address)
+			return true;
+	}
+	return false;
+}
+
 void elf_lay_out_module(struct elf_file *file)
 {
 	uint64_t next = 0;
@@ -124,12 +145,16 @@ static struct error *add_table(struct symtab *symtab, struct elf_file *file,
 			return error_new("%s has more than 1 GiB of symbol names", file->path);
 		if (file->header.e_type == ET_REL)
 			sym.st_value += code->header.sh_addr;
-		if (file->header.e_machine == EM_ARM && GELF_ST_TYPE(sym.st_info) != STT_NOTYPE)
-			sym.st_value &= ~UINT64_C(1); /* marks Thumb code */
+		sym.st_value = address_of(file, &sym);
 		if (sym.st_value < code->header.sh_addr)
 			continue;
 		if (file->header.e_machine == EM_STARCORE && name[0] == '_' && name[1])
 			name++; /* its compiler adds one to every C name */
+		/* The last of GCC's start-up code: an object with no local symbols may follow. */
+		if (!sym.st_size && streq(name, "frame_dummy")) {
+			symtab_add(symtab, (struct symbol){ .start = sym.st_value });
+			continue;
+		}
 		/* A version follows an @. */
 		const char *version = strchr(name + 1, '@');
 		_cleanup_free_ char *bare = version ? xstrndup(name, version - name) : NULL;

@@ -22,6 +22,7 @@ const char *elf_symbol_at(const struct elf_symbol_table *table, size_t index, GE
 
 /* Whether the file has a .symtab that still lists its local functions. */
 bool elf_has_all_symbols(struct elf_file *file);
+bool elf_has_function_at(struct elf_file *file, uint64_t address);
 
 /*
  * Fills @ret with link-time addresses from .symtab, .dynsym, .gnu_debugdata, the PLT and .eh_frame.

@@ -292,8 +292,10 @@ static bool has_part(struct elf_file *file, enum wanted_part part)
 	case WANT_DWARF:
 		return elf_section_named(file, ".debug_info") ||
 		       elf_section_named(file, ".zdebug_info") ||
-		       elf_section_named(file, ".debug_str") ||
-		       elf_section_named(file, ".debug_frame");
+		       elf_section_named(file, ".debug_str");
+	case WANT_FRAMES:
+		return elf_section_named(file, ".debug_frame") ||
+		       elf_section_named(file, ".zdebug_frame");
 	default:
 		/* A debug file has the sections, but not their contents. */
 		vec_for_each(section, &file->sections) {
@@ -322,7 +324,11 @@ static struct elf_file *try_candidate(const struct finder *finder, const char *p
 				      struct notes *notes)
 {
 	_cleanup_elf_ struct elf_file *file = NULL;
-	_cleanup_error_ struct error *err = elf_file_open(path, finder->access, &file);
+	/* A user's debug link must not have the daemon unpack gigabytes, only to refuse them. */
+	bool may_unpack = finder->access == ELF_ACCESS_MAP || wanted->kernel_release;
+	_cleanup_error_ struct error *err =
+		may_unpack ? elf_file_open(path, finder->access, &file) :
+			     elf_file_adopt(open_regular(path, 0), path, finder->access, &file);
 
 	if (err) {
 		if (notes && strstr(err->cause, "damaged"))

@@ -57,6 +57,7 @@ enum wanted_part {
 	WANT_CODE,
 	WANT_SYMBOLS,
 	WANT_DWARF,
+	WANT_FRAMES,
 };
 
 /* Returns NULL if there is none. Files of another build are mentioned in @notes, if that is set. */

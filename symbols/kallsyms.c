@@ -54,15 +54,18 @@ void kallsyms_parse(char *text, kallsym_fn *fn, void *data)
 }
 
 /*
- * The tables, each aligned to 8 bytes, come in this order:
+ * The tables come in this order:
  *
  *   before Linux 6.4:  offsets, base, count, names, markers, [sequence], tokens, token index
  *   from Linux 6.4:    count, names, markers, tokens, token index, offsets, base, sequence
+ *   from Linux 7.0:    the same with no base, as each offset counts from its own place
+ *
+ * Each is aligned to 8 bytes where there is a base, and otherwise to 4.
  *
  * A name is a length and that many token numbers, and starts with the symbol's type. A marker gives
  * the place of every 256th name.
  */
-#define TABLE_ALIGNMENT 8
+#define ANY_BASE UINT64_C(0xffff800000000000)
 #define NR_TOKENS 256
 #define NAMES_PER_MARKER 256
 #define MIN_SYMBOLS 256
@@ -74,6 +77,8 @@ void kallsyms_parse(char *text, kallsym_fn *fn, void *data)
 
 struct tables {
 	struct cursor image;
+	uint64_t image_address;
+	bool has_base;
 	const char *tokens[NR_TOKENS];
 	size_t tokens_at, token_index_end;
 	size_t count_at, offsets_at;
@@ -82,6 +87,11 @@ struct tables {
 	bool absolute_per_cpu;
 	int64_t budget;
 };
+
+static size_t alignment(const struct tables *t)
+{
+	return t->has_base ? 8 : 4;
+}
 
 /* The digits stand for themselves, so their tokens are a landmark. */
 static const char digit_tokens[] = "0\0"
@@ -102,7 +112,7 @@ static bool read_tokens(struct tables *t, size_t digits_at)
 	c.size = MIN(c.size, c.at + (size_t)NR_TOKENS * MAX_TOKEN_SIZE);
 	for (int i = '0'; i < NR_TOKENS; i++)
 		cursor_string(&c);
-	cursor_align(&c, TABLE_ALIGNMENT);
+	cursor_align(&c, alignment(t));
 	t->budget -= (int64_t)(c.at - digits_at);
 	struct cursor index = cursor_array(&c, NR_TOKENS, 2),
 		      zero = cursor_at(index, (size_t)2 * '0');
@@ -131,7 +141,7 @@ static struct cursor next_name(struct cursor *names)
 static bool names_follow(struct tables *t, size_t at)
 {
 	struct cursor c = cursor_at(cursor_over(t->image.data, t->tokens_at), at);
-	uint64_t count = cursor_u64(&c);
+	uint64_t count = cursor_uint(&c, alignment(t));
 	size_t start = c.at;
 	_cleanup_vec_ VEC(uint32_t) markers = {};
 
@@ -146,7 +156,7 @@ static bool names_follow(struct tables *t, size_t at)
 		if (name.bad || !isalpha((uint8_t)type))
 			return false;
 	}
-	cursor_align(&c, TABLE_ALIGNMENT);
+	cursor_align(&c, alignment(t));
 	vec_for_each(marker, &markers) {
 		if (cursor_u32(&c) != *marker)
 			return false;
@@ -158,40 +168,52 @@ static bool names_follow(struct tables *t, size_t at)
 
 static bool find_names(struct tables *t)
 {
-	for (size_t back = TABLE_ALIGNMENT;
-	     back <= MIN(t->tokens_at, MAX_NAMES_SIZE) && t->budget-- > 0;
-	     back += TABLE_ALIGNMENT) {
+	for (size_t back = alignment(t);
+	     back <= MIN(t->tokens_at, MAX_NAMES_SIZE) && t->budget-- > 0; back += alignment(t)) {
 		if (names_follow(t, t->tokens_at - back))
 			return true;
 	}
 	return false;
 }
 
-/* On x86, per-CPU symbols are absolute and all others count down from -1. */
-static uint64_t address_of(const struct tables *t, uint32_t offset)
+static uint64_t next_address(const struct tables *t, struct cursor *offsets)
 {
+	uint64_t place = t->image_address + (offsets->data + offsets->at - t->image.data);
+	uint32_t offset = cursor_u32(offsets);
+
+	if (!t->has_base)
+		return place + (int32_t)offset;
 	if (!t->absolute_per_cpu)
 		return t->base + offset;
+	/* On x86, per-CPU symbols are absolute and all others count down from -1. */
 	return (int32_t)offset >= 0 ? offset : t->base + ~offset;
 }
 
-/* Whether the table at @at holds the sorted addresses of the symbols, with their base after it. */
+/* @c is at the end of the offsets. */
+static bool read_base(struct tables *t, struct cursor c)
+{
+	struct cursor last = cursor_at(c, c.at - 4);
+
+	cursor_align(&c, alignment(t));
+	/* arm64 leaves the base to a relocation. Any will do, as the slide comes from an anchor. */
+	t->base = cursor_u64(&c) ?: ANY_BASE;
+	t->absolute_per_cpu = (int32_t)cursor_u32(&last) < 0;
+	return !c.bad && t->base >> 48 == 0xffff;
+}
+
+/* Whether the table at @at holds the sorted addresses of the symbols. */
 static bool offsets_at(struct tables *t, size_t at)
 {
 	struct cursor c = cursor_at(t->image, at), offsets = cursor_array(&c, t->count, 4);
-	struct cursor last = cursor_at(offsets, offsets.size - 4);
+	struct cursor first = offsets;
 	uint64_t previous = 0, distinct = 0;
 
-	cursor_align(&c, TABLE_ALIGNMENT);
 	t->offsets_at = at;
-	t->base = cursor_u64(&c);
-	t->absolute_per_cpu = (int32_t)cursor_u32(&last) < 0;
-	/* arm64 leaves the base to a relocation. Any will do, as the slide comes from an anchor. */
-	if (c.bad || (t->base && t->base >> 48 != 0xffff))
+	/* The text comes before the tables, so offsets from their own places start negative. */
+	if (c.bad || !(t->has_base ? read_base(t, c) : (int32_t)cursor_u32(&first) < 0))
 		return false;
-	t->base = t->base ?: UINT64_C(0xffff800000000000);
 	while (cursor_left(&offsets)) {
-		uint64_t address = address_of(t, cursor_u32(&offsets));
+		uint64_t address = next_address(t, &offsets);
 
 		if (address < previous)
 			return false;
@@ -203,17 +225,17 @@ static bool offsets_at(struct tables *t, size_t at)
 
 static bool find_offsets(struct tables *t)
 {
-	size_t size = align_up((size_t)4 * t->count, TABLE_ALIGNMENT) + sizeof(uint64_t);
+	size_t size = align_up((size_t)4 * t->count, alignment(t)) + sizeof(uint64_t);
 
 	t->budget -= t->count;
-	return (t->count_at >= size && offsets_at(t, t->count_at - size)) ||
+	return (t->has_base && t->count_at >= size && offsets_at(t, t->count_at - size)) ||
 	       offsets_at(t, t->token_index_end);
 }
 
 /* Tokens multiply, so small tables could otherwise stand for gigabytes. */
 static bool names_are_bounded(const struct tables *t)
 {
-	struct cursor names = cursor_at(t->image, t->count_at + sizeof(uint64_t));
+	struct cursor names = cursor_at(t->image, t->count_at + alignment(t));
 	size_t lengths[NR_TOKENS];
 	uint64_t total = 0;
 
@@ -228,7 +250,7 @@ static bool names_are_bounded(const struct tables *t)
 
 static void emit_symbols(const struct tables *t, kallsym_fn *fn, void *data)
 {
-	struct cursor names = cursor_at(t->image, t->count_at + sizeof(uint64_t));
+	struct cursor names = cursor_at(t->image, t->count_at + alignment(t));
 	struct cursor offsets = cursor_at(t->image, t->offsets_at);
 	_cleanup_vec_ buffer text = {};
 
@@ -238,14 +260,22 @@ static void emit_symbols(const struct tables *t, kallsym_fn *fn, void *data)
 			buffer_puts(&text, t->tokens[cursor_u8(&name)]);
 		const char *s = buffer_string(&text);
 
-		fn(&(struct kallsym){ address_of(t, cursor_u32(&offsets)), s[0], s + 1, NULL },
-		   data);
+		fn(&(struct kallsym){ next_address(t, &offsets), s[0], s + 1, NULL }, data);
 	}
 }
 
-struct error *kallsyms_decode(struct cursor image, kallsym_fn *fn, void *data)
+static bool find_tables(struct tables *t, size_t digits_at, bool has_base, bool *saw_tokens)
 {
-	struct tables t = { .image = image, .budget = SEARCH_BUDGET };
+	t->has_base = has_base;
+	if (!read_tokens(t, digits_at))
+		return false;
+	*saw_tokens = true;
+	return find_names(t) && find_offsets(t) && names_are_bounded(t);
+}
+
+struct error *kallsyms_decode(struct cursor image, uint64_t address, kallsym_fn *fn, void *data)
+{
+	struct tables t = { image, address ?: ANY_BASE, .budget = SEARCH_BUDGET };
 	bool saw_tokens = false;
 
 	for (size_t at = 0; at < image.size && t.budget > 0; at++) {
@@ -255,10 +285,8 @@ struct error *kallsyms_decode(struct cursor image, kallsym_fn *fn, void *data)
 		if (!found)
 			break;
 		at = found - image.data;
-		if (!read_tokens(&t, at))
-			continue;
-		saw_tokens = true;
-		if (find_names(&t) && find_offsets(&t) && names_are_bounded(&t)) {
+		if (find_tables(&t, at, true, &saw_tokens) ||
+		    find_tables(&t, at, false, &saw_tokens)) {
 			emit_symbols(&t, fn, data);
 			return NULL;
 		}

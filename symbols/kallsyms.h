@@ -21,7 +21,8 @@ void kallsyms_parse(char *text, kallsym_fn *fn, void *data);
 /*
  * Finds and decodes the tables in the memory image of a 64-bit little-endian kernel, from
  * Linux 4.20 on. They are checked against each other first, so @fn gets all of the symbols or none.
+ * @address is that of the image's first byte. If it is 0, the symbols may all be off by one amount.
  */
-struct error *kallsyms_decode(struct cursor image, kallsym_fn *fn, void *data);
+struct error *kallsyms_decode(struct cursor image, uint64_t address, kallsym_fn *fn, void *data);
 
 #endif

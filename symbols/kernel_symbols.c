@@ -150,12 +150,17 @@ static struct error *load_contents(const char *path, buffer *contents, struct el
 	} else {
 		ret->build_id = kernel_image_build_id(buffer_cursor(contents));
 	}
-	return kallsyms_decode(buffer_cursor(contents), add_core_symbol, ret);
+	const GElf_Phdr *first =
+		*file_ret && (*file_ret)->segments.len ? (*file_ret)->segments.items : NULL;
+
+	return kallsyms_decode(buffer_cursor(contents),
+			       first ? first->p_vaddr - first->p_offset : 0, add_core_symbol, ret);
 }
 
-struct error *kernel_symbols_decode(struct cursor tables, struct kernel_symbols *ret)
+struct error *kernel_symbols_decode(struct cursor tables, uint64_t address,
+				    struct kernel_symbols *ret)
 {
-	TRY(kallsyms_decode(tables, add_core_symbol, ret));
+	TRY(kallsyms_decode(tables, address, add_core_symbol, ret));
 	return finish(ret) ? NULL : error_new("its kallsyms tables have no _stext and _etext");
 }
 

@@ -25,7 +25,8 @@ struct error *kernel_symbols_load_with_text(const char *path, struct kernel_symb
 					    buffer *text_ret);
 
 /* From a piece of a kernel's memory that holds its kallsyms tables. */
-struct error *kernel_symbols_decode(struct cursor tables, struct kernel_symbols *ret);
+struct error *kernel_symbols_decode(struct cursor tables, uint64_t address,
+				    struct kernel_symbols *ret);
 /*
  * Fails with the setting to blame if the addresses are hidden from this user. Reading them is slow,
  * so @also, if it is set, sees every symbol too, those of modules included.

@@ -51,8 +51,8 @@ static void add_row(const struct line_machine *m, line_table *rows)
 	vec_push(rows, { m->address, m->address, m->file, m->line });
 }
 
-static void run_extended(const struct elf_file *file, struct cursor operation,
-			 struct line_machine *m, line_table *rows)
+static void run_extended(struct linked_code code, struct cursor operation, struct line_machine *m,
+			 line_table *rows)
 {
 	uint8_t opcode = cursor_u8(&operation);
 	size_t size = cursor_left(&operation);
@@ -62,7 +62,7 @@ static void run_extended(const struct elf_file *file, struct cursor operation,
 	} else if (opcode == DW_LNE_end_sequence) {
 		end_row(m, rows);
 		if (rows->len > m->first_row &&
-		    !elf_code_section_at(file, rows->items[m->first_row].start))
+		    !is_linked_code(code, rows->items[m->first_row].start))
 			rows->len = m->first_row;
 		*m = (struct line_machine){ .file = 1, .line = 1, .first_row = rows->len };
 	}
@@ -101,7 +101,7 @@ static void run_standard(struct line_program *p, uint8_t opcode, struct line_mac
 	}
 }
 
-bool line_table_decode(const struct elf_file *file, struct cursor section, uint64_t offset,
+bool line_table_decode(struct linked_code code, struct cursor section, uint64_t offset,
 		       line_table *ret)
 {
 	struct line_machine m = { .file = 1, .line = 1 };
@@ -119,7 +119,7 @@ bool line_table_decode(const struct elf_file *file, struct cursor section, uint6
 			m.line += p.line_base + special % p.line_range;
 			add_row(&m, ret);
 		} else if (opcode == 0) {
-			run_extended(file, cursor_slice(&p.code, cursor_varint(&p.code)), &m, ret);
+			run_extended(code, cursor_slice(&p.code, cursor_varint(&p.code)), &m, ret);
 		} else {
 			run_standard(&p, opcode, &m, ret);
 		}

@@ -16,10 +16,21 @@ struct line_range {
 
 typedef VEC(struct line_range) line_table;
 
+/* What tells real code from that which the linker discarded, and left at address 0, 1 or -1. */
+struct linked_code {
+	const struct elf_file *file;
+	uint64_t lowest;
+};
+
+static inline bool is_linked_code(struct linked_code code, uint64_t start)
+{
+	return start >= code.lowest && elf_code_section_at(code.file, start);
+}
+
 /*
  * Decodes the program at @offset of @section, sorted for vec_find_range(). False if it is damaged.
  */
-bool line_table_decode(const struct elf_file *file, struct cursor section, uint64_t offset,
+bool line_table_decode(struct linked_code code, struct cursor section, uint64_t offset,
 		       line_table *ret);
 
 #endif

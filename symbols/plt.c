@@ -3,7 +3,8 @@
 
 #include "symbols/elf_symbols.h"
 
-#define MAX_PLT_SIZE (16 * MIB)
+/* For all of a file's entries and their names. Any number of entries may share one long name. */
+#define MAX_PLT_COST (64 * MIB)
 
 struct slot {
 	uint64_t key; /* its address */
@@ -22,6 +23,7 @@ struct plt {
 	TABLE(struct resolver) resolvers;
 	VEC(uint64_t) lazy_slots; /* in the order of .rela.plt */
 	uint64_t got;		  /* what %ebx holds in i386 code */
+	uint64_t cost;
 };
 
 bool is_plt_section(const struct elf_section *section)
@@ -143,18 +145,20 @@ static void add_entries(struct plt *plt, struct elf_section *section, struct sym
 	bool arm64 = plt->file->header.e_machine == EM_AARCH64;
 	size_t first = symtab->symbols.len, step = arm64 ? 4 : 8;
 
-	for (size_t at = 0; at < MIN(code.size, MAX_PLT_SIZE); at += step) {
+	for (size_t at = 0; at < code.size && plt->cost < MAX_PLT_COST; at += step) {
 		struct cursor entry = elf_cursor(plt->file, code.data + at, code.size - at);
 		uint64_t address = section->header.sh_addr + at;
 		const struct slot *slot =
 			table_find(&plt->slots, arm64 ? decode_arm64(entry, address) :
 							decode_x86(plt, entry, address));
 
+		plt->cost += step;
 		if (!slot)
 			continue;
 		const char *target = slot->name ?: table_get(&plt->resolvers, slot->resolver)->name;
 		_cleanup_free_ char *name = target ? xasprintf("%s@plt", target) : NULL;
 
+		plt->cost += sizeof(struct symbol) + (name ? strlen(name) : 0);
 		/* An entry is 16 bytes, unless the next one comes sooner. */
 		if (symtab->symbols.len > first)
 			vec_last(&symtab->symbols)->size =

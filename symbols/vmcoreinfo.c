@@ -63,10 +63,20 @@ static bool find_kernel(struct reader *r)
 	return false;
 }
 
+static uint64_t count_symbols(const struct reader *r)
+{
+	uint8_t count[4] = {};
+	struct cursor c = cursor_over(count, sizeof(count));
+
+	r->memory->read(r->memory, address_of(r, "kallsyms_num_syms") + r->to_offset, count,
+			sizeof(count));
+	return cursor_u32(&c);
+}
+
 static struct error *read_symbols(const struct reader *r, struct kernel_symbols *ret)
 {
 	static const char *const tables[] = { "kallsyms_num_syms", "kallsyms_token_index",
-					      "kallsyms_offsets", "kallsyms_relative_base" };
+					      "kallsyms_offsets" };
 	_cleanup_vec_ buffer bytes = {};
 	uint64_t first = UINT64_MAX, last = 0;
 
@@ -79,9 +89,13 @@ static struct error *read_symbols(const struct reader *r, struct kernel_symbols 
 	if (!first)
 		return error_new(
 			"its kernel does not say where its symbols are, as Linux does from 6.0 on");
-	if (!read_range(r, first, last + TOKEN_INDEX_SIZE, MAX_TABLES_SIZE, &bytes))
+	/* Where there is no base, the offsets come last. */
+	uint64_t base = address_of(r, "kallsyms_relative_base");
+	uint64_t end = base ? MAX(last, base) + TOKEN_INDEX_SIZE : last + 4 * count_symbols(r);
+
+	if (!read_range(r, first, end, MAX_TABLES_SIZE, &bytes))
 		return error_new("its kallsyms tables are not within its memory");
-	return kernel_symbols_decode(buffer_cursor(&bytes), ret);
+	return kernel_symbols_decode(buffer_cursor(&bytes), first, ret);
 }
 
 struct error *vmcoreinfo_load_kernel(const char page[VMCOREINFO_SIZE],

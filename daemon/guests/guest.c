@@ -194,8 +194,8 @@ void guest_search_memory(struct guest *guest, int64_t deadline)
 {
 	int64_t began = monotonic_now();
 
-	if (!guest->reads_memory || guest->proven || began < guest->next_search ||
-	    !begin_search(guest))
+	if (!guest->reads_memory || guest->proven ||
+	    began < MAX(guest->next_search, guest->penalty_end) || !begin_search(guest))
 		return;
 	for (struct guest_kernel *kernel; (kernel = ram_search_next(guest->ram, deadline));) {
 		/* After a reboot, what turns up first may be left over from before it. */
@@ -205,7 +205,7 @@ void guest_search_memory(struct guest *guest, int64_t deadline)
 		guest_kernel_put(kernel);
 	}
 	/* Reading a kernel cannot be cut short, so a guest that makes it slow waits for longer. */
-	guest->next_search =
+	guest->next_search = guest->penalty_end =
 		monotonic_now() +
 		(deadline == INT64_MAX ?
 			 0 :

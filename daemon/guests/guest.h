@@ -39,6 +39,7 @@ struct guest {
 	bool reads_memory;
 	struct ram_search *ram;
 	int64_t next_search, search_pause;
+	int64_t penalty_end; /* which a reboot does not shorten */
 	unsigned int kernels_found;
 };
 

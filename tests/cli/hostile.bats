@@ -53,6 +53,13 @@ jit_with() {
 	done
 }
 
+@test "a FIFO in the place of split DWARF costs only the inlined functions" {
+	compile chain chain.c -gsplit-dwarf
+	record ./chain 100
+	rm chain*.dwo && mkfifo chain.dwo chain-chain.dwo
+	contains "$(capped ovprof report --by line)" chain.c:
+}
+
 @test "a mapped file that becomes a link to the recording costs it no lock" {
 	compile plugins plugins.c
 	for name in ovprof.db ovprof.db-shm; do
@@ -119,6 +126,17 @@ set_size() {
 	capped ovprof record -q -g -e cpu-clock ./chain 100
 	holds "$(json .samples) > 100"
 	refuses 1 "more than the limit of 2.0" capped ovprof report --vmlinux bomb
+}
+
+@test "a PLT whose entries all have one long name costs little memory" {
+	need_x86
+	local name
+	name=$(printf 'x%.0s' {1..60000})
+	printf '%s\n' '.section .plt.more, "ax"' ".set slot, .Lslot" '.rept 40000' 'jmp *slot(%rip); .p2align 3' .endr \
+		.data ".weak $name" ".Lslot: .quad $name" '.section .note.GNU-stack' >plt.s
+	gcc -shared -o libplt.so plt.s
+	readelf -SW libplt.so | sed -n 's/.* \.plt[.a-z]*  *PROGBITS  *\([^ ]*\).*/\1/p' | tail -n 1 >address
+	equal "$(capped dump_symbols libplt.so <address)" "$name@plt"
 }
 
 @test "a stranger's recording runs no SQL of its own, and opens no FIFO" {

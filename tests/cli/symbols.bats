@@ -48,7 +48,7 @@ split_debug_file() {
 
 @test "a library that is rewritten in place and loaded again lends no name to the one before" {
 	compile plugins plugins.c
-	for flags in -Wl,--build-id -Wl,--build-id=none; do
+	for flags in -Wl,--build-id=uuid -Wl,--build-id=none; do
 		compile first.so library.c -shared -fPIC -g0 $flags
 		compile second.so library.c -shared -fPIC -g0 $flags -Dsecret=absent
 		# Before the recorder has opened it, and then before it has read the symbols.
@@ -178,6 +178,30 @@ split_debug_file() {
 	equal "$(json '[.rows[] | select(.percent > 5).line] | join(" ")' --by line main)" "$(hot_line discarded.c)"
 }
 
+@test "nor do they where the code starts at address 0, as firmware's may" {
+	local flags main
+	echo 'int first(int x) { return x + 1; }' >first.c
+	for flags in -gdwarf-4 -gdwarf-5; do
+		gcc -O2 -g $flags -D_GNU_SOURCE -no-pie -nostdlib -fno-reorder-functions -ffunction-sections -o firmware first.c "$programs/discarded.c" \
+			-Wl,--gc-sections,-Ttext=0,-e,main,-u,first,--unresolved-symbols=ignore-all
+		read -ra main < <(nm -S firmware | grep ' main$')
+		seq $((0x${main[0]})) $((0x${main[0]} + 0x${main[1]} - 1)) | xargs printf '0x%x\n' | dump_lines firmware >lines
+		contains "$(<lines)" "$(basename "$(hot_line discarded.c)")"
+		equal "$(grep -o 'discarded.c:[0-9]*' lines | awk -F: -v main="$(grep -n '^int main' "$programs/discarded.c" | cut -d: -f1)" '$2 < main')" ""
+		equal "$(echo 0x0 | dump_lines firmware)" "0x0 - 0"
+	done
+	gcc -O2 -g -no-pie -nostdlib -Wl,-Ttext=0,-e,first -o firmware first.c
+	equal "$(echo 0x0 | dump_lines firmware)" "0x0 - first.c:1"
+}
+
+@test "a binary with only .debug_frame does not hide its debug file" {
+	compile whole chain.c -fno-asynchronous-unwind-tables
+	objcopy --only-keep-debug whole chain.debug
+	objcopy --strip-debug --keep-section=.debug_frame --add-gnu-debuglink=chain.debug whole chain
+	record ./chain 100
+	contains "$(json '.rows[0].line' --by line)" chain.c:
+}
+
 @test "a 5 ms program that runs 500 times is named as well as one long run" {
 	compile chain chain.c
 	record sh -c 'for i in $(seq 500); do ./chain 5; done'
@@ -201,6 +225,15 @@ split_debug_file() {
 		record ./call ./libx.so enter
 		equal "$(top_symbol)" null
 	done
+}
+
+@test "the compiler's start-up code does not lend its name to a stripped object after it" {
+	compile library.o library.c -c -fPIC -fno-asynchronous-unwind-tables
+	strip -x library.o
+	gcc -shared -o libx.so library.o
+	compile call call.c
+	record ./call ./libx.so enter
+	equal "$(top_symbol)" null
 }
 
 @test "an assembly routine with no size is named" {

@@ -20,5 +20,5 @@ int main(int argc, char **argv)
 		return error_report(error_usage("usage: dump_kallsyms VMLINUZ"));
 	return error_report(read_file(argv[1], MAX_UNPACKED, &image) ?:
 				    kernel_image_unwrap(&image)	     ?:
-				    kallsyms_decode(buffer_cursor(&image), print_symbol, NULL));
+				    kallsyms_decode(buffer_cursor(&image), 0, print_symbol, NULL));
 }

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "symbols/demangle.h"
+#include "symbols/guest_kernel.h"
 #include "symbols/jit_map.h"
 #include "symbols/kernel_symbols.h"
 
@@ -134,6 +135,47 @@ static void a_symbol_list_reads_however_it_was_saved(void **state _unused_)
 	assert_null(symtab_find(&kernel.symtab, 0xffff0300));
 }
 
+static void check_kallsym(const struct kallsym *symbol, void *data)
+{
+	size_t *count = data;
+
+	assert_int_equal(symbol->type, 'T');
+	assert_string_equal(symbol->name, "f");
+	assert_int_equal(symbol->address, X86_KERNEL_START + 16 * (*count)++);
+}
+
+static void put_number(buffer *image, uint32_t value, size_t size)
+{
+	for (size_t byte = 0; byte < size; byte++)
+		vec_push(image, (char)(value >> 8 * byte));
+}
+
+/* The tests of real kernels have the layouts of Linux 6 only. */
+static void kallsyms_offsets_may_count_from_their_own_place(void **state _unused_)
+{
+	enum {
+		COUNT = 256,
+		DISTANCE = 0x100000
+	};
+	_cleanup_vec_ buffer image = {};
+	size_t count = 0;
+
+	put_number(&image, 0, 4); /* so that no table is aligned to 8 bytes */
+	put_number(&image, COUNT, 4);
+	for (int i = 0; i < COUNT; i++)
+		buffer_puts(&image, "\2Tf");
+	put_number(&image, 0, 4); /* the one marker */
+	for (int token = 0; token < 256; token++)
+		put_number(&image, token ?: '?', 2);
+	for (int token = 0; token < 256; token++)
+		put_number(&image, 2 * token, 2);
+	for (int i = 0; i < COUNT; i++)
+		put_number(&image, 16 * i - DISTANCE - image.len, 4);
+	assert_null(kallsyms_decode(buffer_cursor(&image), X86_KERNEL_START + DISTANCE,
+				    check_kallsym, &count));
+	assert_int_equal(count, COUNT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -144,6 +186,7 @@ int main(void)
 		cmocka_unit_test(a_jit_name_holds_for_its_time),
 		cmocka_unit_test(jit_maps_share_one_limit),
 		cmocka_unit_test(a_symbol_list_reads_however_it_was_saved),
+		cmocka_unit_test(kallsyms_offsets_may_count_from_their_own_place),
 	};
 
 	return cmocka_run_group_tests_name("symbols", tests, enter_scratch_directory,
