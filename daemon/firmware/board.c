@@ -371,6 +371,10 @@ struct error *board_dumped_events(struct board *board, struct board_events *ret)
 		return error_remedy(error_new("no events were armed when %s was saved",
 					      board->link->name),
 				    "Have the firmware call ovprof_arm().");
+	if (board->status.state == OVPROF_REFUSED)
+		return error_remedy(
+			error_new("the driver in %s had refused the events", board->link->name),
+			"Check the counters, selects and thresholds that the firmware gives ovprof_arm().");
 	if (!is_sane(&armed))
 		return error_new("the control block in %s is corrupt", board->link->name);
 	board_events_of_request(&board->table, &armed, ret);

@@ -3,6 +3,7 @@
 #include "daemon/doctor.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #include "daemon/firmware/board.h"
 #include "kmod/msc8251/registers.h"
@@ -160,7 +161,7 @@ static struct error *examine(struct board *board, finding_list *ret)
 	return NULL;
 }
 
-struct error *doctor_examine_board(const struct board_options *options, finding_list *ret)
+static struct error *open_and_examine(const struct board_options *options, finding_list *ret)
 {
 	_cleanup_(board_close) struct board board = {};
 	struct error *err = board_open(&board, options);
@@ -169,4 +170,20 @@ struct error *doctor_examine_board(const struct board_options *options, finding_
 		return err ?: examine(&board, ret);
 	findings_add(ret, "target", err, HEALTH_BROKEN, NULL);
 	return NULL;
+}
+
+/* Ctrl-C has to wait, or it could leave the core halted or its counters armed. */
+struct error *doctor_examine_board(const struct board_options *options, finding_list *ret)
+{
+	sigset_t signals, before;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, &before);
+	struct error *err = open_and_examine(options, ret);
+
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return err;
 }

@@ -253,7 +253,7 @@ static struct error *gdb_read(struct link *link, uint32_t address, void *data, s
 
 		/* An error is an E and two digits. An answer may be shorter than was asked for. */
 		if (!g->reply.len || g->reply.len % 2 || g->reply.len > 2 * wanted ||
-		    hex[strspn(hex, "0123456789abcdefABCDEF")])
+		    strspn(hex, "0123456789abcdefABCDEF") != g->reply.len)
 			return link_out_of_reach(link, address + done);
 		for (; *hex; hex += 2)
 			((uint8_t *)data)[done++] = digit_value(hex[0]) << 4 | digit_value(hex[1]);

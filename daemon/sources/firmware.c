@@ -163,8 +163,21 @@ static int64_t time_of(const struct board_source *s, uint64_t cycles)
 	return s->then.time + (int64_t)(part * (double)(s->now.time - s->then.time));
 }
 
-/* Returns false if it is not a record that this driver writes for these events. */
-static bool emit_record(struct board_source *s, struct cursor c, struct sink *sink)
+/* An interrupt writes the same record once for each period that has passed since the last. */
+static uint64_t count_copies(struct cursor record, struct cursor rest)
+{
+	uint64_t count = 1;
+
+	for (const void *next;
+	     (next = cursor_bytes(&rest, record.size)) && !memcmp(next, record.data, record.size);)
+		count++;
+	return count;
+}
+
+/* Returns false if @c is not a record that this driver writes for these events. @rest follows it.
+ */
+static bool emit_record(struct board_source *s, struct cursor c, struct cursor rest,
+			struct sink *sink)
 {
 	struct cursor totals = cursor_at(c, sizeof(struct ovprof_sample)),
 		      place = cursor_at(c, offsetof(struct ovprof_sample, time));
@@ -183,8 +196,9 @@ static bool emit_record(struct board_source *s, struct cursor c, struct sink *si
 	    !weight || weight != s->armed.slots[slot].period || pc > UINT32_MAX)
 		return false;
 	struct cursor own = cursor_at(totals, totals.at + slot * sizeof(uint64_t));
+	uint64_t periods = cursor_u64(&own) / weight - s->read[slot] / weight;
 	/* What was counted while samples were being dropped belongs to no function. */
-	bool follows_gap = cursor_u64(&own) / weight > s->read[slot] / weight + 1;
+	bool follows_gap = slot == s->leader && periods > 1 && periods > count_copies(c, rest);
 
 	for (uint32_t i = 0; i < s->armed.nr_slots; i++) {
 		uint64_t total = cursor_u64(&totals);
@@ -242,7 +256,8 @@ static struct error *drain_ring(struct board_source *s, struct sink *sink)
 
 	s->dropped = ring.dropped;
 	while (cursor_left(&c) >= size &&
-	       emit_record(s, elf_cursor(s->board.firmware, c.data + c.at, size), sink))
+	       emit_record(s, elf_cursor(s->board.firmware, c.data + c.at, size),
+			   cursor_at(c, c.at + size), sink))
 		c.at += size;
 	lost += (cursor_left(&c) + size - 1) / MAX(size, 1);
 	if (lost)

@@ -22,8 +22,12 @@ static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned
 	unsigned int count = 0;
 
 	frames[count++] = instruction_pointer(regs);
-	for (unwind_start(&state, current, regs, NULL); !unwind_done(&state) && count < room;
-	     unwind_next_frame(&state)) {
+	/* A software event's registers are made up, without even the flag that is always set. */
+	if (regs->flags & X86_EFLAGS_FIXED)
+		unwind_start(&state, current, regs, NULL);
+	else
+		unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
+	for (; !unwind_done(&state) && count < room; unwind_next_frame(&state)) {
 		unsigned long address = unwind_get_return_address(&state);
 
 		if (!address)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2154 # variables come from lib.bash and bats
+# shellcheck disable=SC2154,SC2016 # variables come from lib.bash and bats, and packets start with $
 # The fuzz targets, on their seeds and on inputs that once broke them. ./run is the fuzzer.
 
 load ../lib
@@ -37,4 +37,9 @@ setup_file() {
 	for directory in "$tests"/fuzz/corpus/*/; do
 		timeout 60 "$build/tests/fuzz/rerun" "$(basename "$directory")" "$directory"*
 	done
+}
+
+@test "a GDB server's reply that holds no digits is refused, not asked for again" {
+	printf '+$PacketSize=100#c1+$T05#b9+$\0\0#00' >reply
+	contains "$("$build/tests/fuzz/rerun" gdb reply)" "does not reach"
 }

@@ -183,6 +183,25 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	refuses 2 "Leave out -e" ovprof record --firmware alone.elf --target dump:ram -e C1:0
 }
 
+@test "a dump says so if the driver refused what the firmware armed" {
+	cp -r "$examples" "$examples/../kmod" "$examples/../sim" .
+	sed -i 's/.select = 64/&, .threshold = 99/' examples/msc8251/main.c
+	examples/msc8251/build alone.elf -DSTANDALONE
+	ovprof-sim --memory ram --cycles 3000000 alone.elf >/dev/null
+	refuses 1 "had refused the events" ovprof record --firmware alone.elf --target dump:ram
+	refuses 1 "had refused the events" ovprof count --firmware alone.elf --target dump:ram
+}
+
+@test "readings are kept where one interrupt stands for several periods" {
+	cp -r "$examples" "$examples/../kmod" "$examples/../sim" .
+	sed -i 's/{ .period = 10007 }, { .counter = 1, .select = 64 }/{}, { .counter = 1, .select = 64, .period = 4 }/' examples/msc8251/main.c
+	examples/msc8251/build alone.elf -DSTANDALONE
+	ovprof-sim --memory ram --burst 8 --cycles 3000000 alone.elf >/dev/null
+	ovprof record -q --firmware alone.elf --target dump:ram
+	equal "$(info .lost)" 0
+	holds "$(json '[.rows[].weight] | add' event:platform-cycles) > 0.9 * $(info '.events[] | select(.name == "platform-cycles").count')"
+}
+
 @test "a damaged dump is refused or read in part, never a crash" {
 	local seed firmware=alone.elf
 	"$examples/msc8251/build" alone.elf -DSTANDALONE

@@ -42,6 +42,7 @@ guest_script() {
 		ovprof record -F 499 -o perf.db -- $kmod -F 499 --call-graph fp -o kmod.db taskset 2 ./split 3000
 		kill $!
 		$kmod -F 499 --call-graph fp -o kernel.db dd if=/dev/urandom of=/dev/null bs=64k count=200
+		$kmod -e context-switches -c 1 --call-graph fp -o switches.db sh -c 'usleep 300000; usleep 300000'
 
 		$kmod -a -F 199 -o killed.db &
 		wait_for killed.db
@@ -115,6 +116,7 @@ setup_file() { on_both_kernels boot; }
 	for kernel in 6.1 6.12; do
 		holds "$(stack_percent ';entry_SYSCALL_64[^;]*;do_syscall_64;.*vfs_read;' -i $kernel/kernel.db 'chacha*') > 95"
 		holds "$(stack_percent '^split;.*__libc_start_call_main;(main;)?heavy$' -i $kernel/kmod.db --no-inline heavy) > 95"
+		holds "$(stack_percent ';do_syscall_64;.*;do_nanosleep;schedule' -i $kernel/switches.db) > 0"
 	done
 }
 
