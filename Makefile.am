@@ -177,7 +177,7 @@ bench: test-programs
 
 .PHONY: test-programs bench
 
-dist_doc_DATA = \
+nobase_dist_doc_DATA = \
 	CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
 	docs/events.md docs/fleet.md docs/format.md docs/guests.md docs/migrating.md \
 	docs/module.md docs/msc8251.md docs/page.png docs/performance.md docs/symbols.md \

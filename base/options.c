@@ -92,6 +92,13 @@ static struct error *apply(const struct command_line *line, const struct setting
 		if (!parse_flag(s->value ?: "yes", s->field))
 			expected = "yes or no";
 		break;
+	case OPTION_SINGLE:
+		if (*(const char **)s->field)
+			return error_usage("--%s takes one %s, and was given both %s and %s",
+					   s->spec->name, s->spec->argument,
+					   *(const char **)s->field, s->value);
+		*(const char **)s->field = s->value;
+		break;
 	case OPTION_STRING:
 		*(const char **)s->field = s->value;
 		break;
@@ -99,6 +106,7 @@ static struct error *apply(const struct command_line *line, const struct setting
 		vec_push((word_list *)s->field, s->value);
 		break;
 	case OPTION_COUNT:
+	case OPTION_RATE:
 		if (!parse_count(s->value, s->field) || !*(uint64_t *)s->field)
 			expected = "a whole number above 0";
 		break;
@@ -163,7 +171,8 @@ static struct error *apply_config_line(const struct command_line *line, char *te
 	if (!setting.value && setting.spec->argument)
 		return missing_value(setting.spec);
 	vec_for_each(other, typed) {
-		if (other->spec == setting.spec)
+		if (other->spec == setting.spec ||
+		    (other->spec->type == OPTION_RATE && setting.spec->type == OPTION_RATE))
 			return NULL;
 	}
 	return apply(line, &setting);

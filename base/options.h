@@ -12,8 +12,10 @@
 enum option_type {
 	OPTION_FLAG,	 /* bool */
 	OPTION_STRING,	 /* const char * */
+	OPTION_SINGLE,	 /* likewise, but a second is refused, where it would otherwise win */
 	OPTION_LIST,	 /* word_list; the option may be repeated */
 	OPTION_COUNT,	 /* uint64_t, above 0 */
+	OPTION_RATE,	 /* likewise; any of these on the command line wins over all in a file */
 	OPTION_SIZE,	 /* uint64_t, above 0 */
 	OPTION_DURATION, /* int64_t */
 	OPTION_NUMBER,	 /* double, not negative */

@@ -35,6 +35,7 @@ static struct error *check_options(struct annotate_verb *verb)
 
 	if (view == ARRAY_SIZE(views))
 		return error_usage("--view takes source, asm or both, not '%s'", verb->view);
+	TRY(source_directories_check(&verb->options.source_paths));
 	verb->options.view = view;
 	verb->options.root = verb->input.symbols.root;
 	verb->options.context = verb->context ? 0 : USUAL_CONTEXT;

@@ -56,7 +56,12 @@ static struct error *open_sides(struct diff_verb *verb, const word_list *operand
 	for (; files < MIN(operands->len, SIDE_COUNT) && is_recording_name(operands->items[files]);
 	     files++)
 		paths[files] = operands->items[files];
-	if (files == 1 && within_one && !verb->input.input)
+	if (files && verb->input.input)
+		return error_remedy(
+			error_usage("with both -i and %s, it is not clear which is the old one",
+				    paths[0]),
+			"Write: ovprof diff OLD NEW");
+	if (files == 1 && within_one)
 		paths[SIDE_NEW] = paths[SIDE_OLD];
 	if (!files && !within_one && access(earlier, F_OK) < 0)
 		return error_remedy(error_usage("there is no %s to compare with",
@@ -74,6 +79,19 @@ static struct error *open_sides(struct diff_verb *verb, const word_list *operand
 	return NULL;
 }
 
+/* Of each event. Totals, and rows that fail, always stay. */
+static void keep_first_rows(struct diff *diff, size_t limit)
+{
+	struct row_quota quota = { .limit = limit };
+	size_t kept = 0;
+
+	vec_for_each(row, &diff->rows) {
+		if (row->is_total || row_quota_take(&quota, row->event) || row->fails)
+			diff->rows.items[kept++] = *row;
+	}
+	diff->rows.len = kept;
+}
+
 struct error *verb_diff(struct invocation *invocation)
 {
 	_cleanup_(diff_verb_deinit) struct diff_verb verb = { .diff.options.fail_above = -1 };
@@ -83,7 +101,8 @@ struct error *verb_diff(struct invocation *invocation)
 		.description =
 			"Show what changed between two recordings, sessions or windows of time, and\n"
 			"whether it is more than sampling noise. With no files, compare the last\n"
-			"recording with the one before. SPEC is as for 'ovprof report'.",
+			"recording with the one before. SPEC is as for 'ovprof report', and so is --by,\n"
+			"but for time.",
 		.examples = "  ovprof diff before.db after.db\n"
 			    "  ovprof diff --old time:..10s --new time:-10s..\n"
 			    "  ovprof diff --fail-above 5 main.db branch.db\n",
@@ -104,6 +123,8 @@ struct error *verb_diff(struct invocation *invocation)
 				    "Compare two windows with --old and --new.");
 	TRY(open_sides(&verb, &line.operands, &invocation->notes));
 	TRY(diff_build(&verb.diff, view.columns.mask));
+	if (format != &text_format)
+		keep_first_rows(&verb.diff, view.limit);
 	format->diff(&view, &verb.diff);
 	if (verb.diff.failures) {
 		note(&invocation->notes, "%zu %s by more than %g%%", verb.diff.failures,

@@ -38,6 +38,20 @@ static const char *format_by_name(const char *path)
 	return NULL;
 }
 
+static struct error *choose_format(const struct export_options *options, const struct format **ret)
+{
+	static const char *const others[] = { "*.svg", "*.png", "*.pdf", "*.json", "*.csv" };
+	const char *path = options->output ?: "", *name = options->format ?: format_by_name(path);
+
+	array_for_each(other, others) {
+		if (!name && fnmatch(*other, path, FNM_CASEFOLD) == 0)
+			return error_remedy(
+				error_usage("export has no format that %s suggests", path),
+				"A flame graph is FILE.html, and 'ovprof report' writes CSV and JSON. Or give --format.");
+	}
+	return format_find(name, true, ret);
+}
+
 static struct error *write_all(struct profile *profile, const struct format *format, FILE *out,
 			       const char *path)
 {
@@ -103,7 +117,7 @@ struct error *verb_export(struct invocation *invocation)
 	TRY(verb_parse(invocation, &line));
 	if (line.help)
 		return NULL;
-	TRY(format_find(options.format ?: format_by_name(options.output ?: ""), true, &format));
+	TRY(choose_format(&options, &format));
 	TRY(profile_open(&profile, &options.input, &line.operands, &invocation->notes));
 	if (!options.output || streq(options.output, "-"))
 		return format->export(&profile, stdout);

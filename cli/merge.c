@@ -173,6 +173,7 @@ static struct error *shift_guests(struct merge_verb *verb)
 {
 	const char *text = verb->shift ? verb->shift + strspn(verb->shift, " ") : "0";
 	int64_t shift;
+	bool has_guests = false;
 
 	if (!parse_duration(text + (*text == '-' || *text == '+'), &shift))
 		return error_usage("--shift takes a time such as 2s or -250ms, not '%s'", text);
@@ -184,7 +185,13 @@ static struct error *shift_guests(struct merge_verb *verb)
 			return error_usage("--shift %s moves %s to before 1970", text,
 					   input->recording->path);
 		check_guest(verb, input);
+		has_guests = true;
 	}
+	if (verb->shift && !has_guests)
+		return error_remedy(
+			error_usage(
+				"--shift moves only a guest's recording, and none of these is one"),
+			"Mark one as GUEST=FILE.");
 	return NULL;
 }
 
@@ -234,7 +241,7 @@ struct error *verb_merge(struct invocation *invocation)
 		return NULL;
 	if (line.operands.len < 2)
 		return error_remedy(error_usage("merge takes two recordings or more"),
-				    "Name the output with -o.");
+				    "Write: ovprof merge -o OUTPUT FILE FILE...");
 	vec_for_each(operand, &line.operands)
 		TRY(add_input(&verb, *operand));
 	TRY(shift_guests(&verb));

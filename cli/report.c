@@ -48,6 +48,36 @@ static struct error *make_view(const struct report_options *options, struct view
 	return NULL;
 }
 
+static void trim_rows(const struct view *view, struct result *result)
+{
+	struct row_quota quota = { .limit = view->limit };
+	size_t kept = 0;
+
+	vec_for_each(row, &result->rows) {
+		if (percent_of(row->weight, result->events.items[row->event].weight) >=
+			    view->threshold &&
+		    row_quota_take(&quota, row->event))
+			result->rows.items[kept++] = *row;
+	}
+	result->rows.len = kept;
+}
+
+static void trim_graph(const struct view *view, struct call_graph *graph)
+{
+	struct row_quota quota = { .limit = view->limit };
+	size_t kept = 0;
+
+	vec_for_each(shown, &graph->shown) {
+		uint32_t event = (*shown)->key.event;
+
+		if (percent_of((*shown)->total.weight, graph->result.events.items[event].weight) >=
+			    view->threshold &&
+		    row_quota_take(&quota, event))
+			graph->shown.items[kept++] = *shown;
+	}
+	graph->shown.len = kept;
+}
+
 static struct error *report_rows(const struct view *view, const struct format *format)
 {
 	_cleanup_result_ struct result result = {};
@@ -63,10 +93,12 @@ static struct error *report_rows(const struct view *view, const struct format *f
 
 	TRY(query_run(view->profile, &query, &result));
 	TRY(explain_filter(view->profile, &result));
-	format->rows(view, &result);
 	explain_unnamed(view->profile, &result);
 	if (view->columns.mask & BIT(FIELD_LINE))
 		explain_missing_lines(view->profile, &result);
+	if (format != &text_format)
+		trim_rows(view, &result);
+	format->rows(view, &result);
 	return NULL;
 }
 
@@ -75,6 +107,8 @@ static struct error *report_graph(const struct view *view, const struct format *
 	_cleanup_(call_graph_deinit) struct call_graph graph = {};
 
 	TRY(call_graph_build(view->profile, &graph));
+	if (format != &text_format)
+		trim_graph(view, &graph);
 	format->graph(view, &graph);
 	explain_unnamed(view->profile, &graph.result);
 	return NULL;

@@ -10,7 +10,7 @@ const struct option_spec table_option_specs[] = {
 	  "group by some of: symbol image line address\nprocess pid thread comm cgroup cpu event domain\nvcpu mode session host label time" },
 	{ "format", 0, OPTION_STRING, FIELD(format), "FORMAT", "text, csv or json" },
 	{ "limit", 'n', OPTION_STRING, FIELD(limit), "N",
-	  "rows of text to show, or all; 25 by default" },
+	  "rows to show, or all; in text, 25 by default" },
 	{ "sort", 's', OPTION_REFUSED, 0, "KEYS",
 	  "use --by, in which dso is image and srcline is line" },
 	{ "cpu", 'C', OPTION_REFUSED, 0, "LIST", "use a filter, such as cpu:0-3" },
@@ -35,8 +35,15 @@ struct error *table_options_apply(const struct table_options *options, const cha
 		TRY(columns_parse(*keys, &view->columns));
 	if (!view->columns.count)
 		TRY(columns_parse(usual_keys, &view->columns));
-	view->limit = DEFAULT_LIMIT;
+	TRY(format_find(options->format, false, ret));
+	view->limit = *ret == &text_format ? DEFAULT_LIMIT : SIZE_MAX;
 	view->terminal = terminal_for(stdout);
-	TRY(parse_limit("--limit", options->limit, &view->limit));
-	return format_find(options->format, false, ret);
+	return parse_limit("--limit", options->limit, &view->limit);
+}
+
+bool row_quota_take(struct row_quota *quota, uint32_t event)
+{
+	if (event != quota->event)
+		*quota = (struct row_quota){ .limit = quota->limit, .event = event };
+	return quota->taken++ < quota->limit;
 }

@@ -21,4 +21,12 @@ struct error *table_options_apply(const struct table_options *options, const cha
 /* A number, or "all" or 0 for SIZE_MAX. NULL leaves *@ret as it is. */
 struct error *parse_limit(const char *option, const char *text, size_t *ret);
 
+/* Text applies a view's limit by itself. For other formats, this counts each event's rows. */
+struct row_quota {
+	size_t limit, taken;
+	uint32_t event;
+};
+
+bool row_quota_take(struct row_quota *quota, uint32_t event);
+
 #endif

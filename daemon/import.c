@@ -81,6 +81,19 @@ static struct origin origin_of(const struct perf_data *data)
 	return origin;
 }
 
+/* perf's default is such as cpu-clock:pppH, whose modifiers mean nothing for a clock. */
+static char *name_of(const struct perf_header *header, size_t index)
+{
+	const struct perf_event_attr *attr = &header->decoder.layouts.items[index].attr;
+	const char *name = header->names.items[index], *colon = name ? strchr(name, ':') : NULL;
+
+	if (colon && event_is_clock(attr) && !colon[strspn(colon, ":pPH")])
+		return xstrndup(name, colon - name);
+	return xstrdup(name)			?:
+		       generic_event_name(attr) ?:
+						  xasprintf("r%" PRIx64, (uint64_t)attr->config);
+}
+
 static void list_events(const struct perf_header *header, event_list *ret)
 {
 	for (size_t i = 0; i < header->names.len; i++) {
@@ -88,16 +101,13 @@ static void list_events(const struct perf_header *header, event_list *ret)
 
 		if (header->decoder.layouts.items[i].event == UNKNOWN)
 			continue;
-		events_add(ret,
-			   (struct event){
-				   .name = xstrdup(header->names.items[i])  ?:
-						   generic_event_name(attr) ?:
-						   xasprintf("r%" PRIx64, (uint64_t)attr->config),
-				   .attr = *attr,
-				   .period = attr->freq ? 0 : attr->sample_period,
-				   .frequency = attr->freq ? attr->sample_freq : 0,
-				   .unit_mask = UNKNOWN,
-			   });
+		events_add(ret, (struct event){
+					.name = name_of(header, i),
+					.attr = *attr,
+					.period = attr->freq ? 0 : attr->sample_period,
+					.frequency = attr->freq ? attr->sample_freq : 0,
+					.unit_mask = UNKNOWN,
+				});
 	}
 }
 

@@ -16,9 +16,9 @@ const struct option_spec record_option_specs[] = {
 	  "write to FILE, not " DEFAULT_RECORDING },
 	{ "event", 'e', OPTION_LIST, FIELD(events), "EVENTS",
 	  "what to sample; see 'ovprof events'" },
-	{ "frequency", 'F', OPTION_COUNT, FIELD(frequency), "HZ",
+	{ "frequency", 'F', OPTION_RATE, FIELD(frequency), "HZ",
 	  "samples a second, for each busy CPU" },
-	{ "period", 'c', OPTION_COUNT, FIELD(period), "N", "or one sample for every N events" },
+	{ "period", 'c', OPTION_RATE, FIELD(period), "N", "or one sample for every N events" },
 	{ "stacks", 'g', OPTION_FLAG, FIELD(stacks), NULL,
 	  "whole stacks, with or without frame pointers" },
 	{ "call-graph", 0, OPTION_STRING, FIELD(call_graph), "METHOD", "stacks by dwarf or by fp" },
@@ -157,6 +157,10 @@ static struct error *add_passive_images(struct finder *finder, const struct xen_
 
 struct error *create_recording(const char *path, struct store_writer **ret)
 {
+	if (streq(path, "-") || ends_with(path, ".csv") || ends_with(path, ".json"))
+		return error_remedy(
+			error_usage("-o %s: a recording is an SQLite file", path),
+			"Name it FILE.db. Reports and counts go to standard output, in any --format.");
 	return store_writer_create(path, sudo_caller().user, sudo_caller().group, ret);
 }
 

@@ -4,6 +4,8 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "base/text.h"
+
 #define PROC_POLL_INTERVAL (200 * NS_PER_MS)
 
 struct error *watch_init(struct watch *watch, const struct target_options *options,
@@ -113,6 +115,10 @@ int watch_finish(struct watch *watch, struct notes *notes)
 	struct command *command = &watch->command;
 	bool cut_short = watch->timed_out || !watch->over;
 
+	if (watch->over && watch->options->delay && monotonic_now() < watch->begin)
+		note(notes,
+		     "it was over before the --delay of %s. For milliseconds, write such as 500ms.",
+		     format_duration(watch->options->delay).text);
 	if (!command_stop(command, cut_short ? SIGTERM : watch->stop_signal))
 		note(notes, "%s is still running, as pid %d", command->name, command->pid);
 	return cut_short ? 0 : command->status;

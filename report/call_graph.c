@@ -91,9 +91,8 @@ struct error *call_graph_build(struct profile *profile, struct call_graph *graph
 	vec_sort(&graph->shown, compare_functions);
 	if (result->rows.len && !graph->shown.len)
 		return explain_no_match(profile);
-	if (result->samples && !graph->calls.len)
-		note(profile->notes, "%s has no stacks: record with -g to get them",
-		     profile->recording->path);
+	explain_idle_values(profile);
+	explain_no_stacks(profile, result);
 	return NULL;
 }
 

@@ -56,16 +56,28 @@ static struct diff_event *event_named(struct diff *diff, const struct event_info
 	return event;
 }
 
+static struct error *lacks_event(const struct diff *diff, enum side side, const char *name)
+{
+	_cleanup_vec_ buffer has = {};
+
+	vec_for_each(event, &diff->events) {
+		if (event->info[side])
+			buffer_join(&has, ", ", event->info[side]->name);
+	}
+	return error_remedy(
+		error_new("the two have different events: the %s one lacks %s",
+			  side == SIDE_OLD ? "old" : "new", name),
+		"It has %s. Record both with the same -e, or pick one that both have with event:NAME.",
+		has.len ? buffer_string(&has) : "none");
+}
+
 static struct error *check_events(const struct diff *diff)
 {
 	vec_for_each(event, &diff->events) {
 		const struct event_info *old = event->info[SIDE_OLD], *new = event->info[SIDE_NEW];
 
 		if (!old || !new)
-			return error_remedy(
-				error_new("the two have different events: the %s one lacks %s",
-					  old ? "new" : "old", (old ?: new)->name),
-				"Record both with the same -e, or pick one that both have with event:NAME.");
+			return lacks_event(diff, old ? SIDE_NEW : SIDE_OLD, (old ?: new)->name);
 		if (!streq(old->unit, new->unit) || (starts_with(old->encoding ?: "", "type=") &&
 						     !streq(old->encoding, new->encoding ?: "")))
 			return error_remedy(

@@ -77,6 +77,8 @@ static void list_values(struct profile *profile, const struct result *all, enum 
 	else
 		buffer_printf(text, "No sample in this recording has a known %s.",
 			      fields[field].name);
+	if (field == FIELD_SYMBOL && seen.len)
+		buffer_puts(text, " Callers and inlined functions are found only by 'report -g'.");
 	table_deinit(&seen);
 }
 
@@ -123,11 +125,42 @@ struct error *explain_no_match(struct profile *profile)
 			    "%s", buffer_string(&text));
 }
 
+void explain_idle_values(const struct profile *profile)
+{
+	/* A fleet's server does most of the filtering. */
+	if (profile->fleet || !profile->recording->samples)
+		return;
+	vec_for_each(value, &profile->filter.values) {
+		if (value->was_tried && !value->has_matched)
+			note(profile->notes, "%s%s:%s matches nothing in %s",
+			     fields[value->field].name, value->exclude ? "-exclude" : "",
+			     value->text, profile->recording->path);
+	}
+}
+
+void explain_no_stacks(const struct profile *profile, const struct result *result)
+{
+	const struct recording *r = profile->recording;
+	bool could = false;
+
+	if (!result->samples || result->stacks.has_callers)
+		return;
+	vec_for_each(run, &r->runs) {
+		const char *source = run->info.source ?: "";
+
+		could |= !streq(source, "msc8251") && !streq(source, "firmware") &&
+			 !streq(source, "xen");
+	}
+	note(profile->notes, "%s has no stacks%s", r->path,
+	     could ? ": record with -g to get them" : ", as its source takes none");
+}
+
 struct error *explain_filter(struct profile *profile, const struct result *result)
 {
 	if (!result->rows.len && !result->samples && profile->filter.text &&
 	    profile->recording->samples)
 		return explain_no_match(profile);
+	explain_idle_values(profile);
 	vec_for_each(event, &result->events) {
 		if (event->weight && !event->info->period && !event->info->frequency)
 			note(profile->notes,

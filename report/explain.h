@@ -25,5 +25,9 @@ struct unnamed_advice {
 };
 
 extern const struct unnamed_advice unnamed_advice[UNNAMED_COUNT];
+/* Notes the filter's values that have matched nothing, which are often typing errors. */
+void explain_idle_values(const struct profile *profile);
+/* The result must be by stack. */
+void explain_no_stacks(const struct profile *profile, const struct result *result);
 
 #endif

@@ -31,6 +31,8 @@ static const struct {
 	{ "address", SYMBOL_COLUMNS | BIT(FIELD_ADDRESS) },
 	{ "process", BIT(FIELD_PROCESS) },
 	{ "pid", BIT(FIELD_PROCESS) | BIT(FIELD_PID) },
+	{ "tgid", BIT(FIELD_PROCESS) | BIT(FIELD_PID) },
+	{ "tid", BIT(FIELD_THREAD) | BIT(FIELD_TID) },
 	{ "thread", BIT(FIELD_THREAD) | BIT(FIELD_TID) },
 	{ "comm", BIT(FIELD_THREAD) },
 	{ "cgroup", BIT(FIELD_CGROUP) },

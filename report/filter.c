@@ -67,13 +67,20 @@ static struct error *add_value(struct filter *filter, struct filter_value value,
 		return time_range_parse(
 			value.text, recorded,
 			&vec_push(&filter->times, { .exclude = value.exclude })->range);
+	if (value.field == FIELD_IMAGE &&
+	    (starts_with(value.text, "./") || starts_with(value.text, "../"))) {
+		_cleanup_free_ char *path = realpath(value.text, NULL);
+
+		value.text = path ? arena_strdup(&filter->memory, path) : value.text;
+	}
 	value.is_range = parse_range(value.text, &value.first, &value.last);
 	if (!fields[value.field].is_text && !value.is_range) {
 		if (!strcaseeq(value.text, "all") && !streq(value.text, "*"))
 			return error_usage("%s: takes numbers or ranges such as 0-3, not '%s'",
 					   fields[value.field].name, value.text);
-		value = (struct filter_value){ value.field, value.exclude, false, value.text, true,
-					       0,	    NO_VALUE };
+		value.is_range = true;
+		value.first = 0;
+		value.last = NO_VALUE;
 	}
 	vec_push(&filter->values, value);
 	filter->fields |= BIT(value.field);
@@ -165,7 +172,6 @@ void filter_narrow(struct filter *filter, enum field field, const char *text)
 
 void filter_allow(struct filter *filter, enum field field, const char *text)
 {
-
 	vec_push(&filter->values, { .field = field, .literal = true, .text = text });
 	filter->fields |= BIT(field);
 	filter->required |= BIT(field);
@@ -267,20 +273,25 @@ static bool has_every_key(const struct filter *filter, const struct string_pool 
 	return true;
 }
 
-bool filter_passes(const struct filter *filter, const struct string_pool *strings,
+bool filter_passes(struct filter *filter, const struct string_pool *strings,
 		   const struct facts *facts, uint64_t mask)
 {
 	uint64_t unmet = filter->required & mask;
+	bool excluded = false;
 
 	vec_for_each(value, &filter->values) {
-		if (!(mask & BIT(value->field)) || !value_matches(value, strings, facts))
+		if (!(mask & BIT(value->field)))
 			continue;
-		if (value->exclude)
-			return false;
+		value->was_tried = true;
+		if (!value_matches(value, strings, facts))
+			continue;
+		value->has_matched = true;
+		excluded |= value->exclude;
 		unmet &= ~BIT(value->field);
 	}
-	return !unmet && (!(filter->required & mask & BIT(FIELD_LABELS)) ||
-			  has_every_key(filter, strings, facts));
+	return !excluded && !unmet &&
+	       (!(filter->required & mask & BIT(FIELD_LABELS)) ||
+		has_every_key(filter, strings, facts));
 }
 
 bool filter_passes_time(const struct filter *filter, int64_t time)

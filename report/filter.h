@@ -13,6 +13,7 @@ struct filter_value {
 	const char *text;
 	bool is_range;
 	uint64_t first, last;
+	bool was_tried, has_matched;
 };
 
 struct filter_time {
@@ -41,8 +42,8 @@ void filter_narrow(struct filter *filter, enum field field, const char *text);
 /* Adds @text, which must outlive the filter, to the values that @field may have. It is no glob. */
 void filter_allow(struct filter *filter, enum field field, const char *text);
 
-/* Whether @facts pass the terms for the fields in @mask. */
-bool filter_passes(const struct filter *filter, const struct string_pool *strings,
+/* Whether @facts pass the terms for the fields in @mask. Each value keeps its own score. */
+bool filter_passes(struct filter *filter, const struct string_pool *strings,
 		   const struct facts *facts, uint64_t mask);
 bool filter_passes_time(const struct filter *filter, int64_t time);
 /* A range outside which no time passes. */

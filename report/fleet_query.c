@@ -141,6 +141,7 @@ static uint32_t stack_of(struct asker *a, const struct fleet_row *row, bool cut)
 	vec_for_each(frame, &row->stack) {
 		uint64_t image = profile_text(a->profile, frame->image);
 
+		tree->has_callers |= stack != STACK_WHOLE && !frame->inlined;
 		stack = stack_tree_extend(tree, stack,
 					  stack_tree_site(tree, image,
 							  profile_text(a->profile, frame->symbol),

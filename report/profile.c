@@ -6,7 +6,7 @@
 #include "store/session_dir.h"
 
 const struct option_spec input_option_specs[] = {
-	{ "input", 'i', OPTION_STRING, offsetof(struct input_options, input), "FILE",
+	{ "input", 'i', OPTION_SINGLE, offsetof(struct input_options, input), "FILE",
 	  "read FILE, not " DEFAULT_RECORDING "; or " DAEMON_INPUT ", or\na fleet's URL" },
 	{ "session-dir", 0, OPTION_STRING, offsetof(struct input_options, session_dir), "DIR",
 	  "read the recording of the daemon in DIR" },
@@ -79,10 +79,15 @@ struct error *profile_open(struct profile *profile, const struct input_options *
 	if (is_url(name))
 		return open_fleet(profile, options, specs);
 	vec_for_each(spec, specs) {
-		if (!options->input &&
-		    !failed(recording_file_probe(*spec, &(struct recording_file){})))
-			return error_remedy(error_usage("%s is a recording, not a filter", *spec),
-					    "Name it with -i.");
+		if (!failed(recording_file_probe(*spec, &(struct recording_file){})))
+			return error_remedy(
+				error_usage("%s is a recording, not a filter", *spec),
+				options->input ?
+					"To compare two: ovprof diff OLD NEW. To add them up: ovprof merge." :
+					"Name it with -i.");
+		if (streq(path_basename(*spec), "perf.data"))
+			return error_remedy(error_usage("%s is perf's file, not a filter", *spec),
+					    "Make a recording of it with 'ovprof import'.");
 	}
 	_cleanup_free_ char *path = of_daemon ? session_dir_recording(options->session_dir) :
 						xstrdup(name);
@@ -135,7 +140,6 @@ struct span profile_span(struct profile *profile)
 	int64_t first = INT64_MAX, last = 0, sum = 0;
 
 	vec_for_each(run, &profile->recording->runs) {
-
 		int64_t from = MAX(run->info.start_time, bounds.from),
 			to = MIN(run->info.end_time, bounds.to);
 

@@ -19,6 +19,19 @@ void source_files_deinit(struct source_files *files)
 	string_pool_deinit(&files->paths);
 }
 
+struct error *source_directories_check(const word_list *lists)
+{
+	vec_for_each(list, lists) {
+		_cleanup_free_ char *copy = xstrdup(*list);
+
+		for (char *rest = copy, *directory; (directory = text_field(&rest, ":,"));) {
+			if (*directory && access(directory, X_OK) < 0)
+				return error_errno("--source-path %s", directory);
+		}
+	}
+	return NULL;
+}
+
 static bool try_path(struct source_file *file, const char *directory, const char *rest)
 {
 	_cleanup_free_ char *path =

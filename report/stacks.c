@@ -77,6 +77,7 @@ uint32_t stack_tree_add(struct stack_tree *tree, struct profile *profile,
 			sites_of(tree, profile, dictionary,
 				 dictionary->nodes.items[stack - STACK_FIRST].frame);
 
+		tree->has_callers |= id != STACK_WHOLE;
 		for (uint32_t i = 1; i <= sites[0]; i++)
 			id = stack_tree_extend(tree, id, sites[i]);
 		tree->stacks.items[stack] = id;

@@ -19,6 +19,7 @@ struct site {
  * site.
  */
 struct stack_tree {
+	bool has_callers; /* other than the functions that inlined code is within */
 	TABLE(struct site) sites;
 	TABLE(struct { struct stack_node key; }) nodes;
 

@@ -34,7 +34,8 @@ static struct error *copy_file(const struct elf_file *file, const char *director
 	off_t offset = 0;
 	ssize_t sent = -1;
 
-	if (stat(file->path, &original) == 0 && stat(to, &there) == 0 && is_same_file(&original, &there))
+	if (stat(file->path, &original) == 0 && stat(to, &there) == 0 &&
+	    is_same_file(&original, &there))
 		return NULL;
 	TRY(session_dir_open(dirname(copy), &parent));
 	_cleanup_close_ int fd = mkostemp(temporary, O_CLOEXEC);

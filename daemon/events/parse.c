@@ -247,8 +247,16 @@ static struct error *resolve_name(struct parser *p, char *text)
 
 	if (text && resolve_perf_name(p, name))
 		return apply_modifiers(p, ":", text);
-	if (!text || !tracepoint_find(name, text, &p->event.attr))
-		return unknown_event(p, name);
+	if (!text || !tracepoint_find(name, text, &p->event.attr)) {
+		struct error *err = unknown_event(p, name);
+
+		if (!text || tracepoints_are_listed())
+			return err;
+		return error_remedy(
+			err,
+			"%s A tracepoint needs root, and tracefs mounted on /sys/kernel/tracing.",
+			err->remedy);
+	}
 	_cleanup_free_ char *typed = xasprintf("%s:%s", name, text);
 
 	p->event.name = in_case(typed, tolower);
@@ -410,6 +418,10 @@ static struct error *add_events(struct parser *p, event_list *ret)
 struct error *events_parse(const struct event_catalog *catalog, const char *text, event_list *ret)
 {
 	while (*(text += strspn(text, ", \t\r\n"))) {
+		if (*text == '{')
+			return error_remedy(
+				error_usage("event %s: groups in braces are not supported", text),
+				"List the events without them.");
 		const char *terms = find_terms(text);
 		const char *end = strchrnul(terms ? strchrnul(terms + 1, '/') : text, ',');
 		_cleanup_free_ char *copy = xstrndup(text, end - text);

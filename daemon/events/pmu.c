@@ -156,6 +156,12 @@ void pmu_events_list(const struct event_catalog *catalog, event_name_fn *fn, voi
 	}
 }
 
+bool tracepoints_are_listed(void)
+{
+	return access("/sys/kernel/tracing/events", X_OK) == 0 ||
+	       access("/sys/kernel/debug/tracing/events", X_OK) == 0;
+}
+
 bool tracepoint_find(const char *system, const char *name, struct perf_event_attr *attr)
 {
 	_cleanup_free_ char *path = xasprintf("events/%s/%s/id", system, name);

@@ -18,5 +18,6 @@ struct error *pmu_apply_term(const struct event_catalog *catalog, const char *pm
 void pmu_events_list(const struct event_catalog *catalog, event_name_fn *fn, void *data);
 
 bool tracepoint_find(const char *system, const char *name, struct perf_event_attr *attr);
+bool tracepoints_are_listed(void);
 
 #endif

@@ -114,9 +114,13 @@ static void print_summary(const struct view *view, const struct summary *summary
 	put_fact(out, "stacks", NULL, summary->stacks, NULL);
 	put_fact(out, "cut_stacks", NULL, summary->cut_stacks, NULL);
 	vec_for_each(event, &summary->totals.events) {
-		if (event->selected)
-			put_fact(out, "event", event->info->name, event->samples,
-				 event->info->encoding);
+		struct count count;
+
+		if (!event->selected)
+			continue;
+		put_fact(out, "event", event->info->name, event->samples, event->info->encoding);
+		if (summary_count(view->profile, event, &count))
+			put_fact(out, "count", event->info->name, count.value, event->info->unit);
 	}
 	vec_for_each(share, &summary->unnamed)
 		put_fact(out, "unnamed", share->image->path, share->samples,
@@ -158,7 +162,7 @@ static void print_diff(const struct view *view, const struct diff *diff)
 
 	array_for_each(side, diff->sides)
 		profile_note_gaps(*side);
-	fputs("event,unit,total,old_samples,new_samples,old,new,change,low,high,change_percent,verdict,fails",
+	fputs("event,unit,total,old_samples,new_samples,old,new,change,change_low,change_high,change_percent,verdict,fails",
 	      out);
 	put_keys(view, NULL);
 	vec_for_each(row, &diff->rows) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/explain.h"
 #include "report/formats/format.h"
 
 /* A semicolon within a name is spelled as a control character would be. */
@@ -52,6 +53,7 @@ static struct error *export_folded(struct profile *profile, FILE *out)
 	_cleanup_vec_ VEC(uint32_t) sites = {};
 
 	TRY(export_query(profile, BIT(FIELD_DOMAIN) | BIT(FIELD_PROCESS), &result));
+	explain_no_stacks(profile, &result);
 	label_sites(profile, &result.stacks, &labels);
 	uint32_t event = choose_event(profile, &result);
 

@@ -16,7 +16,7 @@ struct view {
 	struct profile *profile;
 	struct terminal terminal;
 	struct columns columns;
-	size_t limit;	  /* of rows, for text */
+	size_t limit;	  /* of rows */
 	double threshold; /* likewise, in percent */
 	int64_t interval; /* for --by time */
 	bool confidence;  /* each share with its interval */

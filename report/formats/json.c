@@ -253,8 +253,8 @@ static void put_change(struct json *json, const struct view *view, const struct 
 	json_double(json, "old", row->of[SIDE_OLD].value, 4);
 	json_double(json, "new", row->of[SIDE_NEW].value, 4);
 	json_double(json, "change", row->change, 4);
-	json_double(json, "low", row->interval.low, 4);
-	json_double(json, "high", row->interval.high, 4);
+	json_double(json, "change_low", row->interval.low, 4);
+	json_double(json, "change_high", row->interval.high, 4);
 	json_double(json, "change_percent", diff_percent(row, row->change), 4);
 	json_string(json, "verdict", change_names[row->verdict]);
 	json_bool(json, "fails", row->fails);

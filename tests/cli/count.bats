@@ -41,6 +41,7 @@ faults() { ovprof count --format json -e page-faults:u "$@" | jq -s '[.[].rows[]
 	equal "$status" 3
 	holds "($(jq '.rows[] | select(.event == "minor").value' <<<"$output") - 1) ^ 2 < 1e-4"
 	equal "$(info '.events[0].count' -i counts.db)" "$(jq '.rows[0].raw' <<<"$output")"
+	contains "$(ovprof info -i counts.db --format csv)" "count,page-faults,$(jq '.rows[0].raw' <<<"$output"),"
 	contains "$(ovprof count true 2>&1)" context-switches
 	refuses 2 "These are: page-faults" ovprof count -e page-faults --metric x=cycles/page-faults touch ran
 	[[ ! -e ran ]]

@@ -26,7 +26,7 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 	equal "$(flagged old.db more.db)" "solve more, total more"
 	equal "$(flagged more.db old.db)" "solve less, total less"
 	holds "($(row solve .change old.db more.db) - 4000) ^ 2 < 10 ^ 2"
-	holds "$(row solve .low old.db more.db) < 4000 && $(row solve .high old.db more.db) > 4000"
+	holds "$(row solve .change_low old.db more.db) < 4000 && $(row solve .change_high old.db more.db) > 4000"
 	contains "$(ovprof diff old.db more.db | grep -A 1 '(total)' | tail -n 1)" "+10.0%"
 }
 

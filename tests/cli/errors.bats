@@ -31,6 +31,31 @@ harmless() {
 	harmless 2 "give one" record -F 99 -c 99 true
 	harmless 2 "--call-graph takes dwarf or fp" record --call-graph lbr true
 	harmless 2 "Did you mean report" ovprof reprot
+	harmless 2 "groups in braces" ovprof record -e '{cycles,instructions}' true
+	harmless 2 "a recording is an SQLite file" record -o - true
+	harmless 2 "a recording is an SQLite file" ovprof count -e cpu-clock -o counts.csv true
+}
+
+@test "an argument that would have no effect, or another than it seems to, is refused" {
+	record -o a.db true
+	record -o b.db true
+	harmless 2 "both a.db and b.db" ovprof report -i a.db -i b.db
+	harmless 2 "b.db is a recording" ovprof report -i a.db b.db
+	harmless 2 "ovprof import" ovprof report perf.data
+	harmless 2 "which is the old one" ovprof diff -i a.db b.db
+	harmless 2 "a.db is a recording" ovprof diff -i b.db --old a.db
+	harmless 2 "FILE.html" ovprof export -i a.db -o flame.svg
+	harmless 2 "none of these is one" ovprof merge --shift 1s a.db b.db
+	harmless 1 "--source-path missing" ovprof annotate -i a.db --source-path missing
+	contains "$(record --delay 500 true 2>&1)" "over before the --delay"
+	contains "$(ovprof count -e cpu-clock --delay 500 true 2>&1)" "over before the --delay"
+	lacks "$(record --delay 10ms sleep 0.3 2>&1)" --delay
+}
+
+@test "a rate on the command line replaces either kind in a file" {
+	echo 'frequency = 99' >options
+	record --config options -c 1000000 true
+	equal "$(info '.events[0] | "\(.period) \(.frequency)"')" "1000000 null"
 }
 
 @test "an unwritable path is found before the command runs" {

@@ -53,6 +53,15 @@ compare_with_perf() {
 	done
 }
 
+@test "perf's modifiers for a clock do not keep it from being compared with ovprof's own" {
+	compile chain chain.c
+	perf record -q -e cpu-clock:H ./chain 100
+	ovprof import -q perf.data
+	equal "$(info '.events[0].name')" cpu-clock
+	record ./chain 100
+	contains "$(ovprof diff)" hot
+}
+
 @test "several events stay apart" {
 	compile tasks tasks.c
 	perf record -q -e cpu-clock,page-faults/period=10/ -o perf.data ./tasks faults 50000

@@ -20,7 +20,7 @@ use_recording() {
 
 @test "every grouping sums to the total" {
 	use_recording
-	for key in symbol image line address process pid thread comm cgroup cpu event domain vcpu mode session cpu,thread,symbol; do
+	for key in symbol image line address process pid tgid thread tid comm cgroup cpu event domain vcpu mode session cpu,thread,symbol; do
 		equal "$(json '[.rows[].samples] | add' --by $key)" "$total"
 		holds "($(json '[.rows[] | select(.event == "cpu-clock").percent] | add' --by $key) - 100) ^ 2 < 0.1"
 	done
@@ -38,6 +38,35 @@ use_recording() {
 	for spec in cpu:0-4095 cpu:all domain:host session:current unit-mask:0 mode:user,kernel time:0s..; do
 		equal "$(json .samples $spec)" "$total"
 	done
+}
+
+@test "a value that matches nothing gets a note, beside others or as an exclusion" {
+	use_recording
+	notes() { ovprof report "$@" 2>&1 >/dev/null | grep 'matches nothing' | cut -d ' ' -f 2 | xargs; }
+	equal "$(notes symbol:heavy,ligth process-exclude:splat,tasks)" "symbol:ligth process-exclude:splat"
+	equal "$(notes -g symbol:main,mian)" symbol:mian
+	equal "$(notes 'process-exclude:split,s*' cpu:all)" ""
+	cd "$BATS_FILE_TMPDIR"
+	equal "$(json .samples image:./split)" "$(json .samples image:split)"
+}
+
+@test "--limit and --threshold hold in CSV and JSON, for each event" {
+	use_recording
+	for graph in --stacks=no --stacks; do
+		equal "$(json .rows $graph -n 2)" "$(json '[.rows | group_by(.event)[][:2][]]' $graph)"
+		equal "$(json .rows $graph --threshold 10)" "$(json '[.rows[] | select((.total_percent // .percent) >= 10)]' $graph)"
+	done
+	equal "$(ovprof report --format csv -n 1 | wc -l)" 3
+	equal "$(ovprof diff --format json -n 1 ovprof.db ovprof.db event:cpu-clock | jq -c '[.rows[].total] | sort')" "[false,true]"
+}
+
+@test "inlined functions do not pass for stacks" {
+	compile chain chain.c -DINLINED
+	record ./chain 100
+	contains "$(ovprof report -g 2>&1 >/dev/null)" "has no stacks: record with -g"
+	contains "$(ovprof export 2>&1 >/dev/null)" "has no stacks: record with -g"
+	use_recording
+	lacks "$(ovprof report -g 2>&1 >/dev/null)" "no stacks"
 }
 
 @test "tags combine with AND, and repeats of one with OR" {

@@ -188,7 +188,7 @@ split_debug_file() {
 		seq $((0x${main[0]})) $((0x${main[0]} + 0x${main[1]} - 1)) | xargs printf '0x%x\n' | dump_lines firmware >lines
 		contains "$(<lines)" "$(basename "$(hot_line discarded.c)")"
 		equal "$(grep -o 'discarded.c:[0-9]*' lines | awk -F: -v main="$(grep -n '^int main' "$programs/discarded.c" | cut -d: -f1)" '$2 < main')" ""
-		equal "$(echo 0x0 | dump_lines firmware)" "0x0 - 0"
+		equal "$(echo 0x0 | dump_lines firmware)" "0x0 - ??:0"
 	done
 	gcc -O2 -g -no-pie -nostdlib -Wl,-Ttext=0,-e,first -o firmware first.c
 	equal "$(echo 0x0 | dump_lines firmware)" "0x0 - first.c:1"
