@@ -35,7 +35,6 @@ static struct error *check_options(struct annotate_verb *verb)
 
 	if (view == ARRAY_SIZE(views))
 		return error_usage("--view takes source, asm or both, not '%s'", verb->view);
-	TRY(source_directories_check(&verb->options.source_paths));
 	verb->options.view = view;
 	verb->options.root = verb->input.symbols.root;
 	verb->options.context = verb->context ? 0 : USUAL_CONTEXT;
@@ -65,6 +64,7 @@ struct error *verb_annotate(struct invocation *invocation)
 	if (line.help)
 		return NULL;
 	TRY(check_options(&verb));
+	source_directories_check(&verb.options.source_paths, &invocation->notes);
 	TRY(profile_open(&profile, &verb.input, &line.operands, &invocation->notes));
 	if (!verb.options.functions)
 		verb.options.functions =

@@ -93,6 +93,7 @@ static struct error *report_rows(const struct view *view, const struct format *f
 
 	TRY(query_run(view->profile, &query, &result));
 	TRY(explain_filter(view->profile, &result));
+	explain_idle_values(view->profile);
 	explain_unnamed(view->profile, &result);
 	if (view->columns.mask & BIT(FIELD_LINE))
 		explain_missing_lines(view->profile, &result);

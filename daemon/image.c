@@ -2,6 +2,7 @@
 #include "daemon/image.h"
 
 #include <fcntl.h>
+#include <limits.h>
 
 #include "base/file.h"
 #include "daemon/jit_watch.h"
@@ -57,6 +58,14 @@ void image_set_unnamed(struct image *image, enum unnamed reason, struct error *e
 	}
 }
 
+static bool was_renamed(const struct image *image)
+{
+	_cleanup_free_ char *link = xasprintf("/proc/self/fd/%d", image->fd);
+	char path[PATH_MAX] = "";
+
+	return readlink(link, path, sizeof(path) - 1) > 0 && !ends_with(path, image->path);
+}
+
 /* Size and modification time can be kept through a rewrite, but a build id then tells. */
 static bool is_unchanged(const struct image *image, const struct elf_file *file)
 {
@@ -68,8 +77,10 @@ static bool is_unchanged(const struct image *image, const struct elf_file *file)
 		return false;
 	if (file && *image->build_id.hex)
 		return build_id_equal(image->build_id.hex, file->build_id.hex);
-	/* Without one, the change time has to. Deleting a file moves that as well. */
-	return stat_time(now.st_ctim) == stat_time(then->st_ctim) || now.st_nlink != then->st_nlink;
+	/* Without one, the change time has to, unless something else is seen to have moved it. */
+	return stat_time(now.st_ctim) == stat_time(then->st_ctim) ||
+	       now.st_nlink != then->st_nlink || now.st_mode != then->st_mode ||
+	       now.st_uid != then->st_uid || now.st_gid != then->st_gid || was_renamed(image);
 }
 
 struct error *image_open_elf(const struct image *image, struct elf_file **ret)

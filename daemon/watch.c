@@ -116,9 +116,10 @@ int watch_finish(struct watch *watch, struct notes *notes)
 	bool cut_short = watch->timed_out || !watch->over;
 
 	if (watch->over && watch->options->delay && monotonic_now() < watch->begin)
-		note(notes,
-		     "it was over before the --delay of %s. For milliseconds, write such as 500ms.",
-		     format_duration(watch->options->delay).text);
+		note(notes, "it was over before the --delay of %s%s",
+		     format_duration(watch->options->delay).text,
+		     watch->options->delay % NS_PER_S ? "" :
+							". For milliseconds, write such as 500ms.");
 	if (!command_stop(command, cut_short ? SIGTERM : watch->stop_signal))
 		note(notes, "%s is still running, as pid %d", command->name, command->pid);
 	return cut_short ? 0 : command->status;

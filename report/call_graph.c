@@ -91,8 +91,9 @@ struct error *call_graph_build(struct profile *profile, struct call_graph *graph
 	vec_sort(&graph->shown, compare_functions);
 	if (result->rows.len && !graph->shown.len)
 		return explain_no_match(profile);
-	explain_idle_values(profile);
-	explain_no_stacks(profile, result);
+	if (!(profile->filter.fields & ~SITE_FIELDS))
+		explain_idle_values(profile);
+	explain_no_stacks(profile, result, SITE_FIELDS);
 	return NULL;
 }
 

@@ -78,7 +78,9 @@ static void list_values(struct profile *profile, const struct result *all, enum 
 		buffer_printf(text, "No sample in this recording has a known %s.",
 			      fields[field].name);
 	if (field == FIELD_SYMBOL && seen.len)
-		buffer_puts(text, " Callers and inlined functions are found only by 'report -g'.");
+		buffer_puts(
+			text,
+			" These leave out callers and inlined functions, which only a call graph has.");
 	table_deinit(&seen);
 }
 
@@ -127,8 +129,8 @@ struct error *explain_no_match(struct profile *profile)
 
 void explain_idle_values(const struct profile *profile)
 {
-	/* A fleet's server does most of the filtering. */
-	if (profile->fleet || !profile->recording->samples)
+	/* A fleet's server, or a window of time, keeps samples from being tried at all. */
+	if (profile->fleet || profile->filter.times.len || !profile->recording->samples)
 		return;
 	vec_for_each(value, &profile->filter.values) {
 		if (value->was_tried && !value->has_matched)
@@ -138,13 +140,17 @@ void explain_idle_values(const struct profile *profile)
 	}
 }
 
-void explain_no_stacks(const struct profile *profile, const struct result *result)
+void explain_no_stacks(const struct profile *profile, const struct result *result, uint64_t ignored)
 {
 	const struct recording *r = profile->recording;
 	bool could = false;
 
 	if (!result->samples || result->stacks.has_callers)
 		return;
+	if ((profile->filter.fields & ~ignored) || profile->filter.times.len) {
+		note(profile->notes, "the samples that match have no stacks");
+		return;
+	}
 	vec_for_each(run, &r->runs) {
 		const char *source = run->info.source ?: "";
 
@@ -160,7 +166,6 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 	if (!result->rows.len && !result->samples && profile->filter.text &&
 	    profile->recording->samples)
 		return explain_no_match(profile);
-	explain_idle_values(profile);
 	vec_for_each(event, &result->events) {
 		if (event->weight && !event->info->period && !event->info->frequency)
 			note(profile->notes,

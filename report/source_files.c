@@ -19,17 +19,17 @@ void source_files_deinit(struct source_files *files)
 	string_pool_deinit(&files->paths);
 }
 
-struct error *source_directories_check(const word_list *lists)
+void source_directories_check(const word_list *lists, struct notes *notes)
 {
 	vec_for_each(list, lists) {
 		_cleanup_free_ char *copy = xstrdup(*list);
 
 		for (char *rest = copy, *directory; (directory = text_field(&rest, ":,"));) {
 			if (*directory && access(directory, X_OK) < 0)
-				return error_errno("--source-path %s", directory);
+				note_error(notes,
+					   error_errno("cannot look for source in %s", directory));
 		}
 	}
-	return NULL;
 }
 
 static bool try_path(struct source_file *file, const char *directory, const char *rest)

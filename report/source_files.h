@@ -25,6 +25,7 @@ void source_files_deinit(struct source_files *files);
 
 /* It lasts until the next call. */
 const struct source_file *source_files_get(struct source_files *files, const char *path);
-struct error *source_directories_check(const word_list *lists);
+/* Notes those that cannot be searched. */
+void source_directories_check(const word_list *lists, struct notes *notes);
 
 #endif

@@ -62,7 +62,7 @@ struct error *verb_top(struct invocation *invocation)
 		return error_remedy(error_usage("top does not read a fleet"),
 				    "Try: ovprof report -i URL time:-1m..");
 	TRY(check_specs(&words));
-	TRY(source_directories_check(&model.annotate.source_paths));
+	source_directories_check(&model.annotate.source_paths, &invocation->notes);
 	TRY(top_screen_check());
 	struct error *err = model.input.input ? NULL :
 						top_session_start(&session, &options, command);

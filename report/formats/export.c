@@ -9,6 +9,7 @@ struct error *export_query(struct profile *profile, uint64_t by, struct result *
 {
 	TRY(query_run(profile, &(struct query){ .by = by, .by_stack = true }, ret));
 	TRY(explain_filter(profile, ret));
+	explain_idle_values(profile);
 	profile_note_gaps(profile);
 	return NULL;
 }

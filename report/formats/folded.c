@@ -53,7 +53,7 @@ static struct error *export_folded(struct profile *profile, FILE *out)
 	_cleanup_vec_ VEC(uint32_t) sites = {};
 
 	TRY(export_query(profile, BIT(FIELD_DOMAIN) | BIT(FIELD_PROCESS), &result));
-	explain_no_stacks(profile, &result);
+	explain_no_stacks(profile, &result, 0);
 	label_sites(profile, &result.stacks, &labels);
 	uint32_t event = choose_event(profile, &result);
 

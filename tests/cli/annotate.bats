@@ -55,7 +55,7 @@ build_here() {
 	contains "$stderr" "--source-path"
 	equal "$(samples_on . --view source)" "$(samples_of hot)"
 	contains "$(ovprof annotate --source-path 'moved away')" "the hot line"
-	contains "$(ovprof annotate --source-path '/usr,moved away/deep/')" "the hot line"
+	contains "$(ovprof annotate --source-path '/nowhere,moved away/deep/')" "the hot line"
 	touch -d '1 hour' 'moved away/deep/chain.c'
 	contains "$(ovprof annotate --source-path 'moved away')" "(newer than the binary)"
 }

@@ -46,7 +46,7 @@ harmless() {
 	harmless 2 "a.db is a recording" ovprof diff -i b.db --old a.db
 	harmless 2 "FILE.html" ovprof export -i a.db -o flame.svg
 	harmless 2 "none of these is one" ovprof merge --shift 1s a.db b.db
-	harmless 1 "--source-path missing" ovprof annotate -i a.db --source-path missing
+	contains "$(ovprof annotate -i a.db --source-path missing 2>&1)" "cannot look for source in missing"
 	contains "$(record --delay 500 true 2>&1)" "over before the --delay"
 	contains "$(ovprof count -e cpu-clock --delay 500 true 2>&1)" "over before the --delay"
 	lacks "$(record --delay 10ms sleep 0.3 2>&1)" --delay

@@ -46,6 +46,8 @@ use_recording() {
 	equal "$(notes symbol:heavy,ligth process-exclude:splat,tasks)" "symbol:ligth process-exclude:splat"
 	equal "$(notes -g symbol:main,mian)" symbol:mian
 	equal "$(notes 'process-exclude:split,s*' cpu:all)" ""
+	equal "$(notes process:split,tasks time:..100ms)" ""
+	equal "$(notes -g process:split image:split,tasks)" ""
 	cd "$BATS_FILE_TMPDIR"
 	equal "$(json .samples image:./split)" "$(json .samples image:split)"
 }

@@ -61,6 +61,16 @@ split_debug_file() {
 	done
 }
 
+@test "a program with no build id keeps its names through mv and chmod" {
+	local change
+	compile plugins plugins.c
+	for change in 'mv plugin.so moved.so' 'chmod 700 plugin.so'; do
+		compile first.so library.c -shared -fPIC -Wl,--build-id=none
+		record -- sh -c "./plugins load first.so wait 800 run 100 & sleep 0.5; $change; wait"
+		holds "$(samples_of secret) > 100"
+	done
+}
+
 @test "two builds that run under one path each have their own names" {
 	compile r chain.c
 	compile r2 chain.c -DHOT=successor
