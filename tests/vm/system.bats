@@ -56,7 +56,8 @@ setup_file() {
 	guest 6.1 <<<'cp /proc/kallsyms kallsyms-after-reboot'
 }
 
-kernel_names() { ovprof report -i kernel.db --by address --format csv image:vmlinux "$@"; }
+# kernel_names FILE [OPTION...]
+kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; }
 
 @test "cpu: and event: separate two pinned workloads" {
 	equal "$(info .map_losses -i both.db)" 0
@@ -82,15 +83,15 @@ kernel_names() { ovprof report -i kernel.db --by address --format csv image:vmli
 	# Without the saved names, only the file can give them.
 	cp kernel.db bare.db
 	sqlite3 bare.db "UPDATE functions SET name = NULL, unnamed = 'kernel-absent'"
-	equal "$(kernel_names -i bare.db --vmlinux "$vmlinux")" "$(kernel_names)"
-	equal "$(kernel_names -i bare.db --vmlinux vmlinuz)" "$(kernel_names)"
+	equal "$(kernel_names bare.db --vmlinux "$vmlinux")" "$(kernel_names kernel.db)"
+	equal "$(kernel_names bare.db --vmlinux vmlinuz)" "$(kernel_names kernel.db)"
 	equal "$(json '[.rows[] | select(.symbol == null)] | length' -i kernel.db image:vmlinux)" 0
 }
 
 @test "a System.map, and kallsyms saved after a reboot, give the same names too" {
 	nm -n "$(lab vmlinux 6.1)" >System.map
-	equal "$(kernel_names --vmlinux System.map)" "$(kernel_names)"
-	equal "$(kernel_names --vmlinux kallsyms-after-reboot)" "$(kernel_names)"
+	equal "$(kernel_names kernel.db --vmlinux System.map)" "$(kernel_names kernel.db)"
+	equal "$(kernel_names kernel.db --vmlinux kallsyms-after-reboot)" "$(kernel_names kernel.db)"
 	equal "$(json '.rows[0].symbol != null' -i given.db image:vmlinux)" true
 }
 
