@@ -54,10 +54,15 @@ struct error *top_session_start(struct top_session *session, struct record_optio
 	struct recording_file file = {};
 
 	if (!options->output) {
-		session->directory =
-			xasprintf("%s/ovprof-top.XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
+		const char *parent = getenv("TMPDIR");
+
+		/* /tmp is often in memory, but a small system may have nothing else. */
+		if (!parent || !*parent)
+			parent = access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
+		session->directory = xasprintf("%s/ovprof-top.XXXXXX", parent);
 		if (!mkdtemp(session->directory))
-			return error_errno("cannot create %s", session->directory);
+			return error_remedy(error_errno("cannot keep a recording in %s", parent),
+					    "Set TMPDIR, or name a file with -o.");
 	}
 	options->output = session->path = options->output ?
 						  xstrdup(options->output) :

@@ -19,7 +19,8 @@ setup_file() {
 	cp "$tests"/../scripts/{quickstart,lib.bash} root/source/scripts
 	cp "$build/examples/workload" root/source/build/examples
 	ln -s /usr/bin/ovprof root/source/build
-	guest 6.1 /bin/bash /usr/bin/sudo /usr/libexec/sudo/sudoers.so /lib/x86_64-linux-gnu/security/pam_permit.so <<-'END'
+	install -D /lib/terminfo/v/vt100 root/lib/terminfo/v/vt100
+	guest 6.1 /bin/bash /usr/bin/script /usr/bin/sudo /usr/libexec/sudo/sudoers.so /lib/x86_64-linux-gnu/security/pam_permit.so <<-'END'
 		ovprof record -a -F 499 -e cpu-clock,page-faults/period=10/ -o both.db -- \
 			sh -c 'taskset 1 ./chain 2000 & taskset 2 ./tasks faults 50000; wait'
 		ovprof record -F 997 -g -o kernel.db -- sh -c 'dd if=/dev/urandom of=/dev/null bs=64k count=500; find /sys >/dev/null'
@@ -33,7 +34,14 @@ setup_file() {
 		ovprof record -F 499 --cgroup job -o cgroup.db -- taskset 2 ./chain 1000
 		ovprof record -F 499 -a -e cpu-clock,page-faults/count/ -o counted.db -- taskset 2 ./tasks faults 50000
 		if ovprof record -e cpu-clock,page-faults/count/ true 2>counted.txt; then false; fi
+		mkdir /dev/pts && mount -t devpts devpts /dev/pts && touch top.txt
+		{ until grep -qE 'was_running|EXIT_CODE' top.txt; do sleep 1; done && echo q; } |
+			TERM=vt100 /usr/bin/script -efqc 'stty rows 24 cols 100; ovprof top -F 499' top.txt >/dev/null
 		kill $running
+
+		if ovprof record -e syscalls:sys_enter_write true 2>no-tracefs.txt; then false; fi
+		mount -t tracefs tracefs /sys/kernel/tracing
+		ovprof record -g -e syscalls:sys_enter_write,kmem:mm_page_alloc -o traced.db dd if=/dev/zero of=/dev/null count=1000 status=none
 
 		su user -c 'sudo /usr/bin/ovprof record -a -F 499 -o sudo.db -- ./chain 500 && ovprof report -i sudo.db >sudo.txt'
 		stat -c %U sudo.db >owner
@@ -164,4 +172,15 @@ kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; 
 @test "on this kernel the term count works with -a, and says so otherwise" {
 	holds "$(json '[.rows[].weight] | add' -i counted.db event:page-faults) > 45000"
 	contains "$(<counted.txt)" "Use -a"
+}
+
+@test "top with no arguments shows the whole system" {
+	contains "$(<top.txt)" was_running
+	contains "$(<top.txt)" 'COMMAND_EXIT_CODE="0"'
+}
+
+@test "a tracepoint gives a sample each time that it is hit" {
+	equal "$(json .samples -i traced.db event:syscalls:sys_enter_write)" 1000
+	equal "$(top_symbol -i traced.db event:kmem:mm_page_alloc)" __alloc_pages
+	contains "$(<no-tracefs.txt)" "tracefs mounted"
 }
