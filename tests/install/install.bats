@@ -29,7 +29,8 @@ install_from() {
 @test "from the tarball, with clang: programs, manual pages, completion and firmware sources" {
 	local page
 	unpack
-	install_from source CC=clang
+	install_from source CC=clang --enable-oprofile-names
+	prefix/bin/opreport -l | grep -w hot
 	equal "$(ovprofd --version) $(ovprof-sim --version)" "$(ovprof --version | sed 's/ovprof\(.*\)/ovprofd\1 ovprof-sim\1/')"
 	for page in ovprof ovprofd ovprof-sim $(ovprof --help | sed -n '/^To start/q; s/^  \([a-z]*\) .*/ovprof-\1/p'); do
 		MANWIDTH=100 man --warnings -M prefix/share/man "$page" 2>warnings | grep EXAMPLES
@@ -76,18 +77,64 @@ inside() {
 		exec env -i HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 DEBIAN_FRONTEND=noninteractive chroot root sh -ec "$1"' - "$1"
 }
 
-@test "Debian packages install in a minimal root, record and report, and DKMS builds the module" {
+# add PACKAGE...: the shell inside expands them.
+add() { inside "apt-get -y --no-install-recommends install $*" >log 2>&1 || fail "$(tail log)"; }
+
+# boot < SCRIPT: starts root/ in QEMU with its own kernel and systemd. The script's files come to out/.
+boot() {
+	mkdir root/out
+	cat >root/script
+	cat >root/etc/systemd/system/script.service <<-'END'
+		[Unit]
+		After=multi-user.target
+		SuccessAction=poweroff
+		FailureAction=poweroff
+		[Service]
+		WorkingDirectory=/out
+		ExecStart=sh -ex /script
+		StandardOutput=kmsg+console
+	END
+	mkfs.ext4 -q -d root disk 4G
+	timeout 600 qemu-system-x86_64 -accel tcg -smp 2 -m 1G -nic none -display none -monitor none -no-reboot \
+		-serial file:console -drive file=disk,format=raw,if=virtio -kernel root/boot/vmlinuz-* -initrd root/boot/initrd.img-* \
+		-append 'console=ttyS0 panic=-1 root=/dev/vda rw systemd.wants=script.service sysctl.kernel.perf_cpu_time_max_percent=0'
+	debugfs -R 'rdump out .' disk
+	! grep -q 'script.service: Failed' console || fail "$(grep -a ' sh\[' console | tail -n 30)"
+}
+
+@test "Debian packages install in a minimal root, record and report, and work when it is booted" {
+	need_x86
 	minimal_root
 	unpack
 	(cd source && DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b --no-sign) >log 2>&1 || fail "$(tail -n 30 log)"
-	cp ./*.deb "$files/chain" root/tmp/
-	inside 'apt-get update && apt-get -y --no-install-recommends install /tmp/ovprof_*.deb' >log 2>&1 || fail "$(tail log)"
-	inside 'cd /tmp && ovprof record -g ./chain && ovprof report -g' | grep 'calls hot'
+	cp ./*.deb "$files/chain" root/opt/
+	inside 'apt-get update' >log
+	add '/opt/ovprof_*.deb'
+	inside 'cd /tmp && ovprof record -g /opt/chain && ovprof report -g' | grep 'calls hot'
 	[[ -f root/usr/share/man/man1/ovprof-record.1.gz && -f root/lib/systemd/system/ovprofd.service && -f root/etc/ovprof/daemon.conf ]]
 	equal "$(find root/etc/systemd -name 'ovprofd*')" ""
-	inside 'apt-get -y --no-install-recommends install /tmp/ovprof-dkms_*.deb "linux-headers-cloud-$(dpkg --print-architecture)"' >log 2>&1 || fail "$(tail log)"
+	add '/opt/ovprof-dkms_*.deb' linux-{headers,image}-cloud-amd64 systemd-sysv udev
 	contains "$(inside 'dkms status')" installed
-	contains "$(find root/lib/modules/ -name 'ovprof.ko*')" ovprof.ko
+
+	inside 'systemctl enable ovprofd'
+	boot <<-'END'
+		samples() { until ovprof status | grep sampling; do sleep 1; done; }
+		samples && /opt/chain 3000 && ovprof dump
+		systemctl kill -s KILL ovprofd
+		samples && /opt/chain 3000
+		systemctl stop ovprofd
+		systemctl show -P Result ovprofd >result
+		cp /var/lib/ovprof/ovprof.db daemon.db
+
+		modprobe ovprof && udevadm settle
+		as_nobody="setpriv --reuid=nobody --regid=nogroup --clear-groups --inh-caps=+sys_admin --ambient-caps=+sys_admin"
+		$as_nobody ovprof record --source kmod -F 499 -o /tmp/kmod.db /opt/chain 1000
+		cp /tmp/kmod.db .
+	END
+	equal "$(<out/result) $(sqlite3 out/daemon.db 'SELECT group_concat(complete) FROM runs')" "success 0,1"
+	equal "$(top_symbol -i out/daemon.db process:chain) $(top_symbol -i out/kmod.db)" "hot hot"
+	rm root/etc/systemd/system/script.service
+
 	inside 'apt-get -y purge ovprof ovprof-dkms' >log 2>&1 || fail "$(tail log)"
 	equal "$(find root/{usr,etc} -name '*ovprof*' -not -path '*/systemd/*')" ""
 }
