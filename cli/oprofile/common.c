@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/file.h"
@@ -199,6 +200,10 @@ struct error *op_select(const struct op_input *input, const word_list *words,
 
 	ret->options = input->options;
 	ret->options.input = ret->path = session_dir_recording(directory);
+	/* The usual remedy names -i, which means something else here. */
+	if (access(ret->path, F_OK) && errno == ENOENT)
+		return error_remedy(error_new("%s holds no recording", directory),
+				    "Make one with operf or opcontrol, or use --session-dir.");
 	ret->options.symbols.root = values[TAG_ARCHIVE] ?: input->options.symbols.root;
 	ret->options.no_inline = true;
 	return choose_separation(input, directory, &request->separate);

@@ -44,6 +44,8 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 	equal "$(count_of heavy 'image:*/spl?t' event:cpu-clock count:250007)" "$(own heavy)"
 	refuses 1 "no sample" opreport nonesuch
 	refuses 2 "need --symbols" opreport -g
+	refuses 1 "Make one with operf" opreport --session-dir .
+	refuses 1 "Make one with operf" opannotate -s --session-dir .
 }
 
 @test "a difference marks what is new and what has gone" {

@@ -18,10 +18,11 @@ unpack() { mkdir source && tar -xf "$files/source.tar.gz" -C source --strip-comp
 
 # install_from DIRECTORY [CONFIGURE-ARGUMENT...]: in prefix/, which is then all that is left.
 install_from() {
-	(cd "$1" && ./configure --enable-werror --prefix="$PWD/../prefix" "${@:2}" && make -j"$(nproc)" install) >log 2>&1 || fail "$(tail -n 30 log)"
+	local prefix=$PWD/prefix
+	(cd "$1" && ./configure --enable-werror --prefix="$prefix" "${@:2}" && make -j"$(nproc)" install) >log 2>&1 || fail "$(tail -n 30 log)"
 	rm -rf "$1"
-	PATH=$PWD/prefix/bin:$PATH
-	equal "$(command -v ovprof)" "$PWD/prefix/bin/ovprof"
+	PATH=$prefix/bin:$PATH
+	equal "$(command -v ovprof)" "$prefix/bin/ovprof"
 	record -g "$files/chain"
 	holds "$(stack_percent 'main;mid;hot$') > 80"
 }
@@ -30,6 +31,7 @@ install_from() {
 	local page
 	unpack
 	install_from source CC=clang --enable-oprofile-names
+	prefix/bin/operf "$files/chain"
 	prefix/bin/opreport -l | grep -w hot
 	equal "$(ovprofd --version) $(ovprof-sim --version)" "$(ovprof --version | sed 's/ovprof\(.*\)/ovprofd\1 ovprof-sim\1/')"
 	for page in ovprof ovprofd ovprof-sim $(ovprof --help | sed -n '/^To start/q; s/^  \([a-z]*\) .*/ovprof-\1/p'); do
