@@ -41,7 +41,7 @@ setup_file() {
 
 		if ovprof record -e syscalls:sys_enter_write true 2>no-tracefs.txt; then false; fi
 		mount -t tracefs tracefs /sys/kernel/tracing
-		ovprof record -g -e syscalls:sys_enter_write,kmem:mm_page_alloc -o traced.db dd if=/dev/zero of=/dev/null count=1000 status=none
+		ovprof record -e syscalls:sys_enter_write,kmem:mm_page_alloc -o traced.db dd if=/dev/zero of=/dev/null count=1000 status=none
 
 		su user -c 'sudo /usr/bin/ovprof record -a -F 499 -o sudo.db -- ./chain 500 && ovprof report -i sudo.db >sudo.txt'
 		stat -c %U sudo.db >owner
