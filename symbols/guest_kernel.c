@@ -11,7 +11,8 @@
 
 /*
  * A wrong guess fits about 35% of addresses, so the chance that it ever gains PROOF is about one
- * in 10^8. The right one misses only where the kernel has patched its own code.
+ * in 10^8. The right one misses only where the kernel has patched its own code
+ * in a way that is_rewritten() does not know.
  */
 #define HIT 1
 #define MISS (-3)
@@ -23,23 +24,64 @@
 
 #define INT3 0xcc
 #define NOP 0x90
+#define CS_PREFIX 0x2e
+#define CALL 0xe8
+#define CALL_THROUGH_RIP "\xff\x15"
 
-/* Padding decodes, but never runs. */
+/* Where the retpolines are, as offsets into the text. */
+static struct range find_thunks(const struct kernel_symbols *symbols)
+{
+	struct range thunks = {};
+
+	vec_for_each(range, &symbols->symtab.ranges) {
+		const char *name = symbols->symtab.symbols.items[range->value].name ?: "";
+
+		if (!starts_with(name, "__x86_indirect_thunk_") &&
+		    !streq(name, "__indirect_thunk_start"))
+			continue;
+		if (!thunks.end)
+			thunks.start = range->start - symbols->stext;
+		thunks.end = range->end - symbols->stext;
+	}
+	return thunks;
+}
+
+/*
+ * At boot, the kernel puts shorter instructions in place of a paravirtual call, or of a call to a
+ * retpoline. Under Xen, a twentieth of the sampled addresses can be returns into these.
+ */
+static bool is_rewritten(struct cursor c, struct range thunks)
+{
+	if (cursor_left(&c) >= 2 && !memcmp(c.data + c.at, CALL_THROUGH_RIP, 2))
+		return true;
+	uint8_t opcode = cursor_u8(&c);
+
+	if ((opcode == CS_PREFIX ? cursor_u8(&c) : opcode) != CALL)
+		return false;
+	int32_t distance = (int32_t)cursor_u32(&c);
+
+	return c.at + distance - thunks.start < thunks.end - thunks.start;
+}
+
 static void mark_starts(struct guest_kernel *kernel, struct cursor text)
 {
 	const struct kernel_symbols *symbols = &kernel->symbols;
+	struct range thunks = find_thunks(symbols);
 
 	kernel->starts = xcalloc((symbols->etext - symbols->stext) / 8 + 1, 1);
 	text.size = MIN(text.size, symbols->etext - symbols->stext);
 	vec_for_each(range, &symbols->symtab.ranges) {
 		struct cursor c = cursor_at(text, range->start - symbols->stext);
 
-		for (uint8_t last = 0; cursor_left(&c) && c.at < range->end - symbols->stext;
-		     x86_skip_instruction(&c)) {
-			uint8_t first = c.data[c.at];
+		for (uint8_t last = 0; cursor_left(&c) && c.at < range->end - symbols->stext;) {
+			size_t at = c.at;
+			uint8_t first = c.data[at];
+			bool rewritten = is_rewritten(c, thunks);
+			bool padding = !first || first == INT3 || (first == NOP && last == NOP);
 
-			if (first && first != INT3 && !(first == NOP && last == NOP))
-				kernel->starts[c.at / 8] |= BIT(c.at % 8);
+			x86_skip_instruction(&c);
+			for (size_t end = rewritten ? c.at : at + !padding; at < end; at++)
+				kernel->starts[at / 8] |= BIT(at % 8);
 			last = first;
 		}
 	}

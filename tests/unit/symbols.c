@@ -176,6 +176,30 @@ static void kallsyms_offsets_may_count_from_their_own_place(void **state _unused
 	assert_int_equal(count, COUNT);
 }
 
+static void a_rewritten_call_may_be_interrupted_anywhere(void **state _unused_)
+{
+	static const char text[] = "\xff\x15\0\0\0\0"	  /* paravirtual */
+				   "\xe8\x0c\0\0\0"	  /* to the retpoline */
+				   "\x2e\xe8\x06\0\0\0"	  /* likewise */
+				   "\xe8\xea\xff\xff\xff" /* to a function */
+				   "\xc3"
+				   "\xff\xe0";
+	const uint64_t start = X86_KERNEL_START;
+	struct kernel_symbols symbols = { .stext = start, .etext = start + 25 };
+	char found[26] = "";
+
+	symtab_add(&symbols.symtab, (struct symbol){ start, 23, 0, "function", RANK_GLOBAL });
+	symtab_add(&symbols.symtab,
+		   (struct symbol){ start + 23, 2, 0, "__x86_indirect_thunk_rax", RANK_GLOBAL });
+	symtab_finish(&symbols.symtab);
+	struct guest_kernel *kernel = guest_kernel_create(NULL, &symbols, cursor_over(text, 25));
+
+	for (size_t at = 0; at < 25; at++)
+		found[at] = kernel->starts[at / 8] & BIT(at % 8) ? 'x' : '-';
+	guest_kernel_put(kernel);
+	assert_string_equal(found, "xxxxxxxxxxxxxxxxxx----xx-");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -187,6 +211,7 @@ int main(void)
 		cmocka_unit_test(jit_maps_share_one_limit),
 		cmocka_unit_test(a_symbol_list_reads_however_it_was_saved),
 		cmocka_unit_test(kallsyms_offsets_may_count_from_their_own_place),
+		cmocka_unit_test(a_rewritten_call_may_be_interrupted_anywhere),
 	};
 
 	return cmocka_run_group_tests_name("symbols", tests, enter_scratch_directory,
