@@ -78,7 +78,10 @@ recording_from_console() { tr -d '\r' <"$1" | sed -n 's/^recording //p' | base64
 guests_are_apart() {
 	equal "$(top_symbol "$@" domain:alpha mode:kernel)" chacha_permute
 	equal "$(json '[.rows[] | select(.samples > 3).domain] | join(" ")' "$@" chacha_permute)" alpha
-	equal "$(json '[.rows[].domain] | unique | join(" ")' "$@" 'symbol:*do_sched_yield*,*sys_sched_yield,yield_task_fair')" beta
+	local yield='symbol:*do_sched_yield*,*sys_sched_yield,yield_task_fair'
+	equal "$(json '[.rows[].domain] - ["beta"] | join(" ")' "$@" --by domain "$yield")" ""
+	# Polling finds only about five samples in those, and so at times none.
+	holds "$(json .samples "$@" domain:beta "$yield,*schedule,update_curr,cpuacct_charge") > 0"
 }
 
 # A passive guest's programs have no names, but the addresses tell the two functions of split apart.
