@@ -76,7 +76,8 @@ recording_from_console() { tr -d '\r' <"$1" | sed -n 's/^recording //p' | base64
 
 # These two take a report's arguments.
 guests_are_apart() {
-	equal "$(top_symbol "$@" domain:alpha mode:kernel)" chacha_permute
+	# On a busy machine, polling often finds a guest waiting for Xen.
+	equal "$(json '[.rows[].symbol] - ["xen_hypercall_pv"] | first' "$@" domain:alpha mode:kernel)" chacha_permute
 	equal "$(json '[.rows[] | select(.samples > 3).domain] | join(" ")' "$@" chacha_permute)" alpha
 	local yield='symbol:*do_sched_yield*,*sys_sched_yield,yield_task_fair'
 	equal "$(json '[.rows[].domain] - ["beta"] | join(" ")' "$@" --by domain "$yield")" ""
