@@ -9,6 +9,7 @@
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "intel_platform.h"
 #include "session.h"
 
@@ -185,8 +186,7 @@ static int arm(struct session_cpu *cpu)
 	if (!intel)
 		return -ENOMEM;
 	intel->cpu = cpu;
-	hrtimer_init(&intel->refill, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	intel->refill.function = refill;
+	hrtimer_setup(&intel->refill, refill, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	err = call_on(intel, init_here);
 	if (err)
 		kfree(intel);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <asm/apic.h>
-#include <asm/msr.h>
 #include <asm/nmi.h>
-#include <asm/processor.h>
 
+#include "compat.h"
 #include "intel_platform.h"
 
 static void run_cpuid(uint32_t leaf, uint32_t r[4])
@@ -13,12 +12,12 @@ static void run_cpuid(uint32_t leaf, uint32_t r[4])
 
 static bool read_register(uint32_t msr, uint64_t *ret)
 {
-	return rdmsrl_safe(msr, ret) == 0;
+	return rdmsrq_safe(msr, ret) == 0;
 }
 
 static bool write_register(uint32_t msr, uint64_t value)
 {
-	return wrmsrl_safe(msr, value) == 0;
+	return wrmsrq_safe(msr, value) == 0;
 }
 
 /* apic_read() and apic_write() are static calls that a module cannot link to. */

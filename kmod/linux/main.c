@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "compat.h"
 #include "session.h"
 
 #define EVENT_FLAGS (OVPROF_EVENT_USER | OVPROF_EVENT_KERNEL | OVPROF_EVENT_FREQUENCY)
@@ -343,7 +344,7 @@ static DECLARE_WORK(hotplug_work, follow_cpus);
 
 static int cpu_came_up(unsigned int cpu)
 {
-	queue_work(system_unbound_wq, &hotplug_work);
+	queue_work(system_dfl_wq, &hotplug_work);
 	return 0;
 }
 

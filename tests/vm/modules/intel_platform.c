@@ -8,6 +8,7 @@
 #include <linux/hrtimer.h>
 #include <linux/module.h>
 
+#include "../../../kmod/linux/compat.h"
 #include "../../../kmod/linux/intel_platform.h"
 #include "../../../sim/intel_model.h"
 
@@ -108,8 +109,7 @@ int intel_platform_reserve(unsigned int nr_general)
 	intel_model_reset(&models[0]);
 	intel_model_reset(&models[1]);
 	cycles = nmis = 0;
-	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	timer.function = tick;
+	hrtimer_setup(&timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	return smp_call_function_single(0, start_timer, NULL, 1);
 }
 
