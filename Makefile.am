@@ -251,6 +251,6 @@ uninstall-local:
 EXTRA_DIST = $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/programs tests/sim tests/vm \
-	tests/lib.bash tests/browser.bash tests/unit/rig.h tests/unit/support.h \
+	tests/lib.bash tests/failures.bash tests/browser.bash tests/unit/rig.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

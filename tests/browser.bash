@@ -4,8 +4,8 @@
 
 # webdriver PATH [JSON]: prints the answer's value, or fails with its message.
 webdriver() {
-	curl --silent --show-error --noproxy '*' --max-time 120 ${2:+--data "$2"} "$browser$1" |
-		jq -rc '.value | if type == "object" and has("error") then .message | halt_error(1) else . end'
+	checked curl --silent --show-error --noproxy '*' --max-time 120 ${2:+--data "$2"} "$browser$1" |
+		checked jq -rc '.value | if type == "object" and has("error") then .message | halt_error(1) else . end'
 }
 
 # start_browser DIRECTORY: exports $browser, the address of its session.
@@ -31,7 +31,7 @@ stop_browser() {
 # The value of a JavaScript expression in the page.
 js() { webdriver /execute/sync "$(jq -nc --arg js "return $1" '{script: $js, args: []}')"; }
 text_of() { js "document.querySelector('$1').textContent"; }
-is_ready() { [[ $(js document.body.dataset.ready) != null ]]; }
+is_ready() { has_value "$(js document.body.dataset.ready)"; }
 console_errors() { webdriver /se/log '{"type": "browser"}' | jq -r '.[] | select(.level == "SEVERE").message'; }
 screenshot() { webdriver /screenshot | base64 -d >"$1"; }
 

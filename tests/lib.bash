@@ -8,47 +8,41 @@ tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 programs=$tests/programs
 build=${OVPROF_BUILD:?run the tests with scripts/check}
 export PATH=$build:$build/oprofile:$build/tests/tools:$build/../tools:$PATH
-# A sanitizer's report must not pass for the failure that a test expects.
-export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1 UBSAN_OPTIONS=exitcode=99
 unset OVPROF_SESSION_DIR DEBUGINFOD_URLS COLUMNS SUDO_UID SUDO_GID
+
+# shellcheck source=tests/failures.bash
+source "$tests/failures.bash"
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup} HOME=$PWD/home
 	mkdir -p "$HOME"
-	started=()
 }
 
 teardown() {
 	[[ -z ${browser:-} ]] || stop_browser
-	[[ -z ${started[*]:-} ]] || kill -9 "${started[@]}" 2>/dev/null || true
-	[[ -z ${scratch:-} ]] || rm -rf "$scratch"
-}
-
-# Starts a command that ends with the test at the latest. Its id is in $pid.
-background() {
-	"$@" 3>&- &
-	pid=$!
-	started+=("$pid")
+	if [[ -n ${scratch:-} ]]; then
+		mv "$scratch/.sanitizer" "$failures"
+		rm -rf "$scratch"
+	fi
+	check_for_failures
 }
 
 wait_until() {
 	local tries
 	for ((tries = 0; tries < 600; tries++)); do
-		"$@" &>/dev/null && return
+		may_fail "$@" &>/dev/null && return
 		sleep 0.05
 	done
 	fail "timed out waiting for: $*"
 }
 
-fail() {
-	echo "$*" >&2
-	return 1
-}
-
+# A skip asks the machine or another tool, and never ovprof, whose fault would then pass for a skip.
 need_root() { ((EUID == 0)) || skip "needs root"; }
 need_x86() { [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"; }
 need_kernel_samples() { ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) < 2)) || skip "may not see the kernel"; }
+need_breakpoints() { perf stat -e mem:0x1000:xu true 2>&1 | grep -qE '^ *0 +mem:' || skip "this machine has no breakpoints"; }
+need_linux() { printf '%s\n' "$1" "$(uname -r)" | sort -CV || skip "needs Linux $1"; }
 
 # compile OUTPUT SOURCE [FLAG...]
 compile() {
@@ -62,35 +56,57 @@ enter_shared_directory() {
 	need_root
 	scratch=$(mktemp -d /tmp/ovprof-test.XXXXXX)
 	chmod 777 "$scratch"
-	cd "$scratch" && cp "$build/ovprof" .
+	mkdir -m 777 "$scratch/.sanitizer"
+	log_sanitizers_to "$scratch/.sanitizer/report"
+	cp "$build/ovprof" "$scratch"
+	cd "$scratch" || return
 }
 
 as_nobody() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 
+# ask_for_json VERB FILTER [ARGUMENT...]
+ask_for_json() {
+	local answer
+	answer=$(ovprof "$1" --format json "${@:3}") || return
+	[[ -n $answer ]] || fail "nothing from: ovprof $1 ${*:3}" || return
+	checked jq -r "$2" <<<"$answer"
+}
+
 # These take a report's arguments last.
-json() { ovprof report --format json "${@:2}" 2>/dev/null | jq -r "$1"; }
-info() { ovprof info --format json "${@:2}" 2>/dev/null | jq -r "$1"; }
-top_symbol() { json '.rows[0].symbol' "$@"; }
+json() { ask_for_json report "$@"; }
+info() { ask_for_json info "$@"; }
+top_symbol() { json '.rows[0] // error("there are no rows") | .symbol' "$@"; }
 samples_of() { json "[.rows[] | select(.symbol == \"$1\").samples] | add // 0" "${@:2}"; }
 percent_of() { json "[.rows[] | select(.symbol == \"$1\").percent] | add // 0" "${@:2}"; }
 
 # The percentage of samples whose folded stack matches an extended regular expression.
 stack_percent() {
-	ovprof export --format folded "${@:2}" 2>/dev/null | PATTERN=$1 awk '
+	ovprof export --format folded "${@:2}" | PATTERN=$1 awk '
 		{ all += $NF; count = $NF; sub(/ [0-9]+$/, ""); if ($0 ~ ENVIRON["PATTERN"]) hit += count }
-		END { print all ? 100 * hit / all : 0 }'
+		END { if (!all) exit 1; print 100 * hit / all }' || fail "there are no stacks in: ${*:2}"
 }
 
 # The first event's samples on those lines of an annotation that match an extended regular expression.
 samples_on() {
-	ovprof annotate "${@:2}" 2>/dev/null | grep -E "$1" | awk '$1 ~ /%$/ { gsub(",", "", $2); all += $2 } END { print all + 0 }'
+	ovprof annotate "${@:2}" | grep -E "$1" | awk '$1 ~ /%$/ { gsub(",", "", $2); all += $2 } END { print all + 0 }'
 }
 
-# Asserts an awk expression, such as "$a > 0.9 * $b".
-holds() { awk "BEGIN { exit !($1) }" || fail "does not hold: $1"; }
-equal() { [[ $1 == "$2" ]] || fail "expected '$2', got '$1'"; }
-contains() { [[ $1 == *"$2"* ]] || fail "expected '$2' in: $1"; }
-lacks() { [[ $1 != *"$2"* ]] || fail "did not expect '$2' in: $1"; }
+# Asserts arithmetic, such as "$a > 0.9 * $b ^ 2". A missing operand, null or a division by 0 fails.
+holds() {
+	perl -e 'use warnings FATAL => "all"; $_ = shift;
+		die "an operand is missing\n" if m{(^|[-+*/^(<>=&|])\s*[-+*/<]\s};
+		die "$& is not a number\n" if /\b(?!(abs|exp|int|log|sqrt)\()[a-z_]\w*/i;
+		s/\^/**/g; s/(?<![\w.])0+(?=\d)//g;
+		my $true = eval; die $@ if $@; exit !$true' -- "$1" || fail "does not hold: $1"
+}
+
+# What a failed command or a mistyped field gives is no value, so it fails every comparison.
+has_value() { [[ ! $1 =~ ^([][:space:],[]|null)*$ ]] || fail "expected a value, got '$1'. See is_empty and is_null."; }
+equal() { [[ $# == 2 && $1 == "$2" ]] || fail "expected '$2', got '$1'" && has_value "$1"; }
+contains() { has_value "$1" && { [[ -n $2 && $2 != null && $1 == *"$2"* ]] || fail "expected '$2' in: $1"; }; }
+lacks() { has_value "$1" && { [[ $2 != null && $1 != *"$2"* ]] || fail "did not expect '$2' in: $1"; }; }
+is_empty() { [[ $# == 1 && -z $1 ]] || fail "expected nothing, got '$*'"; }
+is_null() { [[ $* == null ]] || fail "expected null, got '$*'"; }
 
 # split_is A B SHARE: A is that share of A + B, within five standard errors and one point.
 split_is() {
@@ -99,17 +115,15 @@ split_is() {
 
 # refuses STATUS TEXT COMMAND...: it exits so, says TEXT, and prints no result.
 refuses() {
-	run --separate-stderr "${@:3}"
-	equal "$status" "$1"
-	contains "$stderr" "$2"
-	equal "$output" ""
+	run --separate-stderr "-$1" "${@:3}" || fail "expected status $1, got $status" || return
+	contains "$stderr" "$2" && is_empty "$output"
 }
 
-# survives COMMAND...: it neither crashes nor hangs.
+# survives COMMAND...: it neither crashes nor hangs, and its usage is right.
 survives() {
 	local code=0
-	timeout 60 "$@" >/dev/null 2>survives.err || code=$?
-	((code <= 2)) || fail "status $code from $*: $(<survives.err)"
+	command timeout 60 "$@" >/dev/null 2>survives.err || code=$?
+	((code <= 1)) || fail "status $code from $*: $(<survives.err)"
 }
 
 # damage FILE SEED COUNT [OFFSET LENGTH]: overwrites COUNT bytes, the same ones for the same seed.
@@ -120,6 +134,12 @@ damage() {
 }
 
 build_id() { readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'; }
+
+libc_debug_file() {
+	local id
+	id=$(build_id "$(gcc -print-file-name=libc.so.6)")
+	echo "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+}
 
 # agrees_with_llvm DEBUG-FILE: the same lines and inlined functions at 10,000 addresses in its code.
 agrees_with_llvm() {

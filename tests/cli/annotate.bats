@@ -27,6 +27,7 @@ build_here() {
 	record -F 9000 ./tasks calls 200000000
 	ovprof annotate --view asm --context all main | grep -oE ' [0-9a-f]+: ' | tr -d ': ' >ours
 	objdump -d --no-show-raw-insn --disassemble=main tasks | sed -n 's/^ *\([0-9a-f]*\):.*/\1/p' >theirs
+	has_value "$(<theirs)"
 	diff ours theirs
 	read -r address samples < <(json '.rows[0] | [.address, .samples] | @tsv' --by address main)
 	equal "$(samples_on " ${address#0x}: " main)" "$samples"
@@ -48,7 +49,7 @@ build_here() {
 	record ./chain
 	run --separate-stderr -0 ovprof annotate --view source
 	contains "$output" "the hot line"
-	equal "$stderr" ""
+	is_empty "$stderr"
 	mv src 'moved away'
 	run --separate-stderr -0 ovprof annotate --view source
 	contains "$output" "chain.c (not found)"
@@ -89,8 +90,8 @@ build_here() {
 	contains "$output" "nothing to annotate"
 	build_here
 	record ./chain 50
-	run ovprof annotate nonesuch
+	run -1 ovprof annotate nonesuch
 	contains "$output" nonesuch
-	equal "$({ ovprof annotate --context all | true; } 2>&1)" ""
+	is_empty "$({ ovprof annotate --context all | true; } 2>&1)"
 	refuses 2 "source" ovprof annotate --view pretty
 }

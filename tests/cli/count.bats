@@ -36,9 +36,8 @@ faults() { ovprof count --format json -e page-faults:u "$@" | jq -s '[.[].rows[]
 
 @test "metrics, saved counts and the command's status" {
 	compile tasks tasks.c
-	run --separate-stderr ovprof count -e page-faults,minor-faults --metric ' minor = Minor-Faults / page-faults' -o counts.db \
+	run --separate-stderr -3 ovprof count -e page-faults,minor-faults --metric ' minor = Minor-Faults / page-faults' -o counts.db \
 		--format json sh -c './tasks faults 50000; exit 3'
-	equal "$status" 3
 	holds "($(jq '.rows[] | select(.event == "minor").value' <<<"$output") - 1) ^ 2 < 1e-4"
 	equal "$(info '.events[0].count' -i counts.db)" "$(jq '.rows[0].raw' <<<"$output")"
 	contains "$(ovprof info -i counts.db --format csv)" "count,page-faults,$(jq '.rows[0].raw' <<<"$output"),"

@@ -16,7 +16,7 @@ start() {
 
 state() { ovprof status | sed -n "s/^$1: *//p"; }
 stored() { ovprof dump && json '.samples' -i @daemon "$@"; }
-has_more_than() { (($(stored) > $1)); }
+has_more_than() { holds "$(stored) > $1"; }
 sql() { sqlite3 -readonly session/ovprof.db "$1"; }
 is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 
@@ -121,9 +121,7 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 	background sh -c 'exec ovprofd --session-dir session -e cpu-clock -p "$0" 2>>own.log' $$
 	wait_until ovprof status --session-dir session
 	echo text >other && mv other session/ovprof.db
-	local code=0
-	wait "$pid" || code=$?
-	equal $code 1
+	ends_with 1 "$pid"
 	contains "$(tail -n 3 own.log)" "not an ovprof recording"
 	head -n 300000 own.log | cmp - expected
 }
@@ -159,7 +157,7 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 	holds "$(info '.runs[-1].duration' -i session/ovprof.db) < 6"
 	equal "$(top_symbol -i @daemon session:kept) $(top_symbol -i @daemon)" "saved_name heavy"
 	split_is "$(samples_of heavy -i @daemon time:-1h..)" "$(samples_of light -i @daemon time:-1h..)" 0.75
-	equal "$(sql 'PRAGMA foreign_key_check')" ""
+	is_empty "$(sql 'PRAGMA foreign_key_check')"
 }
 
 @test "--max-size bounds the file" {

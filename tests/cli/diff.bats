@@ -21,7 +21,7 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 
 @test "the same work flags nothing, and a function that does 10% more is flagged" {
 	use_recordings
-	equal "$(flagged old.db same.db)" ""
+	is_empty "$(flagged old.db same.db)"
 	contains "$(ovprof diff old.db same.db)" "No row has changed"
 	equal "$(flagged old.db more.db)" "solve more, total more"
 	equal "$(flagged more.db old.db)" "solve less, total less"
@@ -33,7 +33,7 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 @test "a uniform slowdown shows, unless shares are compared" {
 	use_recordings
 	equal "$(flagged old.db slower.db)" "parse more, print more, solve more, total more"
-	equal "$(flagged --normalize old.db slower.db)" ""
+	is_empty "$(flagged --normalize old.db slower.db)"
 }
 
 @test "different periods and a rebuild under another name still match" {
@@ -106,7 +106,7 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 	lacks "$(ovprof diff --by process)" $'\e'
 	ovprof diff --by process --format csv >out.csv
 	equal "$(sqlite3 :memory: '.import --csv out.csv t' 'SELECT process FROM t WHERE total = 0')" "'=\\x1b[31m,\"x\""
-	equal "$({ ovprof diff -n all | true; } 2>&1)" ""
+	is_empty "$({ ovprof diff -n all | true; } 2>&1)"
 }
 
 @test "a gate refuses a recording that is not whole, and windows show their lengths" {
@@ -120,11 +120,11 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 
 @test "names match through a compiler's suffixes, a stripped rebuild and new thread ids, and no further" {
 	use_recordings
-	equal "$(flagged --by thread old.db same.db)" ""
+	is_empty "$(flagged --by thread old.db same.db)"
 	program=./renamed
 	objcopy --redefine-sym parse=parse.constprop.0.cold "$BATS_FILE_TMPDIR/faults" renamed
 	faults new.db 40000 40000 20000
-	equal "$(flagged old.db new.db)" ""
+	is_empty "$(flagged old.db new.db)"
 	objcopy --redefine-sym parse=main.coldStart --redefine-sym solve=main.coldCache "$BATS_FILE_TMPDIR/faults" renamed
 	faults old.db 1000 5000
 	faults new.db 5000 1000

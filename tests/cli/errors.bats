@@ -5,12 +5,14 @@
 
 load ../lib
 
+list_files() { find . -not -name 'separate-stderr*' \( -type f -exec cksum {} + -o -print \) | sort; }
+
 # As refuses, and the directory is as it was.
 harmless() {
 	local before
-	before=$(find . -type f -not -name 'separate-stderr*' -exec cksum {} + | sort)
+	before=$(list_files)
 	refuses "$@"
-	equal "$(find . -type f -not -name 'separate-stderr*' -exec cksum {} + | sort)" "$before"
+	equal "$(list_files)" "$before"
 	equal "$(grep -c '^ovprof: ' <<<"$stderr")" 1
 }
 
@@ -49,7 +51,7 @@ harmless() {
 	contains "$(ovprof annotate -i a.db --source-path missing 2>&1)" "cannot look for source in missing"
 	contains "$(record --delay 500 true 2>&1)" "over before the --delay"
 	contains "$(ovprof count -e cpu-clock --delay 500 true 2>&1)" "over before the --delay"
-	lacks "$(record --delay 10ms sleep 0.3 2>&1)" --delay
+	lacks "$(ovprof record --delay 10ms sleep 0.3 2>&1)" --delay
 }
 
 @test "a rate on the command line replaces either kind in a file" {
@@ -81,14 +83,13 @@ harmless() {
 	first=$(info .uuid)
 	record true
 	equal "$(info .uuid -i ovprof.db.old)" "$first"
-	[[ $(info .uuid) != "$first" ]]
+	lacks "$(info .uuid)" "$first"
 }
 
 @test "a container that forbids perf_event_open is named as the cause" {
 	compile sandbox sandbox.c
 	harmless 1 "A seccomp filter forbids it" ./sandbox ovprof record true
-	run ./sandbox ovprof doctor
-	equal "$status" 1
+	run -1 ./sandbox ovprof doctor
 	contains "$output" "--cap-add PERFMON"
 }
 
@@ -153,15 +154,16 @@ harmless() {
 
 @test "a full disk ends the recording with the cause, and keeps what was committed" {
 	compile chain chain.c
-	run bash -c 'ulimit -f 200; ovprof record -q -g -F 20000 -- timeout 60 '"$tests/bench/job"' 1'
-	equal "$status" 1
+	run -1 bash -c 'ulimit -f 200; ovprof record -q -g -F 20000 -- timeout 60 '"$tests/bench/job"' 1'
 	contains "$output" "ovprof.db"
 	equal "$(sqlite3 ovprof.db 'PRAGMA integrity_check')" ok
 	equal "$(info .complete)" false
 }
 
 @test "every verb has help that fits a terminal" {
-	for verb in $(ovprof --help | sed -n '/^To start/q; s/^  \([a-z]*\) .*/\1/p'); do
+	verbs=$(ovprof --help | sed -n '/^To start/q; s/^  \([a-z]*\) .*/\1/p')
+	contains "$verbs" shutdown
+	for verb in $verbs; do
 		help=$(ovprof "$verb" --help)
 		contains "$help" "Examples:"
 		holds "$(wc -L <<<"$help") <= 80"
@@ -183,5 +185,5 @@ completions() {
 	equal "$(completions report --by cpu,m)" cpu,mode
 	equal "$(completions export --format p)" pprof
 	equal "$(completions record -e cpu-cl)" cpu-clock
-	equal "$(completions record -- ls --call)" ""
+	is_empty "$(completions record -- ls --call)"
 }

@@ -13,11 +13,11 @@ setup_file() {
 }
 
 use_recording() { cp "$BATS_FILE_TMPDIR/ovprof.db" .; }
-pprof() { go tool pprof -symbolize=none -nodefraction=0 "$@" 2>&1; }
+pprof() { checked go tool pprof -symbolize=none -nodefraction=0 "$@" 2>&1; }
 # pprof_value TYPE FUNCTION COLUMN [OPTION...]: column 1 is its own, and 4 that with its callees.
 pprof_value() { pprof -top -unit=ns -sample_index="$1" "${@:4}" out.pb.gz | awk -v f="$2" -v c="$3" '$6 == f { print $c + 0 }' OFMT=%.0f; }
 callgrind_value() { callgrind_annotate --auto=no --threshold=100 --show="$1" "${@:3}" callgrind.out | grep -F "$2" | awk '{ gsub(",", ""); print $1 }'; }
-with_callees() { ovprof export "${@:2}" 2>/dev/null | awk -v f=";$1[; ]" '$0 ~ f { all += $NF } END { print all }'; }
+with_callees() { ovprof export "${@:2}" | awk -v f=";$1[; ]" '$0 ~ f { all += $NF } END { print all }'; }
 
 @test "pprof reads back the same totals" {
 	use_recording
@@ -38,7 +38,7 @@ with_callees() { ovprof export "${@:2}" 2>/dev/null | awk -v f=";$1[; ]" '$0 ~ f
 	equal "$(pprof_value cpu_clock_samples heavy 1 -tagfocus="cpu=^$cpu\$")" "$(samples_of heavy "cpu:$cpu" event:cpu-clock)"
 	equal "$(pprof_value page_faults touch 1 -tagfocus=domain=host)" 3000
 	equal "$(pprof_value page_faults touch 1 -tagfocus=process=tasks)" 3000
-	equal "$(pprof_value page_faults touch 1 -tagfocus=process=split)" ""
+	is_empty "$(pprof_value page_faults touch 1 -tagfocus=process=split)"
 }
 
 @test "callgrind_annotate reads back the same totals" {
@@ -48,7 +48,7 @@ with_callees() { ovprof export "${@:2}" 2>/dev/null | awk -v f=";$1[; ]" '$0 ~ f
 	equal "$(callgrind_value cpu_clock_samples ':heavy ')" "$(samples_of heavy event:cpu-clock)"
 	equal "$(callgrind_value page_faults ':touch ')" 3000
 	equal "$(callgrind_value cpu_clock_samples '[split]:main ' --inclusive=yes)" "$(with_callees main event:cpu-clock process:split)"
-	equal "$(callgrind_annotate callgrind.out 2>&1 >/dev/null)" ""
+	is_empty "$(checked callgrind_annotate callgrind.out 2>&1 >/dev/null)"
 }
 
 @test "awkward names stay text" {
@@ -71,20 +71,21 @@ with_callees() { ovprof export "${@:2}" 2>/dev/null | awk -v f=";$1[; ]" '$0 ~ f
 	callgrind_annotate callgrind.out
 	use_recording
 	for format in pprof callgrind html; do
-		equal "$({ ovprof export --format $format | true; } 2>&1)" ""
+		is_empty "$({ ovprof export --format $format | true; } 2>&1)"
 		refuses 1 "No space" ovprof export --format $format -o /dev/full
 	done
-	run ! ovprof export --format html -o ovprof.db
+	refuses 1 "it is a recording" ovprof export --format html -o ovprof.db
 	cmp ovprof.db "$BATS_FILE_TMPDIR/ovprof.db"
 }
 
 @test "callgrind's inclusive costs count recursion once" {
+	[[ -e $(libc_debug_file) ]] || skip "libc has no symbols"
 	compile workload ../../examples/workload.c
 	record -g --duration 1s ./workload
 	ovprof export --no-inline -o out.CALLGRIND
 	mv out.CALLGRIND callgrind.out
 	name=$(json '.rows[0].symbol' '*msort*')
-	[[ $name != null ]] || skip "libc has no symbols"
+	contains "$name" msort
 	equal "$(callgrind_value cpu_clock_samples ":$name " --inclusive=yes)" "$(json '.rows[0].total_samples' -g --no-inline "$name")"
 }
 

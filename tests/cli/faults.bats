@@ -41,7 +41,7 @@ holds_at_least() {
 		pause_up_to 3
 		before=$(committed ovprof.db)
 		kill -9 "$pid"
-		wait "$pid" || true
+		ends_with 137 "$pid"
 		if [[ -e ovprof.db && $(info .uuid) == "$earlier" ]]; then
 			is_sound ovprof.db
 		else
@@ -63,7 +63,7 @@ holds_at_least() {
 		before=$(committed session/ovprof.db)
 		worker=$(pgrep -P "$pid" || true)
 		kill -9 -- "-$pid" || kill -9 "$pid"
-		wait "$pid" || true
+		ends_with 137 "$pid"
 		[[ -z $worker ]] || wait_until test ! -e "/proc/$worker/exe"
 		[[ ! -e session/ovprof.db || $(committed session/ovprof.db) == 0* ]] || holds_at_least session/ovprof.db "$before"
 	done
@@ -72,19 +72,22 @@ holds_at_least() {
 	sleep 0.3
 	ovprof shutdown --session-dir session
 	holds_at_least session/ovprof.db "$before + 1"
+	# The query that gives 0 for a file with no tables yet does work.
+	holds "$(committed session/ovprof.db) > $before"
 }
 
 # all_or_nothing SAMPLES COMMAND...: it writes out.db, and is killed at some point of its usual time.
 all_or_nothing() {
 	local i took
-	took=$({ /usr/bin/time -f %e "${@:2}" 2>&1 >/dev/null; } | tail -n 1)
+	took=$({ checked /usr/bin/time -f %e "${@:2}" 2>&1 >/dev/null; } | tail -n 1)
 	RANDOM=3
 	for ((i = 0; i < kills; i++)); do
 		cp "$files/two.db" out.db
 		background "${@:2}"
 		pause_up_to "1.1 * $took"
+		# It may have finished.
 		kill -9 "$pid" || true
-		wait "$pid" || true
+		wait "$pid" || (($? == 137))
 		if ! cmp -s out.db "$files/two.db"; then
 			cmp out.db.old "$files/two.db"
 			[[ ! -e out.db ]] || holds_at_least out.db "$1"
@@ -104,34 +107,41 @@ all_or_nothing() {
 		ovprof merge -o out.db "$files/one.db" "$files/two.db"
 }
 
-# with_disk SIZE SCRIPT: the script has a file system of its own on disk/.
-with_disk() {
+need_mounts() {
 	need_root
 	unshare -m true || skip "may not make a mount namespace"
+}
+
+# with_disk SIZE SCRIPT: the script has a file system of its own on disk/.
+with_disk() {
 	mkdir -p disk
 	unshare -m bash -ec "mount -t tmpfs -o size=$1 none disk; $2"
 }
 
 @test "on a full disk each writer says so, and harms nothing" {
 	local verb
+	need_mounts
 	for verb in "import -o disk/out.db $files/perf.data" "merge -o disk/out.db $files/one.db $files/two.db"; do
-		run with_disk $(($(stat -c %s "$files/two.db") + 65536)) "cp $files/two.db disk/out.db; ! ovprof $verb; cmp disk/out.db $files/two.db; ls disk"
-		equal "$status ${lines[-1]}" "0 out.db"
+		run -0 with_disk $(($(stat -c %s "$files/two.db") + 65536)) "cp $files/two.db disk/out.db
+			ovprof $verb || echo status \$?; cmp disk/out.db $files/two.db; ls disk"
+		equal "${lines[*]: -2}" "status 1 out.db"
 		contains "$output" "full"
 	done
-	run with_disk 1m "ovprof record -e cpu-clock -o disk/out.db -- sh -c '$files/split 2500; cat /dev/zero >disk/rest; $files/split 9000' ||
-		cp disk/out.db* ."
+	run -0 with_disk 1m "ovprof record -e cpu-clock -o disk/out.db -- sh -c '$files/split 2500; cat /dev/zero >disk/rest; $files/split 9000' ||
+		echo status \$?; cp disk/out.db* ."
+	equal "${lines[-1]}" "status 1"
 	contains "$output" "full"
 	holds_at_least out.db 1000
 	equal "$(info .complete -i out.db)" false
 }
 
 @test "a finished and a killed recording both open on read-only media" {
+	need_mounts
 	background ovprof record -q -e cpu-clock -o killed.db "$files/split" 5000
 	has_samples() { (($(info .samples -i killed.db) > 0)); }
 	wait_until has_samples
 	kill -9 "$pid" "$(pgrep -P "$pid")"
-	wait "$pid" || true
+	ends_with 137 "$pid"
 	with_disk 9m "cp $files/two.db killed.db* disk; cp killed.db disk/alone.db; mount -o remount,ro disk
 		for name in two killed alone; do ovprof report -i disk/\$name.db --format json >\$name.json; done
 		sqlite3 disk/two.db 'SELECT sum(samples) FROM hotspots' >sql"
@@ -145,11 +155,13 @@ with_disk() {
 	for limit in 6 9 12 15 18 22 30 $((40 + 4 * $(nproc --all))); do
 		code=0
 		rm -f ovprof.db*
-		prlimit --nofile=$limit ovprof record -q -e cpu-clock -g "$files/split" 100 2>said 3>&- || code=$?
+		command prlimit --nofile=$limit ovprof record -q -e cpu-clock -g "$files/split" 100 2>said 3>&- || code=$?
 		if ((code == 0)); then
-			contains " heavy light null " " $(top_symbol) "
+			[[ $(top_symbol) =~ ^(heavy|light|null)$ ]]
 			good=$limit
 		else
+			# The dynamic loader's status is 127.
+			((code == 1 || code == 127))
 			grep -iE 'open files|ulimit -n|cannot open shared object' said || fail "at $limit: $(<said)"
 		fi
 	done

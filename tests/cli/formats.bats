@@ -16,7 +16,7 @@ still_has='def has_all($old): if ($old | type) == "object" then . as $new | $old
 says_the_same() {
 	local name command
 	while read -r name command; do
-		RECORDING=$2 sh -c "$command" >answer 2>/dev/null
+		RECORDING=$2 sh -c "$command" >answer
 		if [[ $name == *.json* ]]; then
 			jq -se --slurpfile old "$1/$name" "$still_has" answer
 		else
@@ -45,7 +45,7 @@ says_the_same() {
 		ovprof start --session-dir session -e cpu-clock -p $$ 3>&-
 		ovprof shutdown --session-dir session
 		equal "$(info '.runs | length' -i session/ovprof.db)" 3
-		ovprof report -i session/ovprof.db --format csv --by address event-exclude:cpu-clock 2>/dev/null | diff "$directory/addresses.csv" -
+		ovprof report -i session/ovprof.db --format csv --by address event-exclude:cpu-clock | diff "$directory/addresses.csv" -
 	done
 }
 

@@ -8,9 +8,9 @@ load ../lib
 # capped COMMAND...: within a minute and 700 MiB. A sanitizer reserves far more than it uses.
 capped() {
 	if readelf -d "$build/ovprof" | grep -q libasan; then
-		ASAN_OPTIONS=$ASAN_OPTIONS:hard_rss_limit_mb=1400 timeout 60 "$@"
+		ASAN_OPTIONS=$ASAN_OPTIONS:hard_rss_limit_mb=1400 checked timeout 60 "$@"
 	else
-		prlimit --as=$((700 << 20)) timeout 60 "$@"
+		checked prlimit --as=$((700 << 20)) timeout 60 "$@"
 	fi
 }
 
@@ -36,6 +36,24 @@ jit_with() {
 	jit_with 'for i in $(seq 999); do echo ${i}0000000 4000000 x; done >$map'
 }
 
+# while_stopped SCRIPT: root records nobody's script, and sees none of its records until it has run.
+while_stopped() {
+	local recorder
+	rm -f recorder go ran
+	background capped ./ovprof record -q -g -F 997 -e cpu-clock --user nobody -- sh -ec '
+		await() { until [ -e $1 ]; do sleep 0.05; done; }
+		echo $PPID >recorder; await go; '"$1"'; touch ran; wait'
+	wait_until test -s recorder
+	recorder=$(<recorder)
+	started+=("$recorder")
+	kill -STOP "$recorder"
+	wait_until grep -q '^State:.T' "/proc/$recorder/status"
+	touch go
+	wait_until test -e ran
+	kill -CONT "$recorder"
+	ends_with 0 "$pid"
+}
+
 @test "a program that becomes a FIFO or a link, or whose debug file is one, is never mistaken" {
 	enter_shared_directory
 	compile secret chain.c -DHOT=secret_name
@@ -43,11 +61,18 @@ jit_with() {
 	compile whole chain.c
 	objcopy --only-keep-debug whole chain.debug
 	objcopy --strip-all --add-gnu-debuglink=chain.debug whole chain
-	for swap in 'mkfifo $1' 'ln -s secret $1' 'ln -s /dev/zero $1'; do
+	for swap in mkfifo 'ln -s secret' 'ln -s /dev/zero'; do
 		rm -f chain.debug running
-		capped ./ovprof record -q -g -e cpu-clock --user nobody -- sh -c "swap() { $swap; }; swap chain.debug; cp chain running
-			kill -STOP \$PPID 2>/dev/null; ./running 200 & sleep 0.02; rm running; swap running; wait"
-		holds "$(json .samples process:running) > 100"
+		# The program has ended, so its path is all that the recorder has.
+		while_stopped "cp chain running; ./running 100; rm running; $swap running; $swap chain.debug"
+		is_null "$(top_symbol process:running)"
+		equal "$(info '.unnamed[] | select(.image | endswith("/running")).code')" no-identity
+		equal "$(grep -ac secret_name ovprof.db)" 0
+		capped ./ovprof report --by line >/dev/null
+		# It still runs, so the recorder opens the real file, and then looks for its debug file.
+		while_stopped "rm running; cp chain running; ./running 2000 &
+			until grep -q running /proc/\$!/comm; do sleep 0.01; done; rm running; $swap running"
+		contains "$(top_symbol process:running)" running+0x
 		equal "$(grep -ac secret_name ovprof.db)" 0
 		capped ./ovprof report --by line >/dev/null
 	done

@@ -17,7 +17,10 @@ setup_file() {
 
 teardown_file() { stop_browser; }
 
-teardown() { equal "$(console_errors)" ""; }
+teardown() {
+	is_empty "$(console_errors)"
+	check_for_failures
+}
 
 use_page() {
 	cp "$BATS_FILE_TMPDIR/ovprof.db" .
@@ -34,7 +37,9 @@ frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((
 	equal "$(cell 1 4) $(cell 1 3 | tr -d ,)" "heavy $(samples_of heavy event:cpu-clock)"
 	holds "($(cell 1 1 | tr -d %) - $(percent_of heavy event:cpu-clock)) ^ 2 < 0.011 ^ 2"
 	focus '[data-key=name]' && press Enter
-	js "[...document.querySelectorAll('#rows button')].map((b) => b.textContent).join('\n')" | LC_ALL=C sort --check
+	js "[...document.querySelectorAll('#rows button')].map((b) => b.textContent).join('\n')" >names
+	holds "$(wc -l <names) > 2"
+	LC_ALL=C sort --check names
 	focus '[data-key=total]' && press Enter
 	holds "$(cell 1 2 | tr -d %) > $(percent_of heavy event:cpu-clock)"
 }
@@ -81,7 +86,7 @@ frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((
 	use_page
 	light=$(js 'getComputedStyle(document.body).backgroundColor')
 	press Tab Enter
-	[[ $(js 'getComputedStyle(document.body).backgroundColor') != "$light" ]]
+	lacks "$(js 'getComputedStyle(document.body).backgroundColor')" "$light"
 	tab_to() { for _ in {1..12}; do [[ $(js document.activeElement.id) == "$1" ]] || press Tab; done; }
 	tab_to timeline
 	press Right Right

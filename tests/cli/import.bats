@@ -14,7 +14,7 @@ compare_with_perf() {
 	json '.rows | group_by(.symbol)[] | "\(map(.samples) | add) \(.[0].symbol)"' | sort >ours
 	equal "$(info .samples)" "$(awk '{ all += $1 } END { print all }' theirs)"
 	for name; do
-		equal "$(grep " $name$" ours)" "$(grep " $name$" theirs || echo missing)"
+		equal "$(grep " $name$" ours)" "$(grep " $name$" theirs)"
 	done
 	# perf picks other aliases, and stretches symbols over what has none, so some rows differ.
 	holds "$(comm -12 ours theirs | awk '{ all += $1 } END { print all }') > 0.9 * $(info .samples)"
@@ -30,7 +30,7 @@ compare_with_perf() {
 	tail -n +2 "$OVPROF_PERF_SAMPLES/expected.csv" | tr -d '\r' | sort | diff - ours
 	ovprof import -q "$OVPROF_PERF_SAMPLES/perf.data.lost_samples-4.4"
 	equal "$(info .lost)" 2
-	contains "$(ovprof report cpu:0 2>&1)" "has a known cpu"
+	refuses 1 "has a known cpu" ovprof report cpu:0
 }
 
 @test "counts per function equal perf's, plain and compressed" {
@@ -89,7 +89,7 @@ compare_with_perf() {
 		# shellcheck disable=SC2086
 		perf_record $flags -- sh -c './r; mv r2 r'
 		ovprof import -q
-		equal "$(top_symbol)" null
+		is_null "$(top_symbol)"
 	done
 	compile r chain.c
 	perf_record -N ./r

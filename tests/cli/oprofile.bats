@@ -9,8 +9,8 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	compile split split.c -no-pie
 	compile chain chain.c
-	operf -e cpu-clock:250007 ./chain 300 2>/dev/null
-	operf --callgraph --events cpu-clock:250007 -- sh -c './split 500; ./chain 100' 2>/dev/null
+	operf -e cpu-clock:250007 ./chain 300
+	operf --callgraph --events cpu-clock:250007 -- sh -c './split 500; ./chain 100'
 }
 
 use_session() { cp -r "$BATS_FILE_TMPDIR/oprofile_data" .; }
@@ -40,7 +40,7 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 	equal "$(count_of hot session:previous)" "$(own hot session:previous)"
 	equal "$(count_of hot session:current session:previous)" "$(own hot session:previous)"
 	equal "$(count_of hot session:current,previous cpu:all)" "$(own hot 'session:*')"
-	equal "$(count_of heavy chain)$(count_of heavy image-exclude:split)" ""
+	is_empty "$(count_of heavy chain)$(count_of heavy image-exclude:split)"
 	equal "$(count_of heavy 'image:*/spl?t' event:cpu-clock count:250007)" "$(own heavy)"
 	refuses 1 "no sample" opreport nonesuch
 	refuses 2 "need --symbols" opreport -g
@@ -82,7 +82,7 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 	objcopy --redefine-sym $'hot=<x&"\e\xef\xbf\xbf' "$name"
 	operf -e cpu-clock:250007 "./$name"
 	run --separate-stderr -0 opreport -Xdg event:cpu-clock
-	equal "$stderr" ""
+	is_empty "$stderr"
 	xpath() { xmllint --xpath "$1" - <<<"$output"; }
 	equal "$(xpath 'string(//eventsetup/@setupcount)')" 250007
 	equal "$(xpath 'sum(//binary/count)') $(xpath 'sum(//symbol/count)') $(xpath 'sum(//detaildata/count)')" "$(all) $(all) $(all)"
@@ -94,7 +94,7 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 @test "operf keeps the previous session, appends, and harms neither if it cannot start" {
 	use_session
 	before="$(all) $(all session:previous)"
-	run ! operf ./nonesuch
+	refuses 1 "cannot run ./nonesuch" operf ./nonesuch
 	equal "$(all) $(all session:previous)" "$before"
 	operf -a -t -l -e cpu-clock:250007 "$BATS_FILE_TMPDIR/chain" 100 2>said
 	contains "$(<said)" "--lazy-conversion is ignored"
@@ -107,6 +107,7 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 	compile chain chain.c
 	operf -e cpu-clock:250007 ./chain
 	opreport -dg chain >before
+	contains "$(<before)" chain.c:
 	contains "$(oparchive --list-files)" "$PWD/chain"
 	oparchive -o saved
 	rm -r chain oprofile_data

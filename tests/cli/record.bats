@@ -105,34 +105,34 @@ has_samples() { (($(info .samples) > 0)); }
 }
 
 @test "a breakpoint gives one sample for each call" {
+	need_breakpoints
 	compile tasks tasks.c -no-pie
-	run ovprof record -q -e "mem:0x$(nm tasks | awk '$3 == "called" { print $1 }'):x" ./tasks calls 1000
-	[[ $output != *"cannot open"* ]] || skip "this machine has no breakpoints"
+	ovprof record -q -e "mem:0x$(nm tasks | awk '$3 == "called" { print $1 }'):x" ./tasks calls 1000
 	equal "$(json '[.samples, .rows[0].symbol] | @tsv')" $'1000\tcalled'
 }
 
 @test "an event with the term count is read at each sample" {
+	need_linux 6.12
 	compile tasks tasks.c
-	run ovprof record -q -e 'page-faults/period=100/,minor-faults/count/' ./tasks faults 50000
-	[[ $output != *"before Linux 6.12"* ]] || skip "needs Linux 6.12"
+	ovprof record -q -e 'page-faults/period=100/,minor-faults/count/' ./tasks faults 50000
 	holds "($(json '.rows[0].weight' event:minor-faults touch) - 50000) ^ 2 < 500 ^ 2"
 	equal "$(json .samples)" "$(json .samples event:page-faults)"
 	equal "$(ovprof export --format samples | jq -s 'map(.readings["minor-faults"]) | add')" "$(json '[.rows[].weight] | add' event:minor-faults)"
 }
 
 @test "with no PMU the default is cpu-clock, said aloud, and cycles is refused" {
-	[[ $(ovprof doctor) == *"limited  counters"* ]] || skip "this machine has a PMU"
+	[[ $(perf stat -e cycles:u true 2>&1) == *"<not supported>"* ]] || skip "this machine has a PMU"
+	contains "$(ovprof doctor)" "limited  counters"
 	run --separate-stderr ovprof record true
 	contains "$stderr" "no hardware counters here, so sampling the cpu-clock timer"
 	refuses 1 "this machine has no hardware counters" ovprof record -e cycles true
 }
 
 @test "record returns the command's status, and keeps its output apart" {
-	run --separate-stderr ovprof record -o 'my file.db' -- sh -c 'echo out; exit 7'
-	equal "$status $output" "7 out"
+	run --separate-stderr -7 ovprof record -o 'my file.db' -- sh -c 'echo out; exit 7'
+	equal "$output" out
 	contains "$stderr" "-i 'my file.db'"
-	run record sh -c 'kill -SEGV $$'
-	equal "$status" 139
+	run -139 record sh -c 'kill -SEGV $$'
 }
 
 @test "SIGINT and SIGTERM close the recording in good order" {
@@ -142,7 +142,7 @@ has_samples() { (($(info .samples) > 0)); }
 		background ovprof record -q -e cpu-clock -- env --default-signal ./chain 60000
 		wait_until has_samples
 		kill -s $signal "$pid"
-		wait "$pid" || true
+		ends_with $((128 + $(kill -l $signal))) "$pid"
 		equal "$(info .complete)" true
 		equal "$(echo ovprof.db*)" ovprof.db
 	done
@@ -159,7 +159,7 @@ has_samples() { (($(info .samples) > 0)); }
 	refuses 1 "another ovprof is recording" record true
 	live=$(info .samples)
 	kill -9 "$pid"
-	wait "$pid" || true
+	ends_with 137 "$pid"
 	cp ovprof.db copy.db
 	equal "$(info .complete)" false
 	contains "$(ovprof report)" incomplete
@@ -216,7 +216,7 @@ has_samples() { (($(info .samples) > 0)); }
 	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid at 2"
 	enter_shared_directory
 	compile chain chain.c
-	run as_nobody sh -c 'ulimit -l 0; ./ovprof record -g -e cpu-clock ./chain 1000'
+	run -0 as_nobody sh -c 'ulimit -l 0; ./ovprof record -g -e cpu-clock ./chain 1000'
 	contains "$output" "user space only, as kernel.perf_event_paranoid is 2"
 	contains "$output" "ulimit -l is 0"
 	holds "$(stack_percent ';main;mid;hot$') > 90"
@@ -250,9 +250,11 @@ has_samples() { (($(info .samples) > 0)); }
 @test "a setgid program that the kernel will not let us follow is named" {
 	need_root
 	compile chain chain.c
-	chgrp 65534 chain
-	chmod g+s chain
-	run record sh -c './chain 100; true'
-	[[ $(top_symbol) != hot ]] || skip "this file system ignores setgid"
+	cp /usr/bin/id .
+	chgrp 65534 chain id
+	chmod g+s chain id
+	[[ $(./id -g) == 65534 ]] || skip "this file system ignores setgid"
+	(($(</proc/sys/fs/suid_dumpable) != 1)) || skip "fs.suid_dumpable is 1, so setgid programs are followed"
+	run -0 record sh -c './chain 100; true'
 	contains "$output" "chain was not followed"
 }

@@ -45,9 +45,9 @@ use_recording() {
 	notes() { ovprof report "$@" 2>&1 >/dev/null | grep 'matches nothing' | cut -d ' ' -f 2 | xargs; }
 	equal "$(notes symbol:heavy,ligth process-exclude:splat,tasks)" "symbol:ligth process-exclude:splat"
 	equal "$(notes -g symbol:main,mian)" symbol:mian
-	equal "$(notes 'process-exclude:split,s*' cpu:all)" ""
-	equal "$(notes process:split,tasks time:..100ms)" ""
-	equal "$(notes -g process:split image:split,tasks)" ""
+	is_empty "$(notes 'process-exclude:split,s*' cpu:all)"
+	is_empty "$(notes process:split,tasks time:..100ms)"
+	is_empty "$(notes -g process:split image:split,tasks)"
 	cd "$BATS_FILE_TMPDIR"
 	equal "$(json .samples image:./split)" "$(json .samples image:split)"
 }
@@ -68,7 +68,7 @@ use_recording() {
 	contains "$(ovprof report -g 2>&1 >/dev/null)" "has no stacks: record with -g"
 	contains "$(ovprof export 2>&1 >/dev/null)" "has no stacks: record with -g"
 	use_recording
-	lacks "$(ovprof report -g 2>&1 >/dev/null)" "no stacks"
+	lacks "$(ovprof report -g 2>&1)" "no stacks"
 }
 
 @test "tags combine with AND, and repeats of one with OR" {
@@ -120,13 +120,14 @@ use_recording() {
 	use_recording
 	for arguments in '' -g '--by process,thread,image' '--by line'; do
 		# shellcheck disable=SC2086
-		holds "$(COLUMNS=80 ovprof report -n all $arguments 2>/dev/null | wc -L) <= 80"
+		width=$(COLUMNS=80 ovprof report -n all $arguments | wc -L)
+		holds "$width > 0 && $width <= 80"
 	done
 	run ovprof report process:split
 	contains "$output" "ovprof.db: sh -c"
 	contains "$output" "Filter: process:split"
 	lacks "$output" $'\e'
-	equal "$(ovprof report -g heavy 2>/dev/null | grep ^Filter)" "Filter: heavy"
+	equal "$(ovprof report -g heavy | grep ^Filter)" "Filter: heavy"
 	contains "$(TERM=xterm NO_COLOR='' script -qec 'ovprof report' /dev/null)" $'\e['
 	lacks "$(TERM=xterm NO_COLOR=1 script -qec 'ovprof report' /dev/null)" $'\e'
 }
@@ -164,7 +165,7 @@ use_recording() {
 	contains "$(ovprof report)" "There are no samples"
 	equal "$(json '[.samples, (.rows | length)] | @tsv')" $'0\t0'
 	use_recording
-	equal "$({ env --default-signal ovprof export --format samples | head -n 1 >/dev/null; } 2>&1)" ""
+	is_empty "$({ env --default-signal ovprof export --format samples | head -n 1 >/dev/null; } 2>&1)"
 }
 
 @test "a recording opens in a directory that cannot be written" {
@@ -188,7 +189,7 @@ use_recording() {
 	contains "$(ovprof events --cpu-type zen2 RETIRED_INSTRUCTIONS)" "0x5300c0"
 	contains "$(ovprof events --cpu-type core2 | tr -s ' \n' ' ')" "version 2; 2 general counters of 40 bits; 3 fixed"
 	contains "$(ovprof events --cpu-type core2 llc_misses,MEM_LOAD_RETIRED:L2_MISS,cycles)" "L2_MISS takes general counter 0"
-	run ovprof events --cpu-type core2 cycles,MEM_LOAD_RETIRED:L2_MISS,MEM_LOAD_RETIRED:L1D_MISS
+	run -1 ovprof events --cpu-type core2 cycles,MEM_LOAD_RETIRED:L2_MISS,MEM_LOAD_RETIRED:L1D_MISS
 	contains "$output" "ovprof: MEM_LOAD_RETIRED:L2_MISS, MEM_LOAD_RETIRED:L1D_MISS clash"
 	refuses 2 "The unit mask is 0x40" ovprof events --cpu-type core2 L2_LINES_IN:6000:0x4000
 }

@@ -150,7 +150,7 @@ split_debug_file() {
 	rm chain
 	equal "$(top_symbol --root root) $(top_line --root root)" "hot $(hot_line chain.c)"
 	equal "$(top_symbol --image-path store)" hot
-	equal "$(unnamed_code /chain --image-path store)" ""
+	is_empty "$(unnamed_code /chain --image-path store)"
 }
 
 @test "symbols in .gnu_debugdata are used" {
@@ -197,7 +197,7 @@ split_debug_file() {
 		read -ra main < <(nm -S firmware | grep ' main$')
 		seq $((0x${main[0]})) $((0x${main[0]} + 0x${main[1]} - 1)) | xargs printf '0x%x\n' | dump_lines firmware >lines
 		contains "$(<lines)" "$(basename "$(hot_line discarded.c)")"
-		equal "$(grep -o 'discarded.c:[0-9]*' lines | awk -F: -v main="$(grep -n '^int main' "$programs/discarded.c" | cut -d: -f1)" '$2 < main')" ""
+		is_empty "$(grep -o 'discarded.c:[0-9]*' lines | awk -F: -v main="$(grep -n '^int main' "$programs/discarded.c" | cut -d: -f1)" '$2 < main')"
 		equal "$(echo 0x0 | dump_lines firmware)" "0x0 - ??:0"
 	done
 	gcc -O2 -g -no-pie -nostdlib -Wl,-Ttext=0,-e,first -o firmware first.c
@@ -216,7 +216,7 @@ split_debug_file() {
 	compile chain chain.c
 	record sh -c 'for i in $(seq 500); do ./chain 5; done'
 	holds "$(percent_of hot 'image:*/chain') > 95 && $(samples_of hot) > 0.5 * $(json .samples process:chain mode:user)"
-	equal "$(unnamed_code /chain | grep -v no-symbol)" ""
+	is_empty "$(unnamed_code /chain | grep -v no-symbol)"
 }
 
 @test "a static function in a stripped library is its start, never a neighbour" {
@@ -233,7 +233,7 @@ split_debug_file() {
 		compile libx.so library.c -shared -fPIC -fno-toplevel-reorder -fno-asynchronous-unwind-tables $flags
 		strip -x libx.so
 		record ./call ./libx.so enter
-		equal "$(top_symbol)" null
+		is_null "$(top_symbol)"
 	done
 }
 
@@ -243,7 +243,7 @@ split_debug_file() {
 	gcc -shared -o libx.so library.o
 	compile call call.c
 	record ./call ./libx.so enter
-	equal "$(top_symbol)" null
+	is_null "$(top_symbol)"
 }
 
 @test "an assembly routine with no size is named" {
@@ -271,11 +271,11 @@ split_debug_file() {
 		done >names
 		grep -qx 'strlen@plt' names || fail "$flags: $(<names)"
 	done
+	need_breakpoints
 	for linker in bfd lld mold; do
 		compile stacks stacks.c -no-pie -fuse-ld=$linker
 		address=$(objdump -d stacks | awk '/call.*<strlen/ { print $(NF - 1); exit }')
-		run ovprof record -q -g -e "mem:0x$address:x/period=997/" ./stacks plt
-		[[ $output != *"cannot open"* ]] || skip "this machine has no breakpoints"
+		ovprof record -q -g -e "mem:0x$address:x/period=997/" ./stacks plt
 		equal "$(stack_percent '^stacks;_start;.*;main;through_plt;strlen@plt$')" 100
 	done
 }
@@ -323,6 +323,7 @@ split_debug_file() {
 	# This debuginfod cannot be told to listen on loopback alone, so it gets a network of its own.
 	unshare -rn true || skip "cannot make a network namespace"
 	cat >inside <<-END
+		set -e
 		ip link set lo up
 		debuginfod -F -p $port -d :memory: served >/dev/null 2>&1 &
 		server=\$!
@@ -345,8 +346,7 @@ split_debug_file() {
 }
 
 @test "lines and inlines equal LLVM's at 10,000 addresses of libc" {
-	id=$(build_id "$(gcc -print-file-name=libc.so.6)")
-	agrees_with_llvm "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+	agrees_with_llvm "$(libc_debug_file)"
 }
 
 @test "a damaged or truncated ELF or DWARF gives a message and unknown rows" {

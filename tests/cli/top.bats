@@ -4,11 +4,10 @@
 
 load ../lib
 
-# LeakSanitizer can spin for ever in a program that ends as its terminal hangs up.
-term() { ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LC_ALL=C.UTF-8 tmux -S "$BATS_TEST_TMPDIR/tmux" -f /dev/null "$@"; }
+term() { LC_ALL=C.UTF-8 tmux -S "$BATS_TEST_TMPDIR/tmux" -f /dev/null "$@"; }
 screen() { term capture-pane -p; }
 shows() { screen | grep -qE -- "$1"; }
-hides() { ! shows "$1"; }
+hides() { shows . && ! shows "$1"; }
 await() { wait_until shows "$1" || { screen && false; }; }
 keys() { term send-keys "$@"; }
 first_row() { screen | sed -n 4p | grep -qE -- "$1"; }
@@ -21,7 +20,16 @@ start_top() {
 	started+=("$(term display-message -p '#{pid}')")
 }
 
-top_pid() { pgrep -P "$(term display-message -p '#{pane_pid}')"; }
+top_pid() { pgrep -x -P "$(term display-message -p '#{pane_pid}')" ovprof; }
+
+# LeakSanitizer can spin for ever in a program that ends as its terminal hangs up. So each test lets
+# top exit, which checks it for leaks, and a top that a failed test leaves is killed before tmux.
+teardown() {
+	local top
+	if top=$(top_pid); then started=("$top" "${started[@]}"); fi
+	check_for_failures
+}
+
 is_gone() { ! kill -0 "$1"; }
 has_ended_well() {
 	await "^status ${1:-0} restored"
@@ -47,7 +55,7 @@ has_ended_well() {
 	keys q
 	has_ended_well
 	wait_until is_gone "$(<pid)"
-	equal "$(find . -name '*.db*')" ""
+	is_empty "$(find . -name '*.db*')"
 }
 
 @test "keys choose the event, CPU, domain and grouping" {
@@ -69,6 +77,8 @@ has_ended_well() {
 	keys b b b b b
 	await 'by cpu'
 	equal "$(screen | sed -n '4,$p' | grep -c %)" "$(json '.rows | length' --by cpu "cpu:$cpu" event:cpu-clock)"
+	keys q
+	has_ended_well
 }
 
 @test "it survives a resize, and restores the terminal after a signal" {
@@ -92,6 +102,8 @@ has_ended_well() {
 	await worker
 	keys b b b b
 	await '\\x1b\[2Jx\\xff'
+	keys q
+	has_ended_well
 	term kill-server
 	rm tmux
 	ovprof record -q -e major-faults/period=1000000/ true
@@ -104,7 +116,7 @@ has_ended_well() {
 @test "what cannot start says why, on a terminal left as it was" {
 	refuses 2 "needs a terminal" ovprof top -- true
 	start_top -e nonesuch -- true
-	has_ended_well '[12]'
+	has_ended_well 2
 	shows nonesuch
 }
 

@@ -39,8 +39,8 @@ files=$BATS_FILE_TMPDIR
 
 # agrees URL FILE ARGUMENT...: the two give the same lines.
 agrees() {
-	ovprof "${@:3}" -i "$1" 2>/dev/null | sort >theirs
-	ovprof "${@:3}" -i "$2" 2>/dev/null | sort >ours
+	ovprof "${@:3}" -i "$1" | sort >theirs
+	ovprof "${@:3}" -i "$2" | sort >ours
 	diff ours theirs
 	holds "$(wc -l <ours) > 1"
 }
@@ -126,15 +126,16 @@ agrees() {
 	port=$(free_ports 1)
 	background socat -R answers "TCP-LISTEN:$port,bind=127.0.0.1" "TCP:127.0.0.1:$(<"$servers/1/http")"
 	wait_until ovprof report --by event -i "http://127.0.0.1:$port?database=spread"
+	grep -aq cpu-clock answers
 	equal "$(grep -ac hot answers)" 0
 }
 
 @test "a second push, a copy and two at once count nothing twice" {
 	create_fleet node twice
 	cp "$files/b.db" copy.db
-	ovprof push -i "$files/b.db" "$url" &
+	background ovprof push -i "$files/b.db" "$url"
 	ovprof push -i copy.db "$url"
-	wait $!
+	wait "$pid"
 	run -0 ovprof push -i copy.db "$url"
 	contains "$output" "0 samples pushed"
 	agrees "$url" copy.db report --format csv
@@ -162,7 +163,7 @@ agrees() {
 		code=0
 		wait "$pid" || code=$?
 		# A part goes to one shard, which need not be the dead one.
-		((victim == 2 || code == 1))
+		((code == 1 || (victim == 2 && code == 0)))
 		refuses 1 "another push counts nothing twice" ovprof push -i $victim.db "$url"
 		start_server $victim
 		wait_until ovprof push -i $victim.db "$url"

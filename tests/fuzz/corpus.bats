@@ -7,7 +7,9 @@ load ../lib
 load seeds
 
 setup_file() {
-	mkdir "$BATS_FILE_TMPDIR/seeds" && cd "$BATS_FILE_TMPDIR/seeds" && HOME=$PWD make_seeds
+	mkdir "$BATS_FILE_TMPDIR/seeds"
+	cd "$BATS_FILE_TMPDIR/seeds" || return
+	HOME=$PWD make_seeds
 }
 
 @test "every target accepts its seeds" {
@@ -15,7 +17,7 @@ setup_file() {
 	for directory in "$BATS_FILE_TMPDIR"/seeds/*/; do
 		"$build/tests/fuzz/rerun" "$(basename "$directory")" "$directory"*
 	done >results
-	equal "$(grep -v ': accepted$' results)" ""
+	is_empty "$(grep -v ': accepted$' results)"
 	equal "$(sed 's|/[^/]*$||' results | sort -u | wc -l)" "$(grep -c '", fuzz_' "$tests/fuzz/targets.c")"
 }
 
@@ -41,5 +43,5 @@ setup_file() {
 
 @test "a GDB server's reply that holds no digits is refused, not asked for again" {
 	printf '+$PacketSize=100#c1+$T05#b9+$\0\0#00' >reply
-	contains "$("$build/tests/fuzz/rerun" gdb reply)" "does not reach"
+	contains "$(checked "$build/tests/fuzz/rerun" gdb reply)" "does not reach"
 }

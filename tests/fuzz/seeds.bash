@@ -73,4 +73,9 @@ seed_texts() {
 	seed config/utf16 '"\xff\xfe" . pack "v*", unpack "C*", "quiet = yes\r\n"'
 }
 
-make_seeds() { seed_kernels && seed_sources && seed_stores && seed_texts; }
+make_seeds() {
+	seed_kernels
+	seed_sources
+	seed_stores
+	seed_texts
+}

@@ -22,7 +22,7 @@ install_from() {
 	(cd "$1" && ./configure --enable-werror --prefix="$prefix" "${@:2}" && make -j"$(nproc)" install) >log 2>&1 || fail "$(tail -n 30 log)"
 	rm -rf "$1"
 	PATH=$prefix/bin:$PATH
-	equal "$(command -v ovprof)" "$prefix/bin/ovprof"
+	equal "$(type -P ovprof)" "$prefix/bin/ovprof"
 	record -g "$files/chain"
 	holds "$(stack_percent 'main;mid;hot$') > 80"
 }
@@ -32,11 +32,11 @@ install_from() {
 	unpack
 	install_from source CC=clang --enable-oprofile-names
 	prefix/bin/operf "$files/chain"
-	prefix/bin/opreport -l | grep -w hot
+	checked prefix/bin/opreport -l | grep -w hot
 	equal "$(ovprofd --version) $(ovprof-sim --version)" "$(ovprof --version | sed 's/ovprof\(.*\)/ovprofd\1 ovprof-sim\1/')"
 	for page in ovprof ovprofd ovprof-sim $(ovprof --help | sed -n '/^To start/q; s/^  \([a-z]*\) .*/ovprof-\1/p'); do
 		MANWIDTH=100 man --warnings -M prefix/share/man "$page" 2>warnings | grep EXAMPLES
-		equal "$(<warnings)" ""
+		is_empty "$(<warnings)"
 	done
 	[[ -f prefix/share/bash-completion/completions/ovprof ]]
 	prefix/share/ovprof/examples/msc8251/build firmware.elf -DSTANDALONE
@@ -112,23 +112,28 @@ boot() {
 	cp ./*.deb "$files/chain" root/opt/
 	inside 'apt-get update' >log
 	add '/opt/ovprof_*.deb'
-	inside 'cd /tmp && ovprof record -g /opt/chain && ovprof report -g' | grep 'calls hot'
+	inside 'cd /tmp && ovprof record -g /opt/chain && ovprof report -g' >log
+	grep 'calls hot' log
 	[[ -f root/usr/share/man/man1/ovprof-record.1.gz && -f root/lib/systemd/system/ovprofd.service && -f root/etc/ovprof/daemon.conf ]]
-	equal "$(find root/etc/systemd -name 'ovprofd*')" ""
+	is_empty "$(find root/etc/systemd -name 'ovprofd*')"
 	add '/opt/ovprof-dkms_*.deb' linux-{headers,image}-cloud-amd64 systemd-sysv udev
 	contains "$(inside 'dkms status')" installed
 
 	inside 'systemctl enable ovprofd'
 	boot <<-'END'
 		samples() { until ovprof status | grep sampling; do sleep 1; done; }
-		samples && /opt/chain 3000 && ovprof dump
+		samples
+		/opt/chain 3000
+		ovprof dump
 		systemctl kill -s KILL ovprofd
-		samples && /opt/chain 3000
+		samples
+		/opt/chain 3000
 		systemctl stop ovprofd
 		systemctl show -P Result ovprofd >result
 		cp /var/lib/ovprof/ovprof.db daemon.db
 
-		modprobe ovprof && udevadm settle
+		modprobe ovprof
+		udevadm settle
 		as_nobody="setpriv --reuid=nobody --regid=nogroup --clear-groups --inh-caps=+sys_admin --ambient-caps=+sys_admin"
 		$as_nobody ovprof record --source kmod -F 499 -o /tmp/kmod.db /opt/chain 1000
 		cp /tmp/kmod.db .
@@ -138,14 +143,15 @@ boot() {
 	rm root/etc/systemd/system/script.service
 
 	inside 'apt-get -y purge ovprof ovprof-dkms' >log 2>&1 || fail "$(tail log)"
-	equal "$(find root/{usr,etc} -name '*ovprof*' -not -path '*/systemd/*')" ""
+	is_empty "$(find root/{usr,etc} -name '*ovprof*' -not -path '*/systemd/*')"
 }
 
 @test "the README's two commands work in a minimal root" {
 	git -C "$top" rev-parse 2>/dev/null || skip "not a git checkout"
 	minimal_root
 	git clone -q "file://$top" root/source
-	inside 'cd /source && scripts/quickstart' | grep count_collatz_steps
+	inside 'cd /source && scripts/quickstart' >log
+	grep count_collatz_steps log
 	inside 'cd /source && scripts/check' >log 2>&1 || fail "$(grep -A 12 '^not ok' log || tail -n 30 log)"
 	echo "# $(tail -n 1 log)" >&3
 }

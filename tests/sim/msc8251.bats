@@ -26,7 +26,7 @@ simulate() {
 # Ends the simulator, if it still runs, and prints from the model's counts.
 model() {
 	! kill "$sim" 2>/dev/null || wait_until jq -ne "input.cycles" model.json
-	jq -r "$1" model.json
+	checked jq -r "$1" model.json
 }
 
 counts() { ovprof count --format json "$@" >counts.json; }
@@ -78,7 +78,7 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	holds "$(info .lost) > 0"
 	equal "$(info '.samples + .lost')" "$(model '.events["C5:8"]')"
 	# No function is charged with what was counted meanwhile.
-	equal "$(ovprof export --format samples 2>/dev/null | jq -s '[.[].readings["C1:0"]] | max <= 64')" true
+	equal "$(ovprof export --format samples | jq -s '[.[].readings["C1:0"]] | max | . != null and . <= 64')" true
 }
 
 @test "nothing counts while frozen" {
@@ -248,15 +248,14 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 
 # interrupted TEXT ACTION OPTION...: after ACTION the recording ends, says TEXT, and keeps its samples.
 interrupted() {
-	local code=0
 	# After a reset, the firmware takes a moment to start again.
 	wait_until ovprof count "${@:3}" --duration 1ms
 	rm -f ovprof.db
 	background sh -c 'exec ovprof record "$@" 2>said' - "${@:3}" --duration 60s
 	wait_until has_samples
 	eval "$2"
-	wait "$pid" || code=$?
-	equal "$code $(info .complete) $(top_symbol)" "1 false filter"
+	ends_with 1 "$pid"
+	equal "$(info .complete) $(top_symbol)" "false filter"
 	contains "$(<said)" "$1"
 	contains "$(info '.notes[]')" "$1"
 }
@@ -281,7 +280,7 @@ interrupted() {
 
 @test "a host that was killed does not block the next" {
 	simulate
-	timeout -s KILL 0.5 ovprof record "${gdb[@]}" -e C5:8/period=3/ || true
+	run -137 timeout -s KILL 0.5 ovprof record "${gdb[@]}" -e C5:8/period=3/
 	ovprof record "${gdb[@]}" --duration 300ms 2>said
 	equal "$(info .lost) $(top_symbol)" "0 filter"
 	contains "$(<said)" "the core was halted"
@@ -301,22 +300,22 @@ interrupted() {
 }
 
 @test "doctor tells the usual faults apart" {
-	local fault text
+	local fault code text
 	simulate
 	run -0 ovprof doctor "${gdb[@]}"
 	lacks "$output" never
-	while read -r fault text; do
+	while read -r fault code text; do
 		kill -9 "$sim"
 		simulate --fault "$fault"
-		run env COLUMNS=500 ovprof doctor "${gdb[@]}" -e C5:8
+		run "-$code" env COLUMNS=500 ovprof doctor "${gdb[@]}" -e C5:8
 		contains "$output" "$text"
 	done <<-END
-		frozen the counters are frozen
-		masked PMGC.PMIE is clear
-		unrouted the handler has never run
-		uncleared the condition is never cleared
-		zeroing did not keep the value
-		quiet C5:8 is never raised
+		frozen 1 the counters are frozen
+		masked 1 PMGC.PMIE is clear
+		unrouted 1 the handler has never run
+		uncleared 1 the condition is never cleared
+		zeroing 1 did not keep the value
+		quiet 0 C5:8 is never raised
 	END
 }
 
@@ -325,7 +324,7 @@ interrupted() {
 	powerpc-linux-gnu-gcc -std=c99 -pedantic -Werror -Os -ffreestanding -fno-pic -msoft-float -nostdlib -r -o driver.o \
 		"$tests"/../kmod/{msc8251/monitor.c,firmware/agent.c}
 	read -r text _ < <(size driver.o | tail -n 1)
-	equal "$(nm -u driver.o | awk '$2 !~ /^(ovprof_board_|_(save|rest)gpr)/')" ""
+	is_empty "$(nm -u driver.o | awk '$2 !~ /^(ovprof_board_|_(save|rest)gpr)/')"
 	simulate
 	ovprof record "${mem[@]}" -c 5003 --duration 2s
 	echo "# $text bytes of code; $(model '.handler_instructions / .interrupts | round') instructions an interrupt" >&3

@@ -5,7 +5,7 @@
 
 load ../lib
 
-resident_kib() { awk '/^VmRSS/ { print $2 }' /proc/"$pid"/status; }
+resident_kib() { checked awk '/^VmRSS/ { print $2 }' /proc/"$pid"/status; }
 open_files() { find /proc/"$pid"/fd -type l | wc -l; }
 
 @test "memory and open files do not grow over three segments of a busy job" {

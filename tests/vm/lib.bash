@@ -80,7 +80,7 @@ guests_are_apart() {
 	equal "$(json '[.rows[].symbol] - ["xen_hypercall_pv"] | first' "$@" domain:alpha mode:kernel)" chacha_permute
 	equal "$(json '[.rows[] | select(.samples > 3).domain] | join(" ")' "$@" chacha_permute)" alpha
 	local yield='symbol:*do_sched_yield*,*sys_sched_yield,yield_task_fair'
-	equal "$(json '[.rows[].domain] - ["beta"] | join(" ")' "$@" --by domain "$yield")" ""
+	is_empty "$(json '[.rows[].domain] - ["beta"] | join(" ")' "$@" --by domain "$yield")"
 	# Polling finds only about five samples in those, and so at times none.
 	holds "$(json .samples "$@" domain:beta "$yield,*schedule,update_curr,cpuacct_charge") > 0"
 }

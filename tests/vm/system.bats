@@ -138,7 +138,7 @@ kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; 
 @test "kptr_restrict=2 is named as the reason" {
 	contains "$(<hidden.txt)" "kernel.kptr_restrict is 2"
 	equal "$(top_symbol -i hidden.db mode:kernel) $(info '.unnamed[0].code' -i hidden.db)" "null kernel-hidden"
-	equal "$(top_symbol -i hidden.db mode:kernel --vmlinux vmlinuz)" null
+	is_null "$(top_symbol -i hidden.db mode:kernel --vmlinux vmlinuz)"
 }
 
 @test "a user can report on what they recorded under sudo" {
