@@ -167,6 +167,7 @@ set_size() {
 @test "a stranger's recording runs no SQL of its own, and opens no FIFO" {
 	compile chain chain.c
 	record -o good.db ./chain 100
+	record -o other.db ./chain 100
 	mkfifo fifo
 	with() { cp good.db ovprof.db && sqlite3 ovprof.db "$1"; }
 	with "DROP TABLE runs; CREATE VIEW runs AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT * FROM n"
@@ -181,7 +182,7 @@ set_size() {
 	with "UPDATE functions SET name = printf('%.*c', 5000000, 'x')"
 	holds "$(capped ovprof report --format csv | wc -L) < 70000"
 	with "UPDATE runs SET start_time = -9e18, end_time = 9e18; UPDATE chunks SET time_unit = -1; UPDATE totals SET samples = -1"
-	for verb in report 'report -I 1' 'export --format html' info 'merge -o merged.db ovprof.db'; do
+	for verb in report 'report -I 1' 'export --format html' info 'merge -o merged.db ovprof.db other.db'; do
 		# shellcheck disable=SC2086
 		survives ovprof $verb
 	done
