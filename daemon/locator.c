@@ -90,11 +90,8 @@ static bool add_kernel_callers(struct locator *l, struct cursor chain)
 /* Where code has no frame pointers the kernel follows garbage, which seldom points at code. */
 static bool add_user_chain(struct locator *l, struct cursor chain, bool has_leaf)
 {
-	/* The module leaves return addresses signed. */
-	uint64_t mask = l->origin->arch == &arch_arm64 ? arch_arm64.code_mask : UINT64_MAX;
-
 	for (bool first = true; cursor_left(&chain); first = false) {
-		uint64_t address = first ? cursor_u64(&chain) : (cursor_u64(&chain) & mask) - 1;
+		uint64_t address = cursor_u64(&chain) - !first;
 		const struct mapping *mapping = mapping_at(l, address);
 
 		if (first && has_leaf)

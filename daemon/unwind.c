@@ -161,6 +161,8 @@ bool unwind(struct unwinder *unwinder, const address_space *space, const struct 
 		return false;
 	uint64_t *pc = &state.registers.values[arch->pc], *sp = &state.registers.values[arch->sp];
 	struct user_frame frame = { *pc, vec_find_range(space, *pc) };
+	uint64_t code_end = space->len ? space->items[space->len - 1].end - 1 : 0;
+	uint64_t code_mask = arch_code_mask(arch, code_end | *sp);
 
 	state.stack = user->stack;
 	state.hard_reads = 0;
@@ -177,7 +179,7 @@ bool unwind(struct unwinder *unwinder, const address_space *space, const struct 
 
 		if (result == STEP_ROOT || result == STEP_LOST)
 			return result == STEP_ROOT;
-		*pc &= arch->code_mask;
+		*pc &= code_mask;
 		if (!*pc)
 			return true;
 		/* Only a signal moves to another stack, and only a leaf can have no frame. */

@@ -3,6 +3,8 @@
 
 #include <elf.h>
 
+#define ARM64_TAG (0xffULL << 56)
+
 const struct arch arch_x86_64 = {
 	.machine = EM_X86_64,
 	.word_size = 8,
@@ -11,7 +13,6 @@ const struct arch arch_x86_64 = {
 	.sp = 7,
 	.fp = 6,
 	.preserved = BIT(3) | BIT(6) | BIT(12) | BIT(13) | BIT(14) | BIT(15),
-	.code_mask = UINT64_MAX,
 	/* ax dx cx bx si di bp sp r8-r15 ip */
 	.perf_registers =
 		(const uint8_t[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
@@ -25,7 +26,6 @@ const struct arch arch_i386 = {
 	.sp = 4,
 	.fp = 5,
 	.preserved = BIT(3) | BIT(5) | BIT(6) | BIT(7),
-	.code_mask = UINT32_MAX,
 	/* ax cx dx bx sp bp si di ip */
 	.perf_registers = (const uint8_t[]){ 0, 2, 3, 1, 7, 6, 4, 5, 8 },
 };
@@ -38,11 +38,28 @@ const struct arch arch_arm64 = {
 	.sp = 31,
 	.fp = 29,
 	.preserved = BIT(30) - BIT(19),
-	.code_mask = BIT(48) - 1,
 	.perf_registers = (const uint8_t[]){ 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10,
 					     11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
 					     22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
 };
+
+/*
+ * A signature takes the bits above the kernel's address size, which no recording states. But the
+ * smallest size that holds the process is no larger than the kernel's, so it leaves out the whole
+ * signature, and it keeps every address that the process has.
+ */
+uint64_t arch_code_mask(const struct arch *arch, uint64_t highest_address)
+{
+	static const uint8_t arm64_address_bits[] = { 36, 39, 42, 47, 48 };
+
+	if (arch != &arch_arm64)
+		return UINT64_MAX >> (64 - 8 * arch->word_size);
+	array_for_each(bits, arm64_address_bits) {
+		if ((highest_address & ~ARM64_TAG) < BIT(*bits))
+			return BIT(*bits) - 1;
+	}
+	return BIT(52) - 1;
+}
 
 const struct arch *arch_named(const char *name)
 {

@@ -12,11 +12,16 @@ struct arch {
 	uint8_t word_size, nr_registers;
 	uint8_t pc, sp, fp;
 	uint64_t preserved;	       /* across a call, as a mask */
-	uint64_t code_mask;	       /* the bits of a return address that are not a signature */
 	const uint8_t *perf_registers; /* perf_event's number for each register */
 };
 
 extern const struct arch arch_x86_64, arch_i386, arch_arm64;
+
+/*
+ * The bits of a return address that are not a pointer-authentication signature, in a process whose
+ * code and stack reach up to @highest_address.
+ */
+uint64_t arch_code_mask(const struct arch *arch, uint64_t highest_address);
 
 /* By the name that uname gives it. NULL if ovprof cannot unwind there. */
 const struct arch *arch_named(const char *name);

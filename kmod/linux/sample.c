@@ -9,12 +9,15 @@
 #include <linux/uaccess.h>
 #ifdef CONFIG_X86
 #include <asm/unwind.h>
+#else
+#include <asm/pointer_auth.h>
 #endif
 
 #include "session.h"
 
 #ifdef CONFIG_X86
 #define copy_from_user_here copy_from_user_nmi
+#define strip_signature(address) (address)
 
 static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned int room)
 {
@@ -39,6 +42,7 @@ static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned
 }
 #else
 #define copy_from_user_here copy_from_user_nofault
+#define strip_signature(address) ((address) & ~ptrauth_user_pac_mask())
 
 /* No unwinder is exported that starts from registers, so start here and drop our own frames. */
 static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned int room)
@@ -70,7 +74,7 @@ static unsigned int walk_user(uint64_t *frames, unsigned int room)
 		return count;
 	while (count < room && fp && IS_ALIGNED(fp, sizeof(long)) &&
 	       !copy_from_user_here(link, (const void __user *)fp, sizeof(link)) && link[1]) {
-		frames[count++] = link[1];
+		frames[count++] = strip_signature(link[1]);
 		fp = link[0] > fp ? link[0] : 0;
 	}
 	return count;

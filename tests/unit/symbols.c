@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "tests/unit/support.h"
 
+#include "symbols/arch.h"
 #include "symbols/demangle.h"
 #include "symbols/guest_kernel.h"
 #include "symbols/jit_map.h"
@@ -200,6 +201,22 @@ static void a_rewritten_call_may_be_interrupted_anywhere(void **state _unused_)
 	assert_string_equal(found, "xxxxxxxxxxxxxxxxxx----xx-");
 }
 
+static void a_signature_is_stripped_at_every_address_size(void **state _unused_)
+{
+	static const int sizes[] = { 36, 39, 42, 47, 48, 52 };
+
+	array_for_each(bits, sizes) {
+		uint64_t signature = BIT(55) - BIT(*bits), stack = BIT(*bits) - 0x12340;
+		uint64_t library = stack - 256 * MIB, mask = arch_code_mask(&arch_arm64, stack);
+
+		assert_int_equal((library | signature) & mask, library);
+		assert_int_equal((0x400123 | signature) & mask, 0x400123);
+		assert_int_equal(arch_code_mask(&arch_arm64, stack | BIT(58)), mask);
+	}
+	assert_int_equal(arch_code_mask(&arch_x86_64, 0x7ffc0000), UINT64_MAX);
+	assert_int_equal(arch_code_mask(&arch_i386, 0x7ffc0000), UINT32_MAX);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -212,6 +229,7 @@ int main(void)
 		cmocka_unit_test(a_symbol_list_reads_however_it_was_saved),
 		cmocka_unit_test(kallsyms_offsets_may_count_from_their_own_place),
 		cmocka_unit_test(a_rewritten_call_may_be_interrupted_anywhere),
+		cmocka_unit_test(a_signature_is_stripped_at_every_address_size),
 	};
 
 	return cmocka_run_group_tests_name("symbols", tests, enter_scratch_directory,

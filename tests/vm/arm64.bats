@@ -19,6 +19,31 @@ setup_file() {
 		ovprof record -g -c 100003 -o kernel.db dd if=/dev/urandom of=/dev/null bs=64k count=100
 		cp /proc/kallsyms kallsyms
 	END
+	record_signed_stacks
+}
+
+# Return addresses are signed, under a kernel with 48 bits of address and under one with 52.
+record_signed_stacks() {
+	local cpu=--cpu=max,pauth-impdef=on,sve=off,sme=off
+	mkdir signed
+	cd signed || return
+	build_ovprof_module 6.1-arm64 ovprof.ko
+	compile low stacks.c -mbranch-protection=pac-ret
+	compile high stacks.c -mbranch-protection=pac-ret -fPIE -no-pie -Wl,-Ttext-segment=0x9000000000000
+	guest $cpu 6.1-arm64 <<-'END'
+		grep -qw paca /proc/cpuinfo
+		ovprof record -g -c 500009 -o 48.db ./low recurse
+		ovprof record --call-graph fp -c 500009 -o 48-fp.db ./low recurse
+		insmod ovprof.ko
+		ovprof record --source kmod --call-graph fp -c 500009 -o 48-kmod.db ./low recurse
+	END
+	guest $cpu latest-arm64 <<-'END'
+		grep -qw paca /proc/cpuinfo
+		for place in low high; do
+			ovprof record -g -c 500009 -o 52-$place.db ./$place recurse
+			ovprof record --call-graph fp -c 500009 -o 52-$place-fp.db ./$place recurse
+		done
+	END
 }
 
 @test "counter overflows read a 75/25 split, with a sample for every period" {
@@ -35,6 +60,15 @@ setup_file() {
 	equal "$(stack_percent '^stacks;[^[]*;worker;hot$' -i thread.db hot)" 100
 	equal "$(stack_percent '^stacks;_start;.*;main;by_expression;hot$' -i expression.db hot)" 100
 	equal "$(stack_percent '^stacks;_start;.*;main;by_pointer;hot$' -i pointer.db hot)" 100
+}
+
+@test "stacks are whole where return addresses are signed, with code below and above 48 bits" {
+	for file in 48 52-low 52-high; do
+		equal "$file $(stack_percent ";_start;.*;main$(printf ';recurse%.0s' {1..24});hot$" -i signed/$file.db hot)" "$file 100"
+	done
+	for file in 48-fp 48-kmod 52-low-fp 52-high-fp; do
+		equal "$file $(stack_percent ";main$(printf ';recurse%.0s' {1..24});hot$" -i signed/$file.db hot)" "$file 100"
+	done
 }
 
 @test "the PLT and the vDSO are named and unwound" {
