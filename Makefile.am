@@ -108,7 +108,7 @@ libdaemon_a_SOURCES = \
 	daemon/sources/xenoprof.h daemon/target.c daemon/target.h daemon/tasks.c daemon/tasks.h \
 	daemon/transient_code.c daemon/transient_code.h daemon/unwind.c daemon/unwind.h \
 	daemon/unwind_hard.c daemon/unwind_hard.h daemon/watch.c daemon/watch.h daemon/writer.c \
-	daemon/writer.h kmod/intel/identify.c
+	daemon/writer.h kmod/intel/cores.c kmod/intel/identify.c
 
 libreport_a_SOURCES = \
 	report/annotation.c report/annotation.h report/call_graph.c report/call_graph.h \
@@ -186,6 +186,7 @@ nobase_dist_doc_DATA = \
 # The module is installed as source, for DKMS to build.
 kmoddir = $(prefix)/src/$(PACKAGE)-$(VERSION)
 kmod_files = \
+	kmod/intel/cores.c kmod/intel/cores.h kmod/linux/intel_reserve.c kmod/linux/intel_reserve.h \
 	kmod/intel/identify.c kmod/intel/pmu.c kmod/intel/pmu.h kmod/intel/registers.h \
 	kmod/linux/Kbuild kmod/linux/abi.h kmod/linux/compat.h kmod/linux/counters.c \
 	kmod/linux/intel.c kmod/linux/intel_hardware.c kmod/linux/intel_platform.h kmod/linux/main.c \

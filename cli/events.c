@@ -74,18 +74,28 @@ static void show_encoding(const struct listing *l, const struct event *event)
 }
 
 /* Which counters they would take, where the CPU's are known and all of them need one. */
-static struct error *show_counters(const struct listing *l, const event_list *events)
+static struct error *show_counters(const struct listing *l, event_list *events)
 {
 	struct intel_features features;
 	uint8_t counters[MAX_EVENTS];
 	uint64_t config;
 
+	if (counters_identify(l->catalog, &features) != INTEL_OK)
+		return NULL;
+	counters_join_cores(l->catalog, events);
 	vec_for_each(event, events) {
 		if (!event_raw_config(event, &config))
 			return NULL;
 	}
-	if (counters_identify(l->catalog, &features) != INTEL_OK)
-		return NULL;
+	vec_for_each(event, events) {
+		_cleanup_error_ struct error *err = counters_check(&features, event);
+
+		/* The perf source may still take it. */
+		if (err) {
+			terminal_paragraph(&l->terminal, "", 0, err->cause);
+			return NULL;
+		}
+	}
 	TRY(counters_assign(&features, events, counters));
 	for (size_t i = 0; i < events->len; i++)
 		printf("%s takes %s counter %d\n", events->items[i].name,

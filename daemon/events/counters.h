@@ -6,7 +6,7 @@
 #include "daemon/events/event.h"
 #include "kmod/intel/pmu.h"
 
-/* This machine's or, with --cpu-type core2, a Core 2's. */
+/* This machine's or, with --cpu-type, those of a typical CPU of that type. */
 enum intel_status counters_identify(const struct event_catalog *catalog,
 				    struct intel_features *ret);
 /* Version, counters, widths and architectural events, in words. The caller frees it. */
@@ -14,6 +14,13 @@ char *counters_describe(const struct intel_features *features);
 
 /* The event's code, unit mask and qualifiers, as an event select has them. False if it has none. */
 bool event_raw_config(const struct event *event, uint64_t *ret);
+/*
+ * The direct driver programs all cores alike. On a hybrid CPU, this makes one event of each that
+ * was parsed into a part for every kind of core, if all the parts have the same encoding.
+ */
+void counters_join_cores(const struct event_catalog *catalog, event_list *events);
+/* Says why the direct driver has no counter for @event, if it has none. */
+struct error *counters_check(const struct intel_features *features, const struct event *event);
 /* Gives each event a counter, or names those that clash. */
 struct error *counters_assign(const struct intel_features *features, const event_list *events,
 			      uint8_t ret[MAX_EVENTS]);

@@ -50,6 +50,12 @@ struct error *kmod_device_error(enum ovprof_backend backend, const struct event 
 			error_new(
 				"the counters are taken, by the NMI watchdog, by perf or by firmware"),
 			"Stop other profilers, and run: sudo sysctl kernel.nmi_watchdog=0");
+	if (backend == OVPROF_BACKEND_INTEL && errno == ENOLCK)
+		return error_remedy(
+			error_new(
+				"the counters cannot be reserved: on this CPU, this kernel's perf "
+				"would use them at the same time"),
+			USE_PERF);
 	if (backend == OVPROF_BACKEND_INTEL && errno == ENODEV)
 		return no_intel_pmu(INTEL_NOT_WORKING);
 	if (event && errno == EOPNOTSUPP && !event_is_hardware(&event->attr))
@@ -71,6 +77,7 @@ static struct error *settle_for_intel(const struct ovprof_info *info,
 		return no_intel_pmu(info->intel_status);
 	if (!request->events.len)
 		TRY(events_parse(request->catalog, "cycles", &request->events));
+	counters_join_cores(request->catalog, &request->events);
 	TRY(counters_assign(&info->intel, &request->events, counters));
 	for (size_t i = 0; i < request->events.len; i++) {
 		struct event *event = &request->events.items[i];
@@ -78,17 +85,20 @@ static struct error *settle_for_intel(const struct ovprof_info *info,
 		if (!event->period && (event->frequency || request->frequency))
 			return error_usage("--source intel samples by period, not by rate: use -c");
 		event->period = event->period ?: request->period ?: DEFAULT_INTEL_PERIOD;
-		if (event->period > INTEL_MAX_PERIOD || event->attr.precise_ip ||
-		    event->attr.config1)
-			return error_remedy(
-				error_new(
-					"%s: the direct driver takes periods below 2^31, and neither "
-					"precise events nor those with an extra register",
-					event->name),
-				USE_PERF);
+		if (event->period > INTEL_MAX_PERIOD)
+			return error_remedy(error_new("%s: --source intel takes periods below 2^31",
+						      event->name),
+					    USE_PERF);
 		uint64_t config;
 
 		event_raw_config(event, &config);
+		uint32_t period = intel_usable_period(&info->intel, config, event->period);
+
+		if (period != event->period)
+			note(request->notes,
+			     "%s: using the period %u, because of an erratum of this CPU",
+			     event->name, period);
+		event->period = period;
 		event->attr.type = PERF_TYPE_RAW;
 		event->attr.config = config;
 		free(event->encoding);

@@ -5,7 +5,9 @@
 #define ONE ((uint64_t)1)
 #define NR_ARCHITECTURAL_EVENTS 7
 #define NR_COUNTERS (INTEL_FIRST_FIXED + INTEL_MAX_FIXED)
-#define CORE2_MEM_LOAD_RETIRED 0xcb
+#define INSTRUCTIONS_RETIRED_ALL 0x01c0
+/* A core that can leak to its sibling shows this many general counters while it has a sibling. */
+#define COUNTERS_WITH_SIBLING 4
 
 enum {
 	EAX,
@@ -33,6 +35,8 @@ enum intel_status intel_identify(void (*cpuid)(uint32_t leaf, uint32_t registers
 		return INTEL_NO_PMU;
 	cpuid(1, r);
 	ret->family = r[EAX] >> 8 & 0xf;
+	if (ret->family == 0xf)
+		ret->family += r[EAX] >> 20 & 0xff;
 	ret->model = (r[EAX] >> 4 & 0xf) | (r[EAX] >> 12 & 0xf0);
 	cpuid(INTEL_CPUID_PERFMON, r);
 	ret->version = r[EAX];
@@ -50,36 +54,88 @@ enum intel_status intel_identify(void (*cpuid)(uint32_t leaf, uint32_t registers
 	return INTEL_OK;
 }
 
-static bool is_core2(const struct intel_features *f)
+struct intel_quirks intel_find_quirks(void (*cpuid)(uint32_t leaf, uint32_t registers[4]),
+				      const struct intel_features *features)
 {
-	return f->family == 6 &&
-	       (f->model == 15 || f->model == 22 || f->model == 23 || f->model == 29);
+	const struct intel_cores *cores = intel_cores_of(features->family, features->model);
+	struct intel_quirks quirks = { cores ? cores->core->unmask : INTEL_UNMASK_FIRST, false };
+	uint32_t r[4];
+
+	cpuid(INTEL_CPUID_FEATURES, r);
+	quirks.rtm_uses_counter_3 = (r[EDX] & INTEL_HAS_TSX_FORCE_ABORT) &&
+				    !(r[EDX] & INTEL_RTM_ALWAYS_ABORTS);
+	cpuid(0, r);
+	if (cores && cores->efficient && r[EAX] >= INTEL_CPUID_CORE_TYPE) {
+		cpuid(INTEL_CPUID_CORE_TYPE, r);
+		if (r[EAX] >> 24 == INTEL_CORE_TYPE_ATOM)
+			quirks.unmask = cores->efficient->unmask;
+	}
+	return quirks;
+}
+
+/* Its bit in `features->events`, or 0 if it is not an architectural event. */
+static unsigned int architectural_bit(uint64_t config)
+{
+	static const uint16_t events[NR_ARCHITECTURAL_EVENTS] = { 0x003c, 0x00c0, 0x013c, 0x4f2e,
+								  0x412e, 0x00c4, 0x00c5 };
+
+	for (unsigned int i = 0; i < NR_ARCHITECTURAL_EVENTS; i++) {
+		if ((uint16_t)config == events[i])
+			return 1u << i;
+	}
+	return 0;
+}
+
+enum intel_refusal intel_refusal_of(const struct intel_features *features, uint64_t config)
+{
+	const struct intel_cores *cores = intel_cores_of(features->family, features->model);
+	uint8_t code = config;
+
+	if (!cores)
+		return code && !architectural_bit(config) ? INTEL_UNKNOWN_CONSTRAINTS :
+							    INTEL_NOT_REFUSED;
+	/* Every CPU has an event on the same counter, so each would count its sibling's too. */
+	if ((cores->core->errata & INTEL_LEAKS_TO_SIBLING) && code >= 0xd0 && code <= 0xd3 &&
+	    features->nr_general <= COUNTERS_WITH_SIBLING)
+		return INTEL_WOULD_LEAK;
+	return INTEL_NOT_REFUSED;
 }
 
 uint64_t intel_counters_for(const struct intel_features *features, uint64_t config)
 {
 	static const uint16_t fixed[INTEL_MAX_FIXED] = { 0x00c0, 0x003c, INTEL_REFERENCE_CYCLES };
-	static const uint16_t architectural[NR_ARCHITECTURAL_EVENTS] = { 0x003c, 0x00c0, 0x013c,
-									 0x4f2e, 0x412e, 0x00c4,
-									 0x00c5 };
+	const struct intel_cores *cores = intel_cores_of(features->family, features->model);
 	uint64_t counters = (ONE << features->nr_general) - 1;
-	unsigned int i;
 
-	if (config & ~(uint64_t)INTEL_SELECT_EVENT_BITS)
+	if ((config & ~(uint64_t)INTEL_SELECT_EVENT_BITS) || intel_refusal_of(features, config))
 		return 0;
-	if (!(config & 0xff)) /* not a real event, so never for an event select */
+	/* Without a code it is not a real event, so never for an event select. */
+	if (!(config & 0xff) || (architectural_bit(config) & ~features->events))
 		counters = 0;
-	if (is_core2(features) && (config & 0xff) == CORE2_MEM_LOAD_RETIRED)
-		counters &= 1;
-	for (i = 0; i < NR_ARCHITECTURAL_EVENTS; i++) {
-		if (config == architectural[i] && !(features->events & 1u << i))
-			counters = 0;
-	}
-	for (i = 0; i < features->nr_fixed && i < INTEL_MAX_FIXED; i++) {
+	if (cores)
+		counters &= intel_core_counters(cores->core, config);
+	if (cores && cores->efficient)
+		counters &= intel_core_counters(cores->efficient, config);
+	for (unsigned int i = 0; i < features->nr_fixed && i < INTEL_MAX_FIXED; i++) {
 		if (config == fixed[i])
 			counters |= ONE << (INTEL_FIRST_FIXED + i);
 	}
 	return counters;
+}
+
+uint32_t intel_usable_period(const struct intel_features *features, uint64_t config,
+			     uint32_t period)
+{
+	const struct intel_cores *cores = intel_cores_of(features->family, features->model);
+	unsigned int errata = cores ? cores->core->errata : 0;
+
+	if ((uint16_t)config == INSTRUCTIONS_RETIRED_ALL) {
+		if ((errata & INTEL_RETIRED_AT_LEAST_128) && period < 128)
+			return 128;
+		if (errata & INTEL_RETIRED_MULTIPLE_OF_64)
+			return period & ~63u;
+	}
+	return (errata & INTEL_PERIOD_AT_LEAST_32) && period < 32 ? 32 : period;
 }
 
 struct matching {
@@ -89,13 +145,18 @@ struct matching {
 	uint64_t tried_counters, tried_events;
 };
 
-/* Finds @event a counter, moving others aside if they can go elsewhere. Fixed ones come first. */
+/*
+ * Finds @event a counter, moving others aside if they can go elsewhere. A free counter is better
+ * than one that is taken, a fixed one than a general one, and a low one than a high one.
+ */
 static bool place(struct matching *m, int event)
 {
-	int counter;
-
 	m->tried_events |= ONE << event;
-	for (counter = NR_COUNTERS - 1; counter >= 0; counter--) {
+	for (int i = 0; i < 2 * NR_COUNTERS; i++) {
+		int counter = (INTEL_FIRST_FIXED + i) % NR_COUNTERS;
+
+		if (i < NR_COUNTERS && m->owners[counter] >= 0)
+			continue;
 		if (!(m->allowed[event] & ~m->tried_counters & ONE << counter))
 			continue;
 		m->tried_counters |= ONE << counter;

@@ -55,12 +55,15 @@ enum intel_status intel_pmu_init(struct intel_pmu *pmu, const struct intel_acces
 	pmu->running = pmu->throttled = false;
 	if (status != INTEL_OK)
 		return status;
+	pmu->quirks = intel_find_quirks(access->cpuid, &pmu->features);
 	for (i = 0; i < count; i++) {
 		const struct intel_event *event = &events[i];
 		uint64_t free = intel_counters_for(&pmu->features, event->config) & ~pmu->ours;
 
 		if (event->counter >= 64 || !(free & ONE << event->counter) || !event->period ||
-		    event->period > INTEL_MAX_PERIOD || (!event->user && !event->kernel))
+		    event->period > INTEL_MAX_PERIOD || (!event->user && !event->kernel) ||
+		    intel_usable_period(&pmu->features, event->config, event->period) !=
+			    event->period)
 			return INTEL_INVALID;
 		pmu->ours |= ONE << event->counter;
 		pmu->totals[i] = pmu->loaded[i] = 0;
@@ -100,6 +103,7 @@ static bool load(struct intel_pmu *pmu, unsigned int index, uint32_t left)
 {
 	const struct intel_event *event = &pmu->events[index];
 
+	left = intel_usable_period(&pmu->features, event->config, left);
 	pmu->loaded[index] = -(uint64_t)left & width_mask(pmu, event);
 	return pmu->access->write(counter_msr(event), pmu->loaded[index]);
 }
@@ -120,6 +124,9 @@ static enum intel_status program(struct intel_pmu *pmu)
 	unsigned int i;
 
 	if (!change(pmu, INTEL_GLOBAL_CTRL, 0))
+		return INTEL_FAULT;
+	if (pmu->quirks.rtm_uses_counter_3 && (pmu->ours & ONE << 3) &&
+	    !change(pmu, INTEL_TSX_FORCE_ABORT, read_msr(pmu, INTEL_TSX_FORCE_ABORT) | 1))
 		return INTEL_FAULT;
 	for (i = 0; i < pmu->nr_events; i++) {
 		const struct intel_event *e = &pmu->events[i];
@@ -187,6 +194,12 @@ static void reload(struct intel_pmu *pmu, unsigned int index)
 	load(pmu, index, excess < period ? period - (uint32_t)excess : period);
 }
 
+static void unmask_if(const struct intel_pmu *pmu, enum intel_unmask now)
+{
+	if (pmu->quirks.unmask == now)
+		pmu->access->write_lvt(INTEL_LVT_NMI);
+}
+
 unsigned int intel_pmu_interrupt(struct intel_pmu *pmu,
 				 void (*overflowed)(unsigned int event, bool throttled, void *data),
 				 void *data)
@@ -197,11 +210,9 @@ unsigned int intel_pmu_interrupt(struct intel_pmu *pmu,
 	if (!pmu->running)
 		return 0;
 	/* Even an NMI that finds nothing may have come through the entry, and masked it. */
-	pmu->access->write_lvt(INTEL_LVT_NMI);
-	status = read_msr(pmu, INTEL_GLOBAL_STATUS) & pmu->ours;
-	if (!status)
-		return 0;
+	unmask_if(pmu, INTEL_UNMASK_FIRST);
 	pmu->access->write(INTEL_GLOBAL_CTRL, 0);
+	status = read_msr(pmu, INTEL_GLOBAL_STATUS) & pmu->ours;
 	for (round = 0; status && round < MAX_ROUNDS; round++) {
 		pmu->access->write(INTEL_GLOBAL_OVF_CTRL, status);
 		for (i = 0; i < pmu->nr_events; i++) {
@@ -215,8 +226,10 @@ unsigned int intel_pmu_interrupt(struct intel_pmu *pmu,
 		}
 		status = read_msr(pmu, INTEL_GLOBAL_STATUS) & pmu->ours;
 	}
+	unmask_if(pmu, INTEL_UNMASK_BEFORE_ENABLING);
 	if (!pmu->throttled)
 		pmu->access->write(INTEL_GLOBAL_CTRL, pmu->ours);
+	unmask_if(pmu, INTEL_UNMASK_LAST);
 	return handled;
 }
 

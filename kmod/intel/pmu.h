@@ -7,6 +7,7 @@
 #ifndef OVPROF_KMOD_INTEL_PMU_H
 #define OVPROF_KMOD_INTEL_PMU_H
 
+#include "cores.h"
 #include "registers.h"
 
 #define INTEL_MAX_GENERAL 8
@@ -50,8 +51,32 @@ enum intel_status {
 enum intel_status intel_identify(void (*cpuid)(uint32_t leaf, uint32_t registers[4]),
 				 struct intel_features *ret);
 
-/* The counters that can count @config, as bits of the global registers. */
+/* What differs between CPUs beyond their features, and between the cores of a hybrid one. */
+struct intel_quirks {
+	enum intel_unmask unmask;
+	bool rtm_uses_counter_3; /* unless transactions are made to abort */
+};
+
+/* For the core that runs @cpuid. */
+struct intel_quirks intel_find_quirks(void (*cpuid)(uint32_t leaf, uint32_t registers[4]),
+				      const struct intel_features *features);
+
+enum intel_refusal {
+	INTEL_NOT_REFUSED,
+	INTEL_UNKNOWN_CONSTRAINTS, /* the model is unknown, and the event not architectural */
+	INTEL_WOULD_LEAK	   /* see INTEL_LEAKS_TO_SIBLING */
+};
+
+/* Why the driver does not take @config, even if the CPU has such an event. */
+enum intel_refusal intel_refusal_of(const struct intel_features *features, uint64_t config);
+/*
+ * The counters that can count @config, as bits of the global registers. On a hybrid CPU, those that
+ * can on both kinds of core.
+ */
 uint64_t intel_counters_for(const struct intel_features *features, uint64_t config);
+/* @period, or a nearby one if the CPU's errata rule it out for @config. */
+uint32_t intel_usable_period(const struct intel_features *features, uint64_t config,
+			     uint32_t period);
 /*
  * Gives each event one of its @allowed counters, in @counters. If that cannot be done, returns a
  * mask of some events that have too few counters between them.
@@ -68,6 +93,7 @@ struct intel_event {
 struct intel_pmu {
 	const struct intel_access *access;
 	struct intel_features features;
+	struct intel_quirks quirks;
 	struct intel_event events[INTEL_MAX_EVENTS];
 	unsigned int nr_events;
 	uint64_t ours; /* counters */
@@ -79,7 +105,7 @@ struct intel_pmu {
 	struct intel_saved {
 		uint32_t msr;
 		uint64_t value;
-	} saved[2 * INTEL_MAX_EVENTS + 2];
+	} saved[2 * INTEL_MAX_EVENTS + 3];
 	unsigned int nr_saved;
 	uint32_t saved_lvt;
 };

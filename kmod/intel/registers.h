@@ -5,9 +5,18 @@
 
 #include "../types.h"
 
+#define INTEL_CPUID_FEATURES 0x7
 #define INTEL_CPUID_PERFMON 0xa
+#define INTEL_CPUID_CORE_TYPE 0x1a
+
+/* In EDX of the features leaf. */
+#define INTEL_RTM_ALWAYS_ABORTS (1u << 11)
+#define INTEL_HAS_TSX_FORCE_ABORT (1u << 13)
+/* In the top byte of EAX of the core type leaf. */
+#define INTEL_CORE_TYPE_ATOM 0x20
 
 #define INTEL_PMC(i) (0xc1 + (i))
+#define INTEL_TSX_FORCE_ABORT 0x10f
 #define INTEL_PERFEVTSEL(i) (0x186 + (i))
 #define INTEL_FIXED_CTR(i) (0x309 + (i))
 #define INTEL_FIXED_CTR_CTRL 0x38d

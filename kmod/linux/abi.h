@@ -5,6 +5,9 @@
  *
  * CPU N's ring is at the offset N * (page size + ring size): a page that starts with struct
  * ovprof_ring, and then the data. The file polls readable while some ring is a quarter full.
+ *
+ * Arming the Intel back end fails with EBUSY if the counters are taken, and with ENOLCK if perf
+ * cannot be kept off them.
  */
 #ifndef OVPROF_KMOD_LINUX_ABI_H
 #define OVPROF_KMOD_LINUX_ABI_H

@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "intel_platform.h"
+#include "intel_reserve.h"
 #include "session.h"
 
 #define REFILLS_A_SECOND 100
@@ -106,19 +107,19 @@ static int attach(struct session *session)
 		    event->period > INTEL_MAX_PERIOD)
 			return -EINVAL;
 	}
-	err = intel_platform_reserve(features.nr_general);
+	err = intel_reserve_counters(features.nr_general);
 	if (err)
 		return err;
 	err = register_nmi_handler(NMI_LOCAL, handle_nmi, 0, "ovprof");
 	if (err)
-		intel_platform_release(features.nr_general);
+		intel_release_counters(features.nr_general);
 	return err;
 }
 
 static void detach(struct session *session)
 {
 	unregister_nmi_handler(NMI_LOCAL, "ovprof");
-	intel_platform_release(features.nr_general);
+	intel_release_counters(features.nr_general);
 }
 
 /* These three run on their CPU, with interrupts off. */

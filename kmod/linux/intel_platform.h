@@ -7,8 +7,4 @@
 
 extern const struct intel_access intel_platform_access;
 
-/* Claims all general counters against perf and the NMI watchdog, or fails with -EBUSY. */
-int intel_platform_reserve(unsigned int nr_general);
-void intel_platform_release(unsigned int nr_general);
-
 #endif

@@ -191,5 +191,8 @@ use_recording() {
 	contains "$(ovprof events --cpu-type core2 llc_misses,MEM_LOAD_RETIRED:L2_MISS,cycles)" "L2_MISS takes general counter 0"
 	run -1 ovprof events --cpu-type core2 cycles,MEM_LOAD_RETIRED:L2_MISS,MEM_LOAD_RETIRED:L1D_MISS
 	contains "$output" "ovprof: MEM_LOAD_RETIRED:L2_MISS, MEM_LOAD_RETIRED:L1D_MISS clash"
+	contains "$(ovprof events --cpu-type sapphirerapids branches,r04a4)" "r04a4 takes general counter 0"
+	contains "$(COLUMNS=200 ovprof events --cpu-type haswell MEM_LOAD_UOPS_RETIRED:L1_HIT)" "the core's other thread"
+	contains "$(ovprof events --cpu-type skylake cycles:pp)" "is a precise event"
 	refuses 2 "The unit mask is 0x40" ovprof events --cpu-type core2 L2_LINES_IN:6000:0x4000
 }

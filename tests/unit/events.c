@@ -103,19 +103,6 @@ static void lists_terms_and_modifiers(void **state _unused_)
 	assert_fails(parse_for(NULL, "cycles/chain/", &e), "64 bits");
 }
 
-static void put_file(const char *path, const char *text)
-{
-	_cleanup_free_ char *copy = xstrdup(path);
-
-	for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
-		*slash = '\0';
-		mkdir(copy, 0700);
-	}
-	FILE *file = fopen(path, "w");
-
-	assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
 static void a_pmu_takes_its_own_fields(void **state _unused_)
 {
 	_cleanup_events_ event_list e = {};

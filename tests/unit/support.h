@@ -10,6 +10,7 @@
 
 #include <cmocka.h>
 #include <ftw.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -38,6 +39,20 @@ static inline int enter_scratch_directory(void **state)
 {
 	*state = xasprintf("%s/ovprof-unit.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	return mkdtemp(*state) ? chdir(*state) : -1;
+}
+
+/* Also makes the directories on its path. */
+static inline void put_file(const char *path, const char *text)
+{
+	_cleanup_free_ char *copy = xstrdup(path);
+
+	for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		mkdir(copy, 0700);
+	}
+	FILE *file = fopen(path, "w");
+
+	assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
 static inline int remove_entry(const char *path, const struct stat *st _unused_, int kind _unused_,

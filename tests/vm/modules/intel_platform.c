@@ -2,6 +2,11 @@
 /*
  * Stands in for the hardware under the Intel back end, in a guest with two CPUs. A timer on CPU 0
  * clocks CPU 1's model, and on an overflow sends CPU 1 a real NMI.
+ *
+ * Writing the name of a design to the parameter `design` resets the models and starts the timer. Of
+ * a hybrid CPU, CPU 1 is that core and CPU 0 the P-core. Any other word stops the timer, as is
+ * needed before the module is unloaded. Reading it gives the cycles, NMIs, faults and violations so
+ * far, and 1 if all registers are as they were at first.
  */
 #include <asm/apic.h>
 #include <asm/irq_vectors.h>
@@ -15,18 +20,13 @@
 #define TICK (200 * NSEC_PER_USEC)
 #define CYCLES_A_TICK 10007
 
-static struct intel_model models[2];
+static const uint16_t once_a_tick[] = { 0x01cb, 0x0011, 0x01d1, 0x04a4 };
+
+static struct intel_model models[2] = { { intel_model_designs }, { intel_model_designs } };
 static struct hrtimer timer;
 static atomic_t owner = ATOMIC_INIT(-1);
 
-/* For the test: what the model did, and whether it pretends that the watchdog has the counters. */
-static unsigned long cycles, nmis, faults;
-static bool restored, taken;
-module_param(cycles, ulong, 0444);
-module_param(nmis, ulong, 0444);
-module_param(faults, ulong, 0444);
-module_param(restored, bool, 0444);
-module_param(taken, bool, 0644);
+static unsigned long cycles, nmis;
 
 /* An NMI may arrive while its own CPU holds the lock. Returns whether to unlock. */
 static bool lock_models(void)
@@ -50,6 +50,11 @@ static bool lock_models(void)
 		result_;                                             \
 	})
 
+static void run_cpuid(uint32_t leaf, uint32_t registers[4])
+{
+	intel_model_cpuid(&models[raw_smp_processor_id()], leaf, registers);
+}
+
 static bool read_register(uint32_t msr, uint64_t *ret)
 {
 	return with_model(intel_model_read(m, msr, ret));
@@ -67,24 +72,23 @@ static uint32_t read_lvt(void)
 
 static void write_lvt(uint32_t value)
 {
-	with_model(m->lvt = value);
+	with_model((intel_model_write_lvt(m, value), true));
 }
 
-const struct intel_access intel_platform_access = { intel_model_cpuid, read_register,
-						    write_register, read_lvt, write_lvt };
+const struct intel_access intel_platform_access = { run_cpuid, read_register, write_register,
+						    read_lvt, write_lvt };
 
-/*
- * Time stands still from an overflow to its acknowledgement, so that no NMI is merged with another.
- */
+/* Time stands still from an overflow to the end of its handler, so that no two NMIs merge. */
 static bool clock_model(struct intel_model *m)
 {
 	bool nmi;
 
-	if (m->global_status || !m->global_control || !m->fixed_control)
+	if (m->global_status || m->awaits_unmask || !m->global_control || !m->fixed_control)
 		return false;
 	cycles += CYCLES_A_TICK;
 	nmi = intel_model_count(m, 0x003c, false, CYCLES_A_TICK);
-	nmi |= intel_model_count(m, 0x01cb, false, 1);
+	for (unsigned int i = 0; i < ARRAY_SIZE(once_a_tick); i++)
+		nmi |= intel_model_count(m, once_a_tick[i], false, 1);
 	nmis += nmi;
 	return nmi;
 }
@@ -102,24 +106,37 @@ static void start_timer(void *unused)
 	hrtimer_start(&timer, TICK, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
-int intel_platform_reserve(unsigned int nr_general)
+static int choose_design(const char *name, const struct kernel_param *parameter)
 {
-	if (taken || nr_cpu_ids != ARRAY_SIZE(models))
-		return -EBUSY;
-	intel_model_reset(&models[0]);
-	intel_model_reset(&models[1]);
-	cycles = nmis = 0;
-	hrtimer_setup(&timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	return smp_call_function_single(0, start_timer, NULL, 1);
+	if (timer.base)
+		hrtimer_cancel(&timer);
+	for (const struct intel_model_design *design = intel_model_designs; design->name;
+	     design++) {
+		if (!sysfs_streq(name, design->name))
+			continue;
+		intel_model_reset(&models[0],
+				  design->traits & INTEL_MODEL_E_CORE ? design - 1 : design);
+		intel_model_reset(&models[1], design);
+		cycles = nmis = 0;
+		hrtimer_setup(&timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+		return smp_call_function_single(0, start_timer, NULL, 1);
+	}
+	return 0;
 }
 
-void intel_platform_release(unsigned int nr_general)
+static bool is_restored(const struct intel_model *m)
 {
 	struct intel_model fresh;
 
-	hrtimer_cancel(&timer);
-	intel_model_reset(&fresh);
-	faults = models[0].faults + models[1].faults;
-	restored = !memcmp(&models[0], &fresh, sizeof(fresh)) &&
-		   !memcmp(&models[1], &fresh, sizeof(fresh));
+	intel_model_reset(&fresh, m->design);
+	return !memcmp(m, &fresh, INTEL_MODEL_REGISTERS_SIZE);
 }
+
+static int show_state(char *text, const struct kernel_param *parameter)
+{
+	return sprintf(text, "%lu %lu %u %u %d\n", cycles, nmis,
+		       models[0].faults + models[1].faults,
+		       models[0].violations + models[1].violations,
+		       is_restored(&models[0]) && is_restored(&models[1]));
+}
+module_param_call(design, choose_design, show_state, NULL, 0600);
