@@ -155,21 +155,30 @@ static int32_t vcpu_id_of(int32_t pid, const char *fd)
 		       number_after(target, KVM_VCPU_FILE, "");
 }
 
-int32_t vmm_vcpu_of_thread(int32_t pid, int32_t tid)
+/* How many of the VMM's vCPUs have an id below @limit. */
+static int32_t count_vcpus_below(int32_t pid, int32_t limit)
 {
 	_cleanup_strings_ string_list fds = {};
+	int32_t count = 0;
+
+	list_directory(&fds, "/proc/%d/fd", pid);
+	vec_for_each(fd, &fds)
+		count += (uint32_t)vcpu_id_of(pid, *fd) < (uint32_t)limit;
+	return count;
+}
+
+int32_t vmm_vcpu_of_thread(int32_t pid, int32_t tid)
+{
+	/* A lone vCPU needs no probe, which fails for as long as the thread waits for a CPU. */
+	if (count_vcpus_below(pid, INT32_MAX) == 1)
+		return 0;
 	long fd = fd_of_sleeper(pid, tid);
 
 	if (fd < 0)
 		fd = fd_of_runner(pid, tid);
 	_cleanup_free_ char *name = xasprintf("%ld", fd);
-	int32_t id = vcpu_id_of(pid, name), rank = 0;
+	int32_t id = vcpu_id_of(pid, name);
 
-	if (id == UNKNOWN)
-		return UNKNOWN;
 	/* KVM's ids are APIC ids, which can have gaps. The guest counts its CPUs without. */
-	list_directory(&fds, "/proc/%d/fd", pid);
-	vec_for_each(other, &fds)
-		rank += (uint32_t)vcpu_id_of(pid, *other) < (uint32_t)id;
-	return rank;
+	return id == UNKNOWN ? UNKNOWN : count_vcpus_below(pid, id);
 }

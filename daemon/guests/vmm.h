@@ -15,7 +15,7 @@ struct vmm_identity vmm_identify(int32_t pid);
 /* The number in a thread's name, such as "CPU 3/KVM", or UNKNOWN. */
 int32_t vmm_vcpu_by_name(const char *thread);
 
-/* The vCPU whose KVM_RUN the thread is in, or UNKNOWN. This can take some milliseconds. */
+/* The vCPU of a thread that has run guest code, or UNKNOWN. This can take some milliseconds. */
 int32_t vmm_vcpu_of_thread(int32_t pid, int32_t tid);
 
 /* The VMM that a kernel thread such as vhost-1234 works for, or 0. */
