@@ -15,15 +15,15 @@ setup_file() {
 		export HOME=/tmp
 		opcontrol --vmlinux=vmlinuz --event=cpu-clock:2000003:0:1:1 --separate=cpu
 		opcontrol --start
-		taskset 1 ./chain 1000 &
-		taskset 2 ./other 1000
+		taskset 1 ./chain 3000 &
+		taskset 2 ./other 3000
 		wait $!
 		opcontrol --dump
 		opreport -l >symbols.txt
 		opreport event:cpu-clock cpu:1 >cpu.txt
 		opcontrol --save=first
-		if su user -c 'ovprof stop --session-dir /var/lib/oprofile' 2>user.txt; then false; fi
-		if su user -c 'opreport' 2>>user.txt; then false; fi
+		is_refused su user -c 'ovprof stop --session-dir /var/lib/oprofile' 2>user.txt
+		is_refused su user -c 'opreport' 2>>user.txt
 		opcontrol --event=default --status >status.txt 2>&1
 		opcontrol --shutdown
 		opcontrol --status >after.txt

@@ -106,10 +106,12 @@ two.ko two_in_text"
 	done
 }
 
-@test "the runner fails on a script that fails, and on a kernel warning" {
+@test "the runner fails on a script that fails, on a crash that the script ignores, and on a kernel warning" {
 	mkdir "$BATS_TEST_TMPDIR/runner"
 	cd "$BATS_TEST_TMPDIR/runner"
 	refuses 1 "the script failed" guest 6.1 <<<'false; true'
+	gcc -x c -o ovprofd - <<<'int main(void) { return *(volatile int *)0; }'
+	refuses 1 "segfault" guest 6.1 <<<'./ovprofd || true'
 	cp "$BATS_FILE_TMPDIR/6.1/two.ko" .
 	refuses 1 "the kernel gave a warning" guest 6.1 <<<'insmod two.ko warn=1'
 }

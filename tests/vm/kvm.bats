@@ -29,9 +29,9 @@ setup_file() {
 		await alpha listed
 
 		ovprof record -a -F 499 --duration 6s -o plain.db
-		ovprof record -a -F 499 --duration 3s -o given.db --guest-image alpha=6.1.vmlinuz --guest-image beta=6.1.vmlinuz \
+		ovprof record -a -F 499 --duration 6s -o given.db --guest-image alpha=6.1.vmlinuz --guest-image beta=6.1.vmlinuz \
 			--guest-image delta=6.1.vmlinuz 2>given.txt
-		ovprof record -F 499 --duration 4s -o one.db -p $(cat /tmp/beta.pid) --read-guest-memory
+		ovprof record -F 499 --duration 8s -o one.db -p $(cat /tmp/beta.pid) --read-guest-memory
 
 		ovprof record -a -F 199 -o host.db -- sh -c 'echo record >/tmp/alpha.in; until grep -q recorded alpha.log; do sleep 0.5; done'
 
@@ -55,7 +55,7 @@ setup_file() {
 
 @test "record -a charges samples to each VM and vCPU, with no option" {
 	equal "$(json '[.rows[].domain] | sort | join(" ")' -i plain.db --by domain)" "alpha beta host"
-	equal "$(json '[.rows[] | select(.percent > 20).vcpu] | join(" ")' -i plain.db --by vcpu domain:alpha mode:user,kernel)" 0
+	equal "$(json '[.rows[].vcpu | tostring] | join(" ")' -i plain.db --by vcpu domain:alpha mode:user,kernel)" 0
 	equal "$(json '.rows[0].vcpu' -i plain.db --by vcpu domain:beta mode:user,kernel)" 1
 	holds "$(json .samples -i plain.db domain:beta vcpu:1 cpu:0-1 event:cpu-clock) > 200"
 }
@@ -89,8 +89,7 @@ setup_file() {
 
 @test "names given at record time are saved; a wrong kernel and an unknown guest are told of" {
 	equal "$(top_symbol -i given.db domain:alpha mode:kernel)" chacha_permute
-	# Code that the kernel has patched has no name, and a slow machine spends more time in it.
-	holds "$(json '[.rows[] | select(.symbol == null).percent] | add // 0' -i given.db domain:alpha mode:kernel) < 10"
+	holds "$(json '[.rows[] | select(.symbol == null).percent] | add // 0' -i given.db domain:alpha mode:kernel) < 2"
 	equal "$(json '[.rows[].symbol | values] | length' -i given.db domain:beta mode:kernel)" 0
 	contains "$(<given.txt)" "6.1.vmlinuz is not the kernel that beta runs"
 	contains "$(<given.txt)" "no guest is called delta"
@@ -106,7 +105,7 @@ setup_file() {
 
 @test "-p on a VMM is that VM alone, and its memory gives its names" {
 	equal "$(json '[.rows[].domain] | join(" ")' -i one.db --by domain)" beta
-	holds "$(json '[.rows[] | select(.symbol == null).percent] | add // 0' -i one.db mode:kernel) < 10"
+	holds "$(json '[.rows[] | select(.symbol == null).percent] | add // 0' -i one.db mode:kernel) < 2"
 	equal "$(ovprof report -i one.db --format csv --by address mode:kernel 'symbol:*sched*')" \
 		"$(ovprof report -i one.db --format csv --by address mode:kernel 'symbol:*sched*' --guest-image 6.12.vmlinuz)"
 }
@@ -119,7 +118,7 @@ setup_file() {
 	local boots="SELECT count(DISTINCT d.generation) FROM functions f JOIN images i ON i.id = f.image
 		JOIN domains d ON d.id = i.domain WHERE f.name = 'chacha_permute' AND d.name"
 	equal "$(sqlite3 changes.db "$boots = 'alpha'") $(sqlite3 changes.db "$boots = 'gamma'")" "2 1"
-	holds "$(samples_of chacha_permute -i changes.db domain:beta mode:kernel time:-3s..) <= 3"
+	equal "$(samples_of chacha_permute -i changes.db domain:beta mode:kernel time:-3s..)" 0
 	equal "$(info .complete -i changes.db)" true
 	runs_throughout beta changes.db
 }

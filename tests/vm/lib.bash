@@ -76,13 +76,9 @@ recording_from_console() { tr -d '\r' <"$1" | sed -n 's/^recording //p' | base64
 
 # These two take a report's arguments.
 guests_are_apart() {
-	# On a busy machine, polling often finds a guest waiting for Xen.
-	equal "$(json '[.rows[].symbol] - ["xen_hypercall_pv"] | first' "$@" domain:alpha mode:kernel)" chacha_permute
-	equal "$(json '[.rows[] | select(.samples > 3).domain] | join(" ")' "$@" chacha_permute)" alpha
-	local yield='symbol:*do_sched_yield*,*sys_sched_yield,yield_task_fair'
-	is_empty "$(json '[.rows[].domain] - ["beta"] | join(" ")' "$@" --by domain "$yield")"
-	# Polling finds only about five samples in those, and so at times none.
-	holds "$(json .samples "$@" domain:beta "$yield,*schedule,update_curr,cpuacct_charge") > 0"
+	equal "$(top_symbol "$@" domain:alpha mode:kernel)" chacha_permute
+	equal "$(json '[.rows[].domain] | join(" ")' "$@" chacha_permute)" alpha
+	equal "$(json '[.rows[].domain] | unique | join(" ")' "$@" 'symbol:*do_sched_yield*,*sys_sched_yield,yield_task_fair')" beta
 }
 
 # A passive guest's programs have no names, but the addresses tell the two functions of split apart.

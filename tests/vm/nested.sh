@@ -12,14 +12,15 @@ random)
 	./calls random 1 && ./calls random 800 && echo "warm"
 	while :; do ./split 1200 && ./calls random 800; done
 	;;
-yield) while :; do taskset "$cpus" ./calls yield 2000; done ;;
+# One process, because each exec draws random bytes, in the other job's hot function.
+yield) taskset "$cpus" ./calls yield 3600000 ;;
 esac &
 renice 0 $$
 # The host types these on the console.
 while read -r order; do
 	case $order in
 	record)
-		ovprofd -q -F 199 --duration 6s -o /tmp/own.db
+		ovprofd -q -F 199 --duration 10s -o /tmp/own.db
 		gzip </tmp/own.db | base64 | sed 's/^/recording /'
 		echo "recorded"
 		;;

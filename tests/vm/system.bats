@@ -33,13 +33,13 @@ setup_file() {
 		ovprof record -F 499 -a -C 0 -o cpu.db -- taskset 2 ./chain 1000
 		ovprof record -F 499 --cgroup job -o cgroup.db -- taskset 2 ./chain 1000
 		ovprof record -F 499 -a -e cpu-clock,page-faults/count/ -o counted.db -- taskset 2 ./tasks faults 50000
-		if ovprof record -e cpu-clock,page-faults/count/ true 2>counted.txt; then false; fi
+		is_refused ovprof record -e cpu-clock,page-faults/count/ true 2>counted.txt
 		mkdir /dev/pts && mount -t devpts devpts /dev/pts && touch top.txt
 		{ until grep -qE 'was_running|EXIT_CODE' top.txt; do sleep 1; done && echo q; } |
 			TERM=vt100 /usr/bin/script -efqc 'stty rows 24 cols 100; ovprof top -F 499' top.txt >/dev/null
 		kill $running
 
-		if ovprof record -e syscalls:sys_enter_write true 2>no-tracefs.txt; then false; fi
+		is_refused ovprof record -e syscalls:sys_enter_write true 2>no-tracefs.txt
 		mount -t tracefs tracefs /sys/kernel/tracing
 		ovprof record -e syscalls:sys_enter_write,kmem:mm_page_alloc -o traced.db dd if=/dev/zero of=/dev/null count=1000 status=none
 
@@ -47,10 +47,10 @@ setup_file() {
 		stat -c %U sudo.db >owner
 		su user -c 'OVPROF_QUICKSTART_BUILD=/source/build /bin/bash /source/scripts/quickstart -F 199 -o quick.db' >quick.txt 2>&1
 		stat -c %U quick.db >quick-owner
-		if su user -c 'ovprof record true' 2>paranoid-3.txt; then false; fi
-		if su user -c 'ovprof doctor' >doctor.txt; then false; fi
+		is_refused su user -c 'ovprof record true' 2>paranoid-3.txt
+		is_refused su user -c 'ovprof doctor' >doctor.txt
 		sysctl kernel.perf_event_paranoid=2
-		if su user -c 'ovprof record -a true' 2>paranoid-2.txt; then false; fi
+		is_refused su user -c 'ovprof record -a true' 2>paranoid-2.txt
 		su user -c 'ulimit -l 0; ovprof record -g -o user.db ./chain 1000' 2>user.txt
 
 		sysctl kernel.kptr_restrict=2

@@ -20,6 +20,7 @@ setup_file() {
 		}
 		await() { until [ "$(grep -c "$2" /tmp/$1.log)" -ge ${3:-1} ]; do sleep 0.5; done; }
 		tell() { echo $2 >$(xenstore-read /local/domain/$(xl domid $1)/console/tty); }
+		kill_recorder() { kill -9 $!; wait $! || [ $? = 137 ]; }
 
 		xl sched-credit -d 0 -w 2048
 		start alpha 6.1.vmlinuz job=random
@@ -27,10 +28,14 @@ setup_file() {
 		await alpha warm
 		await beta ready
 
-		if ovprof record --passive-domains delta true 2>unknown.txt; then false; fi
-		if ovprof record --xen other-xen-syms true 2>other.txt; then false; fi
-		ovprof record --source xen-poll -F 97 --duration 10s -o poll.db
-		timeout -s KILL 3 ovprof record --source xen-poll -F 499 -o killed.db || true
+		is_refused ovprof record --passive-domains delta true 2>unknown.txt
+		is_refused ovprof record --xen other-xen-syms true 2>other.txt
+		# Only about one poll in 150 finds beta in the functions that yield.
+		ovprof record --source xen-poll -F 97 --duration 40s -o poll.db
+		ovprof record --source xen-poll -F 499 -o killed.db &
+		until [ -e killed.db ]; do sleep 0.5; done
+		sleep 2
+		kill_recorder
 		xl list >after-poll.txt
 
 		# Like overflows, NMIs come only while the counters run, as far as that can be arranged.
@@ -40,9 +45,8 @@ setup_file() {
 		rm -f killed.db*
 		ovprof record --source xen -o killed.db 2>/dev/null &
 		sh nmis 'until ovprof report -i killed.db --by domain 2>/dev/null | grep -q %; do sleep 1; done'
-		if ovprof record --source xen -o second.db true 2>second.txt; then false; fi
-		kill -9 $!
-		wait $! || true
+		is_refused ovprof record --source xen -o second.db true 2>second.txt
+		kill_recorder
 		ovprof record --xen xen-syms --passive-domains alpha,$(xl domid beta) -e cycles,instructions -o xen.db sh nmis 'sleep 7'
 		ovprof record --xen xen-syms -e cycles:h -o modes.db sh nmis 'sleep 2'
 
