@@ -25,9 +25,9 @@ ovprof_SOURCES = \
 	cli/oprofile/daemonrc.c cli/oprofile/daemonrc.h cli/oprofile/ocount.c \
 	cli/oprofile/opannotate.c cli/oprofile/oparchive.c cli/oprofile/opcontrol.c \
 	cli/oprofile/operf.c cli/oprofile/ophelp.c cli/oprofile/opreport.c cli/oprofile/oprofile.h \
-	cli/push.c cli/record.c cli/report.c cli/table_options.c cli/table_options.h \
-	cli/top/model.c cli/top/model.h cli/top/screen.c cli/top/screen.h cli/top/session.c \
-	cli/top/session.h cli/top/top.c cli/verb.h
+	cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c cli/report.c \
+	cli/table_options.c cli/table_options.h cli/top/model.c cli/top/model.h cli/top/screen.c \
+	cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c cli/verb.h
 
 ovprofd_SOURCES = daemon/main.c
 ovprofd_LDADD = $(daemon_libraries)
@@ -50,10 +50,11 @@ libbase_a_SOURCES = \
 	base/util.c base/util.h base/vec.c base/vec.h
 
 libstore_a_SOURCES = \
-	store/chunk.c store/chunk.h store/file.c store/file.h store/fleet/address.c \
-	store/fleet/address.h store/fleet/http.c store/fleet/http.h store/fleet/read.c \
-	store/fleet/read.h store/fleet/row_binary.c store/fleet/row_binary.h store/fleet/tables.c \
-	store/fleet/tables.h store/fleet/write.c store/fleet/write.h store/merge.c store/merge.h \
+	store/chunk.c store/chunk.h store/event_name.c store/event_name.h store/file.c \
+	store/file.h store/fleet/address.c store/fleet/address.h store/fleet/http.c \
+	store/fleet/http.h store/fleet/read.c store/fleet/read.h store/fleet/row_binary.c \
+	store/fleet/row_binary.h store/fleet/tables.c store/fleet/tables.h store/fleet/write.c \
+	store/fleet/write.h store/merge.c store/merge.h store/migration.c store/migration.h \
 	store/model.c store/model.h store/open_segment.c store/open_segment.h store/recording.c \
 	store/recording.h store/retention.c store/retention.h store/scan.c store/scan.h \
 	store/schema.c store/schema.h store/session_dir.c store/session_dir.h store/sql.c \
@@ -79,20 +80,22 @@ libdaemon_a_SOURCES = \
 	daemon/events/catalog.c daemon/events/counters.c daemon/events/counters.h \
 	daemon/events/cpu_tables.c daemon/events/cpu_tables.h daemon/events/event.c \
 	daemon/events/event.h daemon/events/generic.c daemon/events/generic.h \
-	daemon/events/parse.c daemon/events/pmu.c daemon/events/pmu.h daemon/firmware/board.c \
-	daemon/firmware/board.h daemon/firmware/counting.c daemon/firmware/doctor.c \
-	daemon/firmware/event_table.c daemon/firmware/event_table.h daemon/firmware/events.c \
-	daemon/firmware/events.h daemon/firmware/link.c daemon/firmware/link.h \
-	daemon/firmware/link_gdb.c daemon/firmware/link_memory.c daemon/firmware/options.c \
-	daemon/firmware/options.h daemon/guests/guest.c daemon/guests/guest.h \
-	daemon/guests/guests.c daemon/guests/guests.h daemon/guests/ram.c daemon/guests/ram.h \
-	daemon/guests/vmm.c daemon/guests/vmm.h daemon/guests/xen_symbols.c \
-	daemon/guests/xen_symbols.h daemon/image.c daemon/image.h daemon/import.c daemon/import.h \
-	daemon/jit_watch.c daemon/jit_watch.h daemon/kernel_code.c daemon/kernel_code.h \
-	daemon/locator.c daemon/locator.h daemon/lone_stacks.c daemon/lone_stacks.h \
-	daemon/mapped_files.c daemon/mapped_files.h daemon/namer.c daemon/namer.h \
-	daemon/pipeline.c daemon/pipeline.h daemon/procfs.c daemon/procfs.h daemon/record.h \
-	daemon/recorder.c daemon/recorder.h daemon/segment_builder.c daemon/segment_builder.h \
+	daemon/events/groups.c daemon/events/groups.h daemon/events/list.c daemon/events/parse.c \
+	daemon/events/parse.h daemon/events/pmu.c daemon/events/pmu.h daemon/events/tracepoints.c \
+	daemon/events/tracepoints.h daemon/firmware/board.c daemon/firmware/board.h \
+	daemon/firmware/counting.c daemon/firmware/doctor.c daemon/firmware/event_table.c \
+	daemon/firmware/event_table.h daemon/firmware/events.c daemon/firmware/events.h \
+	daemon/firmware/link.c daemon/firmware/link.h daemon/firmware/link_gdb.c \
+	daemon/firmware/link_memory.c daemon/firmware/options.c daemon/firmware/options.h \
+	daemon/guests/guest.c daemon/guests/guest.h daemon/guests/guests.c daemon/guests/guests.h \
+	daemon/guests/ram.c daemon/guests/ram.h daemon/guests/vmm.c daemon/guests/vmm.h \
+	daemon/guests/xen_symbols.c daemon/guests/xen_symbols.h daemon/image.c daemon/image.h \
+	daemon/import.c daemon/import.h daemon/jit_watch.c daemon/jit_watch.h daemon/kernel_code.c \
+	daemon/kernel_code.h daemon/locator.c daemon/locator.h daemon/lone_stacks.c \
+	daemon/lone_stacks.h daemon/mapped_files.c daemon/mapped_files.h daemon/namer.c \
+	daemon/namer.h daemon/pipeline.c daemon/pipeline.h daemon/precise_leaf.c \
+	daemon/precise_leaf.h daemon/procfs.c daemon/procfs.h daemon/record.h daemon/recorder.c \
+	daemon/recorder.h daemon/segment_builder.c daemon/segment_builder.h \
 	daemon/service/control.c daemon/service/control.h daemon/service/service.c \
 	daemon/service/service.h daemon/service/worker.c daemon/service/worker.h daemon/source.c \
 	daemon/source.h daemon/sources/firmware.c daemon/sources/kmod.c \
@@ -100,9 +103,11 @@ libdaemon_a_SOURCES = \
 	daemon/sources/kmod_ring.h daemon/sources/merge.c daemon/sources/merge.h \
 	daemon/sources/perf.c daemon/sources/perf_counters.c daemon/sources/perf_counters.h \
 	daemon/sources/perf_counting.c daemon/sources/perf_data.c daemon/sources/perf_data.h \
-	daemon/sources/perf_decoder.c daemon/sources/perf_decoder.h daemon/sources/perf_header.c \
-	daemon/sources/perf_header.h daemon/sources/perf_open.c daemon/sources/perf_open.h \
-	daemon/sources/perf_ring.c daemon/sources/perf_ring.h daemon/sources/side_band.c \
+	daemon/sources/perf_decoder.c daemon/sources/perf_decoder.h daemon/sources/perf_fallback.c \
+	daemon/sources/perf_fallback.h daemon/sources/perf_file.c daemon/sources/perf_file.h \
+	daemon/sources/perf_header.c daemon/sources/perf_header.h daemon/sources/perf_open.c \
+	daemon/sources/perf_open.h daemon/sources/perf_record.h daemon/sources/perf_ring.c \
+	daemon/sources/perf_ring.h daemon/sources/perf_sample.c daemon/sources/side_band.c \
 	daemon/sources/side_band.h daemon/sources/xen.c daemon/sources/xen_domains.c \
 	daemon/sources/xen_domains.h daemon/sources/xen_poll.c daemon/sources/xenoprof.c \
 	daemon/sources/xenoprof.h daemon/target.c daemon/target.h daemon/tasks.c daemon/tasks.h \
@@ -178,7 +183,7 @@ bench: test-programs
 .PHONY: test-programs bench
 
 nobase_dist_doc_DATA = \
-	CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
+	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
 	docs/events.md docs/fleet.md docs/format.md docs/guests.md docs/migrating.md \
 	docs/module.md docs/msc8251.md docs/page.png docs/performance.md docs/symbols.md \
 	docs/testing.md docs/usage.md
@@ -252,6 +257,6 @@ uninstall-local:
 EXTRA_DIST = $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/programs tests/sim tests/vm \
-	tests/lib.bash tests/failures.bash tests/browser.bash tests/unit/rig.h tests/unit/support.h \
+	tests/lib.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/rig.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

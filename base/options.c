@@ -11,6 +11,7 @@ struct setting {
 	const struct option_spec *spec;
 	void *field;
 	const char *value;
+	bool by_letter;
 };
 
 typedef VEC(struct setting) setting_list;
@@ -49,7 +50,8 @@ static struct error *find_option(const struct command_line *line, const char *na
 
 	for_each_option(line, group, spec) {
 		if (strlen(name) == 1 ? name[0] == spec->letter : names_match(name, spec->name)) {
-			*ret = (struct setting){ spec, (char *)group->values + spec->offset, NULL };
+			*ret = (struct setting){ spec, (char *)group->values + spec->offset, NULL,
+						 strlen(name) == 1 };
 			return NULL;
 		}
 		_cleanup_free_ char *candidate = xasprintf("--%s", spec->name);
@@ -83,6 +85,13 @@ static bool parse_number(const char *text, double *ret)
 	return end != text && !end[strspn(end, "% ")] && *ret >= 0;
 }
 
+static struct error *refuse(const struct setting *s)
+{
+	if (s->by_letter)
+		return error_usage("-%c is not supported: %s", s->spec->letter, s->spec->help);
+	return error_usage("--%s is not supported: %s", s->spec->name, s->spec->help);
+}
+
 static struct error *apply(const struct command_line *line, const struct setting *s)
 {
 	const char *expected = NULL;
@@ -110,6 +119,12 @@ static struct error *apply(const struct command_line *line, const struct setting
 		if (!parse_count(s->value, s->field) || !*(uint64_t *)s->field)
 			expected = "a whole number above 0";
 		break;
+	case OPTION_FREQUENCY:
+		if (strcaseeq(s->value ?: "", "max"))
+			*(uint64_t *)s->field = RATE_MAX;
+		else if (!parse_count(s->value, s->field) || !*(uint64_t *)s->field)
+			expected = "a whole number above 0, or max";
+		break;
 	case OPTION_SIZE:
 		if (!parse_size(s->value, s->field) || !*(uint64_t *)s->field)
 			expected = "a size such as 64k or 4M";
@@ -126,7 +141,7 @@ static struct error *apply(const struct command_line *line, const struct setting
 		note(line->notes, "--%s is ignored: %s", s->spec->name, s->spec->help);
 		break;
 	case OPTION_REFUSED:
-		return error_usage("--%s is not supported: %s", s->spec->name, s->spec->help);
+		return refuse(s);
 	}
 	if (expected)
 		return error_usage("--%s takes %s, not '%s'", s->spec->name, expected, s->value);
@@ -156,6 +171,11 @@ static char *config_value(char *value)
 	return text_trim(value);
 }
 
+static bool is_rate(const struct option_spec *spec)
+{
+	return spec->type == OPTION_RATE || spec->type == OPTION_FREQUENCY;
+}
+
 /* A line is `name = value`, `name: value` or `--name value`; a flag needs no value. */
 static struct error *apply_config_line(const struct command_line *line, char *text,
 				       const setting_list *typed)
@@ -171,8 +191,7 @@ static struct error *apply_config_line(const struct command_line *line, char *te
 	if (!setting.value && setting.spec->argument)
 		return missing_value(setting.spec);
 	vec_for_each(other, typed) {
-		if (other->spec == setting.spec ||
-		    (other->spec->type == OPTION_RATE && setting.spec->type == OPTION_RATE))
+		if (other->spec == setting.spec || (is_rate(other->spec) && is_rate(setting.spec)))
 			return NULL;
 	}
 	return apply(line, &setting);
@@ -200,6 +219,8 @@ static struct error *apply_config(struct command_line *line, const char *path,
 /* Each of these takes the option at **@args, and steps to its value if that is the next word. */
 static struct error *take_value(char ***args, const char *attached, struct setting *setting)
 {
+	if (setting->spec->type == OPTION_REFUSED)
+		return refuse(setting);
 	if (!attached && !(*args)[1])
 		return missing_value(setting->spec);
 	setting->value = attached ?: *++*args;
@@ -317,7 +338,7 @@ void command_line_print_help(const struct command_line *line, FILE *out)
 	fprintf(out, "Usage: %s %s\n\n%s\n\nOptions:\n", line->name, line->synopsis,
 		line->description);
 	for_each_option(line, group, spec) {
-		if (spec->type < OPTION_IGNORED)
+		if (spec->type < OPTION_IGNORED && spec->help)
 			print_option(spec, out);
 	}
 	array_for_each(spec, common)

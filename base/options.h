@@ -10,19 +10,22 @@
 #include "base/error.h"
 
 enum option_type {
-	OPTION_FLAG,	 /* bool */
-	OPTION_STRING,	 /* const char * */
-	OPTION_SINGLE,	 /* likewise, but a second is refused, where it would otherwise win */
-	OPTION_LIST,	 /* word_list; the option may be repeated */
-	OPTION_COUNT,	 /* uint64_t, above 0 */
-	OPTION_RATE,	 /* likewise; any of these on the command line wins over all in a file */
-	OPTION_SIZE,	 /* uint64_t, above 0 */
-	OPTION_DURATION, /* int64_t */
-	OPTION_NUMBER,	 /* double, not negative */
+	OPTION_FLAG,	  /* bool */
+	OPTION_STRING,	  /* const char * */
+	OPTION_SINGLE,	  /* likewise, but a second is refused, where it would otherwise win */
+	OPTION_LIST,	  /* word_list; the option may be repeated */
+	OPTION_COUNT,	  /* uint64_t, above 0 */
+	OPTION_RATE,	  /* likewise; any of these on the command line wins over all in a file */
+	OPTION_FREQUENCY, /* a rate that may also be "max", which is RATE_MAX */
+	OPTION_SIZE,	  /* uint64_t, above 0 */
+	OPTION_DURATION,  /* int64_t */
+	OPTION_NUMBER,	  /* double, not negative */
 	/* For other programs' options. The help is the reason, and there is no field. */
 	OPTION_IGNORED, /* with a note */
 	OPTION_REFUSED,
 };
+
+#define RATE_MAX UINT64_MAX
 
 /* Strings that the list does not own. */
 typedef VEC(const char *) word_list;
@@ -30,7 +33,7 @@ typedef VEC(const char *) word_list;
 /* Appends the words of comma-separated lists. */
 void word_list_split(const word_list *lists, string_list *ret);
 
-/* A table ends with an entry that has no name. */
+/* A table ends with an entry that has no name. An entry without help is left out of --help. */
 struct option_spec {
 	const char *name;
 	char letter;
@@ -39,6 +42,11 @@ struct option_spec {
 	const char *argument;
 	const char *help;
 };
+
+/* clang-format off */
+#define IGNORED(name, letter, argument, why) { name, letter, OPTION_IGNORED, 0, argument, why }
+#define REFUSED(name, letter, argument, why) { name, letter, OPTION_REFUSED, 0, argument, why }
+/* clang-format on */
 
 struct option_group {
 	const struct option_spec *specs;
@@ -51,7 +59,7 @@ struct command_line {
 	const char *synopsis;
 	const char *description;
 	const char *examples;
-	struct option_group groups[8];
+	struct option_group groups[10];
 	bool takes_command; /* the first operand ends the options */
 	bool takes_operands;
 	struct notes *notes; /* if some option is ignored */

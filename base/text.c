@@ -224,6 +224,17 @@ struct short_text format_count(uint64_t count)
 	return result;
 }
 
+struct short_text format_amount(double amount)
+{
+	struct short_text s;
+
+	if (amount >= 0 && amount < 0x1p63 &&
+	    (amount >= 1000 || amount == (double)(uint64_t)amount))
+		return format_count((uint64_t)(amount + 0.5));
+	snprintf(s.text, sizeof(s.text), "%.4g", amount);
+	return s;
+}
+
 struct short_text format_percent(double percent)
 {
 	uint64_t hundredths = (uint64_t)(MIN(MAX(percent, 0), 1e15) * 100 + 0.5);

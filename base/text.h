@@ -40,6 +40,8 @@ struct short_text {
 
 /* 1,234,567 */
 struct short_text format_count(uint64_t count);
+/* Likewise, but a small number keeps its fraction: 0.1234, 12.34, 1,234 */
+struct short_text format_amount(double amount);
 /* 12.34% */
 struct short_text format_percent(double percent);
 /* 1.5 MiB */

@@ -117,6 +117,13 @@ static inline bool ends_with(const char *s, const char *suffix)
 	return len >= suffix_len && streq(s + len - suffix_len, suffix);
 }
 
+/* Frees *@string, and takes @text in its place. */
+static inline void replace_string(char **string, char *text)
+{
+	free(*string);
+	*string = text;
+}
+
 #define new0(type) ((type *)xcalloc(1, sizeof(type)))
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);

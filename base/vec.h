@@ -46,6 +46,23 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *cap, size_t
 		}                                                          \
 	} while (0)
 
+/* These two keep the order of the other items. */
+#define vec_insert(v, position, ...)                                       \
+	do {                                                               \
+		size_t at_ = (position);                                   \
+		typeof(*(v)->items) inserted_ = *vec_push(v, __VA_ARGS__); \
+		memmove((v)->items + at_ + 1, (v)->items + at_,            \
+			((v)->len - 1 - at_) * sizeof(inserted_));         \
+		(v)->items[at_] = inserted_;                               \
+	} while (0)
+
+#define vec_remove(v, position)                                    \
+	do {                                                       \
+		size_t at_ = (position);                           \
+		memmove((v)->items + at_, (v)->items + at_ + 1,    \
+			(--(v)->len - at_) * sizeof(*(v)->items)); \
+	} while (0)
+
 #define vec_last(v) (&(v)->items[(v)->len - 1])
 #define vec_for_each(p, v) \
 	for (typeof(*(v)->items) *p = (v)->items; p && p < (v)->items + (v)->len; p++)

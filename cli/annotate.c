@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/perf_options.h"
 #include "cli/table_options.h"
 #include "cli/verb.h"
 
@@ -55,7 +56,9 @@ struct error *verb_annotate(struct invocation *invocation)
 		.examples = "  ovprof annotate\n"
 			    "  ovprof annotate --view source 'parse_*'\n"
 			    "  ovprof annotate --view asm --vmlinux /boot/vmlinuz mode:kernel\n",
-		.groups = { { specs, &verb }, INPUT_OPTION_GROUPS(&verb.input) },
+		.groups = { { specs, &verb },
+			    INPUT_OPTION_GROUPS(&verb.input),
+			    { perf_report_specs, &verb } },
 		.takes_operands = true,
 	};
 	_cleanup_(profile_close) struct profile profile = {};

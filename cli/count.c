@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/parse.h"
+#include "cli/perf_options.h"
 #include "cli/verb.h"
 #include "daemon/counting.h"
 #include "report/formats/format.h"
@@ -10,6 +11,7 @@ struct count_verb {
 	struct count_options options;
 	word_list metric_texts;
 	const char *interval, *by, *format_name;
+	bool by_pmu;
 	const struct format *format;
 	struct metrics metrics;
 	struct count_view view;
@@ -21,7 +23,11 @@ static const struct option_spec specs[] = {
 	{ "event", 'e', OPTION_LIST, FIELD(options.events), "EVENTS",
 	  "what to count; see 'ovprof events'" },
 	{ "interval", 'I', OPTION_STRING, FIELD(interval), "MS", "print every MS milliseconds" },
-	{ "by", 0, OPTION_STRING, FIELD(by), "cpu", "a row for each CPU" },
+	{ "by", 0, OPTION_STRING, FIELD(by), "cpu|pmu", "rows for each CPU, or each kind of core" },
+	{ "detailed", 'd', OPTION_FLAG, FIELD(options.detailed), NULL,
+	  "also count cache loads and misses" },
+	{ "topdown", 0, OPTION_FLAG, FIELD(options.topdown), NULL,
+	  "count Intel's topdown events, and show shares" },
 	{ "metric", 0, OPTION_LIST, FIELD(metric_texts), "NAME=A/B",
 	  "also show the ratio of two events" },
 	{ "format", 0, OPTION_STRING, FIELD(format_name), "FORMAT", "text, csv or json" },
@@ -38,7 +44,9 @@ static struct error *show_counts(const struct event_info *events, size_t nr_even
 
 	if (!counts)
 		return metrics_parse(&verb->metrics, &verb->metric_texts, events, nr_events);
-	count_rows_add(&rows, &verb->metrics, events, nr_events, counts, nr_counts);
+	count_rows_add(&rows,
+		       &(struct count_table){ events, nr_events, &verb->metrics, verb->by_pmu },
+		       counts, nr_counts);
 	verb->format->counts(&verb->view, &rows);
 	verb->view.continues = true;
 	return fflush(stdout) != 0 ? error_errno("cannot write the output") : NULL;
@@ -48,10 +56,12 @@ static struct error *check_options(struct count_verb *verb)
 {
 	int64_t *interval = &verb->options.interval;
 
-	if (verb->by && !strcaseeq(verb->by, "cpu"))
-		return error_usage("count can go --by cpu, and by nothing else");
+	verb->options.per_cpu = verb->by && strcaseeq(verb->by, "cpu");
+	verb->by_pmu = verb->by && strcaseeq(verb->by, "pmu");
+	if (verb->by && !verb->options.per_cpu && !verb->by_pmu)
+		return error_usage("count can go --by cpu or --by pmu, and by nothing else");
 	verb->options.board.events = &verb->options.events;
-	verb->options.per_cpu = verb->by != NULL;
+
 	if (verb->interval)
 		TRY(parse_interval(verb->interval, SHORTEST_INTERVAL, interval));
 	verb->view = (struct count_view){ terminal_for(stdout), .intervals = *interval != 0 };
@@ -72,7 +82,8 @@ struct error *verb_count(struct invocation *invocation)
 			    "  ovprof count --metric 'miss rate=branch-misses/branches' -p 1234\n",
 		.groups = { { target_option_specs, &verb.options.target },
 			    { specs, &verb },
-			    BOARD_OPTION_GROUPS(&verb.options.board) },
+			    BOARD_OPTION_GROUPS(&verb.options.board),
+			    { perf_stat_specs, &verb } },
 		.takes_command = true,
 	};
 

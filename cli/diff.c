@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/perf_options.h"
 #include "cli/table_options.h"
 #include "cli/verb.h"
 #include "store/session_dir.h"
@@ -108,7 +109,8 @@ struct error *verb_diff(struct invocation *invocation)
 			    "  ovprof diff --fail-above 5 main.db branch.db\n",
 		.groups = { { specs, &verb },
 			    { table_option_specs, &verb.table },
-			    INPUT_OPTION_GROUPS(&verb.input) },
+			    INPUT_OPTION_GROUPS(&verb.input),
+			    { perf_report_specs, &verb } },
 		.takes_operands = true,
 	};
 	struct view view = { .profile = &verb.profiles[SIDE_NEW] };

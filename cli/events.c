@@ -4,9 +4,13 @@
 #include "cli/verb.h"
 #include "daemon/events/counters.h"
 #include "daemon/events/generic.h"
+#include "daemon/events/groups.h"
 #include "daemon/firmware/events.h"
+#include "daemon/source.h"
+#include "daemon/sources/perf_fallback.h"
 #include "daemon/sources/perf_open.h"
 #include "report/text_table.h"
+#include "store/event_name.h"
 
 #define NAME_WIDTH 28
 
@@ -57,12 +61,34 @@ static void list_event(const struct event_name *name, void *data)
 		terminal_paragraph(&l->terminal, "      unit masks:", NAME_WIDTH, name->masks);
 }
 
+static bool can_open(const struct listing *l, const struct event *event)
+{
+	_cleanup_(target_deinit) struct target target = { .cgroup_fd = -1 };
+	_cleanup_(notes_deinit) struct notes ignored = {};
+	_cleanup_events_ event_list alone = {};
+
+	if (!event_is_hardware(&event->attr))
+		return perf_has_event(event->attr);
+	struct event *copy = vec_push(&alone, event_copy(event));
+
+	copy->group = 0;
+	copy->frequency = copy->attr.precise_ip && !copy->period ? DEFAULT_FREQUENCY : 0;
+	perf_fit_modes(&alone, &ignored);
+	return !failed(
+		target_init(&target, &(struct target_options){}, (const char *[]){ "", NULL }) ?:
+			events_group_for_counting(l->catalog, &alone)			       ?:
+			perf_fit_events(l->catalog, &alone, &target, &ignored));
+}
+
 static void show_encoding(const struct listing *l, const struct event *event)
 {
 	uint64_t select;
+	_cleanup_free_ char *name = event_name_on_pmu(event->name, event->pmu);
 
-	printf("%s\n", event->name);
+	printf("%s\n", name);
 	terminal_paragraph(&l->terminal, "  encoding", 14, event->encoding);
+	if (event->unit && event->scale)
+		printf("  unit        %g %s\n", event->scale, event->unit);
 	if (event_select_value(l->catalog, event, &select))
 		printf("  register    0x%06" PRIx64 " (PERFEVTSEL)\n", select);
 	if (event->unit_mask != UNKNOWN)
@@ -70,7 +96,7 @@ static void show_encoding(const struct listing *l, const struct event *event)
 	if (event->period)
 		printf("  period      %" PRIu64 "\n", event->period);
 	if (l->checks)
-		printf("  available   %s\n", perf_has_event(event->attr) ? "yes" : "no");
+		printf("  available   %s\n", can_open(l, event) ? "yes" : "no");
 }
 
 /* Which counters they would take, where the CPU's are known and all of them need one. */

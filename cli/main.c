@@ -43,6 +43,7 @@ static const char *const perfs_verbs[][2] = { { "stat", "count" },
 
 struct error *verb_parse(struct invocation *invocation, struct command_line *line)
 {
+	line->notes = &invocation->notes;
 	TRY(command_line_parse(line, invocation->args));
 	if (line->help)
 		command_line_print_help(line, stdout);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text.h"
+#include "cli/perf_options.h"
 #include "cli/verb.h"
 #include "daemon/recorder.h"
 
@@ -40,13 +41,15 @@ struct error *verb_record(struct invocation *invocation)
 		.examples = "  ovprof record -- make -j8\n"
 			    "  ovprof record -g -p 1234 --duration 10s\n"
 			    "  sudo ovprof record -a -e cycles,cache-misses -- sleep 5\n",
-		.groups = { RECORD_OPTION_GROUPS(&options) },
+		.groups = { RECORD_OPTION_GROUPS(&options), { perf_record_specs, &options } },
 		.takes_command = true,
 	};
 
 	TRY(verb_parse(invocation, &line));
 	if (line.help)
 		return NULL;
+	notes_print(&invocation->notes);
+	notes_deinit(&invocation->notes);
 	struct error *err = record(&options, line.operands.items, show_progress, &status);
 
 	if (shows_progress(&options) && status.elapsed >= NS_PER_S / 2)

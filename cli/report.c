@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/parse.h"
+#include "cli/perf_options.h"
 #include "cli/table_options.h"
 #include "cli/verb.h"
 #include "report/explain.h"
@@ -125,16 +126,17 @@ struct error *verb_report(struct invocation *invocation)
 			"Show where the samples fell, by function unless told otherwise.\n\n"
 			"A SPEC is TAG:VALUE[,VALUE...] or TAG-exclude:VALUE, and a bare word is a\n"
 			"symbol. Names take globs and numbers take ranges. The tags are: symbol image\n"
-			"process thread comm pid tgid tid cgroup cpu event count unit-mask domain vcpu\n"
-			"mode session host label time. A mode is user, kernel, hypervisor or firmware.\n"
-			"A time is FROM..TO, such as 10s..20s, -5m.. or 14:00..14:05.",
+			"process thread comm pid tgid tid cgroup cpu event pmu count unit-mask domain\n"
+			"vcpu mode session host label time. A mode is user, kernel, hypervisor or\n"
+			"firmware. A time is FROM..TO, such as 10s..20s, -5m.. or 14:00..14:05.",
 		.examples = "  ovprof report --by process,image\n"
 			    "  ovprof report cpu:0-3 mode:kernel time:10s..20s\n"
 			    "  ovprof report --by line 'parse_*'\n"
 			    "  ovprof report -g malloc\n",
 		.groups = { { table_option_specs, &options.table },
 			    { specs, &options },
-			    INPUT_OPTION_GROUPS(&options.input) },
+			    INPUT_OPTION_GROUPS(&options.input),
+			    { perf_report_specs, &options } },
 		.takes_operands = true,
 	};
 	_cleanup_(profile_close) struct profile profile = {};

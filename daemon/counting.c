@@ -107,7 +107,7 @@ static struct error *prepare(struct counting *c, const char *const *command, str
 
 	TRY(board_options_check(&options->board, &on_board));
 	c->target = options->target;
-	c->target.all |= on_board && !c->target.pids.len;
+	c->target.all |= on_board && !target_options_name_tasks(&c->target);
 	TRY(watch_init(&c->watch, &c->target, command));
 	struct counter_set *set = NULL;
 	struct error *err = (on_board ? board_counting_open :

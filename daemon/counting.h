@@ -10,8 +10,9 @@
 struct count_options {
 	word_list events;
 	bool per_cpu;
-	int64_t interval;   /* or 0 */
-	const char *output; /* a recording to save the counts in, or NULL */
+	bool detailed, topdown; /* each adds some events */
+	int64_t interval;	/* or 0 */
+	const char *output;	/* a recording to save the counts in, or NULL */
 	struct target_options target;
 	struct board_options board;
 };

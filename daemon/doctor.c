@@ -143,7 +143,9 @@ static struct error *check_kernel_lines(buffer *text)
 	_cleanup_free_ char *package = xasprintf("linux-image-%s-dbg", system.release);
 
 	return check_debug_file((struct wanted_image){ "vmlinux", id.hex,
-						       .kernel_release = system.release },
+						       .kernel_releases =
+							       (const char *[]){ system.release,
+										 NULL } },
 				package, text);
 }
 

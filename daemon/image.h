@@ -80,13 +80,25 @@ void image_set_unnamed(struct image *image, enum unnamed reason, struct error *e
 /* A handle on the file for the calling thread alone. Fails if someone has written to it since. */
 struct error *image_open_elf(const struct image *image, struct elf_file **ret);
 
+/* What the writer thread must know of a place, as only it has the symbols. */
+enum place_role {
+	PLACE_EXACT,
+	PLACE_RETURN_ADDRESS,
+	/* A precise sample's address. The next place is not its caller, but where the interrupt
+	 * came. */
+	PLACE_BEFORE_INTERRUPT,
+	/* Likewise, but where the interrupt came is not known, so its caller may be a stale one. */
+	PLACE_UNCONFIRMED,
+	PLACE_ROLE_COUNT
+};
+
 /* Where an address lies: what a frame is before it is named.  It has no padding. */
 struct place {
 	struct image *image;
 	uint64_t address;	     /* in a mapped file, the offset */
 	const struct symbol *symbol; /* if the name depends on the time, so is known already */
 	uint32_t unnamed;	     /* likewise, an enum unnamed */
-	uint32_t after_call; /* the address is a return address, which only the namer can adjust */
+	uint32_t role;		     /* an enum place_role */
 };
 
 #endif

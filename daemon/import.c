@@ -9,6 +9,7 @@
 #include "daemon/events/generic.h"
 #include "daemon/sources/perf_counters.h"
 #include "daemon/sources/perf_data.h"
+#include "store/event_name.h"
 
 struct clock_probe {
 	struct sink sink;
@@ -73,7 +74,7 @@ static struct origin origin_of(const struct perf_data *data)
 		/* An unfinished file does not say, and then only matching inodes can tell. */
 		.same_host = !header->host || streq(header->host, system.nodename),
 		.written_at = perf_data_written_at(data) + FILE_TIME_SLACK,
-		.arch = arch_named(header->arch ?: system.machine),
+		.arch = header->decoder.arch,
 		.kernel_release = header->release,
 	};
 
@@ -85,7 +86,8 @@ static struct origin origin_of(const struct perf_data *data)
 static char *name_of(const struct perf_header *header, size_t index)
 {
 	const struct perf_event_attr *attr = &header->decoder.layouts.items[index].attr;
-	const char *name = header->names.items[index], *colon = name ? strchr(name, ':') : NULL;
+	const char *name = header->labels.items[index].name,
+		   *colon = name ? strchr(name, ':') : NULL;
 
 	if (colon && event_is_clock(attr) && !colon[strspn(colon, ":pPH")])
 		return xstrndup(name, colon - name);
@@ -94,21 +96,43 @@ static char *name_of(const struct perf_header *header, size_t index)
 						  xasprintf("r%" PRIx64, (uint64_t)attr->config);
 }
 
+/* On a hybrid CPU, a generic event has its PMU's type in the upper half of its config. */
+static char *pmu_of(const struct perf_header *header, const struct perf_event_attr *attr)
+{
+	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+	uint32_t type = is_generic ? attr->config >> 32 : 0;
+	const typeof(*header->pmus.items) *pmu = table_find(&header->pmus, type);
+
+	if (!type)
+		return NULL;
+	return pmu && pmu->name ? xstrdup(pmu->name) : xasprintf("cpu_%" PRIu32, type);
+}
+
 static void list_events(const struct perf_header *header, event_list *ret)
 {
-	for (size_t i = 0; i < header->names.len; i++) {
+	for (size_t i = 0; i < header->labels.len; i++) {
 		const struct perf_event_attr *attr = &header->decoder.layouts.items[i].attr;
+		const struct perf_event_label *label = &header->labels.items[i];
 
 		if (header->decoder.layouts.items[i].event == UNKNOWN)
 			continue;
-		events_add(ret, (struct event){
-					.name = name_of(header, i),
-					.attr = *attr,
-					.period = attr->freq ? 0 : attr->sample_period,
-					.frequency = attr->freq ? attr->sample_freq : 0,
-					.unit_mask = UNKNOWN,
-				});
+		char *name = name_of(header, i);
+
+		events_add(ret,
+			   (struct event){
+				   .name = name,
+				   .unit = label->unit && *label->unit && !event_is_clock(attr) ?
+						   xstrdup(label->unit) :
+						   NULL,
+				   .scale = event_is_clock(attr) ? 0 : label->scale,
+				   .attr = *attr,
+				   .unit_mask = UNKNOWN,
+				   .period = attr->freq ? 0 : attr->sample_period,
+				   .frequency = attr->freq ? attr->sample_freq : 0,
+				   .pmu = event_name_core_pmu(name) ?: pmu_of(header, attr),
+			   });
 	}
+	events_join_parts(ret);
 }
 
 static void begin_run(struct store_writer *store, const struct perf_data *data,
@@ -143,6 +167,12 @@ static struct error *convert(struct perf_data *data, const char *input, const st
 	while (perf_data_step(data, pipeline_sink(pipeline)) && !pipeline_failed(pipeline))
 		;
 	int64_t end = perf_data_last_time(data);
+	_cleanup_vec_ buffer left_out = {};
+
+	perf_data_left_out(data, &left_out);
+	if (left_out.len)
+		note(&status->notes, "%s has more than a recording holds. Left out: %s", input,
+		     buffer_string(&left_out));
 
 	if (perf_data_damage(data))
 		note(&status->notes, "%s: %s. What could be read is kept, marked incomplete", input,

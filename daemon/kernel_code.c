@@ -119,7 +119,8 @@ static void find_core_symbols(struct kernel_code *code)
 		return;
 	}
 	struct wanted_image wanted = { core->path, core->build_id.hex,
-				       .kernel_release = origin->kernel_release };
+				       .kernel_releases =
+					       (const char *[]){ origin->kernel_release, NULL } };
 
 	kernel_symbols_deinit(&kernel);
 	core->symbol_file = kernel_symbols_find(code->finder, &wanted, &kernel);

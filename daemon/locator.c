@@ -75,16 +75,47 @@ _inline_ bool add_user_frame(struct locator *l, const struct mapping *mapping, u
 	return add_place(l, place);
 }
 
-static bool add_kernel_callers(struct locator *l, struct cursor chain)
+static uint64_t first_address(struct cursor chain)
 {
-	for (cursor_u64(&chain); cursor_left(&chain);) {
+	return cursor_u64(&chain);
+}
+
+static bool add_kernel_frames(struct locator *l, const struct sample_record *sample)
+{
+	struct cursor chain = sample->kernel_chain;
+	uint64_t interrupted = cursor_u64(&chain);
+	/* An imprecise interrupt can be labelled kernel, and yet have a user's address. */
+	bool astray = !(sample->address >> 63) && sample->address > UINT32_MAX;
+
+	add_place(l, astray ? (struct place){ .image = l->unknown, .address = sample->address } :
+			      kernel_code_place(&l->kernel, sample->address, l->time));
+	if (sample->precise && interrupted && interrupted != sample->address) {
+		l->places[0].role = PLACE_BEFORE_INTERRUPT;
+		add_place(l, kernel_code_place(&l->kernel, interrupted, l->time));
+	}
+	while (cursor_left(&chain)) {
 		struct place place = kernel_code_place(&l->kernel, cursor_u64(&chain), l->time);
 
-		place.after_call = true;
+		place.role = PLACE_RETURN_ADDRESS;
 		if (!add_place(l, place))
 			return false;
 	}
 	return true;
+}
+
+static void add_user_leaf(struct locator *l, const struct sample_record *sample)
+{
+	uint64_t interrupted = first_address(sample->user_chain);
+
+	add_user_frame(l, mapping_at(l, sample->address), sample->address);
+	if (!sample->precise || interrupted == sample->address)
+		return;
+	if (interrupted) {
+		l->places[0].role = PLACE_BEFORE_INTERRUPT;
+		add_user_frame(l, mapping_at(l, interrupted), interrupted);
+	} else if (sample->user.registers.size) {
+		l->places[0].role = PLACE_UNCONFIRMED;
+	}
 }
 
 /* Where code has no frame pointers the kernel follows garbage, which seldom points at code. */
@@ -142,30 +173,33 @@ static bool is_within_exec(struct locator *l)
 	return false;
 }
 
+static bool ends_at_root(struct locator *l)
+{
+	const struct place *last = &l->places[l->depth - 1];
+
+	return unwinder_is_root(&l->unwinder, last->image, last->address);
+}
+
 static bool add_frames(struct locator *l, const struct sample_record *sample)
 {
 	bool in_user = sample->mode == MODE_USER;
-	struct place elsewhere = { .image = l->unknown, .address = sample->address };
+	bool has_user_stack = sample->user.registers.size || sample->user_chain.size;
 
-	if (!in_user && sample->mode != MODE_KERNEL)
-		return add_place(l, elsewhere);
+	if (sample->skidded || (!in_user && sample->mode != MODE_KERNEL)) {
+		add_place(l, (struct place){ l->unknown, sample->address,
+					     .unnamed = sample->skidded ? UNNAMED_SKID : NAMED });
+		return !sample->skidded || !has_user_stack;
+	}
 	if (in_user) {
 		l->process->in_exec = false;
-		add_user_frame(l, mapping_at(l, sample->address), sample->address);
-	} else {
-		/* An imprecise interrupt can be labelled kernel, and yet have a user's address. */
-		bool astray = !(sample->address >> 63) && sample->address > UINT32_MAX;
-
-		add_place(l, astray ? elsewhere :
-				      kernel_code_place(&l->kernel, sample->address, l->time));
-		if (!add_kernel_callers(l, sample->kernel_chain))
-			return false;
-		if ((sample->user.registers.size || sample->user_chain.size) && is_within_exec(l))
-			return false;
+		add_user_leaf(l, sample);
+	} else if (!add_kernel_frames(l, sample) || (has_user_stack && is_within_exec(l))) {
+		return false;
 	}
 	if (sample->user.registers.size)
 		return !sample->chain_cut && add_unwound(l, &sample->user, in_user);
-	return add_user_chain(l, sample->user_chain, in_user) && !sample->chain_cut;
+	return add_user_chain(l, sample->user_chain, in_user) && !sample->chain_cut &&
+	       (!sample->chain_may_be_cut || ends_at_root(l));
 }
 
 bool locator_locate(struct locator *l, struct process *process, const struct sample_record *sample,

@@ -54,7 +54,8 @@ static void load_file(const struct namer *namer, struct image *image, struct des
 static void load_module(const struct namer *namer, struct image *image, struct description *d)
 {
 	struct wanted_image wanted = { image->path, image->build_id.hex,
-				       .kernel_release = namer->kernel_release ?: "" };
+				       .kernel_releases =
+					       (const char *[]){ namer->kernel_release, NULL } };
 
 	d->binary = finder_find(namer->finder, &wanted, WANT_SYMBOLS, NULL);
 	if (image->symtab.symbols.len)
@@ -148,26 +149,36 @@ static uint32_t unnamed_function(const struct namer *namer, struct image *image,
 	return *row;
 }
 
+const struct symbol *namer_symbol(const struct namer *namer, const struct place *place,
+				  uint64_t *address_ret)
+{
+	struct image *image = place->image;
+
+	namer_load(namer, image);
+	*address_ret = place->address;
+	bool located = image->kind != IMAGE_ELF || image->linked ||
+		       elf_offset_to_address(&image->names.segments, place->address, address_ret);
+
+	if (place->symbol || place->unnamed || !located)
+		return place->symbol;
+	const struct symbol *symbol = symtab_find(&image->symtab, *address_ret - image->slide);
+
+	/* A kernel stack does not mark interrupts, but no call returns to a function's start. */
+	if (place->role == PLACE_RETURN_ADDRESS &&
+	    (!symbol || symbol->start != *address_ret - image->slide))
+		return symtab_find(&image->symtab, --*address_ret - image->slide);
+	return symbol;
+}
+
 struct frame namer_frame(const struct namer *namer, const struct place *place)
 {
 	struct image *image = place->image;
-	const struct symbol *symbol = place->symbol;
-	uint64_t address = place->address;
+	uint64_t address;
 
 	if (!image->names.row || image->names.epoch != store_epoch(namer->store))
 		store_image(namer, image);
-	bool located = image->kind != IMAGE_ELF || image->linked ||
-		       elf_offset_to_address(&image->names.segments, address, &address);
+	const struct symbol *symbol = namer_symbol(namer, place, &address);
 
-	if (!symbol && !place->unnamed && located) {
-		symbol = symtab_find(&image->symtab, address - image->slide);
-		/*
-		 * A kernel stack does not mark interrupts, but no call returns to a function's
-		 * start.
-		 */
-		if (place->after_call && (!symbol || symbol->start != address - image->slide))
-			symbol = symtab_find(&image->symtab, --address - image->slide);
-	}
 	if (symbol)
 		return (struct frame){ address, function_of(namer, image, symbol) };
 	return (struct frame){ address, unnamed_function(namer, image,

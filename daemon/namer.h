@@ -14,6 +14,9 @@ struct namer {
 
 /* Reads the image's symbols, if that is still to do. The sooner, the less its file can change. */
 void namer_load(const struct namer *namer, struct image *image);
+/* The function at @place, or NULL. *@address_ret is its address as a frame has it. */
+const struct symbol *namer_symbol(const struct namer *namer, const struct place *place,
+				  uint64_t *address_ret);
 struct frame namer_frame(const struct namer *namer, const struct place *place);
 
 #endif

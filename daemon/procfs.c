@@ -46,12 +46,27 @@ long procfs_status(int32_t pid, const char *label)
 	return tab ? strtol(tab, NULL, 10) : -1;
 }
 
-bool procfs_is_running(int32_t pid)
+/* The letter for its state, such as R or Z, or 0 if it is gone. */
+static char task_state(int32_t tid)
 {
-	_cleanup_free_ char *stat = read_small_file("/proc/%d/stat", pid);
+	_cleanup_free_ char *stat = read_small_file("/proc/%d/stat", tid);
 	const char *name_end = stat ? strrchr(stat, ')') : NULL;
 
-	return name_end && (!starts_with(name_end, ") Z") || procfs_status(pid, "Threads") > 1);
+	return name_end && name_end[1] ? name_end[2] : 0;
+}
+
+bool procfs_thread_is_running(int32_t tid)
+{
+	char state = task_state(tid);
+
+	return state && state != 'Z';
+}
+
+bool procfs_is_running(int32_t pid)
+{
+	char state = task_state(pid);
+
+	return state && (state != 'Z' || procfs_status(pid, "Threads") > 1);
 }
 
 int64_t procfs_start_time(int32_t pid)

@@ -16,6 +16,7 @@ void procfs_add_descendants(pid_list *pids);
 long procfs_status(int32_t pid, const char *label);
 /* Whether any of its threads has yet to exit. */
 bool procfs_is_running(int32_t pid);
+bool procfs_thread_is_running(int32_t tid);
 /* When the process started, on CLOCK_MONOTONIC, or 0. */
 int64_t procfs_start_time(int32_t pid);
 

@@ -18,6 +18,7 @@ struct user_state {
 	uint64_t register_mask;	 /* in perf_event's numbers */
 	struct cursor registers; /* 64 bits each, in the order of the mask */
 	struct cursor stack;
+	uint64_t pc; /* if it is not 0, it replaces the one in `registers` */
 };
 
 struct sample_record {
@@ -34,7 +35,12 @@ struct sample_record {
 	 * 64-bit addresses, innermost first. The first of each is where that mode was interrupted.
 	 */
 	struct cursor kernel_chain, user_chain;
-	bool chain_cut; /* it reached the source's limit */
+	bool chain_cut;	       /* it reached the source's limit, or a part of it never came */
+	bool chain_may_be_cut; /* the source cannot tell, so it is whole only if it ends at a root
+				*/
+	/* The CPU took `address` some time before the interrupt at which the stack was read. */
+	bool precise;
+	bool skidded; /* the interrupt came in an excluded mode, so there is no address */
 	struct user_state user;
 	const struct reading *readings;
 	size_t nr_readings;

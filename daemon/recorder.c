@@ -16,8 +16,10 @@ const struct option_spec record_option_specs[] = {
 	  "write to FILE, not " DEFAULT_RECORDING },
 	{ "event", 'e', OPTION_LIST, FIELD(events), "EVENTS",
 	  "what to sample; see 'ovprof events'" },
-	{ "frequency", 'F', OPTION_RATE, FIELD(frequency), "HZ",
-	  "samples a second, for each busy CPU" },
+	{ "frequency", 'F', OPTION_FREQUENCY, FIELD(frequency), "HZ",
+	  "samples a second for each busy CPU, or max" },
+	{ "freq", 0, OPTION_FREQUENCY, FIELD(frequency), "HZ", NULL },
+	{ "count", 0, OPTION_RATE, FIELD(period), "N", NULL },
 	{ "period", 'c', OPTION_RATE, FIELD(period), "N", "or one sample for every N events" },
 	{ "stacks", 'g', OPTION_FLAG, FIELD(stacks), NULL,
 	  "whole stacks, with or without frame pointers" },
@@ -78,6 +80,10 @@ static struct error *choose_call_graph(const struct record_options *options,
 		request->call_graph = CALL_GRAPH_FP;
 	else if (strcaseeq(method, "dwarf") && (!size || parse_size(size, &request->stack_size)))
 		request->call_graph = CALL_GRAPH_DWARF;
+	else if (strcaseeq(method, "lbr"))
+		return error_remedy(
+			error_usage("--call-graph lbr is not supported"),
+			"-g gives deeper stacks, also without frame pointers. 'ovprof import' reads perf's LBR stacks.");
 	else
 		return error_usage("--call-graph takes dwarf or fp, not '%s'", options->call_graph);
 	return NULL;
@@ -100,6 +106,14 @@ static struct error *make_request(struct recorder *r, const struct source_type *
 	};
 	if (options->period && options->frequency)
 		return error_usage("-F and -c are two ways to set the rate: give one");
+	if (options->frequency == RATE_MAX &&
+	    (type->is_firmware || type == &xen_source || type == &xen_poll_source))
+		return error_usage(
+			"-F max is the limit of Linux's own sampling: give --source %s a rate",
+			type->name);
+	if (options->frequency == RATE_MAX)
+		r->request.frequency =
+			read_kernel_setting("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
 	TRY(choose_call_graph(options, &r->request));
 	r->board = options->board;
 	r->board.source = type->name;
@@ -217,7 +231,7 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 
 	TRY(choose_source(r->options, &type));
 	r->target = r->options->target;
-	r->target.all |= type->whole_system && !r->target.pids.len;
+	r->target.all |= type->whole_system && !target_options_name_tasks(&r->target);
 	TRY(watch_init(&r->watch, &r->target, command));
 	r->status->source = type->name;
 	TRY(make_request(r, type));

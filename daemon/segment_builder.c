@@ -9,7 +9,8 @@
 #define MAX_IMAGES 2048
 #define MAX_WAITING 128
 
-_Static_assert(2 * UNNAMED_COUNT <= 64, "a reason must fit in the top bits of a frame's key");
+_Static_assert(PLACE_ROLE_COUNT *UNNAMED_COUNT <= 128,
+	       "a reason must fit in the top bits of a frame's key");
 /* Its own, one to unwind with, and a debug file. */
 #define FILES_PER_IMAGE 3
 
@@ -64,9 +65,10 @@ static struct frame_key key_of(const struct place *place)
 {
 	uint64_t owner = place->symbol ? (uintptr_t)place->symbol : (uintptr_t)place->image;
 
-	return (struct frame_key){ place->address,
-				   owner ^ (uint64_t)(2 * place->unnamed + place->after_call)
-						   << 58 };
+	return (struct frame_key){
+		place->address, owner ^ (uint64_t)(PLACE_ROLE_COUNT * place->unnamed + place->role)
+						<< 57
+	};
 }
 
 static uint32_t add_frame(struct segment_builder *b, const struct place *place)
@@ -147,15 +149,32 @@ static uint32_t stack_of(struct segment_builder *b, recent_stack *recent,
 	return vec_last(recent)->stack;
 }
 
+/* The leaf of @stack is the batch's newest node. */
+static void add_precise_leaf(struct segment_builder *b, const recent_stack *stack, uint32_t root)
+{
+	struct precise_leaf *leaf =
+		vec_push(&b->batch->precise_leaves, { .node = b->batch->added.nodes.len - 1,
+						      .place = vec_last(stack)->place });
+
+	for (size_t i = stack->len - 1; i-- > 0 && leaf->nr_outer < ARRAY_SIZE(leaf->outer);)
+		leaf->outer[leaf->nr_outer++] =
+			(struct outer_frame){ stack->items[i].place,
+					      i ? stack->items[i - 1].stack : root };
+}
+
 void segment_builder_set_stack(struct segment_builder *b, const struct place *places, size_t depth,
 			       bool cut)
 {
 	struct sample *added = vec_last(&b->batch->samples.list);
 
-	if (depth > 1 || cut || places->symbol || places->unnamed || places->after_call) {
+	if (depth > 1 || cut || places->symbol || places->unnamed || places->role) {
 		recent_stack *recent = &b->recent[cut][added->context % ARRAY_SIZE(b->recent[0])];
+		uint32_t root = cut ? STACK_CUT : STACK_WHOLE,
+			 first_new = STACK_FIRST + b->nr_nodes;
 
-		added->stack = stack_of(b, recent, places, depth, cut ? STACK_CUT : STACK_WHOLE);
+		added->stack = stack_of(b, recent, places, depth, root);
+		if (places->role >= PLACE_BEFORE_INTERRUPT && added->stack >= first_new)
+			add_precise_leaf(b, recent, root);
 		return;
 	}
 	hold_image(b, places->image);

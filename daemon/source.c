@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "daemon/guests/xen_symbols.h"
+#include "store/event_name.h"
 
 /* The kernel's timers fire no faster. */
 #define SHORTEST_CLOCK_PERIOD 10000
@@ -111,10 +112,11 @@ uint64_t source_ring_size(uint64_t size)
 void source_note_sharing(const struct source_request *request, const struct count *count)
 {
 	const struct event *event = &request->events.items[count->event];
+	_cleanup_free_ char *name = event_name_on_pmu(event->name, event->pmu);
 
 	if (event_is_hardware(&event->attr) &&
 	    count->running < count->enabled - count->enabled / 50)
 		note(request->notes,
-		     "%s had a counter only %.0f%% of the time, as there are too few for all events",
-		     event->name, percent_of(count->running, count->enabled));
+		     "%s was multiplexed: it had a counter only %.0f%% of the time, as there are too few for all events",
+		     name, percent_of(count->running, count->enabled));
 }

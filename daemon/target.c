@@ -2,6 +2,7 @@
 #include "daemon/target.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sched.h>
 
 #include "base/file.h"
@@ -11,10 +12,14 @@
 
 const struct option_spec target_option_specs[] = {
 	{ "all", 'a', OPTION_FLAG, FIELD(all), NULL, "the whole system" },
+	{ "all-cpus", 0, OPTION_FLAG, FIELD(all), NULL, NULL },
 	{ "pid", 'p', OPTION_LIST, FIELD(pids), "PIDS",
 	  "running processes, and children they start" },
+	{ "tid", 't', OPTION_LIST, FIELD(tids), "TIDS", "running threads, and no others" },
+	{ "uid", 'u', OPTION_STRING, FIELD(uid), "USER",
+	  "a user's running processes, and children\nthey start" },
 	{ "cpu", 'C', OPTION_STRING, FIELD(cpus), "LIST", "only these CPUs, such as 0,2-3" },
-	{ "cgroup", 0, OPTION_STRING, FIELD(cgroup), "PATH",
+	{ "cgroup", 'G', OPTION_STRING, FIELD(cgroup), "PATH",
 	  "only this cgroup and those below it" },
 	{ "duration", 0, OPTION_DURATION, FIELD(duration), "TIME", "stop after TIME, such as 10s" },
 	{ "delay", 0, OPTION_DURATION, FIELD(delay), "TIME", "start only after TIME" },
@@ -45,36 +50,69 @@ static struct error *choose_cpus(struct target *target, const char *list)
 	return NULL;
 }
 
-static struct error *add_process(struct target *target, const char *text)
+static bool has_id(const pid_list *ids, int32_t id)
 {
+	vec_for_each(other, ids) {
+		if (*other == id)
+			return true;
+	}
+	return false;
+}
+
+static struct error *add_task(struct target *target, const char *text, bool is_thread)
+{
+	const char *kind = is_thread ? "thread" : "process";
 	uint64_t number;
 
 	if (!parse_u64(text, &number) || !number || number > INT32_MAX)
-		return error_usage("-p takes process ids, not '%s'", text);
-	int32_t pid = (int32_t)procfs_status((int32_t)number, "Tgid");
+		return error_usage("-%c takes %s ids, not '%s'", kind[0], kind, text);
+	int32_t id = (int32_t)number, pid = (int32_t)procfs_status(id, "Tgid");
 
 	if (pid < 0)
-		return error_remedy(error_new("there is no process %s", text),
-				    "Find its id with: pgrep -l NAME");
-	vec_for_each(other, &target->pids) {
-		if (*other == pid)
-			return NULL;
-	}
-	vec_push(&target->pids, pid);
+		return error_remedy(error_new("there is no %s %s", kind, text),
+				    "Find its id with: pgrep -l%s NAME", is_thread ? "w" : "");
+	if (!has_id(&target->pids, pid))
+		vec_push(&target->pids, pid);
+	if (is_thread && !has_id(&target->tids, id))
+		vec_push(&target->tids, id);
 	return NULL;
 }
 
-static struct error *choose_processes(struct target *target, const word_list *lists)
+static struct error *choose_tasks(struct target *target, const word_list *lists, bool are_threads)
 {
 	vec_for_each(list, lists) {
 		_cleanup_free_ char *copy = xstrdup(*list);
 
-		for (char *rest = copy, *pid; (pid = text_field(&rest, ", \n"));) {
-			if (*pid)
-				TRY(add_process(target, pid));
+		for (char *rest = copy, *id; (id = text_field(&rest, ", \n"));) {
+			if (*id)
+				TRY(add_task(target, id, are_threads));
 		}
 	}
-	return lists->len && !target->pids.len ? error_usage("-p needs a process id") : NULL;
+	if (lists->len && !target->pids.len)
+		return error_usage(are_threads ? "-t needs a thread id" : "-p needs a process id");
+	return NULL;
+}
+
+static struct error *choose_users_processes(struct target *target, const char *user)
+{
+	const struct passwd *account = getpwnam(user);
+	_cleanup_vec_ pid_list pids = {};
+	uint64_t uid = account ? account->pw_uid : 0;
+
+	if (!account && !parse_u64(user, &uid))
+		return error_usage("-u: there is no user '%s'", user);
+	target->by_user = true;
+	procfs_list_processes(&pids);
+	vec_for_each(pid, &pids) {
+		/* Kernel threads have no memory of their own. */
+		if (*pid != getpid() && procfs_status(*pid, "Uid") == (long)uid &&
+		    procfs_status(*pid, "VmSize") >= 0)
+			vec_push(&target->pids, *pid);
+	}
+	if (!target->pids.len)
+		return error_remedy(error_new("the user %s has no running process", user),
+				    "To run a command as that user, give --user.");
+	return NULL;
 }
 
 static struct error *open_cgroup(struct target *target, const char *path)
@@ -110,8 +148,16 @@ static char *describe(const struct target *target, const struct target_options *
 	} else if (target->kind == TARGET_SYSTEM) {
 		buffer_puts(&text, WHOLE_SYSTEM);
 	}
-	vec_for_each(pid, &target->pids)
-		buffer_printf(&text, "%s%d", text.len ? "," : "pid ", *pid);
+	if (options->uid) {
+		buffer_printf(&text, "user %s", options->uid);
+	} else {
+		vec_for_each(id, target->tids.len ? &target->tids : &target->pids)
+			buffer_printf(&text, "%s%d",
+				      text.len	       ? "," :
+				      target->tids.len ? "tid " :
+							 "pid ",
+				      *id);
+	}
 	if (options->cpus)
 		buffer_printf(&text, " on CPU %s", options->cpus);
 	return buffer_take(&text);
@@ -123,11 +169,15 @@ struct error *target_init(struct target *target, const struct target_options *op
 	bool system = options->all || options->cgroup;
 
 	*target = (struct target){ .cgroup_fd = -1 };
-	if (system && options->pids.len)
-		return error_usage("-p cannot go with -a or --cgroup");
+	if (system && target_options_name_tasks(options))
+		return error_usage("-%c cannot go with -a or --cgroup", options->pids.len ? 'p' :
+									options->uid	  ? 'u' :
+											    't');
+	if (!!options->pids.len + !!options->tids.len + !!options->uid > 1)
+		return error_usage("give only one of -p, -t and -u");
 	if (options->user && !*command)
 		return error_usage("--user needs a command to run");
-	if (options->pids.len)
+	if (target_options_name_tasks(options))
 		target->kind = TARGET_PROCESSES;
 	else if (system || (options->cpus && !*command))
 		target->kind = TARGET_SYSTEM;
@@ -136,7 +186,10 @@ struct error *target_init(struct target *target, const struct target_options *op
 			error_usage("nothing to watch"),
 			"Give a command after --, processes with -p, or the whole system with -a.");
 	TRY(choose_cpus(target, options->cpus));
-	TRY(choose_processes(target, &options->pids));
+	TRY(choose_tasks(target, &options->pids, false));
+	TRY(choose_tasks(target, &options->tids, true));
+	if (options->uid)
+		TRY(choose_users_processes(target, options->uid));
 	if (options->cgroup)
 		TRY(open_cgroup(target, options->cgroup));
 	target->description = describe(target, options, command);
@@ -146,16 +199,34 @@ struct error *target_init(struct target *target, const struct target_options *op
 void target_deinit(struct target *target)
 {
 	vec_deinit(&target->pids);
+	vec_deinit(&target->tids);
 	closep(&target->cgroup_fd);
 	free(target->description);
+}
+
+bool target_includes_thread(const struct target *target, int32_t tid)
+{
+	return !target->tids.len || has_id(&target->tids, tid);
+}
+
+void target_note_refused(const struct target *target, size_t count, struct notes *notes)
+{
+	if (count)
+		note(notes,
+		     "%zu threads of %s are privileged, so they are left out; sudo includes them",
+		     count, target->description);
 }
 
 bool target_is_gone(const struct target *target)
 {
 	if (target->kind != TARGET_PROCESSES)
 		return false;
+	vec_for_each(tid, &target->tids) {
+		if (procfs_thread_is_running(*tid))
+			return false;
+	}
 	vec_for_each(pid, &target->pids) {
-		if (procfs_is_running(*pid))
+		if (!target->tids.len && procfs_is_running(*pid))
 			return false;
 	}
 	return true;

@@ -36,6 +36,8 @@ static bool load_registers(struct unwind_state *state, const struct user_state *
 		if ((user->register_mask & bit) && !c.bad)
 			state->registers.known |= BIT(i);
 	}
+	if (user->pc)
+		state->registers.values[arch->pc] = user->pc;
 	return (state->registers.known & needed) == needed;
 }
 
@@ -194,4 +196,11 @@ bool unwind(struct unwinder *unwinder, const address_space *space, const struct 
 			return false;
 	}
 	return false;
+}
+
+bool unwinder_is_root(struct unwinder *unwinder, struct image *image, uint64_t offset)
+{
+	struct cfi_table *table = unwinder->host ? table_of(unwinder, image, unwinder->host) : NULL;
+
+	return table && cfi_table_rule(table, offset)->kind == CFI_ROOT;
 }

@@ -50,4 +50,7 @@ void unwinder_deinit(struct unwinder *unwinder);
 bool unwind(struct unwinder *unwinder, const address_space *space, const struct user_state *user,
 	    size_t limit, user_frames *ret);
 
+/* Whether the unwind table says that the code at @offset in @image has no caller. */
+bool unwinder_is_root(struct unwinder *unwinder, struct image *image, uint64_t offset);
+
 #endif

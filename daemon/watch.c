@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 #define PROC_POLL_INTERVAL (200 * NS_PER_MS)
@@ -17,9 +18,13 @@ struct error *watch_init(struct watch *watch, const struct target_options *optio
 	*watch = (struct watch){ .options = options, .signal_fd = -1, .command.link = -1 };
 	TRY(target_init(&watch->target, options, command));
 	TRY(command_prepare(&watch->command, command, options->user));
-	vec_for_each(pid, &watch->target.pids)
-		watch->polls_proc |=
-			*vec_push(&watch->processes, (int)syscall(SYS_pidfd_open, *pid, 0)) < 0;
+	raise_file_limit();
+	vec_for_each(pid, &watch->target.pids) {
+		/* A pidfd tells only when a whole process exits. */
+		int fd = watch->target.tids.len ? -1 : (int)syscall(SYS_pidfd_open, *pid, 0);
+
+		watch->polls_proc |= *vec_push(&watch->processes, fd) < 0;
+	}
 	if (watch->target.kind == TARGET_COMMAND)
 		vec_push(&watch->target.pids, watch->command.pid);
 	sigemptyset(&signals);

@@ -32,6 +32,7 @@ void batch_destroy(struct batch *batch)
 	vec_deinit(&batch->released);
 	vec_deinit(&batch->places);
 	vec_deinit(&batch->owners);
+	vec_deinit(&batch->precise_leaves);
 	dictionary_deinit(&batch->added);
 	samples_deinit(&batch->samples);
 	vec_deinit(&batch->losses);
@@ -46,6 +47,11 @@ static struct error *store_batch(const struct namer *namer, struct batch *batch)
 
 	vec_for_each(place, &batch->places)
 		vec_push(&batch->added.frames, namer_frame(namer, place));
+	vec_for_each(leaf, &batch->precise_leaves) {
+		struct stack_node *node = &batch->added.nodes.items[leaf->node];
+
+		node->parent = precise_leaf_parent(namer, leaf, node->parent);
+	}
 	for (size_t i = 0; i < batch->owners.len; i++) {
 		const struct context_owner *owner = &batch->owners.items[i];
 

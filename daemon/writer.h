@@ -6,7 +6,7 @@
 #ifndef OVPROF_DAEMON_WRITER_H
 #define OVPROF_DAEMON_WRITER_H
 
-#include "daemon/namer.h"
+#include "daemon/precise_leaf.h"
 
 /* Whom a context of the batch belongs to. The strings are in the batch's dictionary. */
 struct context_owner {
@@ -21,6 +21,7 @@ struct batch {
 	int64_t time;
 	VEC(struct place) places;	  /* the new frames, before they are named */
 	VEC(struct context_owner) owners; /* one for each new context */
+	VEC(struct precise_leaf) precise_leaves;
 	struct dictionary added;
 	struct samples samples;
 	VEC(struct loss) losses;

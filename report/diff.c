@@ -8,6 +8,7 @@
 #include "report/counts.h"
 #include "report/explain.h"
 #include "report/gaps.h"
+#include "store/event_name.h"
 
 #define FEWEST_SAMPLES 100
 #define SHARE_THAT_GATES 0.01
@@ -43,11 +44,31 @@ double diff_percent(const struct diff_row *row, double amount)
 	return row->of[SIDE_OLD].value > 0 ? 100 * amount / row->of[SIDE_OLD].value : NAN;
 }
 
+/* A lone event matches the other side's however it was spelled: cycles, cycles:P or cpu/cycles/P.
+ */
+static uint64_t event_key(struct diff *diff, const struct event_info *info, enum side side)
+{
+	bool is_lone = true;
+
+	vec_for_each(other, &diff->sides[side]->recording->events)
+		is_lone &= streq(other->info.name, info->name);
+	_cleanup_free_ char *plain = starts_with(info->name, "cpu/") ?
+					     event_name_without_pmu(info->name) :
+					     xstrdup(info->name);
+	_cleanup_free_ char *imprecise = event_name_without_precision(plain);
+	uint64_t exact = profile_text(diff->sides[SIDE_NEW], info->name);
+
+	vec_for_each(other, &diff->sides[!side]->recording->events) {
+		if (streq(other->info.name, info->name))
+			return exact;
+	}
+	return is_lone ? profile_text(diff->sides[SIDE_NEW], imprecise) : exact;
+}
+
 static struct diff_event *event_named(struct diff *diff, const struct event_info *info,
 				      enum side side)
 {
-	struct diff_event *event =
-		table_get(&diff->events, profile_text(diff->sides[SIDE_NEW], info->name));
+	struct diff_event *event = table_get(&diff->events, event_key(diff, info, side));
 
 	event->info[side] = info;
 	event->total.event = event - diff->events.items;
@@ -71,6 +92,29 @@ static struct error *lacks_event(const struct diff *diff, enum side side, const 
 		has.len ? buffer_string(&has) : "none");
 }
 
+/* The part of an encoding that says what is counted. The rest is how precisely, and on which PMU.
+ */
+static char *what_it_counts(const struct event_info *info, bool ignores_config)
+{
+	const char *text = info->encoding ?: "", *modes = strstr(text, "modes=");
+
+	if (!modes)
+		return xstrdup(text);
+	const char *first = ignores_config ? modes : text;
+
+	return xstrndup(first, strchrnul(modes, ' ') - first);
+}
+
+static bool count_the_same(const struct event_info *old, const struct event_info *new)
+{
+	bool by_name = old->pmu || new->pmu || !streq(old->name, new->name);
+	_cleanup_free_ char *before = what_it_counts(old, by_name),
+			    *after = what_it_counts(new, by_name);
+
+	return streq(old->unit, new->unit) &&
+	       (!starts_with(old->encoding ?: "", "type=") || streq(before, after));
+}
+
 static struct error *check_events(const struct diff *diff)
 {
 	vec_for_each(event, &diff->events) {
@@ -78,8 +122,7 @@ static struct error *check_events(const struct diff *diff)
 
 		if (!old || !new)
 			return lacks_event(diff, old ? SIDE_NEW : SIDE_OLD, (old ?: new)->name);
-		if (!streq(old->unit, new->unit) || (starts_with(old->encoding ?: "", "type=") &&
-						     !streq(old->encoding, new->encoding ?: "")))
+		if (!count_the_same(old, new))
 			return error_remedy(
 				error_new("the two have different events: %s is %s, and then %s",
 					  old->name, old->encoding ?: old->unit,
@@ -200,11 +243,39 @@ static struct facts match_key(struct matcher *m, uint64_t by, struct facts *fact
 	return key;
 }
 
-static void add_amount(struct diff_row *to, enum side side, const struct row *row)
+static void add_amount(struct diff_row *to, enum side side, const struct row *row, double scale)
 {
 	to->samples[side] += row->samples;
-	to->of[side].value += (double)row->weight;
-	to->of[side].variance += row->squares;
+	to->of[side].value += (double)row->weight * scale;
+	to->of[side].variance += row->squares * scale * scale;
+}
+
+static void note_multiplexed(struct profile *profile, const struct event_info *event,
+			     const struct count_sum *sum)
+{
+	if (sum->running > 0 && sum->running < sum->enabled)
+		note(profile->notes,
+		     "in %s, %s was multiplexed, and is scaled up from %.0f%% of the time",
+		     profile->recording->path, event->name, count_sum_counted_percent(sum));
+}
+
+/* From weights to the event's unit. A multiplexed event was sampled for only part of the time. */
+static double scale_of(struct profile *profile, const struct event_total *event)
+{
+	const struct recording *r = profile->recording;
+	struct count_sum sum = {};
+
+	vec_for_each(count, &r->counts) {
+		const struct recorded_event *part = &r->events.items[count->event];
+
+		if (streq(part->info.name, event->info->name) &&
+		    profile_selects_run(profile, &r->runs.items[part->run].info))
+			count_sum_add(&sum, &part->info, count);
+	}
+	if (sum.raw <= 0 || count_sum_counted_percent(&sum) >= 100)
+		return event_amount(event->info, 1);
+	note_multiplexed(profile, event->info, &sum);
+	return count_sum_value(&sum) / sum.raw;
 }
 
 static void add_rows(struct matcher *m, enum side side, uint64_t by)
@@ -212,17 +283,24 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 	struct diff *diff = m->diff;
 	const struct result *result = &m->results[side];
 
+	struct diff_event *event = NULL;
+	double scale = 1;
+
 	vec_for_each(row, &result->rows) {
-		struct diff_event *event =
-			event_named(diff, result->events.items[row->event].info, side);
 		struct facts facts = row->facts;
 
-		for_each_field(field, by | BIT(FIELD_EVENT)) {
+		/* The rows come by event. */
+		if (!event || row[-1].event != row->event) {
+			event = event_named(diff, result->events.items[row->event].info, side);
+			scale = scale_of(diff->sides[side], &result->events.items[row->event]);
+		}
+		for_each_field(field, by) {
 			if (fields[field].is_text && side == SIDE_OLD)
 				facts.of[field] = profile_text(diff->sides[SIDE_NEW],
 							       profile_string(diff->sides[side],
 									      facts.of[field]));
 		}
+		facts.of[FIELD_EVENT] = event->key;
 		struct facts key = match_key(m, by, &facts);
 		uint32_t *known = &table_get(&m->matches, key)->row;
 
@@ -230,8 +308,8 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 			vec_push(&diff->rows, { .facts = facts, .event = event->total.event });
 			*known = diff->rows.len;
 		}
-		add_amount(&diff->rows.items[*known - 1], side, row);
-		add_amount(&event->total, side, row);
+		add_amount(&diff->rows.items[*known - 1], side, row, scale);
+		add_amount(&event->total, side, row, scale);
 	}
 }
 
@@ -246,8 +324,7 @@ static struct error *check_enough(struct diff *diff)
 			MIN(event->total.samples[SIDE_OLD], event->total.samples[SIDE_NEW]);
 
 		any |= fewest >= FEWEST_SAMPLES;
-		if (fewest < FEWEST_SAMPLES &&
-		    (event->info[SIDE_NEW]->period || event->info[SIDE_NEW]->frequency))
+		if (fewest < FEWEST_SAMPLES && event_is_sampled(event->info[SIDE_NEW]))
 			err = error_first(
 				err,
 				error_remedy(
@@ -310,32 +387,33 @@ static struct error *add_counts(struct diff *diff, enum side side)
 {
 	struct profile *profile = diff->sides[side];
 	const struct recording *r = profile->recording;
-	double cycles = 0;
+	struct count_sum cycle_sum = {};
 
 	if ((profile->filter.fields & ~FIELDS(FIELD_EVENT, FIELD_HOST)) ||
 	    profile->filter.times.len)
-		return error_usage("saved counts can be chosen by event:, session: and host: only");
+		return error_usage(
+			"saved counts can be chosen by event:, pmu:, session: and host: only");
 	vec_for_each(count, &r->counts) {
 		const struct recorded_event *event = &r->events.items[count->event];
-		struct facts facts = { .of[FIELD_EVENT] = profile_text(profile, event->info.name) };
+		struct facts facts = query_event_facts(profile, event);
 
 		if (!profile_selects_run(profile, &r->runs.items[event->run].info))
 			continue;
-		cycles += event_counts_cycles(&event->info) ? (double)count->value : 0;
-		if (!filter_passes(&profile->filter, &profile->strings, &facts, BIT(FIELD_EVENT)))
-			continue;
-		struct count *sum = &event_named(diff, &event->info, side)->counts[side];
-
-		*sum = (struct count){ .value = sum->value + count->value,
-				       .enabled = sum->enabled + count->enabled,
-				       .running = sum->running + count->running };
+		if (event_counts_cycles(&event->info))
+			count_sum_add(&cycle_sum, &event->info, count);
+		if (filter_passes(&profile->filter, &profile->strings, &facts,
+				  FIELDS(FIELD_EVENT, FIELD_PMU)))
+			count_sum_add(&event_named(diff, &event->info, side)->counts[side],
+				      &event->info, count);
 	}
+	double cycles = count_sum_value(&cycle_sum);
 	double seconds = (double)(r->end_time - r->start_time) / NS_PER_S;
 
 	vec_for_each(event, &diff->events) {
 		double *value = &event->total.of[side].value;
 
-		*value = count_scaled(&event->counts[side]);
+		*value = count_sum_value(&event->counts[side]);
+		note_multiplexed(profile, event->info[side], &event->counts[side]);
 		if (isnan(*value))
 			return error_new("%s has no count of %s, as that never had a counter",
 					 r->path, event->info[side]->name);

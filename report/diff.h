@@ -3,6 +3,7 @@
 #ifndef OVPROF_REPORT_DIFF_H
 #define OVPROF_REPORT_DIFF_H
 
+#include "report/counts.h"
 #include "report/query.h"
 
 struct diff_options {
@@ -38,7 +39,7 @@ struct diff_event {
 	uint64_t key; /* its name */
 	const struct event_info *info[SIDE_COUNT];
 	struct diff_row total;
-	struct count counts[SIDE_COUNT];
+	struct count_sum counts[SIDE_COUNT];
 	const char *unit; /* of the values */
 };
 

@@ -39,6 +39,8 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 				 "Run 'ovprof record -a' beside it, and add that with 'ovprof merge XEN.db host=THAT.db'." },
 	[UNNAMED_HYPERVISOR] = { "it is the hypervisor's code, and its symbols were not at hand",
 				 "Give its xen-syms with --xen, or mount xenfs on /proc/xen before recording." },
+	[UNNAMED_SKID] = { "the counter overflowed just before a switch between user and kernel mode, and its interrupt came after it",
+			   "A few are normal. A precise event, such as cycles:P, avoids them." },
 	[UNNAMED_OTHER] = { "a newer ovprof gave a reason that this one does not know",
 			    "Upgrade ovprof." },
 };
@@ -167,7 +169,7 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 	    profile->recording->samples)
 		return explain_no_match(profile);
 	vec_for_each(event, &result->events) {
-		if (event->weight && !event->info->period && !event->info->frequency)
+		if (event->weight && !event_is_sampled(event->info))
 			note(profile->notes,
 			     "%s was only read, so it is charged to where the next sample of another event fell",
 			     event->info->name);
@@ -182,9 +184,11 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 
 void explain_unnamed(const struct profile *profile, const struct result *result)
 {
-	double share = percent_of(result->unnamed, result->samples);
 	_cleanup_vec_ buffer command = {};
+	double share = 0;
 
+	vec_for_each(row, &result->rows)
+		share += overall_percent(result, row, row->unnamed_weight);
 	if (share < UNNAMED_THAT_MATTERS)
 		return;
 	buffer_puts(&command, "ovprof info");
@@ -192,24 +196,24 @@ void explain_unnamed(const struct profile *profile, const struct result *result)
 		buffer_puts(&command, " -i ");
 		buffer_put_shell_word(&command, profile->recording->path);
 	}
-	note(profile->notes, "%.0f%% of the samples have no name. To see why: %s", share,
+	note(profile->notes, "%.0f%% of the profile has no name. To see why: %s", share,
 	     buffer_string(&command));
 }
 
 void explain_missing_lines(const struct profile *profile, const struct result *result)
 {
 	const char *image = NULL;
-	uint64_t missing = 0;
+	double missing = 0;
 
 	vec_for_each(row, &result->rows) {
 		if (row->facts.of[FIELD_LINE] != NO_VALUE)
 			continue;
-		missing += row->samples;
+		missing += overall_percent(result, row, row->weight);
 		image = image ?: profile_string(profile, row->facts.of[FIELD_IMAGE]);
 	}
-	if (image && percent_of(missing, result->samples) >= UNNAMED_THAT_MATTERS)
+	if (image && missing >= UNNAMED_THAT_MATTERS)
 		note(profile->notes,
-		     "%.0f%% of the samples have no line, such as those in %s. Lines need that very build, "
+		     "%.0f%% of the profile has no line, such as the code in %s. Lines need that very build, "
 		     "compiled with -g, or its debug file; see --image-path and --vmlinux",
-		     percent_of(missing, result->samples), image);
+		     missing, image);
 }

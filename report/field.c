@@ -16,7 +16,7 @@ const struct field_info fields[FIELD_COUNT] = {
 	[FIELD_SYMBOL] = { "symbol", true },	[FIELD_LINE] = { "line", true },
 	[FIELD_ADDRESS] = { "address", false }, [FIELD_DOMAIN_ID] = { "domain_id", false },
 	[FIELD_TIME] = { "time_ms", false },	[FIELD_HOST] = { "host", true },
-	[FIELD_LABELS] = { "label", true },
+	[FIELD_LABELS] = { "label", true },	[FIELD_PMU] = { "pmu", true },
 };
 
 #define SYMBOL_COLUMNS (BIT(FIELD_DOMAIN) | BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL))
@@ -38,6 +38,7 @@ static const struct {
 	{ "cgroup", BIT(FIELD_CGROUP) },
 	{ "cpu", BIT(FIELD_CPU) },
 	{ "event", BIT(FIELD_EVENT) },
+	{ "pmu", BIT(FIELD_PMU) },
 	{ "domain", BIT(FIELD_DOMAIN) },
 	{ "vcpu", BIT(FIELD_VCPU) },
 	{ "mode", BIT(FIELD_MODE) },

@@ -9,6 +9,7 @@
 enum field {
 	/* Of its event. */
 	FIELD_EVENT,
+	FIELD_PMU,
 	FIELD_SESSION,
 	FIELD_HOST,
 	FIELD_LABELS, /* KEY=VALUE,... Only a fleet has any. */

@@ -43,7 +43,7 @@ struct cell {
 		uint32_t groups[PART_COUNT];
 		uint32_t stack, stack_state;
 	} key;
-	uint64_t samples, weight;
+	uint64_t samples, weight, unnamed_weight;
 	double squares;
 };
 
@@ -163,17 +163,18 @@ _inline_ bool combine(struct engine *e, const struct verdict *parts, uint64_t sa
 	}
 	for (; lacking; lacking &= lacking - 1)
 		e->result->lacking[__builtin_ctz(lacking)] += samples;
-	if (!fails && parts[PART_FRAME].unnamed)
-		e->result->unnamed += samples;
+
 	return !fails;
 }
 
-_inline_ void add(struct engine *e, const struct cell_key *key, uint64_t samples, uint64_t weight)
+_inline_ void add(struct engine *e, const struct cell_key *key, uint64_t samples, uint64_t weight,
+		  bool unnamed)
 {
 	struct cell *cell = table_get(&e->cells, *key);
 
 	cell->samples += samples;
 	cell->weight += weight;
+	cell->unnamed_weight += unnamed ? weight : 0;
 	cell->squares += (double)weight * (double)weight;
 }
 
@@ -217,7 +218,7 @@ static void visit_total(struct scan *scan, const struct total *total)
 	struct cell_key key = {};
 
 	if (combine(e, parts, total->samples, &key))
-		add(e, &key, total->samples, total->weight);
+		add(e, &key, total->samples, total->weight, parts[PART_FRAME].unnamed);
 }
 
 static void begin_segment(struct scan *scan)
@@ -296,7 +297,7 @@ static void visit_sample(struct engine *e, const struct dictionary *d, const str
 		return;
 	}
 	if (passes)
-		add(e, &key, 1, sample->weight);
+		add(e, &key, 1, sample->weight, parts[PART_FRAME].unnamed);
 	/*
 	 * A counter that is only read has a weight where the sample fell, but no samples of its
 	 * own.
@@ -304,7 +305,7 @@ static void visit_sample(struct engine *e, const struct dictionary *d, const str
 	for (unsigned int i = 0; i < sample->nr_readings; i++) {
 		parts[PART_EVENT] = e->events.items[readings[i].event];
 		if (combine(e, parts, 0, &key))
-			add(e, &key, 0, readings[i].value);
+			add(e, &key, 0, readings[i].value, parts[PART_FRAME].unnamed);
 	}
 }
 
@@ -372,7 +373,7 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 	vec_reserve(&ret->rows, e.cells.len);
 	vec_for_each(cell, &e.cells)
 		vec_push(&ret->rows, { facts_of(&e, &cell->key), 0, cell->key.stack, cell->samples,
-				       cell->weight, cell->squares });
+				       cell->weight, cell->squares, cell->unnamed_weight });
 	table_deinit(&e.groups);
 	table_deinit(&e.cells);
 	vec_deinit(&e.events);

@@ -6,6 +6,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "store/event_name.h"
 #include "store/model.h"
 
 #define EXCLUDE "-exclude"
@@ -15,25 +16,16 @@ static const struct tag {
 	const char *name;
 	enum field field;
 } tags[] = {
-	{ "symbol", FIELD_SYMBOL },
-	{ "image", FIELD_IMAGE },
-	{ "process", FIELD_PROCESS },
-	{ "thread", FIELD_THREAD },
-	{ "comm", FIELD_THREAD },
-	{ "pid", FIELD_PID },
-	{ "tgid", FIELD_PID },
-	{ "tid", FIELD_TID },
-	{ "cgroup", FIELD_CGROUP },
-	{ "cpu", FIELD_CPU },
-	{ "event", FIELD_EVENT },
-	{ "count", FIELD_PERIOD },
-	{ "unit-mask", FIELD_UNIT_MASK },
-	{ "domain", FIELD_DOMAIN },
-	{ "vcpu", FIELD_VCPU },
-	{ "mode", FIELD_MODE },
-	{ "session", FIELD_SESSION },
-	{ "host", FIELD_HOST },
-	{ "label", FIELD_LABELS },
+	{ "symbol", FIELD_SYMBOL },   { "image", FIELD_IMAGE },
+	{ "process", FIELD_PROCESS }, { "thread", FIELD_THREAD },
+	{ "comm", FIELD_THREAD },     { "pid", FIELD_PID },
+	{ "tgid", FIELD_PID },	      { "tid", FIELD_TID },
+	{ "cgroup", FIELD_CGROUP },   { "cpu", FIELD_CPU },
+	{ "event", FIELD_EVENT },     { "pmu", FIELD_PMU },
+	{ "count", FIELD_PERIOD },    { "unit-mask", FIELD_UNIT_MASK },
+	{ "domain", FIELD_DOMAIN },   { "vcpu", FIELD_VCPU },
+	{ "mode", FIELD_MODE },	      { "session", FIELD_SESSION },
+	{ "host", FIELD_HOST },	      { "label", FIELD_LABELS },
 	{ "time", TAG_TIME },
 };
 
@@ -190,15 +182,21 @@ static bool glob_matches(const char *pattern, const char *text, int flags)
 	return streq(pattern, text) || fnmatch(pattern, text, flags) == 0;
 }
 
-/* cycles also means cycles:u and cpu_core/cycles/. */
-static bool event_matches(const char *pattern, const char *name)
+/* cycles also means cycles:u, and cpu_core/cycles/ means that PMU's part of either. */
+static bool event_matches(const char *pattern, const char *name, const char *pmu)
 {
-	const char *slash = strchr(name, '/');
-	const char *inner = slash && !starts_with(name, "mem:") ? slash + 1 : name;
-	_cleanup_free_ char *base = xstrndup(inner, strcspn(inner, ":/"));
+	_cleanup_free_ char *base = event_name_base(name), *part = event_name_on_pmu(name, pmu);
+	_cleanup_free_ char *base_part = event_name_on_pmu(base, pmu);
+	_cleanup_free_ char *pattern_pmu = event_name_core_pmu(pattern),
+			    *pattern_name = event_name_without_pmu(pattern);
+	const char *const spellings[] = { name, base, part, base_part };
 
-	return glob_matches(pattern, name, FNM_CASEFOLD) ||
-	       glob_matches(pattern, base, FNM_CASEFOLD);
+	array_for_each(spelling, spellings) {
+		if (*spelling && glob_matches(pattern, *spelling, FNM_CASEFOLD))
+			return true;
+	}
+	/* perf puts modifiers after the closing slash. */
+	return pmu && pattern_pmu && streq(pmu, pattern_pmu) && strcaseeq(name, pattern_name);
 }
 
 static bool label_matches(const char *pattern, const char *labels)
@@ -215,10 +213,9 @@ static bool label_matches(const char *pattern, const char *labels)
 static bool text_matches(enum field field, const char *pattern, const char *text)
 {
 	switch (field) {
-	case FIELD_EVENT:
-		return event_matches(pattern, text);
 	case FIELD_LABELS:
 		return label_matches(pattern, text);
+	case FIELD_PMU:
 	case FIELD_HOST:
 	case FIELD_MODE:
 		return glob_matches(pattern, text, FNM_CASEFOLD);
@@ -252,7 +249,14 @@ static bool value_matches(const struct filter_value *value, const struct string_
 		return false;
 	const char *text = string_pool_get(strings, facts->of[field]);
 
-	return value->literal ? streq(value->text, text) : text_matches(field, value->text, text);
+	if (value->literal)
+		return streq(value->text, text);
+	if (field != FIELD_EVENT)
+		return text_matches(field, value->text, text);
+	uint64_t pmu = facts->of[FIELD_PMU];
+
+	return event_matches(value->text, text,
+			     pmu == NO_VALUE ? NULL : string_pool_get(strings, pmu));
 }
 
 /* Each key of a label is as a tag of its own. */

@@ -2,6 +2,7 @@
 #include "report/fleet_query.h"
 
 #include "report/fleet_fields.h"
+#include "store/event_name.h"
 #include "store/fleet/read.h"
 
 typedef VEC(struct fleet_value) value_list;
@@ -108,6 +109,8 @@ static struct error *choose_rows(struct asker *a)
 	uint64_t filtered = filter->fields & ~a->query->ignored;
 
 	choose_times(a);
+	/* The server has the names of an event's parts, which only the catalog can join. */
+	a->judged_here |= filtered & FIELDS(FIELD_EVENT, FIELD_PMU);
 	/* A term such as process:1234 looks at two columns at once. */
 	vec_for_each(value, &filter->values) {
 		if (value->is_range && field_has_id(value->field) && (filtered & BIT(value->field)))
@@ -125,9 +128,11 @@ static void index_catalogue(struct asker *a)
 	struct profile *p = a->profile;
 	const struct recording *r = p->recording;
 
-	vec_for_each(event, &r->events)
-		table_get(&a->events, profile_text(p, event->info.name))->position =
-			event - r->events.items;
+	vec_for_each(event, &r->events) {
+		_cleanup_free_ char *stored = event_name_on_pmu(event->info.name, event->info.pmu);
+
+		table_get(&a->events, profile_text(p, stored))->position = event - r->events.items;
+	}
 	vec_for_each(image, &r->images)
 		table_get(&a->images, profile_text(p, image->info.path))->position =
 			image - r->images.items;
@@ -151,7 +156,7 @@ static uint32_t stack_of(struct asker *a, const struct fleet_row *row, bool cut)
 }
 
 static void add_row(struct asker *a, const struct fleet_row *row, const struct facts *facts,
-		    uint32_t stack)
+		    uint32_t stack, bool unnamed)
 {
 	uint32_t position = table_intern(&a->rows, { *facts, stack });
 
@@ -161,6 +166,7 @@ static void add_row(struct asker *a, const struct fleet_row *row, const struct f
 
 	sum->samples += row->samples;
 	sum->weight += row->weight;
+	sum->unnamed_weight += unnamed ? row->weight : 0;
 	sum->squares += row->squares;
 }
 
@@ -174,8 +180,6 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 		if (a->question.keys & BIT(key))
 			all.of[fleet_fields[key]] = fleet_fact_of(p, key, row->keys[key]);
 	}
-	if (!filter_passes(&p->filter, &p->strings, &all, a->judged_here & ~a->query->ignored))
-		return NULL;
 	const typeof(*a->events.items) *event = table_find(&a->events, all.of[FIELD_EVENT]),
 				       *image = table_find(&a->images, all.of[FIELD_IMAGE]);
 
@@ -183,13 +187,19 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 		return error_remedy(error_new("%s changed while it was being read",
 					      p->recording->path),
 				    "Ask again.");
+	const struct event_info *info = &p->recording->events.items[event->position].info;
+
+	all.of[FIELD_EVENT] = profile_text(p, info->name);
+	all.of[FIELD_PMU] = profile_text(p, info->pmu);
+	if (!filter_passes(&p->filter, &p->strings, &all, a->judged_here & ~a->query->ignored))
+		return NULL;
 	table_get(&a->result->events, all.of[FIELD_EVENT])->selected = true;
 	all.of[FIELD_IMAGE_ROW] = image ? image->position : 0;
 	all.of[FIELD_TIME] = (row->time - p->recording->start_time) / NS_PER_MS;
 	for_each_field(field, a->by)
 		facts.of[field] = all.of[field];
 	query_mark_hosted(p, a->query, &facts);
-	a->result->unnamed += all.of[FIELD_UNNAMED] ? row->samples : 0;
+
 	uint32_t stack = a->query->by_stack ?
 				 stack_of(a, row, all.of[FIELD_STACK_STATE] == STACK_IS_CUT) :
 				 0;
@@ -202,7 +212,7 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 			       &(struct visit){ &facts, stack, &sample, NULL, row->samples },
 			       a->query->data);
 	} else {
-		add_row(a, row, &facts, stack);
+		add_row(a, row, &facts, stack, all.of[FIELD_UNNAMED]);
 	}
 	return NULL;
 }

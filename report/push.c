@@ -3,6 +3,7 @@
 
 #include "report/fleet_fields.h"
 #include "report/query.h"
+#include "store/event_name.h"
 
 static void name_stack(const struct profile *profile, const struct stack_tree *tree, uint32_t leaf,
 		       struct fleet_row *ret)
@@ -35,16 +36,21 @@ static struct error *push_part(struct fleet_writer *writer, const struct chunk_r
 	_cleanup_result_ struct result result = {};
 	struct fleet_row named = {};
 
+	query.by |= BIT(FIELD_PMU);
 	array_for_each(field, fleet_fields)
 		query.by |= BIT(*field);
 	struct error *err = query_run(profile, &query, &result);
 
 	for (size_t i = 0; !err && i < result.rows.len; i++) {
 		const struct row *row = &result.rows.items[i];
+		_cleanup_free_ char *event =
+			event_name_on_pmu(profile_string(profile, row->facts.of[FIELD_EVENT]),
+					  profile_string(profile, row->facts.of[FIELD_PMU]));
 
 		for (enum fleet_key key = 0; key < FLEET_KEY_COUNT; key++)
 			named.keys[key] =
 				fleet_value_of(profile, key, row->facts.of[fleet_fields[key]]);
+		named.keys[FLEET_EVENT].text = event;
 		name_stack(profile, &result.stacks, row->stack, &named);
 		named.time = (int64_t)row->facts.of[FIELD_TIME] * NS_PER_MS;
 		named.samples = row->samples;

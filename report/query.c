@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/query.h"
 
+#include <math.h>
+
 #include "report/file_query.h"
 #include "report/fleet_query.h"
 
@@ -10,6 +12,7 @@ struct facts query_event_facts(struct profile *p, const struct recorded_event *e
 	struct facts facts = {};
 
 	facts.of[FIELD_EVENT] = profile_text(p, event->info.name);
+	facts.of[FIELD_PMU] = profile_text(p, event->info.pmu);
 	facts.of[FIELD_SESSION] = profile_text(p, run->session);
 	facts.of[FIELD_HOST] = profile_text(p, run->host);
 	facts.of[FIELD_LABELS] = NO_VALUE;
@@ -99,6 +102,19 @@ struct error *query_run(struct profile *profile, const struct query *query, stru
 
 	sum_and_sort((struct ordering){ profile, by }, ret);
 	return err;
+}
+
+double result_percent_of_all(struct profile *profile, const struct result *result)
+{
+	_cleanup_result_ struct result all = {};
+	double samples = 0;
+
+	if (failed(query_run(profile,
+			     &(struct query){ .ignored = UINT64_MAX, .ignores_time = true }, &all)))
+		return NAN;
+	vec_for_each(event, &result->events)
+		samples += weighted_samples(table_get(&all.events, event->key), event->weight);
+	return all.samples ? 100 * samples / (double)all.samples : 0;
 }
 
 void result_deinit(struct result *result)

@@ -35,7 +35,8 @@ struct row {
 	uint32_t event;	    /* a position in the result's events */
 	uint32_t stack;	    /* in the result's tree */
 	uint64_t samples, weight;
-	double squares; /* the sum of those of the samples' weights */
+	double squares;		 /* the sum of those of the samples' weights */
+	uint64_t unnamed_weight; /* known only if grouped by symbol */
 };
 
 /* Events of the same name, from different runs, are one. */
@@ -52,8 +53,8 @@ struct result {
 	rows; /* by event, by time if that is a field, and then the heaviest first */
 	TABLE(struct event_total) events;
 	uint64_t samples;
-	bool is_wider;		       /* than the filter, some of whose terms were ignored */
-	uint64_t unnamed;	       /* samples; known only if grouped by symbol */
+	bool is_wider; /* than the filter, some of whose terms were ignored */
+
 	uint64_t lacking[FIELD_COUNT]; /* samples that have no value for a field that is filtered on
 					*/
 	struct stack_tree stacks;
@@ -71,6 +72,24 @@ static inline struct frame result_frame(const struct result *result, uint64_t va
 			       result->frames.items[value].key.function };
 }
 
+/*
+ * How many samples of average weight @weight comes to. That is the number of samples where the
+ * period is fixed. Unlike weights, these can be added up across events.
+ */
+static inline double weighted_samples(const struct event_total *event, uint64_t weight)
+{
+	return event->weight ? (double)weight / (double)event->weight * (double)event->samples : 0;
+}
+
+/* What @weight of the row's event is, as a percentage of all the result's events together. */
+static inline double overall_percent(const struct result *result, const struct row *row,
+				     uint64_t weight)
+{
+	return result->samples ? 100 * weighted_samples(&result->events.items[row->event], weight) /
+					 (double)result->samples :
+				 0;
+}
+
 /* The 95% interval of the row's percentage. The query must have asked for squares. */
 struct interval row_interval(const struct result *result, const struct row *row);
 
@@ -83,6 +102,8 @@ struct facts query_event_facts(struct profile *profile, const struct recorded_ev
 void query_mark_hosted(struct profile *profile, const struct query *query, struct facts *facts);
 
 struct error *query_run(struct profile *profile, const struct query *query, struct result *ret);
+/* What percentage of the whole recording passed the filter. NAN if that cannot be read. */
+double result_percent_of_all(struct profile *profile, const struct result *result);
 void result_deinit(struct result *result);
 #define _cleanup_result_ _cleanup_(result_deinit)
 

@@ -33,21 +33,20 @@ struct symbolizer {
 	struct image_state *images;
 	bool sought_names, renames;
 	struct string_pool names;
+	word_list releases; /* of the kernels of its runs, then NULL */
 	source_frames source;
 };
 
 static struct wanted_image wanted_for(const struct symbolizer *s, const struct image_state *image)
 {
 	const struct image_info *info = &image->info;
-	const char *release = s->recording->runs.len ? s->recording->runs.items[0].info.kernel :
-						       NULL;
 	bool in_kernel = info->kind == IMAGE_KERNEL || info->kind == IMAGE_MODULE;
 
 	return (struct wanted_image){ info->path,
 				      info->build_id,
 				      info->checksum,
 				      info->symbol_file,
-				      in_kernel ? release ?: "" : NULL,
+				      in_kernel ? s->releases.items : NULL,
 				      image->binary };
 }
 
@@ -221,6 +220,43 @@ static struct error *check_firmware(const struct symbolizer *s)
 		"Give that very build. The names of its functions are in the recording already.");
 }
 
+static void list_releases(struct symbolizer *s)
+{
+	vec_for_each(run, &s->recording->runs) {
+		size_t known = s->names.strings.len;
+
+		if (string_pool_id(&s->names, run->info.kernel) > known)
+			vec_push(&s->releases, run->info.kernel);
+	}
+	vec_push(&s->releases, NULL);
+}
+
+/* A daemon's recording can span several kernels or Xens, so a file is refused only if it fits none.
+ */
+static struct error *use_given_system(struct symbolizer *s, bool is_xen)
+{
+	_cleanup_error_ struct error *refusal = NULL;
+	bool matched = false;
+
+	vec_for_each(recorded, &s->recording->images) {
+		struct image_state *image = &s->images[recorded - s->recording->images.items];
+		const struct image_info *info = &recorded->info;
+
+		if (is_xen ? info->kind != IMAGE_HYPERVISOR && !streq(info->path, "[hypervisor]") :
+			     info->kind != IMAGE_KERNEL || recorded->domain != UNKNOWN)
+			continue;
+		struct error *err = is_xen ? use_given_xen(s, image) :
+					     use_given_kernel(s, image, s->finder.vmlinux);
+
+		matched |= !err;
+		refusal = error_first(refusal, err);
+	}
+	if (matched && refusal)
+		note(s->notes, "%s matches only some of the boots in %s",
+		     is_xen ? s->finder.xen : s->finder.vmlinux, s->recording->path);
+	return matched ? NULL : take(refusal);
+}
+
 static struct error *use_given_files(struct symbolizer *s)
 {
 	const struct finder *finder = &s->finder;
@@ -239,12 +275,11 @@ static struct error *use_given_files(struct symbolizer *s)
 		image->info = recorded->info;
 		if (image->info.kind == IMAGE_KERNEL && of_guest && !image->info.anchor)
 			complete_guest_image(s, recorded);
-		else if (image->info.kind == IMAGE_KERNEL && !of_guest && finder->vmlinux)
-			TRY(use_given_kernel(s, image, finder->vmlinux));
-		else if (finder->xen && (image->info.kind == IMAGE_HYPERVISOR ||
-					 streq(image->info.path, "[hypervisor]")))
-			TRY(use_given_xen(s, image));
 	}
+	if (finder->vmlinux)
+		TRY(use_given_system(s, false));
+	if (finder->xen)
+		TRY(use_given_system(s, true));
 	vec_for_each(option, &finder->guest_images)
 		TRY(use_guest_image(s, option));
 	return NULL;
@@ -260,6 +295,7 @@ struct error *symbolizer_create(struct recording *recording, const struct symbol
 	s->recording = recording;
 	s->notes = notes;
 	s->images = xcalloc(recording->images.len, sizeof(*s->images));
+	list_releases(s);
 	TRY(finder_init(&s->finder, options, ELF_ACCESS_MAP));
 	s->finder.debuginfod = debuginfod_create(notes);
 	TRY(use_given_files(s));
@@ -287,6 +323,7 @@ void symbolizer_destroy(struct symbolizer *s)
 	debuginfod_destroy(s->finder.debuginfod);
 	finder_deinit(&s->finder);
 	string_pool_deinit(&s->names);
+	vec_deinit(&s->releases);
 	vec_deinit(&s->source);
 	free(s);
 }
@@ -297,7 +334,7 @@ static void find_binary(struct symbolizer *s, struct image_state *image)
 	struct wanted_image wanted = wanted_for(s, image);
 	struct finder finder = s->finder;
 
-	if (image->sought_binary || wanted.kernel_release)
+	if (image->sought_binary || wanted.kernel_releases)
 		return;
 	image->sought_binary = true;
 	if (image->info.kind != IMAGE_FILE)

@@ -50,7 +50,7 @@ bool recordings_share_a_run(const struct recording *a, const struct recording *b
 static bool samples_event(const struct recording *r, const char *name)
 {
 	vec_for_each(event, &r->events) {
-		if (streq(event->info.name, name) && (event->info.period || event->info.frequency))
+		if (streq(event->info.name, name) && event_is_sampled(&event->info))
 			return true;
 	}
 	return false;

@@ -31,6 +31,7 @@ const char *const unnamed_names[UNNAMED_COUNT] = {
 	[UNNAMED_GUEST_KERNEL] = "guest-kernel",
 	[UNNAMED_NO_PROCESS] = "no-process",
 	[UNNAMED_HYPERVISOR] = "hypervisor",
+	[UNNAMED_SKID] = "skid",
 	[UNNAMED_OTHER] = "other",
 };
 

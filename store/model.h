@@ -35,11 +35,24 @@ struct run_info {
 struct event_info {
 	const char *name;
 	const char *encoding;
-	const char *unit; /* of weights: "ns", "cycles" or "events" */
+	const char *unit; /* of weights and counts: "ns", "cycles", "events" or the PMU's own */
 	uint64_t period;  /* one of these two, or neither if the event is only counted */
 	uint64_t frequency;
 	int64_t unit_mask;
+	const char *pmu; /* if it counts on some CPUs only. See store/event_name.h. */
+	double scale;	 /* if it is not 0, a weight or a count times this is in `unit` */
 };
+
+/* A weight or a count, in the event's unit. */
+static inline double event_amount(const struct event_info *event, double raw)
+{
+	return event->scale ? raw * event->scale : raw;
+}
+
+static inline bool event_is_sampled(const struct event_info *event)
+{
+	return event->period || event->frequency;
+}
 
 /* The host, a guest or a piece of firmware. */
 struct domain_info {
@@ -114,6 +127,7 @@ enum unnamed {
 	UNNAMED_GUEST_KERNEL,
 	UNNAMED_NO_PROCESS,
 	UNNAMED_HYPERVISOR,
+	UNNAMED_SKID,
 	UNNAMED_OTHER,
 	UNNAMED_COUNT,
 };

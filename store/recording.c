@@ -2,9 +2,11 @@
 #include "store/recording.h"
 
 #include <libgen.h>
+#include <math.h>
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "store/migration.h"
 #include "store/schema.h"
 #include "store/sql.h"
 
@@ -78,10 +80,7 @@ static void load_runs(struct recording *r)
 
 static void load_events(struct recording *r)
 {
-	sql_for_each_row(row, r->sql,
-			 "SELECT id, run, name, encoding, unit, period, frequency, unit_mask"
-			 " FROM events ORDER BY id",
-			 NULL) {
+	sql_for_each_row(row, r->sql, "SELECT * FROM events ORDER BY id", NULL) {
 		struct recorded_event *event = table_get(&r->events, sql_int(row, 0));
 
 		event->run = recording_position(r, &r->runs, sql_int(row, 1));
@@ -92,6 +91,8 @@ static void load_events(struct recording *r)
 			.period = sql_int(row, 5),
 			.frequency = sql_int(row, 6),
 			.unit_mask = sql_int_or(row, 7, UNKNOWN),
+			.pmu = text(r, row, 8),
+			.scale = isnormal(sql_real(row, 9)) ? fabs(sql_real(row, 9)) : 0,
 		};
 	}
 	sql_for_each_row(
@@ -255,6 +256,7 @@ struct error *recording_open(const char *path, struct recording **ret)
 	load_code(r);
 	load_segments(r);
 	TRY(sql_check(r->sql));
+	recording_upgrade_catalog(r);
 	*ret = take(r);
 	return NULL;
 }
@@ -304,7 +306,7 @@ struct error *recording_copy(struct recording *r, const char *path)
 bool recording_only_counts(const struct recording *r)
 {
 	vec_for_each(event, &r->events) {
-		if (event->info.period || event->info.frequency)
+		if (event_is_sampled(&event->info))
 			return false;
 	}
 	return true;

@@ -4,7 +4,7 @@
 #define OVPROF_STORE_SCHEMA_H
 
 #define APPLICATION_ID 0x4f565046 /* OVPF */
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 extern const char schema_tables[];
 extern const char schema_views[];

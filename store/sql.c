@@ -69,6 +69,8 @@ static int bind_value(sqlite3_stmt *stmt, int position, const struct sql_value *
 	switch (value->type) {
 	case SQLITE_INTEGER:
 		return sqlite3_bind_int64(stmt, position, value->number);
+	case SQLITE_FLOAT:
+		return sqlite3_bind_double(stmt, position, value->real);
 	case SQLITE_TEXT:
 		return sqlite3_bind_text(stmt, position, value->data, -1, SQLITE_STATIC);
 	case SQLITE_BLOB:

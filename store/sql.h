@@ -28,24 +28,16 @@ struct sql_value {
 	int type; /* SQLITE_INTEGER and so on; 0 ends a list */
 	int64_t number;
 	const void *data;
+	double real;
 };
 
-#define SQL_INT(n)                                 \
-	{                                          \
-		SQLITE_INTEGER, (int64_t)(n), NULL \
-	}
-#define SQL_INT_IF(known, n)                                               \
-	{                                                                  \
-		(known) ? SQLITE_INTEGER : SQLITE_NULL, (int64_t)(n), NULL \
-	}
-#define SQL_TEXT(s)                 \
-	{                           \
-		SQLITE_TEXT, 0, (s) \
-	}
-#define SQL_BLOB(b)                                              \
-	{                                                        \
-		SQLITE_BLOB, (int64_t)(b)->len, (b)->items ?: "" \
-	}
+/* clang-format off */
+#define SQL_INT(n) { .type = SQLITE_INTEGER, .number = (int64_t)(n) }
+#define SQL_INT_IF(known, n) { .type = (known) ? SQLITE_INTEGER : SQLITE_NULL, .number = (int64_t)(n) }
+#define SQL_REAL_IF(known, x) { .type = (known) ? SQLITE_FLOAT : SQLITE_NULL, .real = (x) }
+#define SQL_TEXT(s) { .type = SQLITE_TEXT, .data = (s) }
+#define SQL_BLOB(b) { .type = SQLITE_BLOB, .number = (int64_t)(b)->len, .data = (b)->items ?: "" }
+/* clang-format on */
 #define SQL_VALUES(...) ((const struct sql_value[]){ __VA_ARGS__, {} })
 
 /* @location is a path, or a URI if @flags say so. */
@@ -67,9 +59,22 @@ int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *value
 #define sql_for_each_row(row, sql, text, values) \
 	for (sqlite3_stmt *row = sql_query(sql, text, values); sql_next(sql, row);)
 
+/* A column past the end reads as NULL, as do those that a later format added to a table. */
+static inline bool sql_is_null(sqlite3_stmt *row, int column)
+{
+	return column >= sqlite3_column_count(row) ||
+	       sqlite3_column_type(row, column) == SQLITE_NULL;
+}
+
 static inline const char *sql_text(sqlite3_stmt *row, int column)
 {
-	return (const char *)sqlite3_column_text(row, column);
+	return column < sqlite3_column_count(row) ? (const char *)sqlite3_column_text(row, column) :
+						    NULL;
+}
+
+static inline double sql_real(sqlite3_stmt *row, int column)
+{
+	return sql_is_null(row, column) ? 0 : sqlite3_column_double(row, column);
 }
 
 static inline int64_t sql_int(sqlite3_stmt *row, int column)
@@ -79,7 +84,7 @@ static inline int64_t sql_int(sqlite3_stmt *row, int column)
 
 static inline int64_t sql_int_or(sqlite3_stmt *row, int column, int64_t if_null)
 {
-	return sqlite3_column_type(row, column) == SQLITE_NULL ? if_null : sql_int(row, column);
+	return sql_is_null(row, column) ? if_null : sql_int(row, column);
 }
 
 static inline struct cursor sql_blob(sqlite3_stmt *row, int column)

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "config.h"
 #include "store/file.h"
+#include "store/migration.h"
 #include "store/open_segment.h"
 #include "store/retention.h"
 #include "store/schema.h"
@@ -138,9 +139,11 @@ static struct error *reopen(const char *path, struct store_writer **ret)
 		return error_remedy(error_new("%s has a newer format than this ovprof writes",
 					      path),
 				    "Upgrade ovprof, or move the file away.");
-	/* By way of that, entering the mode has no journal either. */
+	/* Switch to journal_mode=MEMORY first, so that enabling WAL leaves no rollback journal if
+	 * we are killed. */
 	if (!sql_value_of(&w->sql, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", NULL))
 		sql_script(&w->sql, WITHOUT_WAL "; PRAGMA journal_mode = WAL");
+	store_migrate(&w->sql);
 	return sql_check(&w->sql);
 }
 
@@ -194,12 +197,13 @@ void store_begin_run(struct store_writer *w, const struct run_info *run,
 	for (size_t i = 0; i < nr_events; i++) {
 		const struct event_info *e = &events[i];
 
-		sql_run(&w->sql, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		sql_run(&w->sql, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 			SQL_VALUES(SQL_INT(w->first_event + i), SQL_INT(w->run), SQL_TEXT(e->name),
 				   SQL_TEXT(e->encoding), SQL_TEXT(e->unit),
 				   SQL_INT_IF(e->period, e->period),
 				   SQL_INT_IF(e->frequency, e->frequency),
-				   SQL_INT_IF(e->unit_mask != UNKNOWN, e->unit_mask)));
+				   SQL_INT_IF(e->unit_mask != UNKNOWN, e->unit_mask),
+				   SQL_TEXT(e->pmu), SQL_REAL_IF(e->scale != 0, e->scale)));
 	}
 }
 

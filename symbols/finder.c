@@ -179,9 +179,10 @@ void finder_kernel_paths(const struct finder *finder, const struct wanted_image 
 		vec_push(ret, xstrdup(wanted->symbol_file));
 	add_indexed(finder, "vmlinux", ret);
 	add_indexed(finder, "vmlinuz", ret);
-	array_for_each(place, places)
-		add_path(ret, "%s%s%s%s", finder->root, (*place)[0], wanted->kernel_release ?: "",
-			 (*place)[1]);
+	for (const char *const *release = wanted->kernel_releases; release && *release; release++) {
+		array_for_each(place, places)
+			add_path(ret, "%s%s%s%s", finder->root, (*place)[0], *release, (*place)[1]);
+	}
 }
 
 /* The kernel spells a dash in a module's name as an underscore. */
@@ -196,17 +197,12 @@ static bool is_module_file(const char *path, const char *module)
 	return starts_with(file, ".ko");
 }
 
-static void add_module_paths(const struct finder *finder, const struct wanted_image *wanted,
-			     string_list *paths)
+static void add_installed_module(const struct finder *finder, const char *release,
+				 const char *module, string_list *paths)
 {
-	const char *release = wanted->kernel_release, *module = path_basename(wanted->path);
 	_cleanup_free_ char *list =
 		read_small_file("%s/lib/modules/%s/modules.dep", finder->root, release);
 
-	vec_for_each(file, &finder->files) {
-		if (is_module_file(*file, module))
-			vec_push(paths, xstrdup(*file));
-	}
 	for (char *rest = list, *line; (line = strsep(&rest, "\n"));) {
 		char *file = strsep(&line, ":");
 
@@ -216,6 +212,19 @@ static void add_module_paths(const struct finder *finder, const struct wanted_im
 		add_path(paths, "%s/usr/lib/debug/lib/modules/%s/%.*s.ko", finder->root, release,
 			 (int)(strstr(path_basename(file), ".ko") - file), file);
 	}
+}
+
+static void add_module_paths(const struct finder *finder, const struct wanted_image *wanted,
+			     string_list *paths)
+{
+	const char *module = path_basename(wanted->path);
+
+	vec_for_each(file, &finder->files) {
+		if (is_module_file(*file, module))
+			vec_push(paths, xstrdup(*file));
+	}
+	for (const char *const *release = wanted->kernel_releases; *release; release++)
+		add_installed_module(finder, *release, module, paths);
 }
 
 static void add_build_id_paths(const struct finder *finder, const char *id, string_list *paths)
@@ -269,7 +278,7 @@ static void list_candidates(const struct finder *finder, const struct wanted_ima
 		}
 		if (wanted->symbol_file)
 			vec_push(paths, xstrdup(wanted->symbol_file));
-		if (wanted->kernel_release)
+		if (wanted->kernel_releases)
 			add_module_paths(finder, wanted, paths);
 		else
 			add_indexed(finder, path_basename(path), paths);
@@ -325,7 +334,7 @@ static struct elf_file *try_candidate(const struct finder *finder, const char *p
 {
 	_cleanup_elf_ struct elf_file *file = NULL;
 	/* A user's debug link must not have the daemon unpack gigabytes, only to refuse them. */
-	bool may_unpack = finder->access == ELF_ACCESS_MAP || wanted->kernel_release;
+	bool may_unpack = finder->access == ELF_ACCESS_MAP || wanted->kernel_releases;
 	_cleanup_error_ struct error *err =
 		may_unpack ? elf_file_open(path, finder->access, &file) :
 			     elf_file_adopt(open_regular(path, 0), path, finder->access, &file);

@@ -48,9 +48,10 @@ const struct guest_image *finder_guest_image(const struct finder *finder, const 
 struct wanted_image {
 	const char *path;
 	const char *build_id, *checksum;
-	const char *symbol_file;    /* one that served before */
-	const char *kernel_release; /* for a kernel or a module */
-	struct elf_file *binary;    /* if it is at hand */
+	const char *symbol_file; /* one that served before */
+	const char *const
+		*kernel_releases; /* for a kernel or a module: those it may be of, then NULL */
+	struct elf_file *binary;  /* if it is at hand */
 };
 
 enum wanted_part {

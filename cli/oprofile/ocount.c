@@ -28,7 +28,7 @@ static const struct option_spec specs[] = {
 	{ "output-file", 'f', OPTION_STRING, FIELD(output), "FILE", "write to FILE" },
 	{ "brief-format", 'b', OPTION_FLAG, FIELD(brief), NULL,
 	  "as lines of [CPU,]EVENT,COUNT,PERCENT" },
-	REFUSED("thread-list", 'r', "TIDS", "whole processes are counted"),
+	{ "thread-list", 'r', OPTION_LIST, FIELD(options.target.tids), "TIDS", "running threads" },
 	REFUSED("separate-thread", 't', NULL,
 		"'ovprof record' and 'ovprof report --by thread' tell threads apart"),
 	VERBOSE,
@@ -57,7 +57,9 @@ static struct error *show_counts(const struct event_info *events, size_t nr_even
 
 	if (!counts)
 		return NULL;
-	count_rows_add(&rows, &(struct metrics){}, events, nr_events, counts, nr_counts);
+	count_rows_add(&rows,
+		       &(struct count_table){ events, nr_events, &(struct metrics){}, false },
+		       counts, nr_counts);
 	if (o->brief)
 		print_brief(o, &rows);
 	else

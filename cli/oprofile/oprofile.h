@@ -19,14 +19,6 @@ struct error *command_ophelp(struct invocation *invocation);
 #define OPERF_SESSION_DIR "oprofile_data"
 
 /* @argument is NULL for a flag. */
-#define IGNORED(name, letter, argument, why)                   \
-	{                                                      \
-		name, letter, OPTION_IGNORED, 0, argument, why \
-	}
-#define REFUSED(name, letter, argument, why)                   \
-	{                                                      \
-		name, letter, OPTION_REFUSED, 0, argument, why \
-	}
 #define VERBOSE IGNORED("verbose", 'V', NULL, "'ovprof info' has the particulars")
 
 /* As verb_parse(), with -? and --version, which also sets line->help. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/perf_options.h"
 #include "cli/top/screen.h"
 #include "cli/top/session.h"
 #include "cli/verb.h"
@@ -37,7 +38,8 @@ struct error *verb_top(struct invocation *invocation)
 			"  sudo ovprof top -g\n  ovprof top mode:user -- ./server\n  sudo ovprof top -i @daemon\n",
 		.groups = { { input_option_specs, &model.input },
 			    { specs, &model.annotate.source_paths },
-			    RECORD_OPTION_GROUPS(&options) },
+			    RECORD_OPTION_GROUPS(&options),
+			    { perf_record_specs, &options } },
 		.takes_operands = true,
 	};
 	struct top_session session = { .messages = -1 };
@@ -51,9 +53,10 @@ struct error *verb_top(struct invocation *invocation)
 	if (model.input.session_dir)
 		model.input.input = input_name(&model.input);
 	if (model.input.input &&
-	    (*command || options.output || options.target.all || options.target.pids.len ||
-	     options.events.len || options.target.cpus || options.target.cgroup ||
-	     options.frequency || options.period || options.source))
+	    (*command || options.output || options.target.all ||
+	     target_options_name_tasks(&options.target) || options.events.len ||
+	     options.target.cpus || options.target.cgroup || options.frequency || options.period ||
+	     options.source))
 		return error_remedy(
 			error_usage(
 				"with -i, top only reads: it takes no command, and no options for recording"),

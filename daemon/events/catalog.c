@@ -6,7 +6,11 @@
 
 struct error *event_catalog_init(struct event_catalog *catalog, const char *cpu_type)
 {
-	*catalog = (struct event_catalog){ .pmu_directory = "/sys/bus/event_source/devices" };
+	*catalog = (struct event_catalog){ .pmu_directory = "/sys/bus/event_source/devices",
+					   .tracing_directory =
+						   access("/sys/kernel/tracing/events", X_OK) == 0 ?
+							   "/sys/kernel/tracing" :
+							   "/sys/kernel/debug/tracing" };
 	if (cpu_type) {
 		TRY(cpu_tables_find_type(cpu_type, &catalog->cpu_type));
 		catalog->is_intel = cpu_tables_is_intel(catalog->cpu_type);

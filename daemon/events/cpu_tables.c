@@ -108,20 +108,60 @@ static char *table_spelling(const char *text)
 	return xstrdup(text);
 }
 
-static bool find_event(const struct event_catalog *catalog, const char *text, pfm_event_info_t *ret)
+/* Whether libpfm4's @table, such as adl_grt or arm_ac55, is the one for the kernel's @pmu. */
+static bool is_table_of(const char *table, const char *pmu)
 {
-	_cleanup_free_ char *name = table_spelling(text);
-	char *after_pmu = strstr(name, "::") ? strstr(name, "::") + 2 : name;
+	const char *cortex = strstr(pmu, "_cortex_a");
 
-	after_pmu[strcspn(after_pmu, ":.")] = '\0';
-	return load_tables(catalog) && is_core_event(pfm_find_event(name), ret);
+	if (cortex)
+		return streq(starts_with(table, "arm_ac") ?: "", cortex + strlen("_cortex_a"));
+	return streq(table, streq(pmu, "cpu_core") ? "adl_glc" :
+			    streq(pmu, "cpu_atom") ? "adl_grt" :
+						     "");
+}
+
+/* Arm's architecture gives the events below 0x40 the same numbers on every core. */
+static bool is_common_arm_event(const char *table, const pfm_event_info_t *info)
+{
+	return starts_with(table, "arm_") && info->code < 0x40;
+}
+
+/*
+ * Returns @text as libpfm4 has to be given it, or NULL if it has no such event. The caller frees
+ * it. A name can have another code on each kind of core, so only that core's own table will do.
+ */
+static char *find_event(const struct event_catalog *catalog, const char *text,
+			pfm_event_info_t *ret)
+{
+	_cleanup_free_ char *spelled = table_spelling(text);
+	const char *name = strstr(spelled, "::") ? strstr(spelled, "::") + 2 : spelled;
+
+	for (int id = 0; id < PFM_PMU_MAX && load_tables(catalog); id++) {
+		pfm_pmu_info_t table = { .size = sizeof(table) };
+
+		if (pfm_get_pmu_info(id, &table) != PFM_SUCCESS || !table.is_present)
+			continue;
+		_cleanup_free_ char *whole = xasprintf("%s::%s", table.name, name);
+		_cleanup_free_ char *bare =
+			xasprintf("%s::%.*s", table.name, (int)strcspn(name, ":."), name);
+
+		if ((name != spelled && !strcaseeq(whole, spelled)) ||
+		    !is_core_event(pfm_find_event(bare), ret))
+			continue;
+		if (!catalog->pmu || is_table_of(table.name, catalog->pmu) ||
+		    is_common_arm_event(table.name, ret))
+			return take(whole);
+	}
+	return NULL;
 }
 
 bool cpu_tables_know(const struct event_catalog *catalog, const char *text)
 {
 	pfm_event_info_t info;
 
-	return find_event(catalog, text, &info);
+	_cleanup_free_ char *found = find_event(catalog, text, &info);
+
+	return found != NULL;
 }
 
 struct unit_mask {
@@ -172,14 +212,14 @@ static void set_config(struct event *event, uint64_t config)
 struct error *cpu_tables_encode(const struct event_catalog *catalog, const char *text,
 				struct event *event)
 {
-	_cleanup_free_ char *spelled = table_spelling(text);
 	uint64_t codes[8] = {};
 	pfm_pmu_encode_arg_t encoding = { .codes = codes,
 					  .count = ARRAY_SIZE(codes),
 					  .size = sizeof(encoding) };
 	pfm_event_info_t info;
+	_cleanup_free_ char *spelled = find_event(catalog, text, &info);
 
-	if (!find_event(catalog, text, &info))
+	if (!spelled)
 		return error_usage("this CPU has no such event");
 	int status =
 		pfm_get_os_event_encoding(spelled, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &encoding);
@@ -229,8 +269,9 @@ struct error *cpu_tables_encode_mask(const struct event_catalog *catalog, const 
 {
 	_cleanup_vec_ unit_masks masks = {};
 	pfm_event_info_t info;
+	_cleanup_free_ char *found = find_event(catalog, name, &info);
 
-	if (!find_event(catalog, name, &info))
+	if (!found)
 		return error_usage("this CPU has no such event");
 	free(list_masks(&info, &masks));
 	/* An event without unit masks may have one built into its code. */

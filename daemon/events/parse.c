@@ -7,6 +7,8 @@
  *   NAME:COUNT[:MASK[:KERNEL[:USER]]]     OProfile's, known by the number after the name
  *   NAME[:MASK...][:MODIFIERS]            perf's, libpfm4's, a raw rNNNN or a tracepoint
  */
+#include "daemon/events/parse.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -15,6 +17,7 @@
 #include "daemon/events/cpu_tables.h"
 #include "daemon/events/generic.h"
 #include "daemon/events/pmu.h"
+#include "daemon/events/tracepoints.h"
 
 #define MAX_UNIT_MASK 0xff
 #define COUNTER_MASK_SHIFT 24
@@ -22,15 +25,9 @@
 struct parser {
 	const struct event_catalog *catalog;
 	struct event event;
-	char *pmu; /* if the head named one */
+	bool names_pmu; /* the head is the name of the catalog's PMU */
 	bool labelled;
 };
-
-static void parser_deinit(struct parser *p)
-{
-	event_deinit(&p->event);
-	free(p->pmu);
-}
 
 static char *in_case(const char *text, int (*convert)(int))
 {
@@ -49,9 +46,11 @@ static void extend_name(struct parser *p, const char *separator, const char *mor
 	p->event.name = name;
 }
 
+#define MODIFIERS "ukhpUKPGHISDWe"
+
 static bool are_modifiers(const char *text)
 {
-	return *text && !text[strspn(text, "ukhpUKPGH")];
+	return *text && !text[strspn(text, MODIFIERS)];
 }
 
 static void choose_modes(struct event *event, bool user, bool kernel, bool hypervisor)
@@ -62,28 +61,61 @@ static void choose_modes(struct event *event, bool user, bool kernel, bool hyper
 	event->modes_chosen = true;
 }
 
-/* Only G and H, for guest and host, keep their case, as h is the hypervisor. */
-static struct error *apply_modifiers(struct parser *p, const char *separator, char *text)
+/* A lone P asks for the highest precision. Otherwise each p counts, in either case. */
+static void choose_precision(struct event *event, char *text)
 {
-	struct perf_event_attr *attr = &p->event.attr;
+	char *first = strpbrk(text, "pP");
 	unsigned int precise = 0;
+
+	if (!first)
+		return;
+	event->precise_max = *first == 'P' && !strpbrk(first + 1, "pP");
+	for (char *s = first; !event->precise_max && (s = strpbrk(s, "pP")); *s++ = 'p')
+		precise++;
+	event->attr.precise_ip = MIN(precise, 3);
+}
+
+/* Those that change what is sampled become part of the name. */
+static void add_modifiers_to_name(struct parser *p, const char *text)
+{
+	const char *colon = strrchr(p->event.name, ':');
+	bool continues = p->names_pmu || (colon && are_modifiers(colon + 1));
+	_cleanup_vec_ buffer kept = {};
+
+	for (; *text; text++) {
+		if (!strchr("SDWe", *text))
+			vec_push(&kept, *text);
+	}
+	if (kept.len && !p->labelled)
+		extend_name(p, continues ? "" : ":", buffer_string(&kept));
+}
+
+static struct error *apply_modifiers(struct parser *p, char *text)
+{
+	struct event *event = &p->event;
+	struct perf_event_attr *attr = &event->attr;
+	bool adds = event->modes_chosen;
 
 	if (!are_modifiers(text))
 		return error_remedy(
 			error_usage("'%s' is not a modifier", text),
-			"There are u, k and h for modes, G and H for guest and host, and p.");
-	for (char *s = text; *s; s++) {
-		if (*s != 'G' && *s != 'H')
-			*s = (char)tolower((uint8_t)*s);
-		precise += *s == 'p';
-	}
-	attr->precise_ip = MIN(precise, 3);
+			"There are u, k and h for modes, G and H for guest and host, I to leave out idle time, "
+			"p and P for precision, and S, W, D and e for groups.");
+	for (char *s = text; (s = strpbrk(s, "UK"));)
+		*s = (char)tolower((uint8_t)*s);
+	choose_precision(event, text);
 	if (strpbrk(text, "ukh"))
-		choose_modes(&p->event, strchr(text, 'u'), strchr(text, 'k'), strchr(text, 'h'));
-	attr->exclude_host = strchr(text, 'G') && !strchr(text, 'H');
-	attr->exclude_guest = strchr(text, 'H') && !strchr(text, 'G');
-	if (!p->labelled)
-		extend_name(p, separator, text);
+		choose_modes(event, strchr(text, 'u') || (adds && !attr->exclude_user),
+			     strchr(text, 'k') || (adds && !attr->exclude_kernel),
+			     strchr(text, 'h') || (adds && !attr->exclude_hv));
+	attr->exclude_host |= strchr(text, 'G') && !strchr(text, 'H');
+	attr->exclude_guest |= strchr(text, 'H') && !strchr(text, 'G');
+	attr->exclude_idle |= strchr(text, 'I') != NULL;
+	attr->pinned |= strchr(text, 'D') != NULL;
+	attr->exclusive |= strchr(text, 'e') != NULL;
+	event->reads_group |= strchr(text, 'S') != NULL;
+	event->weak_group |= strchr(text, 'W') != NULL;
+	add_modifiers_to_name(p, text);
 	return NULL;
 }
 
@@ -91,7 +123,8 @@ static struct error *parse_breakpoint(struct parser *p, char *rest)
 {
 	struct perf_event_attr *attr = &p->event.attr;
 	char *length = text_field(&rest, ":"), *address = text_field(&length, "/");
-	char *access = rest && !are_modifiers(rest) ? text_field(&rest, ":") : NULL;
+	char *access = rest && (!are_modifiers(rest) || streq(rest, "W")) ? text_field(&rest, ":") :
+									    NULL;
 	uint64_t value;
 
 	if (!parse_u64(address, &value) && !parse_hex(address, &value))
@@ -116,7 +149,7 @@ static struct error *parse_breakpoint(struct parser *p, char *rest)
 					       length ?: "", access ? ":" : "", access ?: "");
 
 	p->event.name = in_case(typed, tolower);
-	return rest ? apply_modifiers(p, ":", rest) : NULL;
+	return rest ? apply_modifiers(p, rest) : NULL;
 }
 
 static void offer_name(const struct event_name *name, void *data)
@@ -243,24 +276,41 @@ static struct error *resolve_name(struct parser *p, char *text)
 	}
 	if (known)
 		return resolve_architectural(p, known, known->unit_mask);
+	if (p->catalog->pmu && pmu_has_event(p->catalog, p->catalog->pmu, text)) {
+		p->event.name = in_case(text, tolower);
+		p->event.attr.type = PERF_TYPE_RAW;
+		return pmu_apply_term(p->catalog, p->catalog->pmu, text, NULL, &p->event);
+	}
 	const char *name = text_field(&text, ":");
 
 	if (text && resolve_perf_name(p, name))
-		return apply_modifiers(p, ":", text);
-	if (!text || !tracepoint_find(name, text, &p->event.attr)) {
-		struct error *err = unknown_event(p, name);
+		return apply_modifiers(p, text);
+	if (text && tracepoint_find(p->catalog, name, text, &p->event))
+		return NULL;
+	if (text && tracepoints_are_listed(p->catalog))
+		return error_remedy(error_usage("there is no event or tracepoint '%s:%s'", name,
+						text),
+				    "%s/available_events lists the tracepoints.",
+				    p->catalog->tracing_directory);
+	struct error *err = unknown_event(p, name);
 
-		if (!text || tracepoints_are_listed())
-			return err;
-		return error_remedy(
-			err,
-			"%s A tracepoint needs root, and tracefs mounted on /sys/kernel/tracing.",
-			err->remedy);
-	}
-	_cleanup_free_ char *typed = xasprintf("%s:%s", name, text);
+	return text ? error_remedy(
+			      err,
+			      "%s A tracepoint needs root, and tracefs mounted on /sys/kernel/tracing.",
+			      err->remedy) :
+		      err;
+}
 
-	p->event.name = in_case(typed, tolower);
-	return NULL;
+/* Some of libpfm4's unit masks and modifiers, such as SW and e, are spelled like perf's modifiers.
+ */
+static bool ends_in_modifiers(const struct parser *p, const char *head, const char *last)
+{
+	struct event ignored = {};
+
+	if (!last || !are_modifiers(last + 1))
+		return false;
+	return !strpbrk(last + 1, "ISDWe") || !cpu_tables_know(p->catalog, head) ||
+	       failed(cpu_tables_encode(p->catalog, head, &ignored));
 }
 
 static struct error *parse_head(struct parser *p, char *head)
@@ -274,12 +324,12 @@ static struct error *parse_head(struct parser *p, char *head)
 
 		return parse_oprofile(p, name, head);
 	}
-	char *modifiers = last && are_modifiers(last + 1) ? last + 1 : NULL;
+	char *modifiers = ends_in_modifiers(p, head, last) ? last + 1 : NULL;
 
 	if (modifiers)
 		*last = '\0';
 	TRY(resolve_name(p, head));
-	return modifiers ? apply_modifiers(p, ":", modifiers) : NULL;
+	return modifiers ? apply_modifiers(p, modifiers) : NULL;
 }
 
 static struct error *number_term(const char *name, const char *value, uint64_t *ret)
@@ -321,7 +371,7 @@ static struct error *apply_term(struct parser *p, const char *name, const char *
 		free(event->name);
 		event->name = xstrdup(value);
 		p->labelled = true;
-	} else if (p->pmu) {
+	} else if (p->names_pmu) {
 		_cleanup_free_ char *generic = value ? NULL :
 						       generic_event_find(name, &event->attr);
 		_cleanup_free_ char *term =
@@ -330,7 +380,8 @@ static struct error *apply_term(struct parser *p, const char *name, const char *
 
 		if (!p->labelled)
 			extend_name(p, ends_with(event->name, "/") ? "" : ",", lower);
-		return generic ? NULL : pmu_apply_term(p->catalog, p->pmu, name, value, event);
+		return generic ? NULL :
+				 pmu_apply_term(p->catalog, p->catalog->pmu, name, value, event);
 	} else {
 		return error_remedy(
 			error_usage("unknown term '%s'", name),
@@ -347,29 +398,27 @@ static struct error *apply_terms(struct parser *p, char *terms, char *modifiers)
 		if (*name)
 			TRY(apply_term(p, name, term ? text_trim(term) : NULL));
 	}
-	if (p->pmu) {
-		TRY(pmu_bind(p->catalog, p->pmu, &p->event));
-		if (!p->labelled)
-			extend_name(p, "", "/");
-	}
+	if (p->names_pmu && !p->labelled)
+		extend_name(p, "", "/");
 	modifiers += *modifiers == ':';
-	return *modifiers ? apply_modifiers(p, p->pmu ? "" : ":", modifiers) : NULL;
+	return *modifiers ? apply_modifiers(p, modifiers) : NULL;
 }
 
-/* The slash that opens the terms, which is not the one before a breakpoint's length. */
-static const char *find_terms(const char *text)
+/* It is not the slash before a breakpoint's length. */
+const char *event_find_terms(const char *text)
 {
-	const char *slash = strpbrk(text, "/,");
+	const char *slash = strpbrk(text, "/,}");
 
 	if (slash && *slash == '/' && strncasecmp(text, "mem:", 4) == 0 &&
 	    isdigit((uint8_t)slash[1]))
-		slash = strpbrk(slash + 1, "/,");
+		slash = strpbrk(slash + 1, "/,}");
 	return slash && *slash == '/' ? slash : NULL;
 }
 
 static struct error *parse_event(struct parser *p, char *text)
 {
-	char *terms = (char *)find_terms(text);
+	_cleanup_strings_ string_list pmus = {};
+	char *terms = (char *)event_find_terms(text);
 
 	if (!terms)
 		return parse_head(p, text);
@@ -379,9 +428,12 @@ static struct error *parse_event(struct parser *p, char *text)
 	if (!end)
 		return error_usage("its terms need a / after them");
 	*end = '\0';
-	p->pmu = pmu_find(p->catalog, head);
-	if (p->pmu) {
-		p->event.name = xasprintf("%s/", p->pmu);
+	pmu_list_named(p->catalog, head, &pmus);
+	p->names_pmu = pmus.len && p->catalog->pmu;
+	if (p->names_pmu) {
+		_cleanup_free_ char *typed = in_case(head, tolower);
+
+		p->event.name = xasprintf("%s/", pmus.len == 1 ? pmus.items[0] : typed);
 		p->event.attr.type = PERF_TYPE_RAW;
 	} else if (strcaseeq(head, "cpu")) {
 		return error_remedy(error_new("this machine has no PMU named cpu"),
@@ -392,47 +444,26 @@ static struct error *parse_event(struct parser *p, char *text)
 	return apply_terms(p, terms, text_trim(end + 1));
 }
 
-/* Each kind of core has a PMU of its own, so a generic event is one for each. */
-static struct error *add_events(struct parser *p, event_list *ret)
+static struct error *parse_and_bind(struct parser *p, char *text, char *group_modifiers)
 {
-	uint32_t type = p->event.attr.type;
-	_cleanup_strings_ string_list pmus = {};
-
-	if (!p->pmu &&
-	    (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW))
-		pmu_list_hybrid(p->catalog, &pmus);
-	if (!pmus.len) {
-		events_add(ret, p->event);
-		p->event = (struct event){};
-	}
-	vec_for_each(pmu, &pmus) {
-		struct event event = p->event;
-
-		TRY(pmu_bind(p->catalog, *pmu, &event));
-		event.name = xasprintf("%s/%s/", *pmu, p->event.name);
-		events_add(ret, event);
-	}
+	TRY(parse_event(p, text_trim(text)));
+	if (*group_modifiers)
+		TRY(apply_modifiers(p, group_modifiers));
+	if (!p->catalog->pmu || !event_is_hardware(&p->event.attr))
+		return NULL;
+	TRY(pmu_bind(p->catalog, p->catalog->pmu, &p->event));
+	if (p->names_pmu || p->event.cpus)
+		p->event.pmu = xstrdup(p->catalog->pmu);
 	return NULL;
 }
 
-struct error *events_parse(const struct event_catalog *catalog, const char *text, event_list *ret)
+struct error *event_parse(const struct event_catalog *catalog, const char *text,
+			  const char *group_modifiers, struct event *ret)
 {
-	while (*(text += strspn(text, ", \t\r\n"))) {
-		if (*text == '{')
-			return error_remedy(
-				error_usage("event %s: groups in braces are not supported", text),
-				"List the events without them.");
-		const char *terms = find_terms(text);
-		const char *end = strchrnul(terms ? strchrnul(terms + 1, '/') : text, ',');
-		_cleanup_free_ char *copy = xstrndup(text, end - text);
-		_cleanup_(parser_deinit) struct parser p = { catalog, .event.unit_mask = UNKNOWN };
-		struct error *err = parse_event(&p, text_trim(copy)) ?: add_events(&p, ret);
+	_cleanup_free_ char *copy = xstrdup(text), *modifiers = xstrdup(group_modifiers);
+	struct parser p = { catalog, .event.unit_mask = UNKNOWN };
+	struct error *err = parse_and_bind(&p, copy, modifiers);
 
-		if (err)
-			return error_prefix(err, "event %.*s", (int)(end - text), text);
-		if (ret->len > MAX_EVENTS)
-			return error_usage("more than the limit of %d events", MAX_EVENTS);
-		text = end;
-	}
-	return NULL;
+	*ret = p.event;
+	return err;
 }

@@ -40,7 +40,7 @@ static struct error *resolve(const struct event_table *table, const char *name, 
 		*ret = known->code;
 	event->name = xstrdup(known ? known->name : event_code_text(*ret).text);
 	known = known ?: event_table_find_code(table, *ret);
-	event->unit = known && known->counts_cycles ? "cycles" : "events";
+	event->unit = xstrdup(known && known->counts_cycles ? "cycles" : "events");
 	return NULL;
 }
 
@@ -116,7 +116,8 @@ static struct error *parse_event(const struct event_table *table, char *terms,
 
 	free(event.name);
 	event.name = name;
-	event.unit = own.slot.threshold ? "cycles" : event.unit;
+	if (own.slot.threshold)
+		replace_string(&event.unit, xstrdup("cycles"));
 	event.encoding = xstrdup("");
 	events_add(&events->events, event);
 	event = (struct event){};
@@ -313,9 +314,10 @@ void board_events_of_request(const struct event_table *table, const struct ovpro
 								       slot->threshold) :
 							     take(name),
 				   .encoding = describe(table, slot, code),
-				   .unit = slot->threshold || (known && known->counts_cycles) ?
-						   "cycles" :
-						   "events",
+				   .unit = xstrdup(slot->threshold ||
+								   (known && known->counts_cycles) ?
+							   "cycles" :
+							   "events"),
 				   .period = slot->period,
 				   .counted = !slot->period,
 				   .unit_mask = UNKNOWN,

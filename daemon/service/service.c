@@ -334,7 +334,7 @@ static struct error *check_options(struct service_options *options)
 		return error_remedy(
 			error_usage("the daemon takes no -o, --duration, --delay or --user"),
 			"It writes to its --session-dir, from 'ovprof start' to 'ovprof stop'.");
-	options->record.target.all |= !record->target.pids.len;
+	options->record.target.all |= !target_options_name_tasks(&record->target);
 	return NULL;
 }
 

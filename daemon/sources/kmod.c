@@ -39,7 +39,9 @@ static void filter_push(struct sink *sink, const struct record *record)
 {
 	struct kmod_source *s = container_of(sink, struct kmod_source, filter);
 
-	if (record->type == RECORD_SAMPLE && !table_find(&s->threads, record->sample->tid))
+	if (record->type == RECORD_SAMPLE &&
+	    (!table_find(&s->threads, record->sample->tid) ||
+	     !target_includes_thread(s->request->target, record->sample->tid)))
 		return;
 	if (record->type == RECORD_TASK) {
 		typeof(s->threads.items) thread = table_get(&s->threads, record->task->tid);

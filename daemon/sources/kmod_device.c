@@ -101,8 +101,7 @@ static struct error *settle_for_intel(const struct ovprof_info *info,
 		event->period = period;
 		event->attr.type = PERF_TYPE_RAW;
 		event->attr.config = config;
-		free(event->encoding);
-		event->encoding = event_describe(&event->attr);
+		event_update_encoding(event);
 		arm->events[i].counter = counters[i];
 	}
 	return NULL;
@@ -112,10 +111,10 @@ static struct error *add_event(const struct event *event, struct ovprof_event *r
 {
 	const struct perf_event_attr *attr = &event->attr;
 
-	if (event->counted || event->cpus)
+	if (event->counted || event->group || event->cpus)
 		return error_remedy(
 			error_new(
-				"%s: the module takes neither the term 'count' nor events that only some CPUs have",
+				"%s: the module takes no groups, no term 'count', and no events that only some CPUs have",
 				event->name),
 			USE_PERF);
 	ret->type = attr->type;

@@ -7,6 +7,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "daemon/events/groups.h"
+#include "daemon/events/pmu.h"
+#include "daemon/sources/perf_fallback.h"
 #include "daemon/sources/side_band.h"
 
 #define DEFAULT_STACK_SIZE (32 * KIB)
@@ -27,6 +30,7 @@ struct perf_source {
 	struct source_request *request;
 	struct side_band side;
 	struct perf_decoder decoder;
+	struct perf_event_attr attrs[MAX_EVENTS]; /* by event */
 	perf_rings rings;
 	uint64_t ring_size, stack_size;
 	perf_counters counters;
@@ -109,6 +113,10 @@ static struct error *prepare_rings(struct perf_source *s)
 	uint64_t wanted = request->buffer_size ? s->ring_size : MIN(s->ring_size, STACK_RING_SIZE);
 
 	TRY(map_rings(s));
+	if (request->target->kind == TARGET_SYSTEM) {
+		perf_rings_touch(&s->rings);
+		perf_rings_touch(&s->side.rings);
+	}
 	getrlimit(RLIMIT_MEMLOCK, &locked);
 	if (s->stack_size && s->ring_size < wanted && !request->period && !request->frequency) {
 		frequency = MAX(frequency * s->ring_size / wanted, LOWEST_DEFAULT_FREQUENCY) | 1;
@@ -160,7 +168,8 @@ static struct perf_event_attr common_attr(const struct perf_source *s)
 }
 
 static struct perf_event_attr event_attr(const struct event *event,
-					 const struct perf_event_attr *common)
+					 const struct perf_event_attr *common,
+					 const struct arch *arch)
 {
 	struct perf_event_attr attr = event->attr;
 
@@ -174,96 +183,82 @@ static struct perf_event_attr event_attr(const struct event *event,
 	attr.clockid = common->clockid;
 	attr.freq = event->frequency != 0;
 	attr.sample_period = event->frequency ?: event->period;
+	/* An overflow in user mode can skid into the kernel. This says where it came from. */
+	if (event_is_hardware(&attr) && attr.exclude_kernel && !attr.sample_regs_user && arch) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER;
+		attr.sample_regs_user = BIT(arch->perf_registers[arch->pc]);
+	}
+	/* The first entry of the user chain tells where a precise sample's interrupt came. */
+	if (attr.precise_ip)
+		attr.exclude_callchain_user = 0;
 	/* Asked for its period, a software event would sample every occurrence. */
 	if (attr.freq)
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	return attr;
 }
 
-static bool has_counted_events(const event_list *events)
+/* Before Linux 6.12, an event that reads others at its samples cannot be inherited. */
+static bool can_inherit(const struct perf_source *s, struct perf_event_attr common)
 {
-	vec_for_each(event, events) {
-		if (event->counted)
-			return true;
+	const struct source_request *request = s->request;
+
+	if (request->target->kind == TARGET_SYSTEM || request->target->tids.len)
+		return false;
+	common.inherit = 1;
+	common.sample_type |= PERF_SAMPLE_READ;
+	vec_for_each(event, &request->events) {
+		if (!event->counted || perf_accepts(common))
+			continue;
+		note(request->notes,
+		     "before Linux 6.12, events that are read at each sample cannot follow new threads or "
+		     "children, so those are not sampled; -a and --cgroup cover them");
+		return false;
 	}
-	return false;
+	return true;
 }
 
-static bool runs_on(const struct event *event, int cpu)
-{
-	return !event->cpus || cpu_set_has(event->cpus, cpu);
-}
-
-/* Events that are only counted are read at the samples of the first event that has any on @cpu. */
-static const struct event *leader_on(const event_list *events, int cpu)
-{
-	vec_for_each(event, events) {
-		if (!event->counted && runs_on(event, cpu))
-			return event;
-	}
-	return NULL;
-}
-
-static struct error *prepare_layouts(struct perf_source *s)
+static void prepare_layouts(struct perf_source *s)
 {
 	const struct source_request *request = s->request;
 	struct perf_event_attr common = common_attr(s);
-	bool samples = false;
+	bool inherits = can_inherit(s, common);
 
-	vec_for_each(event, &request->events) {
-		struct perf_event_attr attr = event_attr(event, &common);
+	for (size_t i = 0; i < request->events.len; i++) {
+		const struct event *event = &request->events.items[i];
+		struct perf_event_attr *attr = &s->attrs[i];
 
-		perf_attr_for_target(&attr, request->target, request->starts_late);
-		if (!event->counted && has_counted_events(&request->events)) {
-			attr.sample_type |= PERF_SAMPLE_READ;
-			attr.read_format |= PERF_FORMAT_GROUP;
+		*attr = event_attr(event, &common, s->source.origin.arch);
+		perf_attr_for_target(attr, request->target, request->starts_late);
+		attr->inherit = inherits;
+		if (!event->counted && event_group_has_counted(&request->events, event)) {
+			attr->sample_type |= PERF_SAMPLE_READ;
+			attr->read_format |= PERF_FORMAT_GROUP;
 		}
-		samples |= !event->counted;
-		perf_decoder_add_layout(&s->decoder, &attr, (int32_t)s->decoder.layouts.len);
+		perf_decoder_add_layout(&s->decoder, attr, (int32_t)i);
 	}
 	s->decoder.max_chain = read_kernel_setting("perf_event_max_stack", 0);
-	common.inherit = request->target->kind != TARGET_SYSTEM;
-	common.sample_type |= PERF_SAMPLE_READ;
-	if (!samples)
-		return error_usage("an event with the term 'count' needs another to sample with");
-	if (has_counted_events(&request->events) && !perf_accepts(common))
-		return error_remedy(
-			error_new(
-				"before Linux 6.12 the term 'count' cannot follow a task's children"),
-			"Use -a or --cgroup with it.");
-	return NULL;
-}
-
-static struct error *open_counter(struct perf_source *s, const struct event *event, int32_t tid,
-				  int cpu, int group_fd)
-{
-	const struct target *target = s->request->target;
-	int32_t index = (int32_t)(event - s->request->events.items);
-	const struct perf_counter *counter =
-		perf_counters_open(&s->counters, &s->decoder.layouts.items[index].attr, index, tid,
-				   cpu, target->cgroup_fd, group_fd);
-
-	if (!counter)
-		return perf_open_error(event, target);
-	return perf_counter_redirect(counter, event->counted ? NULL : s->rings.items[cpu],
-				     &s->decoder, index);
+	s->decoder.arch = s->source.origin.arch;
+	s->decoder.precise_is_ibs = pmu_exists(request->catalog, "ibs_op");
 }
 
 static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
 {
-	const event_list *events = &s->request->events;
-	int group_fd = -1;
+	const struct source_request *request = s->request;
+	struct perf_place place = { tid, cpu, request->target->cgroup_fd,
+				    s->attrs[0].inherit ? side_band_clock(&s->side, tid, cpu) :
+							  -1 };
+	size_t first = s->counters.len;
 
-	vec_for_each(event, events) {
-		if (event->counted || !runs_on(event, cpu))
-			continue;
-		TRY(open_counter(s, event, tid, cpu, -1));
-		if (event == leader_on(events, cpu))
-			group_fd = vec_last(&s->counters)->fd;
-	}
-	vec_for_each(event, events) {
-		if (event->counted && runs_on(event, cpu) && group_fd >= 0)
-			TRY(open_counter(s, event, tid, cpu, group_fd));
+	TRY(perf_counters_open_events(&s->counters, &request->events, s->attrs, UINT64_MAX, place,
+				      request->target));
+	for (size_t i = first; i < s->counters.len; i++) {
+		const struct perf_counter *counter = &s->counters.items[i];
+		if (counter->event != UNKNOWN)
+			TRY(perf_counter_redirect(counter,
+						  request->events.items[counter->event].counted ?
+							  NULL :
+							  s->rings.items[cpu],
+						  &s->decoder, counter->event));
 	}
 	return NULL;
 }
@@ -284,19 +279,14 @@ static void cpu_came_up(struct side_band *side, int cpu)
 	const struct target *target = s->request->target;
 	size_t first = s->counters.len;
 
-	vec_for_each(counter, &s->counters) {
-		if (counter->cpu == cpu)
-			perf_counters_enable(&(perf_counters){ counter, 1, 0 }, false);
-	}
+	perf_counters_stop(&s->counters, cpu);
 	if (cpu_set_has(&target->cpus, cpu))
 		note_error(s->request->notes, attach_on(s, -1, cpu));
 	else if (target->all_cpus)
 		note(s->request->notes, "CPU %d came online after the start, and is not sampled",
 		     cpu);
 	if (s->enabled_at)
-		perf_counters_enable(&(perf_counters){ s->counters.items + first,
-						       s->counters.len - first, 0 },
-				     true);
+		perf_counters_start(&s->counters, first);
 }
 
 static void perf_close(struct source *source)
@@ -313,11 +303,28 @@ static void perf_close(struct source *source)
 	free(s);
 }
 
+/*
+ * The default is as precise as the CPU allows, except with stacks. The CPU takes a precise address
+ * before the interrupt at which the stack is read, so the two would often not belong together.
+ */
+static struct error *choose_events(struct source_request *request)
+{
+	bool is_default = !request->events.len;
+
+	TRY(perf_default_event(request->catalog, &request->events, request->notes));
+	vec_for_each(event, &request->events)
+		event->precise_max |= is_default && request->call_graph == CALL_GRAPH_NONE;
+	TRY(events_group_for_sampling(request->catalog, &request->events, request->notes));
+	perf_fit_modes(&request->events, request->notes);
+	return NULL;
+}
+
 static struct error *perf_source_open(struct source_request *request, struct source **ret)
 {
+	bool is_default = !request->events.len;
+
 	TRY(perf_check_access());
-	TRY(perf_default_event(request->catalog, &request->events, request->notes));
-	perf_settle_modes(&request->events, request->notes);
+	TRY(choose_events(request));
 	struct perf_source *s = new0(struct perf_source);
 
 	*ret = &s->source;
@@ -330,11 +337,15 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 		return error_remedy(error_new("ovprof unwinds stacks on x86 and arm64 only"),
 				    "Use --call-graph fp.");
 	TRY(prepare_rings(s));
-	TRY(prepare_layouts(s));
+	TRY(perf_fit_events(request->catalog, &request->events, request->target, request->notes));
+	if (is_default)
+		perf_cover_guests(&request->events, request->target);
+	prepare_layouts(s);
 	TRY(side_band_attach(&s->side, attach, s));
 	if (s->side.attach_raced)
 		note(request->notes,
 		     "a thread or child started just as ovprof attached, and may not be sampled");
+	target_note_refused(request->target, s->side.refused, request->notes);
 	s->side.cpu_came_up = cpu_came_up;
 	s->side.decoder.of_samples = &s->decoder;
 	perf_rings_register(&s->side.rings, &s->streams, &s->source.side_fds);
@@ -352,8 +363,7 @@ static struct error *perf_enable(struct source *source)
 	struct perf_source *s = perf_of(source);
 
 	s->enabled_at = monotonic_now();
-	if (!s->decoder.layouts.items[0].attr.enable_on_exec)
-		perf_counters_enable(&s->counters, true);
+	perf_counters_start(&s->counters, 0);
 	return NULL;
 }
 
@@ -370,7 +380,7 @@ static uint64_t emit_count(struct perf_source *s, int32_t event, int64_t now, st
 	struct count total = {
 		.event = event, .cpu = UNKNOWN, .first_time = s->enabled_at ?: now, .last_time = now
 	};
-	int32_t last_tid = 0;
+
 	uint64_t lost = 0;
 
 	vec_for_each(counter, &s->counters) {
@@ -380,18 +390,9 @@ static uint64_t emit_count(struct perf_source *s, int32_t event, int64_t now, st
 
 		total.value += reading.value;
 		total.running += reading.running;
-		/* A task's counter for one CPU counts as enabled while the task is on any. */
-		if (counter->tid < 0 || counter->tid != last_tid)
-			total.enabled += reading.enabled;
-		last_tid = counter->tid;
+		total.enabled += reading.enabled;
 		lost += reading.lost;
 	}
-	const struct event *info = &s->request->events.items[event];
-	const struct target *target = s->request->target;
-
-	if (target->kind != TARGET_SYSTEM && (info->cpus || !target->all_cpus))
-		total.enabled = total.running;
-	total.enabled = MAX(total.enabled, total.running);
 	source_note_sharing(s->request, &total);
 	emit(sink, RECORD_COUNT, now, .count = &total);
 	return lost;
@@ -402,7 +403,7 @@ static void perf_finish(struct source *source, struct sink *sink)
 	struct perf_source *s = perf_of(source);
 	uint64_t lost = 0;
 
-	perf_counters_enable(&s->counters, false);
+	perf_counters_stop(&s->counters, -1);
 	int64_t now = perf_drain(source, sink);
 
 	for (size_t i = 0; i < s->request->events.len; i++)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads a perf.data file or pipe, compressed or not, and emits its records in order of time. */
+/* Reads a perf.data file, directory or pipe, compressed or not, and emits its records in order of
+ * time. */
 #ifndef OVPROF_DAEMON_SOURCES_PERF_DATA_H
 #define OVPROF_DAEMON_SOURCES_PERF_DATA_H
 
@@ -23,5 +24,8 @@ int64_t perf_data_last_time(const struct perf_data *data);
 bool perf_data_step(struct perf_data *data, struct sink *sink);
 /* What was wrong with the input, if anything. All that could be read has been emitted. */
 const char *perf_data_damage(const struct perf_data *data);
+
+/* Appends a list of what the input has and a recording has no place for. */
+void perf_data_left_out(const struct perf_data *data, buffer *ret);
 
 #endif

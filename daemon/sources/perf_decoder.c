@@ -5,40 +5,23 @@
 #include <sys/sysmacros.h>
 
 #include "base/limits.h"
+#include "daemon/events/event.h"
+#include "daemon/sources/perf_record.h"
 
-#define WORD sizeof(uint64_t)
 #define BUILD_ID_SIZE 20
 #define KERNEL_MAP "[kernel.kallsyms]"
 /* From newer headers than the oldest that we build with. */
-#define SAMPLE_BRANCH_COUNTERS BIT(19)
 #define LOST_TO_A_FILTER BIT(15)
-
-/* The fields that follow every record but a sample, in their order. */
-#define TRAILER_FIELDS                                                                 \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-
-#define USUAL_FIELDS                                                                \
-	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | \
-	 PERF_SAMPLE_CGROUP)
-
-/* The record in hand. */
-struct decoding {
-	struct perf_decoder *decoder;
-	const struct perf_layout *layout;
-	struct perf_event_header header;
-	struct cursor body;
-	int64_t time;
-	int32_t cpu;
-	struct sink *sink;
-};
 
 void perf_decoder_deinit(struct perf_decoder *d)
 {
 	vec_deinit(&d->layouts);
 	table_deinit(&d->ids);
 	table_deinit(&d->counters);
-
+	vec_for_each(chain, &d->deferred)
+		vec_deinit(&chain->addresses);
+	table_deinit(&d->deferred);
+	vec_deinit(&d->branch_chain);
 	table_deinit(&d->throttled);
 }
 
@@ -46,65 +29,15 @@ uint32_t perf_decoder_add_layout(struct perf_decoder *d, const struct perf_event
 				 int32_t event)
 {
 	d->wants_build_ids |= attr->build_id;
-	vec_push(&d->layouts, { *attr, event });
+	vec_push(&d->layouts,
+		 { *attr, event,
+		   event_is_hardware(attr) && attr->exclude_kernel != attr->exclude_user });
 	return d->layouts.len - 1;
 }
 
 void perf_decoder_add_id(struct perf_decoder *d, uint32_t layout, uint64_t id)
 {
 	table_get(&d->ids, id)->layout = layout;
-}
-
-/* The size of those of @fields that are there, at a word each. */
-_inline_ size_t size_of(uint64_t present, uint64_t fields)
-{
-	size_t size = 0;
-
-	for (present &= fields; present; present &= present - 1)
-		size += WORD;
-	return size;
-}
-
-_inline_ uint64_t word_at(struct cursor c, uint64_t at)
-{
-	c = cursor_at(c, at);
-	return cursor_u64(&c);
-}
-
-static const struct perf_layout *layout_by_id(const struct perf_decoder *d, uint64_t id)
-{
-	const typeof(*d->ids.items) *known = table_find(&d->ids, id);
-
-	return known ? &d->layouts.items[known->layout] : NULL;
-}
-
-/* All events of one file keep their id in the same place. */
-_inline_ const struct perf_layout *layout_of(const struct perf_decoder *d, struct cursor record,
-					     uint32_t type)
-{
-	const struct perf_layout *first = d->layouts.items;
-	uint64_t fields = first->attr.sample_type;
-	size_t at;
-
-	if (d->layouts.len == 1 || !(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)))
-		return first;
-	if (type == PERF_RECORD_SAMPLE) {
-		at = fields & PERF_SAMPLE_IDENTIFIER ?
-			     0 :
-			     size_of(fields, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-						     PERF_SAMPLE_ADDR);
-		return layout_by_id(d, word_at(record, sizeof(struct perf_event_header) + at));
-	}
-	at = fields & PERF_SAMPLE_IDENTIFIER ?
-		     0 :
-		     size_of(fields, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
-	/* The records that perf makes up have an id of 0. */
-	return layout_by_id(d, word_at(record, record.size - WORD - at)) ?: first;
-}
-
-static size_t trailer_size(const struct perf_layout *layout)
-{
-	return layout->attr.sample_id_all ? size_of(layout->attr.sample_type, TRAILER_FIELDS) : 0;
 }
 
 int64_t perf_record_time(const struct perf_decoder *d, struct cursor record)
@@ -126,194 +59,6 @@ int64_t perf_record_time(const struct perf_decoder *d, struct cursor record)
 		time = word_at(record, record.size - trailer_size(layout) +
 					       size_of(fields, PERF_SAMPLE_TID));
 	return time < INT64_MAX / 4 ? (int64_t)time : 0;
-}
-
-static size_t decode_readings(struct decoding *r, int32_t tid, struct reading *ret)
-{
-	struct perf_decoder *d = r->decoder;
-	uint64_t format = r->layout->attr.read_format;
-	size_t times =
-		size_of(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
-	size_t each = WORD + size_of(format, PERF_FORMAT_ID | PERF_FORMAT_LOST), count = 0;
-
-	if (!(format & PERF_FORMAT_GROUP)) {
-		cursor_bytes(&r->body, times + each);
-		return 0;
-	}
-	uint64_t members = cursor_u64(&r->body);
-
-	cursor_bytes(&r->body, times);
-	struct cursor values = cursor_array(&r->body, members, each);
-
-	/* The first is the event that interrupted. */
-	for (size_t at = each; at < values.size && (format & PERF_FORMAT_ID) && count < MAX_EVENTS;
-	     at += each) {
-		uint64_t value = word_at(values, at), id = word_at(values, at + WORD);
-		const struct perf_layout *member = layout_by_id(d, id);
-
-		if (!member || member->event == UNKNOWN)
-			continue;
-		/* An inherited counter has a value for each thread. */
-		struct perf_counter_state *state =
-			table_get(&d->counters, { id, member->attr.inherit ? tid : 0 });
-
-		ret[count++] =
-			(struct reading){ value >= state->value ? value - state->value : value,
-					  member->event };
-		state->value = value;
-	}
-	return count;
-}
-
-/* Markers divide a call chain by mode. */
-static void decode_chain(struct decoding *r, struct sample_record *sample)
-{
-	struct cursor chain = cursor_array(&r->body, cursor_u64(&r->body), WORD);
-	struct cursor other = {}, *part = &other;
-	size_t frames = 0;
-
-	while (cursor_left(&chain)) {
-		uint64_t entry = cursor_u64(&chain);
-
-		if (entry < (uint64_t)PERF_CONTEXT_MAX) {
-			part->size += WORD;
-			frames++;
-			continue;
-		}
-		part = entry == (uint64_t)PERF_CONTEXT_KERNEL ? &sample->kernel_chain :
-		       entry == (uint64_t)PERF_CONTEXT_USER   ? &sample->user_chain :
-								&other;
-		*part = cursor_native(chain.data + chain.at, 0);
-	}
-	unsigned int limit = r->layout->attr.sample_max_stack ?: r->decoder->max_chain;
-
-	sample->chain_cut = limit && frames >= limit;
-}
-
-static void decode_user_state(struct decoding *r, struct user_state *user)
-{
-	const struct perf_event_attr *attr = &r->layout->attr;
-	uint64_t abi = attr->sample_type & PERF_SAMPLE_REGS_USER ? cursor_u64(&r->body) : 0;
-
-	if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
-		user->is_64_bit = abi == PERF_SAMPLE_REGS_ABI_64;
-		user->register_mask = attr->sample_regs_user;
-		user->registers =
-			cursor_array(&r->body, __builtin_popcountll(user->register_mask), WORD);
-	}
-	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER)) {
-		user->registers = (struct cursor){};
-		return;
-	}
-	user->stack = cursor_slice(&r->body, cursor_u64(&r->body));
-	if (user->stack.size) {
-		uint64_t filled = cursor_u64(&r->body);
-
-		user->stack.size = MIN(user->stack.size, filled);
-	}
-}
-
-/* Steps over what ovprof has no use for, between the call chain and the user's registers. */
-_inline_ void skip_raw_and_branches(struct decoding *r, uint64_t fields)
-{
-	const struct perf_event_attr *attr = &r->layout->attr;
-
-	if (fields & PERF_SAMPLE_RAW)
-		cursor_bytes(&r->body, cursor_u32(&r->body));
-	if (fields & PERF_SAMPLE_BRANCH_STACK) {
-		uint64_t count = cursor_u64(&r->body);
-
-		cursor_bytes(&r->body,
-			     size_of(attr->branch_sample_type, PERF_SAMPLE_BRANCH_HW_INDEX));
-		cursor_array(&r->body, count, sizeof(struct perf_branch_entry));
-		cursor_array(&r->body, count,
-			     size_of(attr->branch_sample_type, SAMPLE_BRANCH_COUNTERS));
-	}
-}
-
-_inline_ uint64_t decode_cgroup_id(struct decoding *r, uint64_t fields)
-{
-	const struct perf_event_attr *attr = &r->layout->attr;
-	struct cursor *c = &r->body;
-
-	cursor_bytes(c, size_of(fields, PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC |
-						PERF_SAMPLE_TRANSACTION));
-	if ((fields & PERF_SAMPLE_REGS_INTR) && cursor_u64(c))
-		cursor_array(c, __builtin_popcountll(attr->sample_regs_intr), WORD);
-	cursor_bytes(c, size_of(fields, PERF_SAMPLE_PHYS_ADDR));
-	return cursor_u64(c);
-}
-
-static void decode_mode(uint16_t misc, struct sample_record *sample)
-{
-	static const enum mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
-		[PERF_RECORD_MISC_KERNEL] = MODE_KERNEL,
-		[PERF_RECORD_MISC_USER] = MODE_USER,
-		[PERF_RECORD_MISC_HYPERVISOR] = MODE_HYPERVISOR,
-		[PERF_RECORD_MISC_GUEST_KERNEL] = MODE_KERNEL,
-		[PERF_RECORD_MISC_GUEST_USER] = MODE_USER,
-	};
-
-	misc &= PERF_RECORD_MISC_CPUMODE_MASK;
-	sample->mode = modes[misc];
-	sample->guest = misc == PERF_RECORD_MISC_GUEST_KERNEL ||
-			misc == PERF_RECORD_MISC_GUEST_USER;
-}
-
-_inline_ void decode_sample_fields(struct decoding *r, uint64_t fields)
-{
-	const struct perf_event_attr *attr = &r->layout->attr;
-	struct cursor *c = &r->body;
-	struct reading readings[MAX_EVENTS];
-	struct sample_record *sample = &r->decoder->sample;
-
-	sample->event = r->layout->event;
-	sample->cpu = r->cpu;
-	sample->pid = sample->tid = UNKNOWN;
-	sample->weight = attr->freq ? 1 : attr->sample_period;
-	sample->address = sample->cgroup = sample->nr_readings = 0;
-	sample->readings = readings;
-	decode_mode(r->header.misc, sample);
-	cursor_bytes(c, size_of(fields, PERF_SAMPLE_IDENTIFIER));
-	if (fields & PERF_SAMPLE_IP)
-		sample->address = cursor_u64(c);
-	if (fields & PERF_SAMPLE_TID) {
-		sample->pid = (int32_t)cursor_u32(c);
-		sample->tid = (int32_t)cursor_u32(c);
-	}
-	cursor_bytes(c, size_of(fields, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-						PERF_SAMPLE_STREAM_ID));
-	if (fields & PERF_SAMPLE_CPU) {
-		uint32_t cpu = cursor_u32(c);
-
-		sample->cpu = cpu < MAX_CPUS ? (int32_t)cpu : UNKNOWN;
-		cursor_u32(c);
-	}
-	if (fields & PERF_SAMPLE_PERIOD)
-		sample->weight = cursor_u64(c);
-	if (fields & PERF_SAMPLE_READ)
-		sample->nr_readings = decode_readings(r, sample->tid, readings);
-	if (fields & PERF_SAMPLE_CALLCHAIN)
-		decode_chain(r, sample);
-	skip_raw_and_branches(r, fields);
-	if (fields & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER))
-		decode_user_state(r, &sample->user);
-	if (fields & PERF_SAMPLE_CGROUP)
-		sample->cgroup = decode_cgroup_id(r, fields);
-	if (!c->bad && r->layout->event != UNKNOWN)
-		emit(r->sink, RECORD_SAMPLE, r->time, .sample = sample);
-	sample->readings = NULL;
-	if (fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER))
-		*sample = (struct sample_record){};
-}
-
-/* With its fields known, the compiler reduces the usual sample to a few loads. */
-_inline_ void decode_sample(struct decoding *r)
-{
-	if (r->layout->attr.sample_type == USUAL_FIELDS)
-		decode_sample_fields(r, USUAL_FIELDS);
-	else
-		decode_sample_fields(r, r->layout->attr.sample_type);
 }
 
 static void decode_identity(struct decoding *r, struct file_identity *identity)
@@ -486,6 +231,9 @@ static void decode_other(struct decoding *r)
 	case PERF_RECORD_CGROUP:
 		decode_cgroup(r);
 		break;
+	case PERF_RECORD_DEFERRED_CHAIN:
+		perf_decode_deferred(r);
+		break;
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
 		decode_lost(r);
@@ -516,7 +264,7 @@ void perf_decode(struct perf_decoder *d, struct cursor record, int64_t time, int
 		return;
 	}
 	if (r.header.type == PERF_RECORD_SAMPLE)
-		decode_sample(&r);
+		perf_decode_sample(&r);
 	else
 		decode_other(&r);
 	d->malformed += r.body.bad;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/sources/perf_header.h"
 
+#include <sys/utsname.h>
+
 #include "base/file.h"
 #include "base/limits.h"
 #include "daemon/events/event.h"
@@ -10,7 +12,15 @@
 #define MAX_SECTION_SIZE (256 * MIB)
 #define MISC_BUILD_ID_SIZE (1 << 15)
 #define BUILD_ID_SIZE 20
-#define UPDATE_NAME 2
+/* The word of flags in an attr, and a bit of it that older headers lack. */
+#define ATTR_FLAGS_OFFSET 40
+#define ATTR_DEFER_CALLCHAIN BIT(38)
+
+enum {
+	UPDATE_UNIT,
+	UPDATE_SCALE,
+	UPDATE_NAME,
+};
 
 enum {
 	FEATURE_BUILD_ID = 2,
@@ -19,6 +29,7 @@ enum {
 	FEATURE_ARCH = 6,
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
+	FEATURE_PMU_MAPPINGS = 16,
 	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_CLOCK_DATA = 29,
@@ -34,7 +45,8 @@ enum {
 void perf_header_deinit(struct perf_header *header)
 {
 	perf_decoder_deinit(&header->decoder);
-	vec_deinit(&header->names);
+	vec_deinit(&header->labels);
+	table_deinit(&header->pmus);
 	table_deinit(&header->build_ids);
 	string_pool_deinit(&header->strings);
 }
@@ -63,7 +75,9 @@ static struct error *add_event(struct perf_header *header, struct cursor attr_by
 
 	while (cursor_left(&ids) >= sizeof(uint64_t))
 		perf_decoder_add_id(decoder, layout, cursor_u64(&ids));
-	vec_push(&header->names, NULL);
+	vec_push(&header->labels, {});
+	attr_bytes = cursor_at(attr_bytes, ATTR_FLAGS_OFFSET);
+	header->defers_chains |= cursor_u64(&attr_bytes) & ATTR_DEFER_CALLCHAIN;
 	return NULL;
 }
 
@@ -116,12 +130,22 @@ static void read_event_names(struct perf_header *header, struct cursor c)
 {
 	uint32_t count = cursor_u32(&c), attr_size = cursor_u32(&c);
 
-	for (size_t i = 0; i < MIN(count, header->names.len); i++) {
+	for (size_t i = 0; i < MIN(count, header->labels.len); i++) {
 		cursor_bytes(&c, attr_size);
 		uint32_t nr_ids = cursor_u32(&c);
 
-		header->names.items[i] = read_string(header, &c);
+		header->labels.items[i].name = read_string(header, &c);
 		cursor_array(&c, nr_ids, sizeof(uint64_t));
+	}
+}
+
+static void read_pmus(struct perf_header *header, struct cursor c)
+{
+	for (uint32_t left = cursor_u32(&c); left && !c.bad; left--) {
+		uint32_t type = cursor_u32(&c);
+		const char *name = read_string(header, &c);
+
+		table_get(&header->pmus, type)->name = name;
 	}
 }
 
@@ -134,7 +158,7 @@ static void read_command(struct perf_header *header, struct cursor c)
 	header->command = string_pool_intern(&header->strings, buffer_string(&text));
 }
 
-static struct error *add_feature(struct perf_header *header, uint64_t feature, struct cursor c)
+static void add_feature(struct perf_header *header, uint64_t feature, struct cursor c)
 {
 	uint64_t time;
 
@@ -169,13 +193,29 @@ static struct error *add_feature(struct perf_header *header, uint64_t feature, s
 		header->wall_offset = MAX((int64_t)time % (INT64_MAX / 2), 1);
 		break;
 	case FEATURE_DIR_FORMAT:
-		return error_remedy(
-			error_new("it is one part of a directory from 'perf record --threads'"),
-			"Record without --threads.");
+		/* Version 0, from --kcore, has all its records in the one file. */
+		header->has_thread_files = cursor_u64(&c) > 0;
+		break;
+	case FEATURE_PMU_MAPPINGS:
+		read_pmus(header, c);
+		break;
 	default:
 		break;
 	}
-	return NULL;
+}
+
+static void update_event(struct perf_header *header, uint64_t kind, struct cursor c)
+{
+	const typeof(*header->decoder.ids.items) *id =
+		table_find(&header->decoder.ids, cursor_u64(&c));
+	struct perf_event_label *label = id ? &header->labels.items[id->layout] : NULL;
+	const void *scale = kind == UPDATE_SCALE ? cursor_bytes(&c, sizeof(double)) : NULL;
+
+	if (label && scale)
+		memcpy(&label->scale, scale, sizeof(double));
+	if (label && (kind == UPDATE_NAME || kind == UPDATE_UNIT))
+		*(kind == UPDATE_NAME ? &label->name : &label->unit) =
+			string_pool_intern(&header->strings, cursor_string(&c));
 }
 
 struct error *perf_header_add_record(struct perf_header *header, uint32_t type,
@@ -194,16 +234,22 @@ struct error *perf_header_add_record(struct perf_header *header, uint32_t type,
 	uint64_t kind = cursor_u64(&c);
 
 	if (type == RECORD_HEADER_FEATURE)
-		return add_feature(header, kind, c);
-	if (type == RECORD_EVENT_UPDATE && kind == UPDATE_NAME) {
-		const typeof(*header->decoder.ids.items) *id =
-			table_find(&header->decoder.ids, cursor_u64(&c));
-
-		if (id)
-			header->names.items[id->layout] =
-				string_pool_intern(&header->strings, cursor_string(&c));
-	}
+		add_feature(header, kind, c);
+	if (type == RECORD_EVENT_UPDATE)
+		update_event(header, kind, c);
 	return NULL;
+}
+
+void perf_header_finish(struct perf_header *header)
+{
+	struct utsname system;
+
+	uname(&system);
+	header->decoder.arch = arch_named(header->arch ?: system.machine);
+	/* The kernel's limit is not in the file. This is its default. */
+	header->decoder.max_chain = PERF_MAX_STACK_DEPTH;
+	vec_for_each(pmu, &header->pmus)
+		header->decoder.precise_is_ibs |= streq(pmu->name ?: "", "ibs_op");
 }
 
 /* Reads into @memory the section whose offset and size come next at @place. */
@@ -219,8 +265,8 @@ static struct cursor read_section(int fd, struct cursor *place, buffer *memory)
 	return cursor_native(memory->items, size);
 }
 
-static struct error *load_features(struct perf_header *header, int fd, struct cursor flags,
-				   uint64_t table_at, bool *whole_ret)
+static void load_features(struct perf_header *header, int fd, struct cursor flags,
+			  uint64_t table_at, bool *whole_ret)
 {
 	uint64_t places[NR_FEATURE_WORDS * 64][2];
 	ssize_t got = read_at(fd, places, sizeof(places), table_at);
@@ -234,9 +280,8 @@ static struct error *load_features(struct perf_header *header, int fd, struct cu
 		struct cursor section = read_section(fd, &table, &memory);
 
 		*whole_ret &= !section.bad;
-		TRY(add_feature(header, feature, section));
+		add_feature(header, feature, section);
 	}
-	return NULL;
 }
 
 struct error *perf_header_load(struct perf_header *header, int fd, uint64_t *data_ret,
@@ -260,5 +305,7 @@ struct error *perf_header_load(struct perf_header *header, int fd, uint64_t *dat
 		TRY(add_event(header, attr, read_section(fd, &attrs, &id_memory)));
 	}
 	*whole_ret = *size_ret != 0;
-	return *size_ret ? load_features(header, fd, c, *data_ret + *size_ret, whole_ret) : NULL;
+	if (*size_ret)
+		load_features(header, fd, c, *data_ret + *size_ret, whole_ret);
+	return NULL;
 }

@@ -11,10 +11,21 @@ struct perf_build_id {
 	struct build_id id;
 };
 
+/* What the file says of an event beyond its attr. Any of it may be missing. */
+struct perf_event_label {
+	const char *name, *unit;
+	double scale;
+};
+
 /* A zeroed one is empty. */
 struct perf_header {
 	struct perf_decoder decoder;
-	VEC(const char *) names; /* by layout, where the file gives them */
+	VEC(struct perf_event_label) labels; /* by layout */
+	TABLE(struct {
+		uint32_t key; /* its type */
+		const char *name;
+	}) pmus;
+	bool has_thread_files, defers_chains;
 	const char *host, *release, *arch, *command;
 	TABLE(struct perf_build_id) build_ids;
 	int64_t last_time, wall_offset; /* or 0 */
@@ -28,6 +39,8 @@ struct error *perf_header_load(struct perf_header *header, int fd, uint64_t *dat
 /* In a pipe, the same things come as records. Others are ignored. */
 struct error *perf_header_add_record(struct perf_header *header, uint32_t type,
 				     struct cursor record);
+/* Tells the decoder what the whole header says of the machine. */
+void perf_header_finish(struct perf_header *header);
 /* Empty if it is not known. */
 struct build_id perf_header_build_id(struct perf_header *header, const char *path);
 

@@ -6,11 +6,33 @@
 
 #include "base/file.h"
 
-int perf_open(struct perf_event_attr *attr, int pid, int cpu, int group_fd, unsigned long flags)
+/* The attr as Linux 7 has it. An older kernel takes it too, if what it does not know is zero. */
+union wide_attr {
+	struct perf_event_attr attr;
+	struct {
+		char up_to_sig_data[128];
+		uint64_t config3, config4;
+	};
+};
+
+int perf_open_event(const struct event *event, const struct perf_event_attr *attr, int pid, int cpu,
+		    int group_fd, unsigned long flags)
 {
-	attr->size = sizeof(*attr);
-	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group_fd,
+	union wide_attr wide;
+
+	memset(&wide, 0, sizeof(wide));
+	wide.attr = *attr;
+	wide.attr.size = sizeof(wide);
+	wide.config3 = event ? event->config3 : 0;
+	wide.config4 = event ? event->config4 : 0;
+	return (int)syscall(SYS_perf_event_open, &wide, pid, cpu, group_fd,
 			    flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd,
+	      unsigned long flags)
+{
+	return perf_open_event(NULL, attr, pid, cpu, group_fd, flags);
 }
 
 struct perf_event_attr perf_dummy_attr(void)
@@ -37,6 +59,9 @@ bool perf_accepts(struct perf_event_attr attr)
 bool perf_has_event(struct perf_event_attr attr)
 {
 	attr.exclude_kernel = attr.exclude_hv = 1;
+	if (perf_accepts(attr))
+		return true;
+	attr.exclude_guest = 1;
 	return perf_accepts(attr);
 }
 
@@ -53,7 +78,7 @@ bool perf_may_see_kernel(void)
 	return perf_accepts(attr);
 }
 
-static long paranoia(void)
+long perf_paranoia(void)
 {
 	return read_kernel_setting("perf_event_paranoid", 2);
 }
@@ -61,7 +86,8 @@ static long paranoia(void)
 static struct error *too_paranoid(const char *what, long needed)
 {
 	return error_remedy(
-		error_new("not allowed to %s: kernel.perf_event_paranoid is %ld", what, paranoia()),
+		error_new("not allowed to %s: kernel.perf_event_paranoid is %ld", what,
+			  perf_paranoia()),
 		"Run ovprof with sudo, or first: sudo sysctl kernel.perf_event_paranoid=%ld",
 		needed);
 }
@@ -73,7 +99,7 @@ struct error *perf_check_access(void)
 	int errnum = errno;
 	bool filtered = procfs_status(getpid(), "Seccomp") > 0;
 
-	if (errnum == EACCES && paranoia() > 2)
+	if (errnum == EACCES && perf_paranoia() > 2)
 		return too_paranoid("profile anything", 2);
 	errno = errnum;
 	struct error *err = error_errno("perf_event_open is not available");
@@ -88,7 +114,8 @@ struct error *perf_check_access(void)
 
 static struct error *permission_error(const struct event *event, const struct target *target)
 {
-	if (target->kind == TARGET_SYSTEM && paranoia() > 0)
+	if ((target->kind == TARGET_SYSTEM || (event && event->package_wide)) &&
+	    perf_paranoia() > 0)
 		return too_paranoid("watch the whole system", 0);
 	if (event && !event->attr.exclude_kernel && !perf_may_see_kernel())
 		return too_paranoid("watch the kernel", 1);
@@ -106,8 +133,12 @@ struct error *perf_open_error(const struct event *event, const struct target *ta
 {
 	int errnum = errno;
 
-	if (errnum == EACCES || errnum == EPERM)
-		return permission_error(event, target);
+	if (errnum == EACCES || errnum == EPERM) {
+		struct error *denied = permission_error(event, target);
+
+		denied->errnum = EACCES;
+		return denied;
+	}
 	struct error *err = error_errno("cannot open %s", event ? event->name : "a perf event");
 
 	if (errnum == EMFILE || errnum == ENFILE)
@@ -140,7 +171,13 @@ struct error *perf_open_error(const struct event *event, const struct target *ta
 			"-e cpu-clock works everywhere.");
 	}
 	if (event->attr.precise_ip)
-		return error_remedy(err, "This CPU may not sample it precisely. Try with fewer p.");
+		return error_remedy(
+			err,
+			"This CPU does not support that precision. Try :p, or :P for the highest available.");
+	if (event->package_wide && (event->period || event->frequency))
+		return error_remedy(
+			err,
+			"Its PMU is outside the cores, and cannot sample. Use 'ovprof count'.");
 	return error_remedy(err,
 			    "This machine does not have that event, or cannot use it that way. "
 			    "'ovprof events' lists what it has.");
@@ -158,20 +195,4 @@ struct error *perf_default_event(const struct event_catalog *catalog, event_list
 	if (!can_sample)
 		note(notes, "no hardware counters here, so sampling the cpu-clock timer");
 	return events_parse(catalog, can_sample ? "cycles" : "cpu-clock", events);
-}
-
-void perf_settle_modes(event_list *events, struct notes *notes)
-{
-	if (perf_may_see_kernel())
-		return;
-	vec_for_each(event, events) {
-		if (event->modes_chosen)
-			continue;
-		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
-		free(event->encoding);
-		event->encoding = event_describe(&event->attr);
-		note(notes,
-		     "user space only, as kernel.perf_event_paranoid is %ld; sudo adds the kernel",
-		     paranoia());
-	}
 }

@@ -7,7 +7,11 @@
 #include "daemon/target.h"
 
 /* Returns a descriptor, or -1 with errno set. */
-int perf_open(struct perf_event_attr *attr, int pid, int cpu, int group_fd, unsigned long flags);
+int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd,
+	      unsigned long flags);
+/* Likewise, with the parts of @event that do not fit in an attr. @event may be NULL. */
+int perf_open_event(const struct event *event, const struct perf_event_attr *attr, int pid, int cpu,
+		    int group_fd, unsigned long flags);
 /* An event that counts nothing, with records on CLOCK_MONOTONIC. It is disabled. */
 struct perf_event_attr perf_dummy_attr(void);
 /* Whether the kernel takes @attr for this process. If not, errno says why. */
@@ -21,11 +25,11 @@ struct error *perf_check_access(void);
 bool perf_has_event(struct perf_event_attr attr);
 bool perf_has_pmu(void);
 bool perf_may_see_kernel(void);
+/* kernel.perf_event_paranoid */
+long perf_paranoia(void);
 
 /* Fills an empty list with cycles or, saying so, with cpu-clock. */
 struct error *perf_default_event(const struct event_catalog *catalog, event_list *events,
 				 struct notes *notes);
-/* Leaves out the kernel, saying so, where this user may not see it and did not ask to. */
-void perf_settle_modes(event_list *events, struct notes *notes);
 
 #endif

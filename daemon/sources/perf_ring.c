@@ -170,6 +170,14 @@ void perf_rings_deinit(perf_rings *rings)
 	vec_deinit(rings);
 }
 
+void perf_rings_touch(const perf_rings *rings)
+{
+	vec_for_each(ring, rings) {
+		for (uint64_t at = 0; *ring && at < (*ring)->size; at += getpagesize())
+			(void)*(const volatile uint8_t *)&(*ring)->data[at];
+	}
+}
+
 void perf_rings_register(const perf_rings *rings, stream_list *streams, poll_list *fds)
 {
 	vec_for_each(ring, rings) {

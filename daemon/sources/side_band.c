@@ -50,6 +50,8 @@ struct error *side_band_init(struct side_band *side, const struct target *target
 	}
 	attr->read_format = PERF_COUNTER_FORMAT;
 	perf_attr_for_target(attr, target, false);
+	/* With -t too, as any thread can change what is mapped. */
+	attr->inherit = target->kind != TARGET_SYSTEM;
 	side->decoder.losses_are_maps = true;
 	perf_decoder_add_layout(&side->decoder, attr, UNKNOWN);
 	/* Wake at once: a file is best opened while its process lives. */
@@ -68,7 +70,7 @@ void side_band_deinit(struct side_band *side)
 static struct error *attach_on(struct side_band *side, int32_t tid, int cpu)
 {
 	const struct perf_counter *counter =
-		perf_counters_open(&side->counters, &side->attr, UNKNOWN, tid, cpu, -1, -1);
+		perf_counters_open(&side->counters, &side->attr, tid, cpu);
 
 	if (!counter)
 		return perf_open_error(NULL, side->target);
@@ -78,12 +80,21 @@ static struct error *attach_on(struct side_band *side, int32_t tid, int cpu)
 	return NULL;
 }
 
+int side_band_clock(const struct side_band *side, int32_t tid, int cpu)
+{
+	for (size_t i = side->counters.len; i-- > 0 && side->counters.items[i].tid == tid;) {
+		if (side->counters.items[i].cpu == cpu)
+			return side->counters.items[i].fd;
+	}
+	return -1;
+}
+
 /* A thread's events can be opened on a CPU that is offline, and outlast its going down. */
 static struct error *attach_thread(struct side_band *side, int32_t tid, attach_fn *also, void *data)
 {
 	for_each_cpu(cpu, tid < 0 ? &side->target->online : &side->target->present)
 		TRY(attach_on(side, tid, cpu));
-	return also ? also(tid, data) : NULL;
+	return also && target_includes_thread(side->target, tid) ? also(tid, data) : NULL;
 }
 
 /* The threads that have our events: by attaching, or by being born to one that had. */
@@ -122,8 +133,10 @@ static struct error *attach_new_threads(struct side_band *side, struct covered *
 
 		table_get(&covered->tids, *tid)->attached_at = monotonic_now();
 
-		if (err && err->errnum != ESRCH)
+		if (err && err->errnum != ESRCH &&
+		    !(side->target->by_user && err->errnum == EACCES))
 			return err;
+		side->refused += err && err->errnum == EACCES;
 		error_destroy(err);
 	}
 	return NULL;

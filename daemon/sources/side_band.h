@@ -21,6 +21,7 @@ struct side_band {
 	perf_rings rings;
 	perf_counters counters;
 	bool attach_raced; /* a task was born to a thread that had only some of its events */
+	size_t refused;	   /* threads of a user's that may not be watched */
 	int uevents_fd;	   /* above 0 if CPUs are followed */
 	char uevents[24];
 	/*
@@ -40,6 +41,8 @@ void side_band_deinit(struct side_band *side);
 typedef struct error *attach_fn(int32_t tid, void *data);
 /* Attaches to the target, and calls @also, if it is set, for each thread. */
 struct error *side_band_attach(struct side_band *side, attach_fn *also, void *data);
+/* Within an attach_fn: the software event that follows that thread on @cpu, or -1. */
+int side_band_clock(const struct side_band *side, int32_t tid, int cpu);
 /* Emits the processes that are there already. */
 void side_band_describe(struct side_band *side, struct sink *sink);
 /* Merges @streams, which include these rings, and recovers if records were lost. */

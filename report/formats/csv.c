@@ -98,6 +98,26 @@ static void put_fact(FILE *out, const char *item, const char *name, uint64_t val
 	putc('\n', out);
 }
 
+static void put_number(FILE *out, double value, int decimals)
+{
+	putc(',', out);
+	if (!isnan(value))
+		fprintf(out, "%.*f", decimals, value);
+}
+
+static void put_count(FILE *out, const struct event_info *event, const struct count_sum *count)
+{
+	put_cell(out, "count,", event->name);
+	put_number(out, count_sum_value(count), event->scale ? 6 : 0);
+	put_cell(out, ",", event->unit);
+	if (count_sum_counted_percent(count) < 100) {
+		put_cell(out, "\ncounted_percent,", event->name);
+		put_number(out, count_sum_counted_percent(count), 2);
+		fputs(",multiplexed", out);
+	}
+	putc('\n', out);
+}
+
 static void print_summary(const struct view *view, const struct summary *summary)
 {
 	struct loss_totals losses = profile_losses(view->profile);
@@ -114,24 +134,17 @@ static void print_summary(const struct view *view, const struct summary *summary
 	put_fact(out, "stacks", NULL, summary->stacks, NULL);
 	put_fact(out, "cut_stacks", NULL, summary->cut_stacks, NULL);
 	vec_for_each(event, &summary->totals.events) {
-		struct count count;
+		struct count_sum count;
 
 		if (!event->selected)
 			continue;
 		put_fact(out, "event", event->info->name, event->samples, event->info->encoding);
 		if (summary_count(view->profile, event, &count))
-			put_fact(out, "count", event->info->name, count.value, event->info->unit);
+			put_count(out, event->info, &count);
 	}
 	vec_for_each(share, &summary->unnamed)
 		put_fact(out, "unnamed", share->image->path, share->samples,
 			 unnamed_advice[share->key.reason].reason);
-}
-
-static void put_number(FILE *out, double value, int decimals)
-{
-	putc(',', out);
-	if (!isnan(value))
-		fprintf(out, "%.*f", decimals, value);
 }
 
 static void print_counts(const struct count_view *view, const count_rows *rows)
@@ -139,11 +152,11 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 	FILE *out = view->terminal.out;
 
 	if (!view->continues)
-		fputs("event,value,unit,raw,counted_percent,per_second,per_million_cycles,cpu,time,time_percent\n",
+		fputs("event,value,unit,raw,counted_percent,per_second,per_million_cycles,cpu,time,time_percent,pmu\n",
 		      out);
 	vec_for_each(row, rows) {
 		put_cell(out, "", row->name);
-		put_number(out, row->value, isnan(row->raw) ? 6 : 0);
+		put_number(out, row->value, row->is_whole ? 0 : 6);
 		put_cell(out, ",", row->unit);
 		put_number(out, row->raw, 0);
 		put_number(out, row->counted, 2);
@@ -152,6 +165,7 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 		put_number(out, row->cpu == UNKNOWN ? NAN : (double)row->cpu, 0);
 		put_number(out, (double)row->time / NS_PER_S, 6);
 		put_number(out, row->time_percent, 4);
+		put_cell(out, ",", row->pmu);
 		putc('\n', out);
 	}
 }

@@ -34,16 +34,30 @@ static void label_sites(const struct profile *profile, const struct stack_tree *
 static uint32_t choose_event(struct profile *profile, const struct result *result)
 {
 	const struct event_total *chosen = NULL;
+	size_t count = 0;
 
 	vec_for_each(event, &result->events) {
-		if (event->samples && chosen)
-			note(profile->notes,
-			     "folded stacks hold one event, so these are of %s; event:NAME picks another",
-			     chosen->info->name);
-		else if (event->samples)
+		count += event->weight || event->samples;
+		if (chosen ? event->samples && !chosen->samples : event->weight || event->samples)
 			chosen = event;
 	}
+	if (count > 1)
+		note(profile->notes,
+		     "folded stacks hold one event, so these are of %s; event:NAME picks another",
+		     chosen->info->name);
 	return chosen ? chosen - result->events.items : UINT32_MAX;
+}
+
+/* Whether every sample has the event's one period, so that counting them weighs them. */
+static bool has_fixed_period(const struct result *result, uint32_t event)
+{
+	vec_for_each(row, &result->rows) {
+		uint64_t period = result->events.items[row->event].info->period;
+
+		if (row->event == event && (!period || row->weight != row->samples * period))
+			return false;
+	}
+	return true;
 }
 
 static struct error *export_folded(struct profile *profile, FILE *out)
@@ -56,9 +70,10 @@ static struct error *export_folded(struct profile *profile, FILE *out)
 	explain_no_stacks(profile, &result, 0);
 	label_sites(profile, &result.stacks, &labels);
 	uint32_t event = choose_event(profile, &result);
+	bool counts_samples = has_fixed_period(&result, event);
 
 	vec_for_each(row, &result.rows) {
-		if (row->event != event)
+		if (row->event != event || (!counts_samples && !row->weight))
 			continue;
 		_cleanup_free_ char *root = export_root_name(profile, &row->facts),
 				    *process = frame_text(root);
@@ -71,7 +86,7 @@ static struct error *export_folded(struct profile *profile, FILE *out)
 			putc_unlocked(';', out);
 			fputs_unlocked(labels.items[sites.items[--sites.len]], out);
 		}
-		fprintf(out, " %" PRIu64 "\n", row->samples);
+		fprintf(out, " %" PRIu64 "\n", counts_samples ? row->samples : row->weight);
 	}
 	return NULL;
 }

@@ -159,7 +159,8 @@ static void put_events(struct json *json, const struct profile *profile,
 	json_open(json, "events", '[');
 	vec_for_each(event, &totals->events) {
 		const struct event_info *info = event->info;
-		struct count count;
+		_cleanup_vec_ word_list pmus = {};
+		struct count_sum count;
 
 		if (!event->selected)
 			continue;
@@ -171,9 +172,17 @@ static void put_events(struct json *json, const struct profile *profile,
 		json_optional(json, "frequency", (int64_t)info->frequency ?: UNKNOWN);
 		json_uint(json, "samples", event->samples);
 		json_uint(json, "weight", event->weight);
-		json_optional(json, "count",
-			      summary_count(profile, event, &count) ? (int64_t)count.value :
-								      UNKNOWN);
+		bool has_count = summary_count(profile, event, &count);
+
+		json_double(json, "count", has_count ? count_sum_value(&count) : NAN,
+			    info->scale ? 6 : 0);
+		json_double(json, "counted_percent",
+			    has_count ? count_sum_counted_percent(&count) : NAN, 2);
+		summary_pmus(profile, event, &pmus);
+		json_open(json, "pmus", '[');
+		vec_for_each(pmu, &pmus)
+			json_string(json, NULL, *pmu);
+		json_close(json, ']');
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -187,6 +196,7 @@ static void put_unnamed(struct json *json, const struct summary *summary)
 		json_string(json, "image", share->image->path);
 		json_string(json, "build_id", share->image->build_id);
 		json_uint(json, "samples", share->samples);
+		json_double(json, "percent", share->percent, 4);
 		json_string(json, "code", unnamed_names[share->key.reason]);
 		json_string(json, "reason", unnamed_advice[share->key.reason].reason);
 		json_string(json, "detail", share->image->problem);
@@ -206,6 +216,7 @@ static void print_summary(const struct view *view, const struct summary *summary
 	json_optional(&json, "format", r->version);
 	json_uint(&json, "stacks", summary->stacks);
 	json_uint(&json, "cut_stacks", summary->cut_stacks);
+	json_double(&json, "cut_percent", summary->cut_percent, 4);
 	put_runs(&json, r);
 	put_events(&json, view->profile, &summary->totals);
 	put_unnamed(&json, summary);
@@ -226,7 +237,7 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 	vec_for_each(row, rows) {
 		json_open(&json, NULL, '{');
 		json_string(&json, "event", row->name);
-		json_double(&json, "value", row->value, isnan(row->raw) ? 6 : 0);
+		json_double(&json, "value", row->value, row->is_whole ? 0 : 6);
 		json_string(&json, "unit", row->unit);
 		json_double(&json, "raw", row->raw, 0);
 		json_double(&json, "counted_percent", row->counted, 2);
@@ -235,6 +246,7 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 		json_optional(&json, "cpu", row->cpu);
 		json_double(&json, "time", (double)row->time / NS_PER_S, 6);
 		json_double(&json, "time_percent", row->time_percent, 4);
+		json_string(&json, "pmu", row->pmu);
 		json_close(&json, '}');
 	}
 	json_close(&json, ']');

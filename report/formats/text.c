@@ -40,7 +40,7 @@ void print_text_header(const struct view *view, const struct result *result)
 		if (!result->is_wider)
 			buffer_printf(&line, " (%s samples, %.1f%%)",
 				      format_count(result->samples).text,
-				      percent_of(result->samples, r->samples));
+				      result_percent_of_all(view->profile, result));
 		terminal_paragraph(&view->terminal, "Filter: ", 8, buffer_string(&line));
 	}
 	fputs(r->samples ?
@@ -152,7 +152,7 @@ static void add_headings(const struct layout *l, struct text_table *table)
 			text_table_cell(table, STYLE_BOLD, "95%% interval");
 		if (l->counts)
 			text_table_text(table, STYLE_BOLD,
-					info->period || info->frequency ? "samples" : "count");
+					event_is_sampled(info) ? "samples" : "count");
 	}
 	text_table_blanks(table, l->bars);
 	for (size_t i = 0; i < l->columns.count; i++)

@@ -38,7 +38,7 @@ static void add_amounts(struct text_table *table, const struct annotation *a,
 							  NULL;
 		double percent = amount ? percent_of(amount->weight, a->amounts.items[i].weight) :
 					  0;
-		bool sampled = event->info->period || event->info->frequency;
+		bool sampled = event_is_sampled(event->info);
 
 		if (!event->weight)
 			continue;

@@ -28,10 +28,8 @@ static void add_value(struct text_table *table, const char *unit, double value)
 				value > 0 ? format_duration((int64_t)value).text : "0");
 	else if (streq(unit, "%"))
 		text_table_cell(table, STYLE_PLAIN, "%.2f%%", value);
-	else if (value >= 1000 || value == floor(value))
-		text_table_text(table, STYLE_PLAIN, format_count((uint64_t)(value + 0.5)).text);
 	else
-		text_table_cell(table, STYLE_PLAIN, "%.4g", value);
+		text_table_text(table, STYLE_PLAIN, format_amount(value).text);
 }
 
 static void add_change(struct text_table *table, const struct diff *diff,

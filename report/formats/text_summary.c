@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `ovprof info` for people. */
+#include <math.h>
+
 #include "base/text.h"
 #include "report/explain.h"
 #include "report/formats/format.h"
@@ -52,10 +54,44 @@ static void print_runs(const struct view *view)
 		print_item(view, "Note", "%s", entry->text);
 }
 
+/* One for each part, and for each run that had another. */
+static void print_encodings(const struct view *view, const struct event_total *event)
+{
+	_cleanup_(string_pool_deinit) struct string_pool shown = {};
+
+	vec_for_each(part, &view->profile->recording->events) {
+		const struct event_info *info = &part->info;
+
+		if (!info->encoding || !streq(info->name, event->info->name))
+			continue;
+		_cleanup_free_ char *text =
+			xasprintf("%s%s%s", info->pmu ?: "", info->pmu ? ": " : "", info->encoding);
+		size_t known = shown.strings.len;
+
+		if (string_pool_id(&shown, text) > known)
+			print_item(view, "", "%s", text);
+	}
+}
+
+static void print_count(const struct view *view, const struct event_info *info,
+			const struct count_sum *count)
+{
+	double value = count_sum_value(count), share = count_sum_counted_percent(count);
+
+	if (isnan(value))
+		print_item(view, "", "multiplexed, and never had a counter");
+	else if (share < 100)
+		print_item(view, "",
+			   "about %s %s in all: multiplexed, and scaled up from %.2f%% of the time",
+			   format_amount(value).text, info->unit, share);
+	else
+		print_item(view, "", "counted %s %s in all", format_amount(value).text, info->unit);
+}
+
 static void print_event(const struct view *view, const struct event_total *event)
 {
 	const struct event_info *info = event->info;
-	struct count count;
+	struct count_sum count;
 
 	if (info->period)
 		print_item(view, "Event", "%s: %s samples, one for every %s %s", info->name,
@@ -68,12 +104,11 @@ static void print_event(const struct view *view, const struct event_total *event
 		print_item(view, "Event", "%s", info->name);
 	else
 		print_item(view, "Event", "%s: %s %s, read at each sample", info->name,
-			   format_count(event->weight).text, info->unit);
-	if (info->encoding)
-		print_item(view, "", "%s", info->encoding);
-	if (summary_count(view->profile, event, &count))
-		print_item(view, "", "counted %s %s in all", format_count(count.value).text,
+			   format_amount(event_amount(info, (double)event->weight)).text,
 			   info->unit);
+	print_encodings(view, event);
+	if (summary_count(view->profile, event, &count))
+		print_count(view, info, &count);
 }
 
 static void print_losses(const struct view *view, const struct summary *summary)
@@ -92,25 +127,22 @@ static void print_losses(const struct view *view, const struct summary *summary)
 			view, "",
 			"The kernel throttles above kernel.perf_event_max_sample_rate: lower -F, or raise -c.");
 	if (summary->stacks)
-		print_item(view, "Stacks", "%.2f%% cut short (%s)%s",
-			   percent_of(summary->cut_stacks, summary->stacks),
+		print_item(view, "Stacks", "%.2f%% cut short (%s)%s", summary->cut_percent,
 			   format_count(summary->cut_stacks).text,
-			   summary->cut_stacks > summary->stacks / 100 ?
+			   summary->cut_percent > 1 ?
 				   ". If they are deep, use -g with a larger --stack-size." :
 				   "");
 }
 
 void print_text_summary(const struct view *view, const struct summary *summary)
 {
-	uint64_t samples = summary->totals.samples;
-
 	print_runs(view);
 	vec_for_each(event, &summary->totals.events) {
 		if (event->selected)
 			print_event(view, event);
 	}
 	print_losses(view, summary);
-	print_item(view, "Unnamed", "%.2f%% (%s)", percent_of(summary->unnamed_samples, samples),
+	print_item(view, "Unnamed", "%.2f%% (%s)", summary->unnamed_percent,
 		   format_count(summary->unnamed_samples).text);
 	/* One explanation serves all the images that share a reason. */
 	for (uint64_t told = 0, i = 0; i < summary->unnamed.len; i++) {
@@ -129,8 +161,7 @@ void print_text_summary(const struct view *view, const struct summary *summary)
 
 			if (share->key.reason != reason)
 				continue;
-			snprintf(label, sizeof(label), "%8.2f%%",
-				 percent_of(share->samples, samples));
+			snprintf(label, sizeof(label), "%8.2f%%", share->percent);
 			print_item(view, label, "%s (%s)", share->image->path,
 				   format_count(share->samples).text);
 			if (share->image->build_id &&

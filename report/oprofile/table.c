@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "report/explain.h"
@@ -50,6 +51,17 @@ void op_table_deinit(struct op_table *table)
 static const char *pooled(struct profile *profile, const char *text)
 {
 	return string_pool_intern(&profile->strings, text);
+}
+
+uint64_t op_samples(const struct op_table *table, size_t column, uint64_t weight)
+{
+	return llround(weighted_samples(
+		&table->result.events.items[table->columns.items[column].key.event], weight));
+}
+
+uint64_t op_period(const struct event_total *event)
+{
+	return event->samples ? event->weight / event->samples : event->info->period;
 }
 
 bool op_matches(const string_list *globs, const char *name)
@@ -177,7 +189,7 @@ static bool key_of(const struct builder *b, const struct row *row, struct op_key
 	ret->image = image_of(profile, of);
 	ret->symbol = profile_string(profile, of[FIELD_SYMBOL]);
 	ret->app = (b->request->separate.libraries ? program_of(b, of) : NULL) ?: ret->image;
-	return row->samples && is_wanted(b->request, *ret);
+	return row->samples && row->weight && is_wanted(b->request, *ret);
 }
 
 static struct op_column_key column_of(const struct op_separation *separate, const struct row *row)
@@ -208,7 +220,7 @@ static void add_row(struct builder *b, const struct row *from)
 	table_get(&table->images, profile_string(profile, of[FIELD_IMAGE]));
 	struct op_column *column = table_get(&table->columns, column_of(&request->separate, from));
 
-	column->global_total += from->samples;
+	column->global_total += from->weight;
 	if ((request->symbols.len && !op_matches(&request->symbols, key.symbol)) ||
 	    op_matches(&request->excluded_symbols, key.symbol))
 		return;
@@ -218,15 +230,15 @@ static void add_row(struct builder *b, const struct row *from)
 		row->place = op_start_of(profile, &b->starts,
 					 profile_string(profile, of[FIELD_IMAGE]), key.symbol,
 					 request->lines);
-	column->total += from->samples;
-	add_count(&row->counts, column - table->columns.items, from->samples);
+	column->total += from->weight;
+	add_count(&row->counts, column - table->columns.items, from->weight);
 	if (request->details) {
 		struct op_detail *detail = vec_push(
 			&row->details,
 			{ .place = place_of(profile, result_frame(&table->result, of[FIELD_FRAME]),
 					    request->lines, false) });
 
-		add_count(&detail->counts, column - table->columns.items, from->samples);
+		add_count(&detail->counts, column - table->columns.items, from->weight);
 	}
 }
 
@@ -334,8 +346,14 @@ void op_table_subtract(struct op_table *table, const struct op_table *old)
 
 		row->old_share = percent_of(op_count(&was->counts, 0), old->columns.items->total);
 		row->gone = !row->counts.len;
+		/* The same number of samples, at this table's period. */
 		if (row->gone)
-			add_count(&row->counts, 0, op_count(&was->counts, 0));
+			add_count(
+				&row->counts, 0,
+				op_samples(old, 0, op_count(&was->counts, 0)) *
+					op_period(
+						&table->result.events
+							 .items[table->columns.items->key.event]));
 	}
 	table->rows = rows;
 	finish(table);

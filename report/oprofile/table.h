@@ -32,7 +32,7 @@ struct op_column {
 	uint64_t global_total; /* with the symbols that were left out */
 };
 
-/* By column. Those past its end are 0. */
+/* Weights, by column. Those past its end are 0. */
 typedef VEC(uint64_t) op_counts;
 
 static inline uint64_t op_count(const op_counts *counts, size_t column)
@@ -79,6 +79,13 @@ struct error *op_table_build(struct profile *profile, const struct op_request *r
 void op_table_deinit(struct op_table *table);
 /* Makes @table the difference from @old, in its first column. */
 void op_table_subtract(struct op_table *table, const struct op_table *old);
+
+/*
+ * OProfile's periods are fixed, so its readers take shares from the counts of samples. Where the
+ * period varies, a count is therefore given in samples of the mean period.
+ */
+uint64_t op_samples(const struct op_table *table, size_t column, uint64_t weight);
+uint64_t op_period(const struct event_total *event);
 
 bool op_matches(const string_list *globs, const char *name);
 /* Where each function that the recording names begins. */

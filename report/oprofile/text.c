@@ -93,9 +93,9 @@ static void address_cell(struct printer *p, uint64_t address)
 		cell(p, COUNT_WIDTH, "%0*" PRIx64, address > UINT32_MAX ? 16 : 8, address);
 }
 
-static void count_cells(struct printer *p, uint64_t count, uint64_t total)
+static void count_cells(struct printer *p, size_t column, uint64_t count, uint64_t total)
 {
-	cell(p, COUNT_WIDTH, "%" PRIu64, count);
+	cell(p, COUNT_WIDTH, "%" PRIu64, op_samples(p->table, column, count));
 	cell(p, COUNT_WIDTH, "%s", percent_text(percent_of(count, total), false).text);
 }
 
@@ -138,8 +138,7 @@ static void print_header(const struct printer *p, size_t columns)
 			"Counted %s events (%s) with a unit mask of 0x%02x (%s) count %" PRIu64
 			"\n",
 			name, encoding, (unsigned int)MAX(event->info->unit_mask, 0),
-			event->info->unit_mask > 0 ? "as given" : "No unit mask",
-			event->info->period ?: event->weight / MAX(event->samples, 1));
+			event->info->unit_mask > 0 ? "as given" : "No unit mask", op_period(event));
 	}
 	for (size_t i = 0; columns > 1 && i < columns; i++) {
 		const struct op_column_key *key = &table->columns.items[i].key;
@@ -193,9 +192,9 @@ static void print_counts(struct printer *p, const struct op_row *row, size_t col
 	double percent = percent_of(count, total);
 
 	*sum += row->gone ? 0 : count;
-	cell(p, COUNT_WIDTH, "%" PRIu64, count);
+	cell(p, COUNT_WIDTH, "%" PRIu64, op_samples(p->table, column, count));
 	if (p->layout->accumulated)
-		cell(p, SUM_WIDTH, "%" PRIu64, *sum);
+		cell(p, SUM_WIDTH, "%" PRIu64, op_samples(p->table, column, *sum));
 	cell(p, COUNT_WIDTH, "%s", row->gone ? "---" : percent_text(percent, false).text);
 	if (p->layout->accumulated)
 		cell(p, SUM_PERCENT_WIDTH, "%s", percent_text(percent_of(*sum, total), false).text);
@@ -215,7 +214,7 @@ static void print_details(struct printer *p, const struct op_row *row)
 		p->padding = 2;
 		address_cell(p, detail->place.address);
 		for (size_t i = 0; i < p->table->columns.len; i++) {
-			count_cells(p, op_count(&detail->counts, i),
+			count_cells(p, i, op_count(&detail->counts, i),
 				    p->layout->global_percent ? total_of(p, i) :
 								op_count(&row->counts, i));
 		}
@@ -314,7 +313,8 @@ static void print_image(const struct printer *p, const struct image_sum *sum,
 
 	fputs(within ? "\t" : "", p->out);
 	for (size_t i = 0; i < p->table->columns.len; i++)
-		fprintf(p->out, "%*" PRIu64 " %s ", COUNT_WIDTH, op_count(&sum->counts, i),
+		fprintf(p->out, "%*" PRIu64 " %s ", COUNT_WIDTH,
+			op_samples(p->table, i, op_count(&sum->counts, i)),
 			percent_text(percent_of(op_count(&sum->counts, i),
 						within && !p->layout->global_percent ?
 							op_count(within, i) :
@@ -366,7 +366,7 @@ static void print_call(struct call_printer *c, const struct graph_function *func
 		op_start_of(profile, &c->starts, key.image, key.symbol, c->p.layout->lines);
 
 	address_cell(&c->p, place.address);
-	count_cells(&c->p, count, total);
+	count_cells(&c->p, 0, count, total);
 	line_cell(&c->p, &place);
 	name_cells(&c->p, &key, suffix);
 }
@@ -382,24 +382,24 @@ static void print_block(struct call_printer *c, const struct graph_function *fun
 			uint64_t total)
 {
 	const struct graph_function *all = c->graph.functions.items;
-	uint64_t above = 0, below = function->self.samples;
+	uint64_t above = 0, below = function->self.weight;
 
 	vec_for_each(call, &function->callers)
-		above += (*call)->amount.samples;
+		above += (*call)->amount.weight;
 	vec_for_each(call, &function->callees)
-		below += (*call)->amount.samples;
+		below += (*call)->amount.weight;
 	for (size_t i = function->callers.len; i--;) {
 		const struct call *call = function->callers.items[i];
 
 		c->p.padding = 2;
-		print_call(c, &all[call->key.caller], call->amount.samples, above, "");
+		print_call(c, &all[call->key.caller], call->amount.weight, above, "");
 	}
-	print_call(c, function, function->self.samples, total, "");
+	print_call(c, function, function->self.weight, total, "");
 	c->p.padding = 2;
-	print_call(c, function, function->self.samples, below, " [self]");
+	print_call(c, function, function->self.weight, below, " [self]");
 	vec_for_each(call, &function->callees) {
 		c->p.padding = 2;
-		print_call(c, &all[(*call)->key.callee], (*call)->amount.samples, below, "");
+		print_call(c, &all[(*call)->key.callee], (*call)->amount.weight, below, "");
 	}
 	print_rule(c->p.out);
 }
@@ -409,7 +409,7 @@ static int compare_by_self(const void *a, const void *b)
 	const struct graph_function *x = *(const struct graph_function *const *)a,
 				    *y = *(const struct graph_function *const *)b;
 
-	return COMPARE(y->self.samples, x->self.samples) ?: COMPARE(x, y);
+	return COMPARE(y->self.weight, x->self.weight) ?: COMPARE(x, y);
 }
 
 /* An application's callers count too, though they may be in images that have no samples. */
@@ -419,7 +419,7 @@ static bool has_block(const struct op_table *table, const struct op_request *req
 	const char *image = profile_string(table->profile, function->facts.of[FIELD_IMAGE]),
 		   *symbol = profile_string(table->profile, function->facts.of[FIELD_SYMBOL]);
 	bool narrowed = request->libraries.len || request->excluded_images.len ||
-			request->own_image_only || (request->images.len && function->self.samples);
+			request->own_image_only || (request->images.len && function->self.weight);
 
 	return (!narrowed || table_find(&table->images, image)) &&
 	       (!request->symbols.len || op_matches(&request->symbols, symbol)) &&
@@ -432,7 +432,7 @@ struct error *op_print_calls(const struct op_table *table, const struct op_reque
 	struct call_printer c = { { table, layout, out, .has_images = true }, .starts = {} };
 	struct profile *profile = table->profile;
 	uint64_t event = table->columns.items->key.event,
-		 total = table->result.events.items[event].samples;
+		 total = table->result.events.items[event].weight;
 
 	for (size_t i = 0;
 	     (request->images.len || request->excluded_images.len) && i < table->processes.len; i++)
@@ -440,7 +440,7 @@ struct error *op_print_calls(const struct op_table *table, const struct op_reque
 	struct error *err = call_graph_build(profile, &c.graph);
 
 	if (!err) {
-		total = layout->global_percent ? total : c.graph.result.events.items[event].samples;
+		total = layout->global_percent ? total : c.graph.result.events.items[event].weight;
 		op_find_starts(profile, &c.starts);
 		print_titles(&c.p, 1);
 		print_rule(out);
@@ -450,7 +450,7 @@ struct error *op_print_calls(const struct op_table *table, const struct op_reque
 		const struct graph_function *function = c.graph.shown.items[i];
 
 		if (function->key.event == event &&
-		    percent_of(function->self.samples, total) >= layout->threshold &&
+		    percent_of(function->self.weight, total) >= layout->threshold &&
 		    has_block(table, request, function))
 			print_block(&c, function, total);
 	}

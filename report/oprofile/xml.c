@@ -31,9 +31,10 @@ static void put_counts(const struct xml *x, const op_counts *counts)
 	for (size_t i = 0; i < counts->len; i++) {
 		if (counts->items[i] && x->table->columns.len > 1)
 			fprintf(x->out, "<count class=\"c%zu\">%" PRIu64 "</count>", i,
-				counts->items[i]);
+				op_samples(x->table, i, counts->items[i]));
 		else if (counts->items[i])
-			fprintf(x->out, "<count>%" PRIu64 "</count>", counts->items[i]);
+			fprintf(x->out, "<count>%" PRIu64 "</count>",
+				op_samples(x->table, i, counts->items[i]));
 	}
 }
 
@@ -58,8 +59,7 @@ static void put_setup(const struct xml *x)
 		fprintf(x->out, "<eventsetup id=\"%" PRIu64 "\"", column->key.event);
 		attribute(x->out, "eventname", event->info->name);
 		fprintf(x->out, " unitmask=\"%" PRId64 "\" setupcount=\"%" PRIu64 "\"/>\n",
-			MAX(event->info->unit_mask, 0),
-			event->info->period ?: event->weight / MAX(event->samples, 1));
+			MAX(event->info->unit_mask, 0), op_period(event));
 	}
 	fputs("</setup>\n", x->out);
 	if (table->columns.len == 1)

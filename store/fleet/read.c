@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "store/fleet/row_binary.h"
+#include "store/migration.h"
 
 /* ClickHouse takes 256 KiB of text and 50,000 terms in a statement, unless it is told otherwise. */
 #define MAX_CONDITIONS (80 * KIB)
@@ -192,7 +193,8 @@ struct error *fleet_load(struct http *http, struct recording *r, int64_t from, i
 		err = error_remedy(error_new("no sample in %s is of that time", r->path),
 				   "It holds whole seconds, from %s to %s.",
 				   format_time(first).text, format_time(last).text);
-	err = err ?: load_set(&l, FLEET_EVENTS, "name, host, session, period", load_event);
+	err = err ?: load_set(&l, FLEET_EVENTS, "host, session, name, period", load_event);
+	recording_join_event_parts(r);
 	err = err ?: load_set(&l, FLEET_DOMAINS, "name", load_domain);
 	err = err ?: load_set(&l, FLEET_IMAGES, "path, build_id", load_image);
 	string_pool_deinit(&l.names);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
+#include "store/event_name.h"
 #include "store/fleet/row_binary.h"
 #include "store/sql.h"
 
@@ -205,10 +206,11 @@ static void describe(struct fleet_writer *w, const struct recording *r)
 		const struct run_info *run = &r->runs.items[event->run].info;
 		buffer *b = &w->rows[FLEET_EVENTS];
 		size_t start = b->len;
+		_cleanup_free_ char *name = event_name_on_pmu(event->info.name, event->info.pmu);
 
 		row_put_text(b, host_of(w, run));
 		row_put_text(b, run->session);
-		row_put_text(b, event->info.name);
+		row_put_text(b, name);
 		row_put_text(b, event->info.encoding);
 		row_put_text(b, event->info.unit);
 		row_put_uint(b, event->info.period, 8);

@@ -20,7 +20,7 @@ faults() { ovprof count --format json -e page-faults:u "$@" | jq -s '[.[].rows[]
 	(($(nproc) > 1)) || skip "needs two CPUs"
 	compile tasks tasks.c
 	ovprof count --format csv --by cpu -e page-faults taskset -c 1 ./tasks faults 20000 >out
-	equal "$(head -n 1 out)" event,value,unit,raw,counted_percent,per_second,per_million_cycles,cpu,time,time_percent
+	equal "$(head -n 1 out)" event,value,unit,raw,counted_percent,per_second,per_million_cycles,cpu,time,time_percent,pmu
 	equal "$(awk -F, 'NR > 1 && $2 >= 20000 { print $8, $5 }' out)" "1 100.00"
 	holds "$(faults -C 0 taskset -c 1 ./tasks faults 20000) < 1000"
 }

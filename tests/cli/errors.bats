@@ -31,9 +31,9 @@ harmless() {
 	harmless 2 "Did you mean --duration" record --duraton 5 true
 	harmless 2 "--frequency takes a whole number" record -F fast true
 	harmless 2 "give one" record -F 99 -c 99 true
-	harmless 2 "--call-graph takes dwarf or fp" record --call-graph lbr true
+	harmless 2 "--call-graph takes dwarf or fp" record --call-graph orc true
 	harmless 2 "Did you mean report" ovprof reprot
-	harmless 2 "groups in braces" ovprof record -e '{cycles,instructions}' true
+	harmless 2 "no closing }" ovprof record -e '{cycles,instructions' true
 	harmless 2 "a recording is an SQLite file" record -o - true
 	harmless 2 "a recording is an SQLite file" ovprof count -e cpu-clock -o counts.csv true
 }

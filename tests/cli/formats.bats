@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154,SC2016 # variables come from lib.bash and bats, or are for jq
 # The promise that old recordings open whole. Each directory of tests/formats has one, made up, with
 # every kind of record, and what its own release said of it. They never change. Advice is left
-# out of them, as its wording may.
+# out of them, as its wording may. Where a release's answer was wrong, `corrected/` has the right one.
 
 load ../lib
 
@@ -14,13 +14,15 @@ still_has='def has_all($old): if ($old | type) == "object" then . as $new | $old
 
 # says_the_same DIRECTORY RECORDING: a line of its `questions` is a file, and the command that made it.
 says_the_same() {
-	local name command
+	local name command expected
 	while read -r name command; do
 		RECORDING=$2 sh -c "$command" >answer
+		expected=$1/corrected/$name
+		[[ -e $expected ]] || expected=$1/$name
 		if [[ $name == *.json* ]]; then
-			jq -se --slurpfile old "$1/$name" "$still_has" answer
+			jq -se --slurpfile old "$expected" "$still_has" answer
 		else
-			diff "$1/$name" answer
+			diff "$expected" answer
 		fi
 	done <"$1/questions"
 }
@@ -34,6 +36,8 @@ says_the_same() {
 	done
 }
 
+columns_of() { sqlite3 "$1" 'SELECT m.name, c.* FROM sqlite_master m, pragma_table_info(m.name) c ORDER BY 1, 2'; }
+
 @test "it can be merged, and a daemon can add to it" {
 	local directory
 	for directory in "$tests"/formats/*/; do
@@ -44,7 +48,9 @@ says_the_same() {
 		equal "$(json .rows -i merged.db session:before)" "$(json .rows -i session/ovprof.db session:before)"
 		ovprof start --session-dir session -e cpu-clock -p $$ 3>&-
 		ovprof shutdown --session-dir session
-		equal "$(info '.runs | length' -i session/ovprof.db)" 3
+		equal "$(info '.runs | length' -i session/ovprof.db)" "$(jq '.runs | length + 1' "$directory/info.json")"
+		equal "$(columns_of session/ovprof.db)" "$(columns_of new.db)"
+		equal "$(info .format -i session/ovprof.db)" "$(info .format -i new.db)"
 		ovprof report -i session/ovprof.db --format csv --by address event-exclude:cpu-clock | diff "$directory/addresses.csv" -
 	done
 }

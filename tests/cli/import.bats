@@ -27,7 +27,7 @@ compare_with_perf() {
 		json ".rows[] | \"${file##*/},\(.event),\(.image),\(.samples)\"" --by image
 		equal "$(json '[.rows[] | select(.symbol != null)] | length')" 0
 	done | sed 's/,vmlinux,/,[kernel.kallsyms],/' | sort >ours
-	tail -n +2 "$OVPROF_PERF_SAMPLES/expected.csv" | tr -d '\r' | sort | diff - ours
+	tail -n +2 "$OVPROF_PERF_SAMPLES/expected.csv" | tr -d '\r' | sed 's|,cpu_core/\(.*\)/,\[|,\1,[|' | sort | diff - ours
 	ovprof import -q "$OVPROF_PERF_SAMPLES/perf.data.lost_samples-4.4"
 	equal "$(info .lost)" 2
 	refuses 1 "has a known cpu" ovprof report cpu:0
@@ -59,7 +59,21 @@ compare_with_perf() {
 	ovprof import -q perf.data
 	equal "$(info '.events[0].name')" cpu-clock
 	record ./chain 100
-	contains "$(ovprof diff)" hot
+	contains "$(ovprof diff --limit all)" hot
+}
+
+@test "a --threads directory is read whole, compressed or not" {
+	compile split split.c
+	for flags in '' -z; do
+		rm -rf perf.data
+		# shellcheck disable=SC2086
+		perf_record --threads $flags -- sh -c './split 400 & ./split 400; wait'
+		ovprof import -q
+		compare_with_perf heavy light
+		equal "$(info .complete)" true
+	done
+	rm perf.data/data.*
+	refuses 1 "only the header of a directory" ovprof import perf.data/data
 }
 
 @test "several events stay apart" {

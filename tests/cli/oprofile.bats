@@ -118,12 +118,14 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 @test "opannotate, ocount and ophelp map onto ovprof's verbs, and refuse by name" {
 	use_session
 	equal "$(opannotate -s -t 10 split | grep -c '% of cpu-clock')" 2
-	refuses 2 "--output-dir is not supported" opannotate -s -o annotated
+	refuses 2 "-o is not supported" opannotate -s -o annotated
 	compile tasks tasks.c
 	ocount -b -e page-faults:0:0:1 -f counts ./tasks faults 5000
 	[[ $(<counts) =~ ^page-faults[^,]*,5[0-2][0-9][0-9],100.00$ ]]
 	equal "$(ocount -b -e page-faults -i 100:3 sleep 5 | grep -cE '^timestamp,[0-9]+$' | sed 's/4/3/')" 3
-	refuses 2 "--thread-list is not supported" ocount -r 1
+	background sleep 0.3
+	contains "$(ocount -b -e task-clock -r "$pid")" task-clock,
+	refuses 2 "--separate-thread is not supported" ocount --separate-thread true
 	equal "$(ophelp -c core2 -e L2_LINES_IN:6000:0x50)" "$(ovprof events --cpu-type core2 L2_LINES_IN:6000:0x50)"
 	contains "$(opreport --version)" ovprof
 }

@@ -258,3 +258,58 @@ has_samples() { (($(info .samples) > 0)); }
 	run -0 record sh -c './chain 100; true'
 	contains "$output" "chain was not followed"
 }
+
+@test "-t samples and counts only those threads, and ends with them" {
+	compile tasks tasks.c
+	background ./tasks threads 60000 first second
+	thread_id() { ps -L -o tid=,comm= -p "$pid" | awk '$2 == "second" { print $1 }' | grep .; }
+	wait_until thread_id
+	tid=$(thread_id)
+	record -t "$tid" --duration 300ms
+	equal "$(json '[.rows[].tid] | @csv' --by thread)" "$tid"
+	equal "$(top_symbol)" worker
+	holds "$(ask_for_json count '.rows[0].per_second' -e task-clock -t "$tid" --duration 300ms) <= 1.01e9"
+	background sleep 0.3
+	timeout 20 ovprof record -q -t "$pid"
+	refuses 2 "only one of -p, -t and -u" ovprof record -p $$ -t $$
+}
+
+@test "-u samples a user's processes, and no others" {
+	local uid=$((60000 + $$ % 1000))
+	enter_shared_directory
+	pgrep -u $uid && skip "uid $uid is in use"
+	refuses 1 "has no running process" ovprof record -u $uid
+	compile split split.c
+	compile chain chain.c
+	background ./chain 60000
+	background setpriv --reuid=$uid ./split 60000
+	wait_until pgrep -u $uid split
+	record -u $uid --duration 300ms
+	equal "$(json '[.rows[].process] | @csv' --by process)" '"split"'
+	equal "$(top_symbol)" heavy
+}
+
+@test "-F max is the kernel's limit" {
+	record -F MAX true
+	equal "$(info '.events[0].period')" "$(awk '{ print int(1e9 / $1) < 10000 ? 10000 : int(1e9 / $1) }' /proc/sys/kernel/perf_event_max_sample_rate)"
+}
+
+@test "a group with :S is read at its leader's samples" {
+	need_linux 6.12
+	compile tasks tasks.c
+	ovprof record -q -e '{cpu-clock,page-faults}:S' ./tasks faults 50000
+	equal "$(info '[.events[].samples > 0] | @csv')" true,false
+	holds "abs($(info '.events[1].weight') - $(info '.events[1].count')) < 2000 && $(info '.events[1].count') > 50000"
+}
+
+@test "perf's other options are passed over with a note, or point to their equivalent" {
+	run -0 ovprof record -T -z --sample-cpu --freq 99 -e cpu-clock true
+	contains "$output" "--timestamp is ignored"
+	equal "$(info '.events[0].period')" 10101010
+	refuses 2 "use --buffer-size" ovprof record -m 512 true
+	refuses 2 "-D is not supported: use --delay" ovprof record -D 500 true
+	refuses 2 "ovprof import" ovprof record --call-graph lbr true
+	refuses 2 "use --format csv" ovprof count -x, true
+	refuses 2 "image:" ovprof report --dsos
+	contains "$(ovprof report --stdio --no-children 2>&1)" "--stdio is ignored"
+}

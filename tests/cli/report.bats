@@ -97,7 +97,7 @@ use_recording() {
 		"$(json '.rows[0] | "\(.samples)|\(.weight)"' heavy event:cpu-clock)"
 	equal "$(sqlite3 ovprof.db 'SELECT cpu, sum(samples) FROM hotspots_by_cpu GROUP BY cpu')" \
 		"$(json '.rows | group_by(.cpu)[] | "\(.[0].cpu)|\(map(.samples) | add)"' --by cpu)"
-	equal "$(sqlite3 ovprof.db 'PRAGMA journal_mode; PRAGMA auto_vacuum; PRAGMA user_version; PRAGMA foreign_key_check' | xargs)" "delete 2 1"
+	equal "$(sqlite3 ovprof.db 'PRAGMA journal_mode; PRAGMA auto_vacuum; PRAGMA user_version; PRAGMA foreign_key_check' | xargs)" "delete 2 2"
 }
 
 @test "the SQL examples in the manual run" {

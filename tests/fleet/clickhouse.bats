@@ -71,6 +71,18 @@ agrees() {
 	refuses 1 "no sample" ovprof report -i "$shared" "symbol:') OR 1 --"
 }
 
+@test "a hybrid CPU's event is one on a server too" {
+	local spec
+	record -o hybrid.db -e page-faults "$files/split" 300
+	sqlite3 hybrid.db "UPDATE events SET name = 'cycles', pmu = iif(id = 1, 'cpu_core', 'cpu_atom'), unit = 'events'"
+	create_fleet node hybrid
+	ovprof push -i hybrid.db "$url"
+	equal "$(info '[.events[].name] | @csv' -i "$url")" '"cycles"'
+	for spec in event:cycles event:cpu_atom/cycles/ pmu:cpu_core; do
+		agrees "$url" hybrid.db report --format csv --by pmu,symbol $spec
+	done
+}
+
 @test "labels choose and group hosts" {
 	equal "$(json '[.rows[] | "\(.host) \(.label)"] | sort | join(" ")' -i "$shared" --by host,label event:cpu-clock)" \
 		"a role=web,zone=1 b role=db,zone=1"
@@ -251,7 +263,7 @@ has_pushed() { (($(json '.samples // 0' -i "$url") > $1)); }
 
 @test "the manual's SQL gives the report's sums" {
 	equal "$(ask 1 "$(sed -n '/^```sql/,/^```$/ { /```/d; s/ovprof\./shared./; p }' "$tests/../docs/fleet.md")" | head -n 1)" \
-		"$(json '.rows[0] | [.host, .symbol, .samples] | @tsv' -i "$shared" --by host,symbol event:cpu-clock)"
+		"$(json '.rows[0] | [.host, .event, .symbol, .weight] | @tsv' -i "$shared" --by host,symbol event:cpu-clock)"
 }
 
 @test "TLS is verified" {

@@ -194,8 +194,9 @@ static struct error *replay(struct replay *r, const char *output, const char *pr
 	perf_decoder_add_layout(&r->decoder, &attr, 0);
 	TRY(finder_init(&finder, &(struct symbol_options){}, ELF_ACCESS_READ));
 	TRY(store_writer_create(output, -1, -1, &store));
-	store_begin_run(store, &run,
-			&(struct event_info){ "cpu-clock", NULL, "ns", PERIOD, 0, UNKNOWN }, 1);
+	store_begin_run(
+		store, &run,
+		&(struct event_info){ "cpu-clock", NULL, "ns", PERIOD, 0, UNKNOWN, NULL, 0 }, 1);
 	TRY(store_commit(store, run.start_time)	    ?:
 		    store_prepare_to_publish(store) ?:
 						      store_publish(store));

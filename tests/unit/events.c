@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "daemon/events/cpu_tables.h"
+#include "store/event_name.h"
 
 static struct error *parse_for(const char *cpu_type, const char *text, event_list *ret)
 {
@@ -13,6 +14,7 @@ static struct error *parse_for(const char *cpu_type, const char *text, event_lis
 	event_list_deinit(ret);
 	TRY(event_catalog_init(&catalog, cpu_type));
 	catalog.pmu_directory = "pmus";
+	catalog.tracing_directory = "tracing";
 	return events_parse(&catalog, text, ret);
 }
 
@@ -115,11 +117,16 @@ static void a_pmu_takes_its_own_fields(void **state _unused_)
 	assert_string_equal(e.items[0].name, "cpu/event=0x1d0,umask=2/u");
 	assert_int_equal(e.items[0].attr.config, 0x1000002d0);
 	assert_int_equal(e.items[1].attr.config, 0x01cd);
+	put_file("pmus/cpu/format/filter", "config3:4-7\n");
+	put_file("pmus/cpu/format/future", "config9:0-7\n");
+	assert_ok(parse_for(NULL, "cpu/event=1,filter=3/", &e));
+	assert_true(e.items[0].attr.config == 1 && e.items[0].config3 == 0x30);
+	assert_fails(parse_for(NULL, "cpu/future=1/", &e), "config9");
 	assert_fails(parse_for(NULL, "cpu/umask=0x100/", &e), "does not fit");
-	assert_fails(parse_for(NULL, "cpu/evnt=1/", &e), "event, umask");
+	assert_fails(parse_for(NULL, "cpu/evnt=1/", &e), "future, umask");
 }
 
-static void on_a_hybrid_cpu_cycles_is_two_events(void **state _unused_)
+static void on_a_hybrid_cpu_cycles_has_two_parts(void **state _unused_)
 {
 	_cleanup_events_ event_list e = {};
 
@@ -129,12 +136,82 @@ static void on_a_hybrid_cpu_cycles_is_two_events(void **state _unused_)
 	put_file("pmus/cpu_core/cpus", "0-3\n");
 	assert_ok(parse_for(NULL, "cycles,cpu-clock,cpu_atom/instructions/", &e));
 	assert_int_equal(e.len, 4);
-	assert_string_equal(e.items[0].name, "cpu_atom/cycles/");
-	assert_string_equal(e.items[1].name, "cpu_core/cycles/");
+	assert_string_equal(e.items[0].name, "cycles");
+	assert_string_equal(e.items[1].name, "cycles");
+	assert_string_equal(e.items[0].pmu, "cpu_atom");
+	assert_string_equal(e.items[1].pmu, "cpu_core");
+	assert_string_equal(e.items[3].name, "cpu_atom/instructions/");
 	assert_int_equal(e.items[0].attr.config, UINT64_C(10) << 32);
 	assert_int_equal(e.items[1].attr.config, UINT64_C(4) << 32);
 	assert_true(cpu_set_has(e.items[0].cpus, 4) && !cpu_set_has(e.items[1].cpus, 4));
 	assert_int_equal(e.items[3].attr.config, UINT64_C(10) << 32 | PERF_COUNT_HW_INSTRUCTIONS);
+}
+
+static void groups_and_their_modifiers(void **state _unused_)
+{
+	_cleanup_events_ event_list e = {};
+
+	assert_ok(parse_for(
+		NULL,
+		"faults, { cs:k , mem:0x1000/8:W, migrations/name=moves,period=2/ } : uS,{cpu-clock:P}D",
+		&e));
+	assert_int_equal(e.len, 5);
+	assert_true(!e.items[0].group && e.items[1].group && e.items[4].group);
+	assert_true(e.items[1].group == e.items[3].group && e.items[1].group != e.items[4].group);
+	assert_string_equal(e.items[1].name, "cs:ku");
+	assert_true(!e.items[1].attr.exclude_kernel && !e.items[1].attr.exclude_user);
+	assert_true(e.items[2].attr.bp_type == HW_BREAKPOINT_W && e.items[2].attr.exclude_kernel);
+	assert_true(e.items[3].reads_group && streq(e.items[3].name, "moves"));
+	assert_true(e.items[4].precise_max && e.items[4].attr.pinned);
+	assert_string_equal(e.items[4].name, "cpu-clock:P");
+	assert_fails(parse_for(NULL, "{cs,faults", &e), "no closing }");
+	assert_fails(parse_for(NULL, "{cs,{faults}}", &e), "inside another");
+	assert_fails(parse_for(NULL, "cs}", &e), "closes no group");
+	assert_fails(parse_for(NULL, "{cs}:z", &e), "not a modifier");
+}
+
+static void a_glob_gives_each_tracepoint_that_it_matches(void **state _unused_)
+{
+	_cleanup_events_ event_list e = {};
+
+	put_file("tracing/events/sched/enable", "0\n");
+	put_file("tracing/events/sched/sched_switch/id", "11\n");
+	put_file("tracing/events/sched/sched_waking/id", "12\n");
+	put_file("tracing/events/sched/sched_wakeup/id", "13\n");
+	put_file("tracing/events/ras/AER_event/id", "14\n");
+	assert_ok(parse_for(NULL, "SCHED:sched_wak*:k/period=5/,r?s:*", &e));
+	assert_int_equal(e.len, 3);
+	assert_string_equal(e.items[0].name, "sched:sched_wakeup:k");
+	assert_true(e.items[0].attr.config == 13 && e.items[0].period == 5);
+	assert_true(e.items[1].attr.config == 12 && e.items[1].attr.exclude_user);
+	assert_string_equal(e.items[2].name, "ras:AER_event");
+	assert_ok(parse_for(NULL, "sched:*", &e));
+	assert_int_equal(e.len, 3);
+	assert_fails(parse_for(NULL, "sched:nothing*", &e), "no event or tracepoint");
+}
+
+static void parts_are_joined_however_perf_spelled_them(void **state _unused_)
+{
+	static const char *const cases[][3] = {
+		{ "cpu_atom/cycles/", "cpu_core/cycles/", "cycles" },
+		{ "cpu_atom/cycles:ppp/", "cpu_core/cycles:ppp/", "cycles:ppp" },
+		{ "cpu_atom/cycles/Pu", "cpu_core/cycles/Pu", "cycles:Pu" },
+		{ "armv8_cortex_a55/cycles/P", "armv9_cortex_x2/cycles/P", "cycles:P" },
+		{ "cpu_atom/X:C=1/", "cpu_core/X:C=1/", "X:C=1" },
+		{ "cpu_atom/cycles/", "cpu_core/instructions/", "cpu_atom/cycles/" },
+		{ "cpu_atom/event=0xc2/", "cpu_core/event=0xc2/", "cpu_atom/event=0xc2/" },
+		{ "ibs_op//", "ibs_fetch//", "ibs_op//" },
+	};
+
+	array_for_each(names, cases) {
+		struct event_info a = { .name = (*names)[0] }, b = { .name = (*names)[1] };
+		struct arena strings = {};
+
+		event_infos_join_parts((struct event_info *[]){ &a, &b }, 2, &strings);
+		assert_string_equal(a.name, (*names)[2]);
+		assert_int_equal(streq(a.name, b.name), !strchr(a.name, '/'));
+		arena_deinit(&strings);
+	}
 }
 
 int main(void)
@@ -144,7 +221,10 @@ int main(void)
 		cmocka_unit_test(wrong_unit_masks_are_refused),
 		cmocka_unit_test(lists_terms_and_modifiers),
 		cmocka_unit_test(a_pmu_takes_its_own_fields),
-		cmocka_unit_test(on_a_hybrid_cpu_cycles_is_two_events),
+		cmocka_unit_test(on_a_hybrid_cpu_cycles_has_two_parts),
+		cmocka_unit_test(groups_and_their_modifiers),
+		cmocka_unit_test(a_glob_gives_each_tracepoint_that_it_matches),
+		cmocka_unit_test(parts_are_joined_however_perf_spelled_them),
 	};
 
 	return cmocka_run_group_tests_name("events", tests, enter_scratch_directory,

@@ -31,8 +31,10 @@ static inline void start_pipeline(struct rig *rig)
 
 static inline int set_up(void **state)
 {
-	static const struct event_info events[] = { { "a", NULL, "events", 10, 0, UNKNOWN },
-						    { "b", NULL, "events", 0, 99, UNKNOWN } };
+	static const struct event_info events[] = {
+		{ "a", NULL, "events", 10, .unit_mask = UNKNOWN },
+		{ "b", NULL, "events", 0, 99, .unit_mask = UNKNOWN }
+	};
 	struct rig *rig = *state = new0(struct rig);
 
 	rig->finder.root = "";

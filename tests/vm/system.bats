@@ -33,7 +33,8 @@ setup_file() {
 		ovprof record -F 499 -a -C 0 -o cpu.db -- taskset 2 ./chain 1000
 		ovprof record -F 499 --cgroup job -o cgroup.db -- taskset 2 ./chain 1000
 		ovprof record -F 499 -a -e cpu-clock,page-faults/count/ -o counted.db -- taskset 2 ./tasks faults 50000
-		is_refused ovprof record -e cpu-clock,page-faults/count/ true 2>counted.txt
+		ovprof record -F 499 -e '{cpu-clock,page-faults}:S' -o group.db ./tasks faults 50000 2>counted.txt
+		ovprof record -a -g -e page-faults -o idle.db -- sleep 1
 		mkdir /dev/pts && mount -t devpts devpts /dev/pts && touch top.txt
 		{ until grep -qE 'was_running|EXIT_CODE' top.txt; do sleep 1; done && echo q; } |
 			TERM=vt100 /usr/bin/script -efqc 'stty rows 24 cols 100; ovprof top -F 499' top.txt >/dev/null
@@ -41,7 +42,7 @@ setup_file() {
 
 		is_refused ovprof record -e syscalls:sys_enter_write true 2>no-tracefs.txt
 		mount -t tracefs tracefs /sys/kernel/tracing
-		ovprof record -e syscalls:sys_enter_write,kmem:mm_page_alloc -o traced.db dd if=/dev/zero of=/dev/null count=1000 status=none
+		ovprof record -e 'syscalls:sys_enter_writ*,kmem:mm_page_alloc' -o traced.db dd if=/dev/zero of=/dev/null count=1000 status=none
 
 		su user -c 'sudo /usr/bin/ovprof record -a -F 499 -o sudo.db -- ./chain 500 && ovprof report -i sudo.db >sudo.txt'
 		stat -c %U sudo.db >owner
@@ -94,6 +95,19 @@ kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; 
 	equal "$(kernel_names bare.db --vmlinux "$vmlinux")" "$(kernel_names kernel.db)"
 	equal "$(kernel_names bare.db --vmlinux vmlinuz)" "$(kernel_names kernel.db)"
 	equal "$(json '[.rows[] | select(.symbol == null)] | length' -i kernel.db image:vmlinux)" 0
+}
+
+@test "a recording that spans two kernels takes the file of either, and finds it by its release" {
+	cp kernel.db bare.db
+	sqlite3 bare.db "UPDATE functions SET name = NULL, unnamed = 'kernel-absent'"
+	cp bare.db earlier.db
+	sqlite3 earlier.db "UPDATE images SET build_id = 'ffff' || substr(build_id, 5) WHERE kind = 'kernel';
+		UPDATE runs SET kernel = 'earlier', boot_id = 'earlier'; UPDATE sessions SET name = 'earlier'"
+	ovprof merge -o two.db earlier.db bare.db
+	equal "$(kernel_names two.db --vmlinux vmlinuz session:current)" "$(kernel_names kernel.db)"
+	is_null "$(top_symbol -i two.db --vmlinux vmlinuz session:earlier image:vmlinux)"
+	install -D vmlinuz "sysroot/boot/vmlinuz-$(info '.runs[0].kernel' -i kernel.db)"
+	equal "$(kernel_names two.db --root sysroot session:current)" "$(kernel_names kernel.db)"
 }
 
 @test "a System.map, and kallsyms saved after a reboot, give the same names too" {
@@ -169,9 +183,15 @@ kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; 
 	contains "$(ovprof report -i throttled.db --format csv 2>&1 >/dev/null)" throttled
 }
 
-@test "on this kernel the term count works with -a, and says so otherwise" {
+@test "the recorder's own rings cause no flood of page faults" {
+	holds "$(info '.samples + .lost' -i idle.db) < 4000"
+	equal "$(info .lost -i idle.db)" 0
+}
+
+@test "on this kernel events are read at samples with -a, and otherwise without following children" {
 	holds "$(json '[.rows[].weight] | add' -i counted.db event:page-faults) > 45000"
-	contains "$(<counted.txt)" "Use -a"
+	holds "$(json '[.rows[].weight] | add' -i group.db event:page-faults) > 45000"
+	contains "$(<counted.txt)" "cannot follow new threads or children"
 }
 
 @test "top with no arguments shows the whole system" {
@@ -181,6 +201,7 @@ kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; 
 
 @test "a tracepoint gives a sample each time that it is hit" {
 	equal "$(json .samples -i traced.db event:syscalls:sys_enter_write)" 1000
+	equal "$(info '[.events[].name] | join(" ")' -i traced.db)" "syscalls:sys_enter_write syscalls:sys_enter_writev kmem:mm_page_alloc"
 	equal "$(top_symbol -i traced.db event:kmem:mm_page_alloc)" __alloc_pages
 	contains "$(<no-tracefs.txt)" "tracefs mounted"
 }
