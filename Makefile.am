@@ -164,6 +164,16 @@ endif
 
 tests_unit_kmod_SOURCES = tests/unit/kmod.c kmod/intel/pmu.c sim/intel_model.c sim/intel_model.h
 
+# ovprof on modelled machines. See tests/model/model.h.
+check_PROGRAMS += tests/model/ovprof
+tests_model_ovprof_SOURCES = $(ovprof_SOURCES) \
+	tests/model/boundary.c tests/model/machines.c tests/model/model.h tests/model/rules.c \
+	tests/model/sampling.c tests/model/tables.c
+tests_model_ovprof_LDFLAGS = $(NO_LTO) \
+	-Wl,--wrap=syscall,--wrap=ioctl,--wrap=read,--wrap=close,--wrap=mmap,--wrap=munmap,--wrap=ppoll \
+	-Wl,--wrap=open,--wrap=opendir,--wrap=access \
+	-Wl,--wrap=pfm_get_pmu_info,--wrap=pfm_find_event,--wrap=pfm_get_os_event_encoding
+
 fuzz_targets = \
 	tests/fuzz/server.c tests/fuzz/sources.c tests/fuzz/store.c tests/fuzz/symbols.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/typed.c

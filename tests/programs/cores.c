@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Usage: cores split MS   runs on_big for MS on CPU 0, then on_little for as long on CPU 1
+ *        cores moved MS   the same, with on_big on CPU 1 and on_little on CPU 0
+ *        cores timed MS   like split, but by the clock that counters use, which includes steal time
+ *        cores flip MS    switches between left;left_leaf and right;right_leaf every few 100 us
+ */
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "spin.h"
+
+static void move_to(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		abort();
+}
+
+static int task_clock = -1;
+
+static long elapsed_ms(void)
+{
+	long long ns;
+
+	if (task_clock < 0)
+		return cpu_ms();
+	return read(task_clock, &ns, sizeof(ns)) == sizeof(ns) ? (long)(ns / 1000000) : LONG_MAX;
+}
+
+#define RUN_MS(ms)                                                  \
+	for (long end_ = elapsed_ms() + (ms); elapsed_ms() < end_;) \
+	SPIN_ROUNDS(1000003)
+
+static KEEP void on_big(long ms)
+{
+	RUN_MS(ms);
+}
+
+static KEEP void on_little(long ms)
+{
+	RUN_MS(ms);
+}
+
+/* The array makes the compiler set up a frame. */
+#define LEAF(name)                             \
+	static KEEP void name(long rounds)     \
+	{                                      \
+		volatile char room[256];       \
+                                               \
+		room[0] = 0;                   \
+		SPIN_ROUNDS(rounds + room[0]); \
+	}
+
+LEAF(left_leaf)
+LEAF(right_leaf)
+
+static KEEP void left(long rounds)
+{
+	left_leaf(rounds);
+}
+
+static KEEP void right(long rounds)
+{
+	right_leaf(rounds);
+}
+
+KEEP int main(int argc, char **argv)
+{
+	long ms = argument(argc, argv, 2, 300);
+	int moved = strcmp(argv[1], "moved") == 0;
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_TASK_CLOCK,
+					.exclude_kernel = 1 };
+
+	if (strcmp(argv[1], "timed") == 0)
+		task_clock = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	move_to(moved);
+	if (strcmp(argv[1], "flip") == 0) {
+		FOR_MS(ms) {
+			left(1500007 + round_ * 7919 % 500009);
+			right(1500007 + round_ * 7919 % 500009);
+		}
+		return 0;
+	}
+	on_big(ms);
+	move_to(!moved);
+	on_little(ms);
+	return 0;
+}
