@@ -80,16 +80,6 @@ bool event_raw_config(const struct event *event, uint64_t *ret)
 	return *ret != 0;
 }
 
-/* cpu_core/cycles/ gives cycles. The caller frees it. */
-static char *name_without_pmu(const char *name)
-{
-	const char *start = strchr(name, '/'), *end = strrchr(name, '/');
-
-	return starts_with(name, "cpu_") && start != end && !end[1] ?
-		       xstrndup(start + 1, end - start - 1) :
-		       xstrdup(name);
-}
-
 /* The attr as a raw event for any core. The PMU of an E-core has a type of its own. */
 static struct perf_event_attr raw_attr(const struct event *part)
 {
@@ -106,15 +96,15 @@ static struct perf_event_attr raw_attr(const struct event *part)
 /* Whether the @count events from @parts on are one event, with the same encoding on every core. */
 static bool are_alike(const struct event *parts, size_t count)
 {
-	_cleanup_free_ char *first_name = name_without_pmu(parts->name);
+
 	struct perf_event_attr first = raw_attr(parts);
 
 	for (const struct event *part = parts; part < parts + count; part++) {
-		_cleanup_free_ char *name = name_without_pmu(part->name);
+
 		struct perf_event_attr attr = raw_attr(part);
 
-		if (!part->cpus || !streq(name, first_name) || part->period != parts->period ||
-		    memcmp(&attr, &first, sizeof(attr)) != 0)
+		if (!part->cpus || !streq(part->name, parts->name) ||
+		    part->period != parts->period || memcmp(&attr, &first, sizeof(attr)) != 0)
 			return false;
 	}
 	return true;
@@ -133,7 +123,8 @@ void counters_join_cores(const struct event_catalog *catalog, event_list *events
 			vec_push(&joined, events->items[i++]);
 			continue;
 		}
-		events_add(&joined, (struct event){ .name = name_without_pmu(first->name),
+		events_add(&joined, (struct event){ .name = xstrdup(first->name),
+						    .group = first->group,
 						    .attr = raw_attr(first),
 						    .period = first->period,
 						    .frequency = first->frequency,

@@ -16,6 +16,8 @@
 #define PREFETCH_RESERVED 0x20
 #define MESI_FIELD 0x0f
 
+#define TOPDOWN_EVENT 0xa4
+
 static const struct cpu_type {
 	const char *name, *pmu;
 } cpu_types[] = {
@@ -226,6 +228,10 @@ struct error *cpu_tables_encode(const struct event_catalog *catalog, const char 
 
 	if (status != PFM_SUCCESS)
 		return with_masks(error_usage("%s", pfm_strerror(status)), &info);
+	/* libpfm4 4.13 leaves out the code of TOPDOWN's other unit masks, which then count
+	 * something else. */
+	if (strcaseeq(info.name, "TOPDOWN") && !(codes[0] & 0xff) && strcasestr(spelled, "_SLOTS"))
+		codes[0] |= TOPDOWN_EVENT;
 	set_config(event, codes[0]);
 	event->attr.config1 = encoding.count > 1 ? codes[1] : 0;
 	/* Its own u and k modifiers. */

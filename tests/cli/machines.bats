@@ -156,6 +156,8 @@ encodings() { sqlite3 ovprof.db 'SELECT encoding FROM events' | sed 's/.* modes=
 	run -0 ovprof events BR_INST_RETIRED:JCC
 	contains "$output" "type=10 config=0x7ec4"
 	lacks "$output" cpu_core
+	contains "$(ovprof events TOPDOWN:BAD_SPEC_SLOTS)" config=0x04a4
+	contains "$(ovprof events TOPDOWN:SLOTS)" config=0x0400
 }
 
 many=r01,r02,r03,r04,r05,r06,r07,r08,r09,r0a,r0b,r0c

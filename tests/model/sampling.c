@@ -182,8 +182,9 @@ static uint64_t next_period(const struct counter *c, uint64_t period)
 	double elapsed = MAX((double)period / counter_rate(c, c->cpu), INTERRUPT_TIME);
 	int64_t delta = (int64_t)((double)period * 1e9 / ((double)c->attr.sample_freq * elapsed)) -
 			(int64_t)period;
+	int64_t next = (int64_t)period + (delta + (delta < 0 ? -7 : 7)) / 8;
 
-	return c->attr.freq ? MAX((int64_t)period + (delta + (delta < 0 ? -7 : 7)) / 8, 1) : period;
+	return c->attr.freq ? (uint64_t)MAX(next, 1) : period;
 }
 
 /* A precise sample's skid is a whole tick, which is far more than a CPU's, so that it shows. */
