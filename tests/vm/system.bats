@@ -102,8 +102,8 @@ kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; 
 	sqlite3 bare.db "UPDATE functions SET name = NULL, unnamed = 'kernel-absent'"
 	cp bare.db earlier.db
 	sqlite3 earlier.db "UPDATE images SET build_id = 'ffff' || substr(build_id, 5) WHERE kind = 'kernel';
-		UPDATE runs SET kernel = 'earlier', boot_id = 'earlier'; UPDATE sessions SET name = 'earlier'"
-	ovprof merge -o two.db earlier.db host=bare.db
+		UPDATE runs SET kernel = 'earlier', boot_id = NULL; UPDATE sessions SET name = 'earlier'"
+	ovprof merge -o two.db earlier.db bare.db
 	equal "$(kernel_names two.db --vmlinux vmlinuz session:current)" "$(kernel_names kernel.db)"
 	is_null "$(top_symbol -i two.db --vmlinux vmlinuz session:earlier image:vmlinux)"
 	install -D vmlinuz "sysroot/boot/vmlinuz-$(info '.runs[0].kernel' -i kernel.db)"
