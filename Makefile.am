@@ -44,10 +44,10 @@ examples_workload_LDADD =
 
 libbase_a_SOURCES = \
 	base/arena.c base/arena.h base/buffer.c base/buffer.h base/csv.c base/csv.h base/cursor.h \
-	base/error.c base/error.h base/file.c base/file.h base/gzip.c base/gzip.h base/json.c \
-	base/json.h base/limits.h base/options.c base/options.h base/parse.c base/parse.h \
-	base/range_map.c base/range_map.h base/table.c base/table.h base/text.c base/text.h \
-	base/util.c base/util.h base/vec.c base/vec.h
+	base/error.c base/error.h base/file.c base/file.h base/gzip.c base/gzip.h \
+	base/hash_table.c base/hash_table.h base/json.c base/json.h base/limits.h base/options.c \
+	base/options.h base/parse.c base/parse.h base/range_map.c base/range_map.h base/text.c \
+	base/text.h base/util.c base/util.h base/vec.c base/vec.h
 
 libstore_a_SOURCES = \
 	store/chunk.c store/chunk.h store/event_name.c store/event_name.h store/file.c \
@@ -61,79 +61,94 @@ libstore_a_SOURCES = \
 	store/sql.h store/totals.c store/totals.h store/writer.c store/writer.h
 
 libsymbols_a_SOURCES = \
-	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/cfi.c \
-	symbols/cfi.h symbols/debug_info.c symbols/debug_info.h symbols/debuginfod.c \
-	symbols/debuginfod.h symbols/demangle.c symbols/demangle.h symbols/disassembler.c \
-	symbols/disassembler.h symbols/dwarf_file.c symbols/dwarf_file.h symbols/eh_frame.c \
-	symbols/eh_frame.h symbols/elf_file.c symbols/elf_file.h symbols/elf_symbols.c \
-	symbols/elf_symbols.h symbols/finder.c symbols/finder.h symbols/go_table.c \
-	symbols/go_table.h symbols/guest_kernel.c symbols/guest_kernel.h symbols/jit_map.c \
-	symbols/jit_map.h symbols/kallsyms.c symbols/kallsyms.h symbols/kernel_image.c \
-	symbols/kernel_image.h symbols/kernel_symbols.c symbols/kernel_symbols.h \
-	symbols/line_table.c symbols/line_table.h symbols/plt.c symbols/plt.h symbols/symtab.c \
-	symbols/symtab.h symbols/unpack.c symbols/unpack.h symbols/vmcoreinfo.c \
-	symbols/vmcoreinfo.h symbols/x86_length.c symbols/x86_length.h
+	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/demangle.c \
+	symbols/demangle.h symbols/disassembler.c symbols/disassembler.h symbols/dwarf/cfi.c \
+	symbols/dwarf/cfi.h symbols/dwarf/debug_info.c symbols/dwarf/debug_info.h \
+	symbols/dwarf/file.c symbols/dwarf/file.h symbols/dwarf/line_table.c \
+	symbols/dwarf/line_table.h symbols/elf/debuginfod.c symbols/elf/debuginfod.h \
+	symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/file.c symbols/elf/file.h \
+	symbols/elf/finder.c symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
+	symbols/elf/plt.c symbols/elf/plt.h symbols/elf/symbols.c symbols/elf/symbols.h \
+	symbols/jit_map.c symbols/jit_map.h symbols/kernel/guest.c symbols/kernel/guest.h \
+	symbols/kernel/image.c symbols/kernel/image.h symbols/kernel/kallsyms.c \
+	symbols/kernel/kallsyms.h symbols/kernel/symbols.c symbols/kernel/symbols.h \
+	symbols/kernel/vmcoreinfo.c symbols/kernel/vmcoreinfo.h symbols/symtab.c symbols/symtab.h \
+	symbols/unpack.c symbols/unpack.h symbols/x86_length.c symbols/x86_length.h
 
 libdaemon_a_SOURCES = \
-	daemon/address_space.c daemon/address_space.h daemon/command.c daemon/command.h \
-	daemon/counting.c daemon/counting.h daemon/doctor.c daemon/doctor.h \
+	daemon/counting.c daemon/counting.h daemon/doctor.c daemon/doctor.h daemon/doctor_board.c \
 	daemon/events/catalog.c daemon/events/counters.c daemon/events/counters.h \
 	daemon/events/cpu_tables.c daemon/events/cpu_tables.h daemon/events/event.c \
 	daemon/events/event.h daemon/events/generic.c daemon/events/generic.h \
 	daemon/events/groups.c daemon/events/groups.h daemon/events/list.c daemon/events/parse.c \
 	daemon/events/parse.h daemon/events/pmu.c daemon/events/pmu.h daemon/events/tracepoints.c \
-	daemon/events/tracepoints.h daemon/firmware/board.c daemon/firmware/board.h \
-	daemon/firmware/counting.c daemon/firmware/doctor.c daemon/firmware/event_table.c \
-	daemon/firmware/event_table.h daemon/firmware/events.c daemon/firmware/events.h \
-	daemon/firmware/link.c daemon/firmware/link.h daemon/firmware/link_gdb.c \
-	daemon/firmware/link_memory.c daemon/firmware/options.c daemon/firmware/options.h \
-	daemon/guests/guest.c daemon/guests/guest.h daemon/guests/guests.c daemon/guests/guests.h \
-	daemon/guests/ram.c daemon/guests/ram.h daemon/guests/vmm.c daemon/guests/vmm.h \
-	daemon/guests/xen_symbols.c daemon/guests/xen_symbols.h daemon/image.c daemon/image.h \
-	daemon/import.c daemon/import.h daemon/jit_watch.c daemon/jit_watch.h daemon/kernel_code.c \
-	daemon/kernel_code.h daemon/locator.c daemon/locator.h daemon/lone_stacks.c \
-	daemon/lone_stacks.h daemon/mapped_files.c daemon/mapped_files.h daemon/namer.c \
-	daemon/namer.h daemon/pipeline.c daemon/pipeline.h daemon/precise_leaf.c \
-	daemon/precise_leaf.h daemon/procfs.c daemon/procfs.h daemon/record.h daemon/recorder.c \
-	daemon/recorder.h daemon/segment_builder.c daemon/segment_builder.h \
-	daemon/service/control.c daemon/service/control.h daemon/service/service.c \
-	daemon/service/service.h daemon/service/worker.c daemon/service/worker.h daemon/source.c \
-	daemon/source.h daemon/sources/firmware.c daemon/sources/kmod.c \
-	daemon/sources/kmod_device.c daemon/sources/kmod_device.h daemon/sources/kmod_ring.c \
-	daemon/sources/kmod_ring.h daemon/sources/merge.c daemon/sources/merge.h \
-	daemon/sources/perf.c daemon/sources/perf_counters.c daemon/sources/perf_counters.h \
-	daemon/sources/perf_counting.c daemon/sources/perf_data.c daemon/sources/perf_data.h \
-	daemon/sources/perf_decoder.c daemon/sources/perf_decoder.h daemon/sources/perf_fallback.c \
-	daemon/sources/perf_fallback.h daemon/sources/perf_file.c daemon/sources/perf_file.h \
-	daemon/sources/perf_header.c daemon/sources/perf_header.h daemon/sources/perf_open.c \
-	daemon/sources/perf_open.h daemon/sources/perf_record.h daemon/sources/perf_ring.c \
-	daemon/sources/perf_ring.h daemon/sources/perf_sample.c daemon/sources/side_band.c \
-	daemon/sources/side_band.h daemon/sources/xen.c daemon/sources/xen_domains.c \
-	daemon/sources/xen_domains.h daemon/sources/xen_poll.c daemon/sources/xenoprof.c \
-	daemon/sources/xenoprof.h daemon/target.c daemon/target.h daemon/tasks.c daemon/tasks.h \
-	daemon/transient_code.c daemon/transient_code.h daemon/unwind.c daemon/unwind.h \
-	daemon/unwind_hard.c daemon/unwind_hard.h daemon/watch.c daemon/watch.h daemon/writer.c \
-	daemon/writer.h kmod/intel/cores.c kmod/intel/identify.c
+	daemon/events/tracepoints.h daemon/guests/guest.c daemon/guests/guest.h \
+	daemon/guests/guests.c daemon/guests/guests.h daemon/guests/ram.c daemon/guests/ram.h \
+	daemon/guests/vmm.c daemon/guests/vmm.h daemon/guests/xen_symbols.c \
+	daemon/guests/xen_symbols.h daemon/import.c daemon/import.h daemon/machine/address_space.c \
+	daemon/machine/address_space.h daemon/machine/image.c daemon/machine/image.h \
+	daemon/machine/kernel_space.c daemon/machine/kernel_space.h daemon/machine/mapped_files.c \
+	daemon/machine/mapped_files.h daemon/machine/tasks.c daemon/machine/tasks.h \
+	daemon/machine/transient_code.c daemon/machine/transient_code.h \
+	daemon/pipeline/flat_stacks.c daemon/pipeline/flat_stacks.h daemon/pipeline/pipeline.c \
+	daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
+	daemon/pipeline/record_names.c daemon/pipeline/record_names.h \
+	daemon/pipeline/segment_builder.c daemon/pipeline/segment_builder.h \
+	daemon/pipeline/store_thread.c daemon/pipeline/store_thread.h daemon/recorder.c \
+	daemon/recorder.h daemon/run/command.c daemon/run/command.h daemon/run/run_loop.c \
+	daemon/run/run_loop.h daemon/run/scope.c daemon/run/scope.h daemon/runtimes/perf_map.c \
+	daemon/runtimes/perf_map.h daemon/service/control.c daemon/service/control.h \
+	daemon/service/service.c daemon/service/service.h daemon/service/worker.c \
+	daemon/service/worker.h daemon/sources/board/board.c daemon/sources/board/board.h \
+	daemon/sources/board/counting.c daemon/sources/board/event_table.c \
+	daemon/sources/board/event_table.h daemon/sources/board/events.c \
+	daemon/sources/board/events.h daemon/sources/board/link.c daemon/sources/board/link.h \
+	daemon/sources/board/link_gdb.c daemon/sources/board/link_memory.c \
+	daemon/sources/board/options.c daemon/sources/board/options.h \
+	daemon/sources/board/source.c daemon/sources/module/device.c \
+	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
+	daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
+	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
+	daemon/sources/perf/decoder.h daemon/sources/perf/fallback.c \
+	daemon/sources/perf/fallback.h daemon/sources/perf/layout.h daemon/sources/perf/open.c \
+	daemon/sources/perf/open.h daemon/sources/perf/ring.c daemon/sources/perf/ring.h \
+	daemon/sources/perf/side_band.c daemon/sources/perf/side_band.h \
+	daemon/sources/perf/source.c daemon/sources/perf_data/file.c \
+	daemon/sources/perf_data/file.h daemon/sources/perf_data/header.c \
+	daemon/sources/perf_data/header.h daemon/sources/perf_data/reader.c \
+	daemon/sources/perf_data/reader.h daemon/sources/source.c daemon/sources/source.h \
+	daemon/sources/xen/domains.c daemon/sources/xen/domains.h daemon/sources/xen/poll.c \
+	daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h \
+	daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h daemon/stacks/unwind.c \
+	daemon/stacks/unwind.h daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
+	daemon/stream/record.h daemon/stream/stream.c daemon/stream/stream.h \
+	daemon/system/procfs.c daemon/system/procfs.h kmod/intel/cores.c kmod/intel/identify.c
 
 libreport_a_SOURCES = \
-	report/annotation.c report/annotation.h report/call_graph.c report/call_graph.h \
-	report/code.c report/code.h report/counts.c report/counts.h report/diff.c report/diff.h \
-	report/explain.c report/explain.h report/field.c report/field.h report/file_query.c \
-	report/file_query.h report/filter.c report/filter.h report/fleet_fields.c \
-	report/fleet_fields.h report/fleet_query.c report/fleet_query.h report/formats/callgrind.c \
-	report/formats/csv.c report/formats/export.c report/formats/folded.c \
-	report/formats/format.c report/formats/format.h report/formats/html.c \
-	report/formats/json.c report/formats/json.h report/formats/pprof.c \
-	report/formats/samples.c report/formats/text.c report/formats/text_annotation.c \
-	report/formats/text_counts.c report/formats/text_diff.c report/formats/text_summary.c \
-	report/gaps.c report/gaps.h report/guest_names.c report/guest_names.h \
-	report/oprofile/layout.h report/oprofile/table.c report/oprofile/table.h \
-	report/oprofile/text.c report/oprofile/xml.c report/profile.c report/profile.h \
-	report/push.c report/push.h report/query.c report/query.h report/source_files.c \
-	report/source_files.h report/stacks.c report/stacks.h report/statistics.c \
-	report/statistics.h report/summary.c report/summary.h report/symbolizer.c \
-	report/symbolizer.h report/text_table.c report/text_table.h report/time_range.c \
-	report/time_range.h
+	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/counts.c \
+	report/analysis/counts.h report/analysis/diff.c report/analysis/diff.h \
+	report/analysis/explain.c report/analysis/explain.h report/analysis/gaps.c \
+	report/analysis/gaps.h report/analysis/summary.c report/analysis/summary.h \
+	report/annotate/annotation.c report/annotate/annotation.h report/annotate/disassembly.c \
+	report/annotate/disassembly.h report/annotate/source_files.c \
+	report/annotate/source_files.h report/fleet/fields.c report/fleet/fields.h \
+	report/fleet/push.c report/fleet/push.h report/fleet/query.c report/fleet/query.h \
+	report/formats/callgrind.c report/formats/csv.c report/formats/export.c \
+	report/formats/folded.c report/formats/format.c report/formats/format.h \
+	report/formats/html.c report/formats/json.c report/formats/json.h \
+	report/formats/oprofile/layout.h report/formats/oprofile/table.c \
+	report/formats/oprofile/table.h report/formats/oprofile/text.c \
+	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
+	report/formats/text/annotation.c report/formats/text/counts.c report/formats/text/diff.c \
+	report/formats/text/report.c report/formats/text/summary.c report/formats/text/table.c \
+	report/formats/text/table.h report/names/guest_names.c report/names/guest_names.h \
+	report/names/symbolizer.c report/names/symbolizer.h report/query/field.c \
+	report/query/field.h report/query/file_query.c report/query/file_query.h \
+	report/query/filter.c report/query/filter.h report/query/profile.c report/query/profile.h \
+	report/query/query.c report/query/query.h report/query/stacks.c report/query/stacks.h \
+	report/query/statistics.c report/query/statistics.h report/query/time_range.c \
+	report/query/time_range.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html
@@ -267,6 +282,6 @@ uninstall-local:
 EXTRA_DIST = $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/programs tests/sim tests/vm \
-	tests/lib.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/rig.h tests/unit/support.h \
+	tests/lib.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

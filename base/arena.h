@@ -3,7 +3,7 @@
 #ifndef OVPROF_BASE_ARENA_H
 #define OVPROF_BASE_ARENA_H
 
-#include "base/table.h"
+#include "base/hash_table.h"
 
 /* A zeroed one is empty. */
 struct arena {

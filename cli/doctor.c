@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/doctor.h"
 #include "cli/verb.h"
-#include "daemon/firmware/options.h"
-#include "report/text_table.h"
+#include "daemon/sources/board/options.h"
+#include "report/formats/text/table.h"
 
 #define TEXT_COLUMN 25
 

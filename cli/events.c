@@ -5,11 +5,11 @@
 #include "daemon/events/counters.h"
 #include "daemon/events/generic.h"
 #include "daemon/events/groups.h"
-#include "daemon/firmware/events.h"
-#include "daemon/source.h"
-#include "daemon/sources/perf_fallback.h"
-#include "daemon/sources/perf_open.h"
-#include "report/text_table.h"
+#include "daemon/sources/board/events.h"
+#include "daemon/sources/perf/fallback.h"
+#include "daemon/sources/perf/open.h"
+#include "daemon/sources/source.h"
+#include "report/formats/text/table.h"
 #include "store/event_name.h"
 
 #define NAME_WIDTH 28

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "cli/verb.h"
-#include "report/gaps.h"
-#include "report/push.h"
+#include "report/analysis/gaps.h"
+#include "report/fleet/push.h"
 #include "store/session_dir.h"
 
 #define WAKE_US 100000

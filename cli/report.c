@@ -3,7 +3,7 @@
 #include "cli/perf_options.h"
 #include "cli/table_options.h"
 #include "cli/verb.h"
-#include "report/explain.h"
+#include "report/analysis/explain.h"
 
 struct report_options {
 	struct table_options table;

@@ -4,8 +4,8 @@
 #define OVPROF_DAEMON_COUNTING_H
 
 #include "daemon/events/event.h"
-#include "daemon/firmware/options.h"
-#include "daemon/target.h"
+#include "daemon/run/scope.h"
+#include "daemon/sources/board/options.h"
 
 struct count_options {
 	word_list events;

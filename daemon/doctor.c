@@ -10,10 +10,10 @@
 #include "base/text.h"
 #include "daemon/events/counters.h"
 #include "daemon/guests/xen_symbols.h"
-#include "daemon/sources/kmod_device.h"
-#include "daemon/sources/perf_open.h"
-#include "daemon/sources/perf_ring.h"
-#include "symbols/kernel_symbols.h"
+#include "daemon/sources/module/device.h"
+#include "daemon/sources/perf/open.h"
+#include "daemon/sources/perf/ring.h"
+#include "symbols/kernel/symbols.h"
 
 /* Each check returns what is wrong, or else describes what is right in @text. */
 

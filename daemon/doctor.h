@@ -3,7 +3,7 @@
 #ifndef OVPROF_DAEMON_DOCTOR_H
 #define OVPROF_DAEMON_DOCTOR_H
 
-#include "daemon/firmware/options.h"
+#include "daemon/sources/board/options.h"
 
 enum health {
 	HEALTH_GOOD,

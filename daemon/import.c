@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "daemon/events/generic.h"
-#include "daemon/sources/perf_counters.h"
-#include "daemon/sources/perf_data.h"
+#include "daemon/sources/perf/counters.h"
+#include "daemon/sources/perf_data/reader.h"
 #include "store/event_name.h"
 
 struct clock_probe {

@@ -4,8 +4,8 @@
 #define OVPROF_DAEMON_RECORDER_H
 
 #include "daemon/events/event.h"
-#include "daemon/pipeline.h"
-#include "daemon/source.h"
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/sources/source.h"
 
 struct record_options {
 	const char *output, *source;

@@ -7,7 +7,7 @@
 
 #include "sim/board.h"
 #include "sim/monitor_model.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/file.h"
 
 struct machine {
 	uc_engine *core;

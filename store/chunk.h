@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/table.h"
+#include "base/hash_table.h"
 #include "store/model.h"
 
 /* The resolution at which this version stores the times of samples. */

@@ -10,7 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/table.h"
+#include "base/hash_table.h"
 
 struct sql_statement {
 	const char *key; /* the text, by address */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/oprofile/oprofile.h"
-#include "report/gaps.h"
-#include "report/oprofile/layout.h"
+#include "report/analysis/gaps.h"
+#include "report/formats/oprofile/layout.h"
 
 struct opreport {
 	struct op_input input;

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "cli/verb.h"
-#include "report/oprofile/table.h"
+#include "report/formats/oprofile/table.h"
 
 struct error *command_opcontrol(struct invocation *invocation);
 struct error *command_operf(struct invocation *invocation);

@@ -4,8 +4,8 @@
 #define OVPROF_DAEMON_GUESTS_GUEST_H
 
 #include "daemon/guests/ram.h"
-#include "daemon/image.h"
-#include "daemon/record.h"
+#include "daemon/machine/image.h"
+#include "daemon/stream/record.h"
 
 /* A file that the user gave for some guests. */
 struct given_kernel {

@@ -5,7 +5,7 @@
 
 #include "daemon/guests/vmm.h"
 #include "daemon/guests/xen_symbols.h"
-#include "daemon/procfs.h"
+#include "daemon/system/procfs.h"
 
 #define MAX_VCPU_TRIES 8
 #define VCPU_TRY_PAUSE (100 * NS_PER_MS)

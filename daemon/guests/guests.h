@@ -7,7 +7,7 @@
 #define OVPROF_DAEMON_GUESTS_GUESTS_H
 
 #include "daemon/guests/guest.h"
-#include "daemon/tasks.h"
+#include "daemon/machine/tasks.h"
 
 struct guests {
 	const struct origin *origin;

@@ -5,8 +5,8 @@
 #include <sys/uio.h>
 
 #include "base/file.h"
-#include "daemon/procfs.h"
-#include "symbols/vmcoreinfo.h"
+#include "daemon/system/procfs.h"
+#include "symbols/kernel/vmcoreinfo.h"
 
 #define PAGE VMCOREINFO_SIZE
 #define PAGES_AT_ONCE 1024

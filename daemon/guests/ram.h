@@ -3,7 +3,7 @@
 #ifndef OVPROF_DAEMON_GUESTS_RAM_H
 #define OVPROF_DAEMON_GUESTS_RAM_H
 
-#include "symbols/guest_kernel.h"
+#include "symbols/kernel/guest.h"
 
 struct ram_search;
 

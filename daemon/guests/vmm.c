@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "daemon/sources/perf_open.h"
-#include "daemon/sources/perf_ring.h"
+#include "daemon/sources/perf/open.h"
+#include "daemon/sources/perf/ring.h"
 
 #define KVM_RUN_REQUEST 0xae80
 #define PROBE_PERIOD (200 * NS_PER_US)

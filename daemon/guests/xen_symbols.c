@@ -2,7 +2,7 @@
 #include "daemon/guests/xen_symbols.h"
 
 #include "base/file.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 #define XENSYMS "/proc/xen/xensyms"
 #define FEATURE_DOM0 BIT(11)

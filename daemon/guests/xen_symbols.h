@@ -3,8 +3,8 @@
 #ifndef OVPROF_DAEMON_GUESTS_XEN_SYMBOLS_H
 #define OVPROF_DAEMON_GUESTS_XEN_SYMBOLS_H
 
-#include "daemon/image.h"
-#include "daemon/record.h"
+#include "daemon/machine/image.h"
+#include "daemon/stream/record.h"
 
 /* Whether this is a domain of Xen's, and whether the one that controls the others. */
 bool xen_is_present(void);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "report/explain.h"
+#include "report/analysis/explain.h"
 #include "report/formats/format.h"
 
 /* A spreadsheet would run a cell that starts like a formula, so such a one gets a ' before it. */

@@ -2,7 +2,7 @@
 /* What the formats of `ovprof export` share. */
 #include <ctype.h>
 
-#include "report/explain.h"
+#include "report/analysis/explain.h"
 #include "report/formats/format.h"
 
 struct error *export_query(struct profile *profile, uint64_t by, struct result *ret)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "report/explain.h"
+#include "report/analysis/explain.h"
 #include "report/formats/format.h"
 
 /* A semicolon within a name is spelled as a control character would be. */

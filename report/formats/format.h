@@ -3,13 +3,13 @@
 #ifndef OVPROF_REPORT_FORMATS_FORMAT_H
 #define OVPROF_REPORT_FORMATS_FORMAT_H
 
-#include "report/annotation.h"
-#include "report/call_graph.h"
-#include "report/counts.h"
-#include "report/diff.h"
-#include "report/gaps.h"
-#include "report/summary.h"
-#include "report/text_table.h"
+#include "report/analysis/call_graph.h"
+#include "report/analysis/counts.h"
+#include "report/analysis/diff.h"
+#include "report/analysis/gaps.h"
+#include "report/analysis/summary.h"
+#include "report/annotate/annotation.h"
+#include "report/formats/text/table.h"
 
 /* What to show, and where. */
 struct view {

@@ -5,7 +5,7 @@
  */
 #include "base/gzip.h"
 #include "base/text.h"
-#include "report/explain.h"
+#include "report/analysis/explain.h"
 #include "report/formats/format.h"
 #include "report/formats/json.h"
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "report/explain.h"
+#include "report/analysis/explain.h"
 #include "report/formats/format.h"
 
 void json_field(struct json *json, const struct profile *profile, const struct facts *facts,

@@ -4,7 +4,7 @@
 #define OVPROF_REPORT_FORMATS_JSON_H
 
 #include "base/json.h"
-#include "report/profile.h"
+#include "report/query/profile.h"
 
 /* Adds the field as a member under its own name. */
 void json_field(struct json *json, const struct profile *profile, const struct facts *facts,

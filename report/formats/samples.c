@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Every sample as a line of JSON, in the order in which they were taken. */
-#include "report/explain.h"
+#include "report/analysis/explain.h"
 #include "report/formats/format.h"
 #include "report/formats/json.h"
 

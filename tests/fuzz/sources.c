@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "daemon/firmware/link.h"
 #include "daemon/import.h"
-#include "daemon/sources/kmod_ring.h"
-#include "daemon/sources/perf_data.h"
-#include "daemon/sources/perf_ring.h"
-#include "report/query.h"
+#include "daemon/sources/board/link.h"
+#include "daemon/sources/module/ring.h"
+#include "daemon/sources/perf/ring.h"
+#include "daemon/sources/perf_data/reader.h"
+#include "report/query/query.h"
 #include "tests/fuzz/targets.h"
 
 #define RING_SIZE (4 * KIB)

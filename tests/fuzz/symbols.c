@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What names come from: kernels, a guest's memory, ELF files and JIT maps. */
-#include "symbols/cfi.h"
-#include "symbols/debug_info.h"
-#include "symbols/elf_symbols.h"
+#include "symbols/elf/symbols.h"
+#include "symbols/dwarf/cfi.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/jit_map.h"
-#include "symbols/vmcoreinfo.h"
+#include "symbols/kernel/vmcoreinfo.h"
 #include "tests/fuzz/targets.h"
 
 #define PROBES 16

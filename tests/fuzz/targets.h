@@ -7,7 +7,7 @@
 #define OVPROF_TESTS_FUZZ_TARGETS_H
 
 #include "base/error.h"
-#include "daemon/record.h"
+#include "daemon/stream/record.h"
 
 /* Each returns NULL if it accepted its input, so that a seed can be seen to go all the way. */
 typedef struct error *fuzz_fn(struct cursor input);

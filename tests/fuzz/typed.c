@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What people type: events, specifications and configuration. */
-#include "daemon/firmware/events.h"
 #include "daemon/service/service.h"
-#include "report/filter.h"
+#include "daemon/sources/board/events.h"
+#include "report/query/filter.h"
 #include "tests/fuzz/targets.h"
 
 struct error *fuzz_events(struct cursor input)

@@ -22,7 +22,7 @@
 #include <linux/perf_event.h>
 
 #include "base/buffer.h"
-#include "base/table.h"
+#include "base/hash_table.h"
 
 enum pmu_kind {
 	PMU_INTEL,

@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "symbols/kallsyms.h"
-#include "symbols/kernel_image.h"
+#include "symbols/kernel/image.h"
+#include "symbols/kernel/kallsyms.h"
 
 static void print_symbol(const struct kallsym *symbol, void *data _unused_)
 {

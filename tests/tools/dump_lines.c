@@ -4,7 +4,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 
 int main(int argc, char **argv)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* For each address on standard input, prints the name of the function that holds it. */
 #include "base/parse.h"
-#include "symbols/elf_symbols.h"
+#include "symbols/elf/symbols.h"
 
 int main(int argc, char **argv)
 {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/parse.h"
-#include "symbols/guest_kernel.h"
+#include "symbols/kernel/guest.h"
 
 int main(int argc, char **argv)
 {

@@ -10,9 +10,9 @@
 #include <time.h>
 
 #include "base/parse.h"
-#include "daemon/pipeline.h"
-#include "daemon/sources/merge.h"
-#include "daemon/sources/perf_decoder.h"
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/sources/perf/decoder.h"
+#include "daemon/stream/stream.h"
 
 #define PERIOD NS_PER_MS
 #define SAMPLES_A_DRAIN 250

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "tests/unit/support.h"
 
+#include "base/hash_table.h"
 #include "base/parse.h"
 #include "base/range_map.h"
-#include "base/table.h"
 #include "base/text.h"
 
 static void table_agrees_with_an_array(void **state _unused_)

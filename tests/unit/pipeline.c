@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Made-up records, through the pipeline and the store, and back out of a query. */
-#include "tests/unit/rig.h"
+#include "tests/unit/fixture.h"
 
 #include <malloc.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What must hold of any recording, tried on random ones. The seeds are fixed. */
-#include "tests/unit/rig.h"
+#include "tests/unit/fixture.h"
 
 #include "store/merge.h"
 

@@ -3,9 +3,9 @@
 
 #include "symbols/arch.h"
 #include "symbols/demangle.h"
-#include "symbols/guest_kernel.h"
 #include "symbols/jit_map.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/guest.h"
+#include "symbols/kernel/symbols.h"
 
 /* A letter for each address from 0: the first of its name, * for bounds alone, - for nothing. */
 static void assert_layout(struct symtab *symtab, const char *expected)

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/machine/tasks.h"
+
+/* Long enough for the kernel to free a large process's memory. */
+#define EXIT_GRACE (5 * NS_PER_S)
+/* Forks multiply mappings, so a few records could otherwise take any amount of memory. */
+#define MAX_INHERITED (8 << 20)
+
+static void process_put(struct process *process)
+{
+	if (!process || --process->references)
+		return;
+	*process->all_inherited -= process->inherited;
+	address_space_deinit(&process->space);
+	image_put(process->jit);
+	free(process);
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+	vec_for_each(thread, &tasks->threads)
+		process_put(thread->process);
+	vec_for_each(entry, &tasks->processes)
+		process_put(entry->process);
+	table_deinit(&tasks->threads);
+	table_deinit(&tasks->processes);
+}
+
+/* Starts a new program under @pid, in place of any earlier one. */
+static struct process *process_create(struct tasks *tasks, int32_t pid, int64_t time)
+{
+	struct process **current = &table_get(&tasks->processes, pid)->process;
+
+	if (*current)
+		(*current)->superseded = true;
+	process_put(*current);
+	*current = new0(struct process);
+	**current = (struct process){ .references = 1,
+				      .pid = pid,
+				      .started = time,
+				      .generation = ++tasks->last_generation,
+				      .all_inherited = &tasks->inherited };
+	return *current;
+}
+
+struct process *tasks_process(struct tasks *tasks, int32_t pid)
+{
+	return table_get(&tasks->processes, pid)->process ?: process_create(tasks, pid, 0);
+}
+
+/* A process goes by the name of its main thread. */
+static void set_name(struct tasks *tasks, struct thread *thread, const char *name)
+{
+	struct process *process = thread->process;
+
+	snprintf(thread->name, sizeof(thread->name), "%s", name);
+	thread->serial = ++tasks->last_serial;
+	if (thread->key == process->pid && !streq(process->name, thread->name)) {
+		memcpy(process->name, thread->name, sizeof(process->name));
+		process->name_version++;
+	}
+}
+
+static struct thread *thread_create(struct tasks *tasks, struct process *process, int32_t tid,
+				    const char *name)
+{
+	struct thread *thread = table_get(&tasks->threads, tid);
+	struct process *former = thread->process;
+
+	process->references++;
+	*thread = (struct thread){ .key = tid, .process = process };
+	set_name(tasks, thread, name);
+	process_put(former);
+	return thread;
+}
+
+struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+	struct thread *thread = table_find(&tasks->threads, tid);
+
+	if (thread && thread->process->pid == pid && !thread->process->superseded)
+		return thread;
+	return thread_create(tasks, tasks_process(tasks, pid), tid, tid == 0 ? "swapper" : "");
+}
+
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
+{
+	const typeof(*tasks->processes.items) *entry = table_find(&tasks->processes, pid);
+
+	return entry ? entry->process : NULL;
+}
+
+static void inherit_maps(struct tasks *tasks, struct process *child, const struct process *parent)
+{
+	if (!parent)
+		return;
+	/* Maps from /proc that are newer than the fork may be those of another program. */
+	if (parent->mapped_at > child->started ||
+	    tasks->inherited + parent->space.len > MAX_INHERITED) {
+		child->maps_forgotten = true;
+		return;
+	}
+	address_space_copy(&child->space, &parent->space);
+	child->maps_forgotten = parent->maps_forgotten;
+	child->inherited = parent->space.len;
+	tasks->inherited += child->inherited;
+}
+
+static void apply_fork(struct tasks *tasks, const struct task_record *record, int64_t time)
+{
+	const struct thread *parent = table_find(&tasks->threads, record->parent_tid);
+	char name[TASK_NAME_SIZE] = "";
+
+	if (parent)
+		memcpy(name, parent->name, sizeof(name));
+	if (record->pid == record->parent_pid || record->pid != record->tid) {
+		thread_create(tasks, tasks_process(tasks, record->pid), record->tid, name);
+		return;
+	}
+	struct process *child = tasks_find_process(tasks, record->pid);
+
+	/* /proc may have been read since the fork. It then told of the child as it really is. */
+	if (!child || child->mapped_at <= time) {
+		child = process_create(tasks, record->pid, time);
+		inherit_maps(tasks, child, tasks_find_process(tasks, record->parent_pid));
+	}
+	thread_create(tasks, child, record->tid, name);
+}
+
+void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t time)
+{
+	/* Everything outside our pid namespace has pid 0. */
+	if (record->pid <= 0)
+		return;
+	switch (record->change) {
+	case TASK_FORK:
+		apply_fork(tasks, record, time);
+		break;
+	case TASK_EXEC:
+		thread_create(tasks, process_create(tasks, record->pid, time), record->tid,
+			      record->name)
+			->process->in_exec = true;
+		break;
+	case TASK_NAME:
+		set_name(tasks, tasks_thread(tasks, record->pid, record->tid), record->name);
+		break;
+	case TASK_EXIT:
+		tasks_thread(tasks, record->pid, record->tid)->exited = MAX(time, 1);
+		break;
+	}
+}
+
+void tasks_reap(struct tasks *tasks, int64_t time)
+{
+	for (size_t i = tasks->threads.len; i-- > 0;) {
+		struct thread *thread = &tasks->threads.items[i];
+		struct process *process = thread->process;
+
+		if (!process->superseded && !(thread->exited && time - thread->exited > EXIT_GRACE))
+			continue;
+		table_remove(&tasks->threads, thread);
+		/* With its last thread, the process leaves the table too. */
+		if (!process->superseded && process->references == 2) {
+			table_remove(&tasks->processes, table_get(&tasks->processes, process->pid));
+			process->references--;
+		}
+		process_put(process);
+	}
+}
+
+void tasks_forget_maps(struct tasks *tasks)
+{
+	vec_for_each(entry, &tasks->processes) {
+		address_space_deinit(&entry->process->space);
+		entry->process->maps_forgotten = true;
+	}
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Processes and threads as the records tell of them, through fork, exec, exit and pid reuse. */
+#ifndef OVPROF_DAEMON_MACHINE_TASKS_H
+#define OVPROF_DAEMON_MACHINE_TASKS_H
+
+#include "daemon/machine/address_space.h"
+#include "daemon/stream/record.h"
+
+#define TASK_NAME_SIZE 64
+
+/* One program in one process: an exec makes a new one. */
+struct process {
+	unsigned int references; /* from its threads, and from the table while it is current */
+	bool superseded;
+	bool maps_forgotten;
+	int32_t pid;
+	uint32_t generation; /* unique within a run */
+	uint32_t name_version;
+	bool in_exec;	   /* as far as samples have shown, its execve has not returned */
+	int64_t started;   /* or 0 */
+	int64_t mapped_at; /* the time of its newest mapping, or 0 */
+	size_t inherited, *all_inherited; /* mappings copied at a fork */
+	char name[TASK_NAME_SIZE];	  /* or empty */
+	address_space space;
+	struct image *jit; /* its anonymous code, once that is hit */
+};
+
+struct thread {
+	int32_t key;	 /* tid */
+	uint32_t serial; /* a new one with every name */
+	struct process *process;
+	int64_t exited; /* or 0 */
+	char name[TASK_NAME_SIZE];
+};
+
+/* A zeroed one is empty. */
+struct tasks {
+	TABLE(struct thread) threads;
+	TABLE(struct {
+		int32_t key;
+		struct process *process;
+	}) processes;
+	uint32_t last_generation, last_serial;
+	size_t inherited;
+};
+
+void tasks_deinit(struct tasks *tasks);
+void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t time);
+/* NULL if there is none. */
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
+
+/* These make up a nameless one if there is none. A thread lasts until the next call. */
+struct process *tasks_process(struct tasks *tasks, int32_t pid);
+struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid);
+/* Forgets those that exited well before @time. A thread runs on for a moment after its record. */
+void tasks_reap(struct tasks *tasks, int64_t time);
+void tasks_forget_maps(struct tasks *tasks);
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What to watch: a command, running processes, or the whole system, and on which CPUs. */
+#ifndef OVPROF_DAEMON_RUN_SCOPE_H
+#define OVPROF_DAEMON_RUN_SCOPE_H
+
+#include "base/options.h"
+#include "base/parse.h"
+#include "daemon/system/procfs.h"
+
+struct target_options {
+	bool all;
+	word_list pids, tids;
+	const char *cpus, *cgroup, *user, *uid;
+	int64_t duration, delay;
+};
+
+extern const struct option_spec target_option_specs[];
+
+/* Whether -p, -t or -u was given. */
+static inline bool target_options_name_tasks(const struct target_options *options)
+{
+	return options->pids.len || options->tids.len || options->uid;
+}
+
+enum target_kind {
+	TARGET_COMMAND,
+	TARGET_PROCESSES,
+	TARGET_SYSTEM,
+};
+
+struct target {
+	enum target_kind kind;
+	pid_list pids; /* for a command, its own, once it is started */
+	pid_list tids; /* with -t, the only threads of those processes that are measured */
+	bool by_user;  /* the processes are a user's, so one that may not be watched is passed over
+			*/
+	struct cpu_set cpus, online, present;
+	bool all_cpus; /* the user named none, so those that come online later are meant too */
+	int cgroup_fd; /* or -1 */
+	char *description;
+};
+
+/* @command is an argument vector, which may be empty. */
+struct error *target_init(struct target *target, const struct target_options *options,
+			  const char *const *command);
+void target_deinit(struct target *target);
+bool target_includes_thread(const struct target *target, int32_t tid);
+/* Notes that @count threads of a user's could not be watched, if there were any. */
+void target_note_refused(const struct target *target, size_t count, struct notes *notes);
+/* Whether all the processes or threads that were given have exited. */
+bool target_is_gone(const struct target *target);
+
+#define for_each_cpu(cpu, set) \
+	for (int cpu = cpu_set_next(set, 0); cpu < MAX_CPUS; cpu = cpu_set_next(set, cpu + 1))
+
+#endif

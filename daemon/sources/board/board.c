@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/sources/board/board.h"
+
+#include <errno.h>
+
+#include "symbols/elf/symbols.h"
+
+#define CONTROL(board, member) ((board)->control + offsetof(struct ovprof_control, member))
+#define WORDS(type) (sizeof(type) / sizeof(uint32_t))
+#define MAX_RING_SIZE (256 * MIB)
+#define SILENCE (3 * NS_PER_S)
+#define ANSWER_PAUSE_US 2000
+#define STATUS_TRIES 16
+/* With an identity that matches, a slow probe need not carry all the code. */
+#define CODE_BESIDE_IDENTITY (16 * KIB)
+
+static struct cursor cursor_of(const struct board *board, const void *data, size_t size)
+{
+	return elf_cursor(board->firmware, data, size);
+}
+
+static struct error *read_bytes(struct board *board, uint32_t address, void *data, size_t len)
+{
+	return len ? board->link->type->read(board->link, address, data, len) : NULL;
+}
+
+/* Either way between the target's byte order and ours. */
+static void swap_words(const struct board *board, uint32_t *words, size_t count)
+{
+	struct cursor c = cursor_of(board, words, count * sizeof(*words));
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = cursor_u32(&c);
+}
+
+struct error *board_read_words(struct board *board, uint32_t address, uint32_t *ret, size_t count)
+{
+	TRY(read_bytes(board, address, ret, count * sizeof(*ret)));
+	swap_words(board, ret, count);
+	return NULL;
+}
+
+struct error *board_write_word(struct board *board, size_t offset, uint32_t value)
+{
+	swap_words(board, &value, 1);
+	return board->link->type->write(board->link, board->control + offset, &value,
+					sizeof(value));
+}
+
+static struct error *find_control(struct board *board)
+{
+	struct elf_file *file = board->firmware;
+	struct elf_symbol_table table;
+	GElf_Sym sym;
+
+	if (elf_word_size(file) != sizeof(uint32_t))
+		return error_new("%s is not 32-bit firmware", file->path);
+	elf_symbol_table_init(&table, file, elf_section_of_type(file, SHT_SYMTAB));
+	for (size_t i = 0; i < table.count; i++) {
+		const char *name = elf_symbol_at(&table, i, &sym) ?: "";
+
+		if (streq(name + (*name == '_'), OVPROF_CONTROL_SYMBOL) &&
+		    sym.st_shndx != SHN_UNDEF) {
+			board->control = sym.st_value;
+			return NULL;
+		}
+	}
+	return error_remedy(
+		error_new("%s has no symbol %s", file->path, OVPROF_CONTROL_SYMBOL),
+		"Link ovprof's driver into it, without OVPROF_DISABLE, and give the file before it is stripped.");
+}
+
+static struct error *wrong_firmware(const struct board *board, const char *what, uint64_t address)
+{
+	return error_remedy(
+		error_new("the target does not run %s: its %s at %#x differs",
+			  board->firmware->path, what, (uint32_t)address),
+		"Give the ELF file of the very build that is loaded, and remove any software breakpoints.");
+}
+
+/* Code that the link does not reach proves nothing either way. */
+static struct error *compare_code(struct board *board, uint64_t limit, bool *whole_ret)
+{
+	size_t compared = 0;
+
+	*whole_ret = true;
+	vec_for_each(section, &board->firmware->sections) {
+		if ((~section->header.sh_flags & (SHF_EXECINSTR | SHF_ALLOC)) ||
+		    !section->header.sh_size)
+			continue;
+		struct cursor ours = elf_section_cursor(board->firmware, section);
+		size_t size = MIN(ours.size, limit);
+		_cleanup_free_ uint8_t *theirs = xcalloc(size, 1);
+		struct error *err = read_bytes(board, section->header.sh_addr, theirs, size);
+
+		if (err && err->errnum != EFAULT)
+			return err;
+		*whole_ret &= !err && size == section->header.sh_size;
+		if (failed(err))
+			continue;
+		for (size_t i = 0; i < size; i++, compared++) {
+			if (theirs[i] != ours.data[i])
+				return wrong_firmware(board, "code", section->header.sh_addr + i);
+		}
+	}
+	*whole_ret &= compared > 0;
+	return NULL;
+}
+
+static struct error *read_header(struct board *board)
+{
+	struct ovprof_header *header = &board->header;
+	struct error *err = read_bytes(board, board->control, header, sizeof(*header));
+
+	if (err && err->errnum == EFAULT)
+		return error_remedy(
+			err,
+			"The control block is there. With mem: and dump:, give the target's address of the file's first byte, as FILE@BASE.");
+	TRY(err);
+	swap_words(board, &header->magic,
+		   offsetof(struct ovprof_header, identity) / sizeof(uint32_t));
+	if (header->magic == UINT32_MAX)
+		return error_remedy(error_new("%s reads as all ones", board->link->name),
+				    "The link is down, or the target is in reset.");
+	return NULL;
+}
+
+static struct error *check_firmware(struct board *board)
+{
+	const struct ovprof_header *header = &board->header;
+	bool started = header->magic == OVPROF_CONTROL_MAGIC, whole;
+	size_t size = started ? MIN(header->identity_size, OVPROF_IDENTITY_SIZE) : 0;
+	uint8_t identity[OVPROF_IDENTITY_SIZE];
+
+	if (size && (!elf_read(board->firmware, header->identity_address, identity, size) ||
+		     memcmp(identity, header->identity, size) != 0))
+		return wrong_firmware(board, "identity", header->identity_address);
+	TRY(compare_code(board,
+			 size && board->link->type == &gdb_link ? CODE_BESIDE_IDENTITY : UINT32_MAX,
+			 &whole));
+	if (!started)
+		return error_remedy(
+			error_new("the target has no control block at %#x", board->control),
+			whole ? "Its firmware has not called ovprof_init() yet." :
+				"It runs another build than this, or has not called ovprof_init() yet, or BASE is wrong.");
+	if (!size && !whole)
+		return error_remedy(
+			error_new(
+				"cannot check that the target runs %s, as %s does not reach all its code",
+				board->firmware->path, board->link->name),
+			"Pass the build id to ovprof_init(), or use a link that reaches the code.");
+	board->proof = !size ? "all its code" :
+		       whole ? "its identity and all its code" :
+			       "its identity";
+	return NULL;
+}
+
+static struct error *check_driver(struct board *board)
+{
+	const struct ovprof_header *header = &board->header;
+	const struct port *port = header->port == OVPROF_PORT_MSC8251 ? &msc8251_port :
+				  header->port == OVPROF_PORT_SYSTICK ? &systick_port :
+									NULL;
+
+	if (header->version != OVPROF_CONTROL_VERSION || !port)
+		return error_remedy(
+			error_new(
+				"the target's driver, version %u for port %u, is not one that this ovprof knows",
+				header->version, header->port),
+			"Upgrade ovprof.");
+	if (port != &msc8251_port && strcaseeq(board->options->source ?: "", "msc8251"))
+		return error_remedy(error_usage("the target runs the %s port, and is no MSC8251",
+						port->name),
+				    "Leave out --source.");
+	if (!header->clock_hz)
+		return error_new("the firmware gave ovprof_init() a clock of 0 Hz");
+	TRY(board_read_words(board, CONTROL(board, ring.size), &board->ring_size, 1));
+	if (board->ring_size < 128 || board->ring_size > MAX_RING_SIZE ||
+	    (board->ring_size & (board->ring_size - 1)))
+		return error_remedy(error_new("the target's ring is corrupt: its size is %u",
+					      board->ring_size),
+				    "OVPROF_RING_SIZE is a power of two, from 128.");
+	return event_table_init(&board->table, port, board->options->event_table);
+}
+
+struct error *board_open(struct board *board, const struct board_options *options)
+{
+	*board = (struct board){ .options = options };
+	if (!options->firmware || !options->target)
+		return error_remedy(
+			error_usage("a bare-metal target needs --firmware FILE and --target LINK"),
+			"Such as: --firmware app.eld --target gdb:localhost:3333");
+	TRY(elf_file_open(options->firmware, ELF_ACCESS_READ, &board->firmware));
+	TRY(find_control(board));
+	TRY(link_open(options->target, &board->link));
+	board->description = xasprintf("%s at %s%s", path_basename(options->firmware),
+				       board->link->name,
+				       options->region ? ", within its regions" : "");
+	TRY(board_hold(board, true));
+	TRY(read_header(board));
+	TRY(check_firmware(board));
+	TRY(check_driver(board));
+	board->heard_at = monotonic_now();
+	TRY(board_read_status(board));
+	return board_hold(board, false);
+}
+
+void board_close(struct board *board)
+{
+	link_close(board->link);
+	elf_file_close(board->firmware);
+	event_table_deinit(&board->table);
+	free(board->description);
+}
+
+struct error *board_read_ring(struct board *board, struct ovprof_ring *ret)
+{
+	TRY(board_read_words(board, CONTROL(board, ring), &ret->size,
+			     offsetof(struct ovprof_ring, producer_padding) / sizeof(uint32_t)));
+	return board_read_words(board, CONTROL(board, ring.tail), &ret->tail, 1);
+}
+
+struct error *board_read_records(struct board *board, uint32_t from, uint32_t to, buffer *ret)
+{
+	while (from != to) {
+		uint32_t at = from % board->ring_size, len = MIN(to - from, board->ring_size - at);
+
+		vec_reserve(ret, len);
+		TRY(read_bytes(board, board->control + sizeof(struct ovprof_control) + at,
+			       ret->items + ret->len, len));
+		ret->len += len;
+		from += len;
+	}
+	return NULL;
+}
+
+/* Returns whether the target left it alone meanwhile. One that is halted or dumped always has. */
+static struct error *try_status(struct board *board, struct ovprof_status *ret, bool *whole_ret)
+{
+	uint32_t after;
+
+	TRY(read_bytes(board, CONTROL(board, status), ret,
+		       offsetof(struct ovprof_status, reserved)));
+	TRY(board_read_words(board, CONTROL(board, status.sequence), &after, 1));
+	swap_words(board, &ret->sequence,
+		   offsetof(struct ovprof_status, totals) / sizeof(uint32_t));
+	struct cursor c = cursor_of(board, ret->totals, sizeof(ret->totals));
+
+	array_for_each(total, ret->totals)
+		*total = cursor_u64(&c);
+	*whole_ret = !board_is_live(board) || (ret->sequence == after && after % 2 == 0);
+	return NULL;
+}
+
+struct error *board_read_status(struct board *board)
+{
+	struct ovprof_status status = {};
+	bool whole = false;
+
+	TRY(read_header(board));
+	for (int i = 0; !whole && i < STATUS_TRIES; i++)
+		TRY(try_status(board, &status, &whole));
+	if (board->header.magic != OVPROF_CONTROL_MAGIC ||
+	    (board->taken && status.serial != board->taken && status.serial != board->serial))
+		return error_remedy(
+			error_new(status.serial && board->header.magic == OVPROF_CONTROL_MAGIC ?
+					  "something else has taken over the target's counters" :
+					  "the target was reset"),
+			"Start again once it runs.");
+	if (whole && board->taken && status.serial == board->status.serial &&
+	    status.armings != board->status.armings)
+		return error_remedy(
+			error_new("the firmware has armed the counters itself, with ovprof_arm()"),
+			"Use one or the other.");
+	if (status.sequence != board->status.sequence && whole)
+		board->heard_at = monotonic_now();
+	if (whole) {
+		board->status = status;
+		board->taken = status.serial == board->serial ? board->serial : board->taken;
+	}
+	if (board_is_live(board) && monotonic_now() - board->heard_at > SILENCE)
+		return error_remedy(
+			error_new("the target's driver has not run for %s",
+				  format_duration(SILENCE).text),
+			"The target has stopped or the link is dead, or its interrupt does not come: try 'ovprof doctor' with the same --target.");
+	return NULL;
+}
+
+struct error *board_poll(struct board *board)
+{
+	TRY(board_hold(board, true));
+	struct error *err = board_read_status(board);
+
+	return error_first(err, board_hold(board, false));
+}
+
+static struct error *submit(struct board *board, const struct ovprof_request *request)
+{
+	struct ovprof_request sent = *request;
+
+	if (board->status.state == OVPROF_BROKEN)
+		return error_remedy(
+			error_new(
+				"the target's driver has given up: a counter did not keep the value that it wrote"),
+			"Check MSC8251_MONITOR_BASE against the manual.");
+	/* Unlike any that an earlier host is likely to have left. */
+	board->serial = (board->serial ?: (uint32_t)monotonic_now()) + 1;
+	while (!board->serial || board->serial == board->status.serial)
+		board->serial++;
+	swap_words(board, &sent.serial, WORDS(sent));
+	TRY(board_hold(board, true));
+	if (board->taken)
+		TRY(board_read_status(board));
+	TRY(board->link->type->write(board->link, CONTROL(board, request.nr_slots), &sent.nr_slots,
+				     sizeof(sent) - sizeof(sent.serial)));
+	TRY(board_write_word(board, offsetof(struct ovprof_control, request.serial),
+			     board->serial));
+	TRY(board_hold(board, false));
+	board->heard_at = monotonic_now();
+	for (int64_t deadline = board->heard_at + 2 * SILENCE;
+	     board->status.serial != board->serial;) {
+		if (monotonic_now() > deadline)
+			return error_remedy(error_new("the target runs, but does not see requests"),
+					    "Check ovprof_board_invalidate().");
+		usleep(ANSWER_PAUSE_US);
+		TRY(board_poll(board));
+	}
+	return board->status.state == OVPROF_REFUSED ?
+		       error_new("the target's driver refuses these events") :
+		       NULL;
+}
+
+struct error *board_stop(struct board *board)
+{
+	return submit(board, &(struct ovprof_request){});
+}
+
+struct error *board_start(struct board *board, struct ovprof_request *request)
+{
+	if (board->options->region && board->table.port != &msc8251_port)
+		return error_usage("the %s port has no regions", board->table.port->name);
+	request->flags = board->options->region ? OVPROF_REGIONS_ONLY : 0;
+	return submit(board, request);
+}
+
+/* The clock first, and then each counter at most once. */
+static bool is_sane(const struct ovprof_request *request)
+{
+	uint32_t taken = 0;
+
+	for (uint32_t i = 0; i < MIN(request->nr_slots, OVPROF_MAX_SLOTS); i++) {
+		uint32_t counter = request->slots[i].counter;
+
+		if (counter >= OVPROF_MAX_SLOTS || !counter != !i || (taken & BIT(counter)))
+			return false;
+		taken |= BIT(counter);
+	}
+	return request->nr_slots <= OVPROF_MAX_SLOTS;
+}
+
+struct error *board_dumped_events(struct board *board, struct board_events *ret)
+{
+	struct ovprof_request armed;
+
+	if (board->options->events->len || board->options->region)
+		return error_remedy(error_usage(
+					    "a dump has the events that the firmware had armed"),
+				    "Leave out -e and --region.");
+	TRY(board_read_words(board, CONTROL(board, armed), &armed.serial, WORDS(armed)));
+	if (!armed.nr_slots)
+		return error_remedy(error_new("no events were armed when %s was saved",
+					      board->link->name),
+				    "Have the firmware call ovprof_arm().");
+	if (board->status.state == OVPROF_REFUSED)
+		return error_remedy(
+			error_new("the driver in %s had refused the events", board->link->name),
+			"Check the counters, selects and thresholds that the firmware gives ovprof_arm().");
+	if (!is_sane(&armed))
+		return error_new("the control block in %s is corrupt", board->link->name);
+	board_events_of_request(&board->table, &armed, ret);
+	return NULL;
+}
+
+const char *board_arch(const struct board *board)
+{
+	int machine = board->firmware->header.e_machine;
+
+	return machine == EM_STARCORE ? "StarCore" :
+	       machine == EM_PPC      ? "PowerPC" :
+	       machine == EM_ARM      ? "Arm" :
+					"32-bit";
+}
+
+void board_note_halts(const struct board *board, struct notes *notes)
+{
+	const struct link *link = board->link;
+
+	if (link->halts)
+		note(notes, "the core was halted %s times, for %s in all; mem: halts nothing",
+		     format_count(link->halts).text, format_duration(link->halted_time).text);
+}

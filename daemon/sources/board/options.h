@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How the user names a bare-metal target. */
+#ifndef OVPROF_DAEMON_SOURCES_BOARD_OPTIONS_H
+#define OVPROF_DAEMON_SOURCES_BOARD_OPTIONS_H
+
+#include "base/options.h"
+
+struct board_options {
+	const char *target, *event_table;
+	bool region;
+	const char *source, *firmware; /* record has options of its own for these two */
+	const word_list *events;       /* as typed */
+};
+
+extern const struct option_spec board_option_specs[], board_choice_specs[];
+
+#define BOARD_OPTION_GROUPS(options)        \
+	{ board_choice_specs, options },    \
+	{                                   \
+		board_option_specs, options \
+	}
+
+/* For the verbs that have only perf besides: whether the options ask for a board. */
+struct error *board_options_check(const struct board_options *options, bool *wanted_ret);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/sources/module/ring.h"
+
+#include <sys/mman.h>
+
+#define WORD sizeof(uint64_t)
+/* Throttling ends with a tick or a refill. A longer gap is an idle CPU. */
+#define LONGEST_THROTTLE (10 * NS_PER_MS)
+
+static struct kmod_ring *ring_of(struct stream *stream)
+{
+	return container_of(stream, struct kmod_ring, stream);
+}
+
+static void ring_begin(struct stream *stream)
+{
+	ring_of(stream)->head = OVPROF_LOAD_ACQUIRE(&ring_of(stream)->shared->head);
+}
+
+static void copy_words(struct kmod_ring *ring, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		ring->record.words[i] =
+			ring->data[(ring->tail / WORD + i) & (ring->size / WORD - 1)];
+}
+
+static bool ring_peek(struct stream *stream)
+{
+	struct kmod_ring *ring = ring_of(stream);
+	const struct ovprof_sample *sample = &ring->record.sample;
+
+	if (ring->tail == ring->head)
+		return false;
+	copy_words(ring, 0, sizeof(*sample) / WORD);
+	if (sample->size != sizeof(*sample) + WORD * (sample->nr_kernel + sample->nr_user) ||
+	    sample->size > MIN(sizeof(ring->record), ring->head - ring->tail) ||
+	    sample->event >= ring->nr_events || sample->time > INT64_MAX / 4) {
+		/* Nothing after it can be found. Have it told as one more drop. */
+		ring->tail = ring->head;
+		ring->dropped--;
+		return false;
+	}
+	stream->time = (int64_t)sample->time;
+	return true;
+}
+
+static void tell_throttling(struct kmod_ring *ring, int64_t time, struct sink *sink)
+{
+	const struct ovprof_sample *sample = &ring->record.sample;
+	int64_t *since = &ring->throttled_since[sample->event];
+	struct loss loss = { LOSS_THROTTLED,
+			     sample->event,
+			     ring->cpu,
+			     !!(sample->flags & OVPROF_SAMPLE_THROTTLED),
+			     *since ? MIN(time - *since, LONGEST_THROTTLE) : 0,
+			     time,
+			     time };
+
+	*since = loss.count ? time : 0;
+	if (loss.count || loss.duration)
+		emit(sink, RECORD_LOSS, time, .loss = &loss);
+}
+
+static bool ring_consume(struct stream *stream, int64_t until _unused_, struct sink *sink)
+{
+	struct kmod_ring *ring = ring_of(stream);
+	const struct ovprof_sample *from = &ring->record.sample;
+	const uint64_t *frames = ring->record.words + sizeof(*from) / WORD;
+	struct sample_record sample = {
+		.event = from->event,
+		.cpu = ring->cpu,
+		.pid = from->pid,
+		.tid = from->tid,
+		.mode = from->mode == OVPROF_MODE_USER ? MODE_USER : MODE_KERNEL,
+		.cgroup = from->cgroup,
+		.weight = from->weight,
+		.address = from->pc,
+		.kernel_chain = cursor_native(frames, WORD * from->nr_kernel),
+		.user_chain = cursor_native(frames + from->nr_kernel, WORD * from->nr_user),
+		.chain_cut = from->flags & OVPROF_SAMPLE_CUT,
+	};
+
+	copy_words(ring, sizeof(*from) / WORD, from->size / WORD);
+	ring->tail += from->size;
+	emit(sink, RECORD_SAMPLE, stream->time, .sample = &sample);
+	tell_throttling(ring, stream->time, sink);
+	return ring_peek(stream);
+}
+
+static void ring_end(struct stream *stream, struct sink *sink)
+{
+	struct kmod_ring *ring = ring_of(stream);
+	uint32_t dropped = OVPROF_LOAD_ACQUIRE(&ring->shared->dropped) - ring->dropped;
+
+	OVPROF_STORE_RELEASE(&ring->shared->tail, ring->tail);
+	if (!dropped)
+		return;
+	int64_t now = monotonic_now();
+
+	ring->dropped += dropped;
+	emit(sink, RECORD_LOSS, now,
+	     .loss = &(struct loss){ LOSS_DROPPED, UNKNOWN, ring->cpu, dropped, 0, now, now });
+}
+
+struct error *kmod_ring_create(int device, int cpu, const struct ovprof_arm *request,
+			       struct kmod_ring **ret)
+{
+	size_t length = getpagesize() + request->ring_size;
+	char *memory =
+		mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, device, (off_t)length * cpu);
+
+	if (memory == MAP_FAILED)
+		return error_errno("cannot map the module's ring for CPU %d", cpu);
+	*ret = new0(struct kmod_ring);
+	**ret = (struct kmod_ring){
+		.stream = { .begin = ring_begin,
+			    .peek = ring_peek,
+			    .consume = ring_consume,
+			    .end = ring_end },
+		.cpu = cpu,
+		.shared = (struct ovprof_ring *)memory,
+		.data = (const uint64_t *)(memory + getpagesize()),
+		.size = request->ring_size,
+		.nr_events = request->nr_events,
+	};
+	return NULL;
+}
+
+void kmod_ring_destroy(struct kmod_ring *ring)
+{
+	munmap(ring->shared, getpagesize() + ring->size);
+	free(ring);
+}

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/sources/perf/ring.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "daemon/sources/perf/open.h"
+
+#define READ_AHEAD 24 /* records */
+#define MAX_RECORD_SIZE (64 * KIB)
+#define MAX_SIDE_RECORD_SIZE (PATH_MAX + 256)
+
+static struct perf_ring *ring_of(struct stream *stream)
+{
+	return container_of(stream, struct perf_ring, stream);
+}
+
+/* Acquire: the records before the head are visible once it is. */
+static uint64_t load_head(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool perf_ring_is_full(const struct perf_ring *ring)
+{
+	return load_head(ring) - ring->released + MAX_SIDE_RECORD_SIZE > ring->size;
+}
+
+/* Release: we have finished reading before the kernel may write there. */
+static void release(struct perf_ring *ring)
+{
+	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	ring->was_full |= perf_ring_is_full(ring);
+	ring->released = ring->tail;
+}
+
+static void ring_begin(struct stream *stream)
+{
+	ring_of(stream)->head = load_head(ring_of(stream));
+}
+
+static bool ring_peek(struct stream *stream)
+{
+	struct perf_ring *ring = ring_of(stream);
+	uint64_t at = ring->tail & (ring->size - 1);
+
+	if (ring->tail == ring->head)
+		return false;
+	/* Records are aligned to their header's size, so a header never wraps. */
+	size_t size = ((const struct perf_event_header *)(ring->data + at))->size;
+
+	if (!size || size % sizeof(struct perf_event_header) || size > ring->head - ring->tail) {
+		ring->decoder->malformed++;
+		ring->tail = ring->head;
+		return false;
+	}
+	/* Another CPU wrote these. */
+	__builtin_prefetch(ring->data + ((at + READ_AHEAD * size) & (ring->size - 1)));
+	ring->record.data = ring->data + at;
+	ring->record.size = size;
+	if (at + size > ring->size) {
+		ring->joined = ring->joined ?: xcalloc(MAX_RECORD_SIZE, 1);
+		memcpy(ring->joined, ring->data + at, ring->size - at);
+		memcpy(ring->joined + ring->size - at, ring->data, at + size - ring->size);
+		ring->record.data = ring->joined;
+	}
+	stream->time = perf_record_time(ring->decoder, ring->record);
+	return true;
+}
+
+static bool ring_consume(struct stream *stream, int64_t until, struct sink *sink)
+{
+	struct perf_ring *ring = ring_of(stream);
+
+	do {
+		perf_decode(ring->decoder, ring->record, stream->time, ring->cpu, sink);
+		ring->tail += ring->record.size;
+		if (ring->tail - ring->released >= ring->size / 16)
+			release(ring);
+		if (!ring_peek(stream))
+			return false;
+	} while (stream->time <= until);
+	return true;
+}
+
+static void ring_end(struct stream *stream, struct sink *sink _unused_)
+{
+	release(ring_of(stream));
+}
+
+/* On a copy, as one of the ring's records may be in use. */
+void perf_ring_look_ahead(const struct perf_ring *ring, uint32_t type, struct sink *sink)
+{
+	struct perf_ring ahead = *ring;
+
+	ahead.joined = NULL;
+	for (ring_begin(&ahead.stream); ring_peek(&ahead.stream); ahead.tail += ahead.record.size) {
+		if (((const struct perf_event_header *)ahead.record.data)->type == type)
+			perf_decode(ahead.decoder, ahead.record, ahead.stream.time, ahead.cpu,
+				    sink);
+	}
+	free(ahead.joined);
+}
+
+void perf_ring_init_over(struct perf_ring *ring, void *memory, uint64_t size, int cpu,
+			 struct perf_decoder *decoder)
+{
+	*ring = (struct perf_ring){
+		.stream = { .begin = ring_begin,
+			    .peek = ring_peek,
+			    .consume = ring_consume,
+			    .end = ring_end },
+		.decoder = decoder,
+		.record = cursor_native(NULL, 0),
+		.fd = -1,
+		.cpu = cpu,
+		.page = memory,
+		.data = (const uint8_t *)memory + getpagesize(),
+		.size = size,
+	};
+}
+
+struct error *perf_ring_init(struct perf_ring *ring, struct perf_event_attr *owner, int32_t tid,
+			     int cpu, uint64_t size, struct perf_decoder *decoder)
+{
+	_cleanup_close_ int fd = perf_open(owner, tid, cpu, -1, 0);
+
+	*ring = (struct perf_ring){ .fd = -1 };
+	if (fd < 0)
+		return error_errno("cannot open a ring for CPU %d", cpu);
+	void *memory = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return error_errno("cannot map a ring for CPU %d", cpu);
+	perf_ring_init_over(ring, memory, size, cpu, decoder);
+	ring->fd = take_fd(fd);
+	return NULL;
+}
+
+void perf_ring_deinit(struct perf_ring *ring)
+{
+	if (ring->page)
+		munmap(ring->page, getpagesize() + ring->size);
+	closep(&ring->fd);
+	free(ring->joined);
+}
+
+struct error *perf_rings_init(perf_rings *rings, const struct cpu_set *cpus, uint64_t size,
+			      uint32_t watermark, struct perf_decoder *decoder)
+{
+	struct perf_event_attr owner = perf_dummy_attr();
+
+	owner.watermark = 1;
+	owner.wakeup_watermark = watermark;
+	for_each_cpu(cpu, cpus) {
+		vec_extend_to(rings, cpu + 1);
+		rings->items[cpu] = new0(struct perf_ring);
+		TRY(perf_ring_init(rings->items[cpu], &owner, 0, cpu, size, decoder));
+	}
+	return NULL;
+}
+
+void perf_rings_deinit(perf_rings *rings)
+{
+	vec_for_each(ring, rings) {
+		if (*ring)
+			perf_ring_deinit(*ring);
+		free(*ring);
+	}
+	vec_deinit(rings);
+}
+
+void perf_rings_touch(const perf_rings *rings)
+{
+	vec_for_each(ring, rings) {
+		for (uint64_t at = 0; *ring && at < (*ring)->size; at += getpagesize())
+			(void)*(const volatile uint8_t *)&(*ring)->data[at];
+	}
+}
+
+void perf_rings_register(const perf_rings *rings, stream_list *streams, poll_list *fds)
+{
+	vec_for_each(ring, rings) {
+		if (!*ring)
+			continue;
+		vec_push(streams, &(*ring)->stream);
+		vec_push(fds, { (*ring)->fd, POLLIN, 0 });
+	}
+}

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/sources/perf/side_band.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+
+#define MAX_ATTACH_ROUNDS 16
+#define LONGEST_TICK_MS 25
+
+/* Turns a feature on, unless this kernel lacks it. */
+#define try_feature(attr, feature)                       \
+	do {                                             \
+		(attr)->feature = 1;                     \
+		(attr)->feature = perf_accepts(*(attr)); \
+	} while (0)
+
+static void look_ahead(const struct side_band *side, uint32_t type, struct sink *sink)
+{
+	vec_for_each(ring, &side->rings) {
+		if (*ring)
+			perf_ring_look_ahead(*ring, type, sink);
+	}
+}
+
+static void preview_maps(const struct preview *preview, struct sink *sink)
+{
+	look_ahead(container_of(preview, struct side_band, preview), PERF_RECORD_MMAP2, sink);
+}
+
+struct error *side_band_init(struct side_band *side, const struct target *target,
+			     uint64_t ring_size)
+{
+	struct perf_event_attr *attr = &side->attr;
+
+	*side = (struct side_band){ .target = target,
+				    .attr = perf_dummy_attr(),
+				    .preview = { preview_maps } };
+	attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr->sample_id_all = attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task =
+		1;
+	try_feature(attr, cgroup);
+	/* A task's events would see BPF programs come, but not go. */
+	if (target->kind == TARGET_SYSTEM) {
+		try_feature(attr, ksymbol);
+		side->uevents_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC);
+		read_at(side->uevents_fd, side->uevents, sizeof(side->uevents) - 1, 0);
+	}
+	attr->read_format = PERF_COUNTER_FORMAT;
+	perf_attr_for_target(attr, target, false);
+	/* With -t too, as any thread can change what is mapped. */
+	attr->inherit = target->kind != TARGET_SYSTEM;
+	side->decoder.losses_are_maps = true;
+	perf_decoder_add_layout(&side->decoder, attr, UNKNOWN);
+	/* Wake at once: a file is best opened while its process lives. */
+	return perf_rings_init(&side->rings, &target->present, ring_size, 1, &side->decoder);
+}
+
+void side_band_deinit(struct side_band *side)
+{
+	if (side->uevents_fd > 0)
+		close(take_fd(side->uevents_fd));
+	perf_counters_deinit(&side->counters);
+	perf_rings_deinit(&side->rings);
+	perf_decoder_deinit(&side->decoder);
+}
+
+static struct error *attach_on(struct side_band *side, int32_t tid, int cpu)
+{
+	const struct perf_counter *counter =
+		perf_counters_open(&side->counters, &side->attr, tid, cpu);
+
+	if (!counter)
+		return perf_open_error(NULL, side->target);
+	TRY(perf_counter_redirect(counter, side->rings.items[cpu], &side->decoder, 0));
+	if (!side->attr.enable_on_exec)
+		ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+	return NULL;
+}
+
+int side_band_clock(const struct side_band *side, int32_t tid, int cpu)
+{
+	for (size_t i = side->counters.len; i-- > 0 && side->counters.items[i].tid == tid;) {
+		if (side->counters.items[i].cpu == cpu)
+			return side->counters.items[i].fd;
+	}
+	return -1;
+}
+
+/* A thread's events can be opened on a CPU that is offline, and outlast its going down. */
+static struct error *attach_thread(struct side_band *side, int32_t tid, attach_fn *also, void *data)
+{
+	for_each_cpu(cpu, tid < 0 ? &side->target->online : &side->target->present)
+		TRY(attach_on(side, tid, cpu));
+	return also && target_includes_thread(side->target, tid) ? also(tid, data) : NULL;
+}
+
+/* The threads that have our events: by attaching, or by being born to one that had. */
+struct covered {
+	struct sink sink;
+	TABLE(struct {
+		int32_t key;
+		int64_t attached_at;
+	}) tids;
+	bool raced;
+};
+
+static void note_fork(struct sink *sink, const struct record *record)
+{
+	struct covered *covered = container_of(sink, struct covered, sink);
+
+	covered->raced |= record->time <
+			  table_get(&covered->tids, record->task->parent_tid)->attached_at;
+	table_get(&covered->tids, record->task->tid);
+}
+
+static struct error *attach_new_threads(struct side_band *side, struct covered *covered,
+					attach_fn *also, void *data, bool *found_ret)
+{
+	_cleanup_vec_ pid_list tids = {};
+
+	vec_for_each(pid, &side->target->pids)
+		procfs_list_threads(*pid, &tids);
+	look_ahead(side, PERF_RECORD_FORK, &covered->sink);
+	*found_ret = false;
+	vec_for_each(tid, &tids) {
+		if (table_find(&covered->tids, *tid))
+			continue;
+		*found_ret = true;
+		struct error *err = attach_thread(side, *tid, also, data);
+
+		table_get(&covered->tids, *tid)->attached_at = monotonic_now();
+
+		if (err && err->errnum != ESRCH &&
+		    !(side->target->by_user && err->errnum == EACCES))
+			return err;
+		side->refused += err && err->errnum == EACCES;
+		error_destroy(err);
+	}
+	return NULL;
+}
+
+struct error *side_band_attach(struct side_band *side, attach_fn *also, void *data)
+{
+	const struct target *target = side->target;
+	struct covered covered = { .sink.push = note_fork };
+	struct error *err = NULL;
+	bool found = true;
+
+	if (target->kind != TARGET_PROCESSES)
+		return attach_thread(side,
+				     target->kind == TARGET_SYSTEM ? -1 : target->pids.items[0],
+				     also, data);
+	/* A thread that we have not reached yet may start another. */
+	for (int round = 0; !err && found && round < MAX_ATTACH_ROUNDS; round++)
+		err = attach_new_threads(side, &covered, also, data, &found);
+	side->attach_raced = covered.raced;
+	table_deinit(&covered.tids);
+	return err;
+}
+
+static void emit_processes(const struct side_band *side, struct sink *sink)
+{
+	_cleanup_vec_ pid_list pids = {};
+
+	vec_for_each(pid, &side->target->pids)
+		vec_push(&pids, *pid);
+	if (side->target->kind == TARGET_SYSTEM)
+		procfs_list_processes(&pids);
+	else
+		procfs_add_descendants(&pids);
+	vec_for_each(pid, &pids)
+		procfs_emit_process(*pid, sink);
+	procfs_emit_cgroups(sink);
+}
+
+void side_band_describe(struct side_band *side, struct sink *sink)
+{
+	if (side->target->kind == TARGET_COMMAND)
+		procfs_emit_cgroups(sink);
+	else
+		emit_processes(side, sink);
+}
+
+static void go_blind(struct side_band *side, int cpu, struct sink *sink)
+{
+	int64_t now = monotonic_now();
+	struct loss loss = { LOSS_MAPS, UNKNOWN, cpu, 1, 0, now, now };
+
+	if (!side->blind)
+		emit(sink, RECORD_LOSS, now, .loss = &loss);
+	side->blind = true;
+}
+
+/*
+ * The kernel tells of a loss only with the next record that fits, by when samples would have been
+ * named from stale maps. So a ring that is as good as full counts as one that has dropped.
+ */
+static bool check_for_loss(struct side_band *side, struct sink *sink)
+{
+	bool lost = false;
+
+	vec_for_each(entry, &side->rings) {
+		struct perf_ring *ring = *entry;
+
+		if (!ring || !(ring->was_full || perf_ring_is_full(ring)))
+			continue;
+		go_blind(side, ring->cpu, sink);
+		ring->was_full = false;
+		lost = true;
+	}
+	return lost;
+}
+
+/* A whole CPU's events die when it goes down, and then their clock stands still. */
+static bool is_watched(struct side_band *side, int cpu)
+{
+	vec_for_each(counter, &side->counters) {
+		if (counter->cpu != cpu)
+			continue;
+		uint64_t before = perf_counter_read(counter).enabled;
+
+		/* Where that clock is unstable, it may move only with the tick. */
+		for (int waited = 0; waited < LONGEST_TICK_MS; waited++) {
+			if (perf_counter_read(counter).enabled != before)
+				return true;
+			usleep(1000);
+		}
+		close(counter->fd);
+		*counter = side->counters.items[--side->counters.len];
+		break;
+	}
+	return false;
+}
+
+/* Hotplug is among the things that move the count of uevents, which is cheap to read. */
+static void follow_cpus(struct side_band *side, struct sink *sink)
+{
+	char uevents[sizeof(side->uevents)] = "";
+	struct cpu_set online;
+
+	if (side->uevents_fd <= 0 ||
+	    pread(side->uevents_fd, uevents, sizeof(uevents) - 1, 0) <= 0 ||
+	    streq(uevents, side->uevents))
+		return;
+	memcpy(side->uevents, uevents, sizeof(uevents));
+	_cleanup_free_ char *list = read_small_file("/sys/devices/system/cpu/online");
+
+	if (!list || !parse_cpu_set(list, &online))
+		return;
+	for_each_cpu(cpu, &online) {
+		if (!cpu_set_has(&side->target->present, cpu) || is_watched(side, cpu))
+			continue;
+		go_blind(side, cpu, sink);
+		if (!failed(attach_on(side, -1, cpu)) && side->cpu_came_up)
+			side->cpu_came_up(side, cpu);
+	}
+}
+
+int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sink *sink)
+{
+	follow_cpus(side, sink);
+	/* The clock first, so that the check covers all that the merge will reach. */
+	int64_t now = monotonic_now();
+
+	check_for_loss(side, sink);
+	merge_streams(streams, now, sink);
+	check_for_loss(side, sink);
+	if (!side->blind)
+		return now;
+	/*
+	 * Records that a lost one may have overruled must be out of the rings before we start anew.
+	 */
+	now = merge_streams(streams, monotonic_now(), sink);
+	if (!check_for_loss(side, sink)) {
+		emit(sink, RECORD_RESCAN_BEGIN, now, NULL);
+		emit_processes(side, sink);
+		emit(sink, RECORD_RESCAN_END, monotonic_now(), NULL);
+		side->blind = false;
+	}
+	return now;
+}

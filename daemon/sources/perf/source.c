@@ -1,0 +1,428 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The default source: samples from perf_event_open(2). */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "daemon/events/groups.h"
+#include "daemon/events/pmu.h"
+#include "daemon/sources/perf/fallback.h"
+#include "daemon/sources/perf/side_band.h"
+
+#define DEFAULT_STACK_SIZE (32 * KIB)
+/* A record's size has 16 bits, and the rest of a sample needs room too. */
+#define MAX_STACK_SIZE (62 * KIB)
+#define SAMPLE_OVERHEAD (2 * KIB)
+
+#define PLAIN_RING_SIZE MIB
+/* With copied stacks, the size that carries the default rate, and what root may take for slack. */
+#define STACK_RING_SIZE (4 * MIB)
+#define AMPLE_STACK_RING_SIZE (32 * MIB)
+#define AMPLE_TOTAL_SIZE (256 * MIB)
+#define MAX_RING_SIZE GIB
+#define LOWEST_DEFAULT_FREQUENCY 97
+
+struct perf_source {
+	struct source source;
+	struct source_request *request;
+	struct side_band side;
+	struct perf_decoder decoder;
+	struct perf_event_attr attrs[MAX_EVENTS]; /* by event */
+	perf_rings rings;
+	uint64_t ring_size, stack_size;
+	perf_counters counters;
+	stream_list streams;
+	int64_t enabled_at;
+};
+
+static struct perf_source *perf_of(struct source *source)
+{
+	return container_of(source, struct perf_source, source);
+}
+
+static struct error *choose_sizes(struct perf_source *s)
+{
+	const struct source_request *request = s->request;
+	bool copies = request->call_graph == CALL_GRAPH_DWARF;
+	uint64_t share = AMPLE_TOTAL_SIZE / cpu_set_count(&request->target->cpus);
+
+	if (request->stack_size > 64 * KIB)
+		return error_usage("--stack-size is at most 64k, as the kernel copies no more");
+	if (request->buffer_size > MAX_RING_SIZE)
+		return error_usage("--buffer-size is at most %s", format_size(MAX_RING_SIZE).text);
+	s->stack_size = copies ? MIN(align_up(request->stack_size ?: DEFAULT_STACK_SIZE, 8),
+				     MAX_STACK_SIZE) :
+				 0;
+	s->ring_size = copies ? MIN(MAX(share, STACK_RING_SIZE), AMPLE_STACK_RING_SIZE) :
+				PLAIN_RING_SIZE;
+	s->ring_size = source_ring_size(request->buffer_size ?: s->ring_size);
+	if (s->ring_size < s->stack_size + SAMPLE_OVERHEAD) {
+		s->ring_size = source_ring_size(s->stack_size + SAMPLE_OVERHEAD);
+		note(request->notes,
+		     "using rings of %s, as a smaller one would not hold one sample",
+		     format_size(s->ring_size).text);
+	}
+	return NULL;
+}
+
+static struct error *short_of_locked_memory(struct error *err)
+{
+	return error_remedy(err,
+			    "Locked memory is short: kernel.perf_event_mlock_kb is %ld, and all of "
+			    "this user's profilers share it. Raise ulimit -l, or use sudo.",
+			    read_kernel_setting("perf_event_mlock_kb", 0));
+}
+
+/* Halves the rings until they fit in the memory that this user may lock. */
+static struct error *map_rings(struct perf_source *s)
+{
+	const struct target *target = s->request->target;
+	uint64_t side_size = SIDE_BAND_RING_SIZE;
+
+	for (;;) {
+		/* A sample ring wakes us early, as it must not fill while we wait for a CPU. */
+		struct error *err = side_band_init(&s->side, target, side_size) ?:
+					    perf_rings_init(&s->rings, &target->cpus, s->ring_size,
+							    s->ring_size / 4, &s->decoder);
+
+		if (!err || (err->errnum != EPERM && err->errnum != ENOMEM))
+			return err;
+		if (side_size > SIDE_BAND_SMALLEST_RING && 2 * side_size > s->ring_size)
+			side_size /= 2;
+		else if (s->ring_size / 2 >=
+			 MAX(s->stack_size + SAMPLE_OVERHEAD, (uint64_t)getpagesize()))
+			s->ring_size /= 2;
+		else
+			return short_of_locked_memory(err);
+		error_destroy(err);
+		side_band_deinit(&s->side);
+		perf_rings_deinit(&s->rings);
+	}
+}
+
+static struct error *prepare_rings(struct perf_source *s)
+{
+	struct source_request *request = s->request;
+	uint64_t frequency = DEFAULT_FREQUENCY;
+	struct rlimit locked = {};
+
+	TRY(choose_sizes(s));
+	uint64_t wanted = request->buffer_size ? s->ring_size : MIN(s->ring_size, STACK_RING_SIZE);
+
+	TRY(map_rings(s));
+	if (request->target->kind == TARGET_SYSTEM) {
+		perf_rings_touch(&s->rings);
+		perf_rings_touch(&s->side.rings);
+	}
+	getrlimit(RLIMIT_MEMLOCK, &locked);
+	if (s->stack_size && s->ring_size < wanted && !request->period && !request->frequency) {
+		frequency = MAX(frequency * s->ring_size / wanted, LOWEST_DEFAULT_FREQUENCY) | 1;
+		note(request->notes,
+		     "ulimit -l is %s, so rings are %s and the default rate is %" PRIu64 " Hz",
+		     format_size(locked.rlim_cur).text, format_size(s->ring_size).text, frequency);
+	} else if (s->ring_size < wanted) {
+		note(request->notes, "ulimit -l is %s, so rings are %s and not %s",
+		     format_size(locked.rlim_cur).text, format_size(s->ring_size).text,
+		     format_size(wanted).text);
+	}
+	source_settle_rates(request, frequency);
+	return NULL;
+}
+
+static uint64_t register_mask(const struct arch *arch)
+{
+	uint64_t mask = 0;
+
+	for (int i = 0; i < arch->nr_registers; i++)
+		mask |= BIT(arch->perf_registers[i]);
+	return mask;
+}
+
+/* What the records of all events have in common, as far as this kernel offers it. */
+static struct perf_event_attr common_attr(const struct perf_source *s)
+{
+	struct perf_event_attr attr = perf_dummy_attr(), more;
+
+	attr.sample_id_all = 1;
+	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.read_format = PERF_COUNTER_FORMAT;
+	if (s->request->events.len > 1)
+		attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+	more = attr;
+	more.read_format |= PERF_FORMAT_LOST;
+	attr = more = perf_accepts(more) ? more : attr;
+	more.sample_type |= PERF_SAMPLE_CGROUP;
+	attr = perf_accepts(more) ? more : attr;
+	if (s->request->call_graph != CALL_GRAPH_NONE)
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (s->stack_size) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = register_mask(s->source.origin.arch);
+		attr.sample_stack_user = s->stack_size;
+		attr.exclude_callchain_user = 1;
+	}
+	return attr;
+}
+
+static struct perf_event_attr event_attr(const struct event *event,
+					 const struct perf_event_attr *common,
+					 const struct arch *arch)
+{
+	struct perf_event_attr attr = event->attr;
+
+	attr.sample_type = common->sample_type;
+	attr.read_format = common->read_format;
+	attr.sample_regs_user = common->sample_regs_user;
+	attr.sample_stack_user = common->sample_stack_user;
+	attr.exclude_callchain_user = common->exclude_callchain_user;
+	attr.exclude_callchain_kernel = attr.exclude_kernel;
+	attr.sample_id_all = attr.use_clockid = 1;
+	attr.clockid = common->clockid;
+	attr.freq = event->frequency != 0;
+	attr.sample_period = event->frequency ?: event->period;
+	/* An overflow in user mode can skid into the kernel. This says where it came from. */
+	if (event_is_hardware(&attr) && attr.exclude_kernel && !attr.sample_regs_user && arch) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER;
+		attr.sample_regs_user = BIT(arch->perf_registers[arch->pc]);
+	}
+	/* The first entry of the user chain tells where a precise sample's interrupt came. */
+	if (attr.precise_ip)
+		attr.exclude_callchain_user = 0;
+	/* Asked for its period, a software event would sample every occurrence. */
+	if (attr.freq)
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+	return attr;
+}
+
+/* Before Linux 6.12, an event that reads others at its samples cannot be inherited. */
+static bool can_inherit(const struct perf_source *s, struct perf_event_attr common)
+{
+	const struct source_request *request = s->request;
+
+	if (request->target->kind == TARGET_SYSTEM || request->target->tids.len)
+		return false;
+	common.inherit = 1;
+	common.sample_type |= PERF_SAMPLE_READ;
+	vec_for_each(event, &request->events) {
+		if (!event->counted || perf_accepts(common))
+			continue;
+		note(request->notes,
+		     "before Linux 6.12, events that are read at each sample cannot follow new threads or "
+		     "children, so those are not sampled; -a and --cgroup cover them");
+		return false;
+	}
+	return true;
+}
+
+static void prepare_layouts(struct perf_source *s)
+{
+	const struct source_request *request = s->request;
+	struct perf_event_attr common = common_attr(s);
+	bool inherits = can_inherit(s, common);
+
+	for (size_t i = 0; i < request->events.len; i++) {
+		const struct event *event = &request->events.items[i];
+		struct perf_event_attr *attr = &s->attrs[i];
+
+		*attr = event_attr(event, &common, s->source.origin.arch);
+		perf_attr_for_target(attr, request->target, request->starts_late);
+		attr->inherit = inherits;
+		if (!event->counted && event_group_has_counted(&request->events, event)) {
+			attr->sample_type |= PERF_SAMPLE_READ;
+			attr->read_format |= PERF_FORMAT_GROUP;
+		}
+		perf_decoder_add_layout(&s->decoder, attr, (int32_t)i);
+	}
+	s->decoder.max_chain = read_kernel_setting("perf_event_max_stack", 0);
+	s->decoder.arch = s->source.origin.arch;
+	s->decoder.precise_is_ibs = pmu_exists(request->catalog, "ibs_op");
+}
+
+static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
+{
+	const struct source_request *request = s->request;
+	struct perf_place place = { tid, cpu, request->target->cgroup_fd,
+				    s->attrs[0].inherit ? side_band_clock(&s->side, tid, cpu) :
+							  -1 };
+	size_t first = s->counters.len;
+
+	TRY(perf_counters_open_events(&s->counters, &request->events, s->attrs, UINT64_MAX, place,
+				      request->target));
+	for (size_t i = first; i < s->counters.len; i++) {
+		const struct perf_counter *counter = &s->counters.items[i];
+		if (counter->event != UNKNOWN)
+			TRY(perf_counter_redirect(counter,
+						  request->events.items[counter->event].counted ?
+							  NULL :
+							  s->rings.items[cpu],
+						  &s->decoder, counter->event));
+	}
+	return NULL;
+}
+
+static struct error *attach(int32_t tid, void *data)
+{
+	struct perf_source *s = data;
+
+	for_each_cpu(cpu, &s->request->target->cpus)
+		TRY(attach_on(s, tid, cpu));
+	return NULL;
+}
+
+/* The old counters stay for their totals, but must not sample beside the new. */
+static void cpu_came_up(struct side_band *side, int cpu)
+{
+	struct perf_source *s = container_of(side, struct perf_source, side);
+	const struct target *target = s->request->target;
+	size_t first = s->counters.len;
+
+	perf_counters_stop(&s->counters, cpu);
+	if (cpu_set_has(&target->cpus, cpu))
+		note_error(s->request->notes, attach_on(s, -1, cpu));
+	else if (target->all_cpus)
+		note(s->request->notes, "CPU %d came online after the start, and is not sampled",
+		     cpu);
+	if (s->enabled_at)
+		perf_counters_start(&s->counters, first);
+}
+
+static void perf_close(struct source *source)
+{
+	struct perf_source *s = perf_of(source);
+
+	perf_counters_deinit(&s->counters);
+	perf_rings_deinit(&s->rings);
+	side_band_deinit(&s->side);
+	perf_decoder_deinit(&s->decoder);
+	vec_deinit(&s->streams);
+	vec_deinit(&source->sample_fds);
+	vec_deinit(&source->side_fds);
+	free(s);
+}
+
+/*
+ * The default is as precise as the CPU allows, except with stacks. The CPU takes a precise address
+ * before the interrupt at which the stack is read, so the two would often not belong together.
+ */
+static struct error *choose_events(struct source_request *request)
+{
+	bool is_default = !request->events.len;
+
+	TRY(perf_default_event(request->catalog, &request->events, request->notes));
+	vec_for_each(event, &request->events)
+		event->precise_max |= is_default && request->call_graph == CALL_GRAPH_NONE;
+	TRY(events_group_for_sampling(request->catalog, &request->events, request->notes));
+	perf_fit_modes(&request->events, request->notes);
+	return NULL;
+}
+
+static struct error *perf_source_open(struct source_request *request, struct source **ret)
+{
+	bool is_default = !request->events.len;
+
+	TRY(perf_check_access());
+	TRY(choose_events(request));
+	struct perf_source *s = new0(struct perf_source);
+
+	*ret = &s->source;
+	s->source = (struct source){ .type = &perf_source,
+				     .origin = source_live_origin(&request->events) };
+	s->request = request;
+	s->source.origin.preview = &s->side.preview;
+	s->source.origin.sees_xen = s->source.origin.under_xen && perf_has_pmu();
+	if (request->call_graph == CALL_GRAPH_DWARF && !s->source.origin.arch)
+		return error_remedy(error_new("ovprof unwinds stacks on x86 and arm64 only"),
+				    "Use --call-graph fp.");
+	TRY(prepare_rings(s));
+	TRY(perf_fit_events(request->catalog, &request->events, request->target, request->notes));
+	if (is_default)
+		perf_cover_guests(&request->events, request->target);
+	prepare_layouts(s);
+	TRY(side_band_attach(&s->side, attach, s));
+	if (s->side.attach_raced)
+		note(request->notes,
+		     "a thread or child started just as ovprof attached, and may not be sampled");
+	target_note_refused(request->target, s->side.refused, request->notes);
+	s->side.cpu_came_up = cpu_came_up;
+	s->side.decoder.of_samples = &s->decoder;
+	perf_rings_register(&s->side.rings, &s->streams, &s->source.side_fds);
+	perf_rings_register(&s->rings, &s->streams, &s->source.sample_fds);
+	return NULL;
+}
+
+static void perf_describe(struct source *source, struct sink *sink)
+{
+	side_band_describe(&perf_of(source)->side, sink);
+}
+
+static struct error *perf_enable(struct source *source)
+{
+	struct perf_source *s = perf_of(source);
+
+	s->enabled_at = monotonic_now();
+	perf_counters_start(&s->counters, 0);
+	return NULL;
+}
+
+static int64_t perf_drain(struct source *source, struct sink *sink)
+{
+	struct perf_source *s = perf_of(source);
+
+	return side_band_drain(&s->side, &s->streams, sink);
+}
+
+/* Returns how many of the event's samples the kernel dropped. */
+static uint64_t emit_count(struct perf_source *s, int32_t event, int64_t now, struct sink *sink)
+{
+	struct count total = {
+		.event = event, .cpu = UNKNOWN, .first_time = s->enabled_at ?: now, .last_time = now
+	};
+
+	uint64_t lost = 0;
+
+	vec_for_each(counter, &s->counters) {
+		if (counter->event != event)
+			continue;
+		struct perf_reading reading = perf_counter_read(counter);
+
+		total.value += reading.value;
+		total.running += reading.running;
+		total.enabled += reading.enabled;
+		lost += reading.lost;
+	}
+	source_note_sharing(s->request, &total);
+	emit(sink, RECORD_COUNT, now, .count = &total);
+	return lost;
+}
+
+static void perf_finish(struct source *source, struct sink *sink)
+{
+	struct perf_source *s = perf_of(source);
+	uint64_t lost = 0;
+
+	perf_counters_stop(&s->counters, -1);
+	int64_t now = perf_drain(source, sink);
+
+	for (size_t i = 0; i < s->request->events.len; i++)
+		lost += emit_count(s, (int32_t)i, now, sink);
+	/*
+	 * A ring tells of its drops with the next record that fits, and for the last there is none.
+	 */
+	lost = MAX(lost, s->decoder.dropped) - s->decoder.dropped + s->decoder.malformed;
+	if (lost)
+		emit(sink, RECORD_LOSS, now,
+		     .loss = &(struct loss){ LOSS_DROPPED, UNKNOWN, UNKNOWN, lost, 0, now, now });
+}
+
+const struct source_type perf_source = {
+	.name = "perf",
+	.open = perf_source_open,
+	.close = perf_close,
+	.describe = perf_describe,
+	.enable = perf_enable,
+	.drain = perf_drain,
+	.finish = perf_finish,
+};

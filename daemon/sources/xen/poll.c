@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Samples guests by asking Xen where their vCPUs are, which needs no counters. Xen pauses a vCPU
+ * only within that one hypercall, so none stays paused whatever happens to ovprof. dom0 is sampled
+ * by the perf source, on the same timer event.
+ */
+#include "config.h"
+#include "daemon/sources/source.h"
+
+#ifdef HAVE_XEN
+#include "daemon/sources/xen/domains.h"
+
+#define DEFAULT_POLL_FREQUENCY 97
+#define SHORTEST_POLL_PERIOD NS_PER_MS
+
+struct polled_vcpu {
+	struct {
+		int32_t domain, vcpu;
+	} key;
+	uint64_t charged; /* how much of its CPU time has been */
+};
+
+struct poll_source {
+	struct source source;
+	struct source *host;
+	struct xen_domains domains;
+	TABLE(struct polled_vcpu) vcpus;
+	int64_t period, next_poll;
+};
+
+static struct poll_source *poll_of(struct source *source)
+{
+	return container_of(source, struct poll_source, source);
+}
+
+static void poll_close(struct source *source)
+{
+	struct poll_source *s = poll_of(source);
+
+	if (s->host)
+		s->host->type->close(s->host);
+	xen_domains_deinit(&s->domains);
+	table_deinit(&s->vcpus);
+	free(s);
+}
+
+static struct error *poll_open(struct source_request *request, struct source **ret)
+{
+	struct poll_source *s = new0(struct poll_source);
+
+	*ret = &s->source;
+	s->source.type = &xen_poll_source;
+	s->next_poll = INT64_MAX;
+	TRY(xen_domains_init(&s->domains, request));
+	if (!request->events.len)
+		TRY(events_parse(request->catalog, "cpu-clock", &request->events));
+	if (request->events.len > 1 || !event_is_clock(&request->events.items->attr))
+		return error_remedy(
+			error_usage(
+				"--source xen-poll samples time, so its one event is cpu-clock"),
+			"Leave out -e.");
+	source_settle_rates(request, DEFAULT_POLL_FREQUENCY);
+	s->period = (int64_t)request->events.items->period;
+	if (s->period < SHORTEST_POLL_PERIOD)
+		return error_usage(
+			"--source xen-poll pauses a guest for each sample, so -F is at most 1000");
+	TRY(perf_source.open(request, &s->host));
+	s->source = *s->host;
+	s->source.type = &xen_poll_source;
+	note(request->notes,
+	     "xen-poll does not see the hypervisor, whose time counts as its guests'");
+	return NULL;
+}
+
+static void poll_describe(struct source *source, struct sink *sink)
+{
+	struct poll_source *s = poll_of(source);
+
+	s->host->type->describe(s->host, sink);
+	xen_domains_update(&s->domains, sink);
+}
+
+static struct error *poll_enable(struct source *source)
+{
+	struct poll_source *s = poll_of(source);
+
+	source->next_drain = s->next_poll = monotonic_now();
+	return s->host->type->enable(s->host);
+}
+
+static bool read_place(struct poll_source *s, const struct xen_domain *guest,
+		       struct sample_record *sample)
+{
+	vcpu_guest_context_any_t context;
+	unsigned int width = sizeof(uint64_t);
+
+	if ((!guest->is_hvm &&
+	     xc_domain_get_guest_width(s->domains.control, guest->key, &width) < 0) ||
+	    xc_vcpu_getcontext(s->domains.control, guest->key, sample->vcpu, &context) < 0)
+		return false;
+	/* A paravirtualized kernel runs in ring 3 if it has 64 bits, and in ring 1 if 32. */
+	bool wide = width == sizeof(uint64_t);
+	bool in_kernel = !wide	       ? (context.x32.user_regs.cs & 3) != 3 :
+			 guest->is_hvm ? (context.x64.user_regs.cs & 3) != 3 :
+					 context.x64.flags & VGCF_in_kernel;
+
+	sample->address = wide ? context.x64.user_regs.rip : context.x32.user_regs.eip;
+	sample->mode = in_kernel ? MODE_KERNEL : MODE_USER;
+	return true;
+}
+
+/*
+ * A vCPU that we have just pushed off its CPU is not running, but is not blocked either. A sample
+ * weighs the CPU time since the last, so a late poll or a shared CPU does not skew the shares.
+ */
+static void poll_vcpu(struct poll_source *s, const struct xen_domain *guest, int32_t vcpu,
+		      int64_t now, struct sink *sink)
+{
+	uint64_t *charged = &table_get(&s->vcpus, { guest->key, vcpu })->charged;
+	xc_vcpuinfo_t info;
+
+	if (xc_vcpu_getinfo(s->domains.control, guest->key, vcpu, &info) < 0)
+		return;
+	*charged = *charged ?: info.cpu_time;
+	struct sample_record sample = {
+		.cpu = info.cpu < MAX_CPUS ? (int32_t)info.cpu : UNKNOWN,
+		.pid = UNKNOWN,
+		.tid = UNKNOWN,
+		.guest = true,
+		.has_vcpu = true,
+		.domain = guest->key,
+		.vcpu = vcpu,
+		.weight = info.cpu_time - *charged,
+	};
+
+	if (!info.online || info.blocked || info.cpu_time <= *charged ||
+	    !read_place(s, guest, &sample))
+		return;
+	*charged = info.cpu_time;
+	emit(sink, RECORD_SAMPLE, now, .sample = &sample);
+}
+
+static int64_t poll_drain(struct source *source, struct sink *sink)
+{
+	struct poll_source *s = poll_of(source);
+	int64_t now = s->host->type->drain(s->host, sink);
+
+	if (now < s->next_poll)
+		return now;
+	s->next_poll += ((now - s->next_poll) / s->period + 1) * s->period;
+	source->next_drain = s->next_poll;
+	if (xen_domains_update(&s->domains, sink)) {
+		for (size_t i = s->vcpus.len; i-- > 0;) {
+			const struct xen_domain *guest =
+				table_find(&s->domains.guests, s->vcpus.items[i].key.domain);
+
+			if (!guest || !guest->listed)
+				table_remove(&s->vcpus, &s->vcpus.items[i]);
+		}
+	}
+	xen_domains_reap(&s->domains, sink);
+	vec_for_each(guest, &s->domains.guests) {
+		for (uint32_t vcpu = 0; guest->wanted && vcpu < guest->nr_vcpus; vcpu++)
+			poll_vcpu(s, guest, (int32_t)vcpu, now, sink);
+	}
+	return now;
+}
+
+static void poll_finish(struct source *source, struct sink *sink)
+{
+	struct poll_source *s = poll_of(source);
+
+	s->host->type->finish(s->host, sink);
+	xen_domains_finish(&s->domains);
+}
+
+const struct source_type xen_poll_source = {
+	.name = "xen-poll",
+	.whole_system = true,
+	.open = poll_open,
+	.close = poll_close,
+	.describe = poll_describe,
+	.enable = poll_enable,
+	.drain = poll_drain,
+	.finish = poll_finish,
+};
+#else
+const struct source_type xen_poll_source = { "xen-poll", true, .open = source_open_without_xen };
+#endif

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/stacks/unwind.h"
+
+#include "daemon/stacks/unwind_expression.h"
+
+#define CACHE_LINE 64
+#define STACK_LOOKAHEAD 1024
+
+enum step {
+	STEP_CALLED,
+	STEP_INTERRUPTED, /* the next address is exact, not a return address */
+	STEP_ROOT,
+	STEP_LOST,
+};
+
+void unwinder_deinit(struct unwinder *unwinder)
+{
+	hard_stepper_destroy(take(unwinder->hard));
+}
+
+static bool load_registers(struct unwind_state *state, const struct user_state *user)
+{
+	const struct arch *arch = state->arch;
+	uint64_t needed = BIT(arch->pc) | BIT(arch->sp);
+
+	state->registers.known = 0;
+	for (int i = 0; i < arch->nr_registers; i++) {
+		uint64_t bit = BIT(arch->perf_registers[i]);
+		struct cursor c =
+			cursor_at(user->registers,
+				  sizeof(uint64_t) *
+					  __builtin_popcountll(user->register_mask & (bit - 1)));
+		uint64_t value = cursor_u64(&c);
+
+		state->registers.values[i] = arch->word_size == 4 ? (uint32_t)value : value;
+		if ((user->register_mask & bit) && !c.bad)
+			state->registers.known |= BIT(i);
+	}
+	if (user->pc)
+		state->registers.values[arch->pc] = user->pc;
+	return (state->registers.known & needed) == needed;
+}
+
+static struct cfi_table *table_of(struct unwinder *unwinder, struct image *image,
+				  const struct arch *arch)
+{
+	if (!image || image->kind != IMAGE_ELF)
+		return NULL;
+	if (!image->cfi_arch) {
+		_cleanup_elf_ struct elf_file *file = NULL;
+
+		image->cfi_arch = arch;
+		if (!failed(image_open_elf(image, &file)) &&
+		    file->header.e_machine == arch->machine)
+			image->cfi = cfi_table_create(take(file), arch, unwinder->finder);
+	}
+	return image->cfi_arch == arch ? image->cfi : NULL;
+}
+
+_inline_ bool evaluate(const struct unwind_state *state, const struct cfi_move *move, uint64_t cfa,
+		       uint64_t *ret)
+{
+	if (move->base == CFI_BASE_CFA)
+		*ret = cfa + move->offset;
+	else if (state->registers.known & BIT(move->base))
+		*ret = state->registers.values[move->base] + move->offset;
+	else
+		return false;
+	return !move->load || unwind_read(state, *ret, ret);
+}
+
+static enum step step_by_rule(struct unwind_state *state, const struct cfi_rule *rule)
+{
+	const struct arch *arch = state->arch;
+	struct registers *registers = &state->registers;
+	uint64_t cfa, results[MAX_REGISTERS], known = registers->known, moved = 0;
+
+	if (!evaluate(state, &rule->cfa, 0, &cfa))
+		return STEP_LOST;
+	for (int i = 0; i < rule->nr_moves; i++) {
+		const struct cfi_move *move = &rule->moves[i];
+
+		if (evaluate(state, move, cfa, &results[i])) {
+			moved |= BIT(move->target);
+			continue;
+		}
+		/*
+		 * In an epilogue the table may still point below the stack pointer, at a slot that
+		 * has been popped into its register. The red zone looks the same, and is not
+		 * copied.
+		 */
+		results[i] = registers->values[move->target];
+		if (move->base != CFI_BASE_CFA || cfa + move->offset >= state->stack_address ||
+		    move->target == rule->return_register)
+			known &= ~BIT(move->target);
+	}
+	registers->values[arch->sp] = cfa;
+	for (int i = 0; i < rule->nr_moves; i++)
+		registers->values[rule->moves[i].target] = results[i];
+	/* On arm64 a leaf's return address is still in its register. */
+	if (!((moved | (known & ~BIT(arch->pc))) & BIT(rule->return_register)))
+		return STEP_LOST;
+	registers->values[arch->pc] = registers->values[rule->return_register];
+	registers->known = (known & arch->preserved) | moved | BIT(arch->sp) | BIT(arch->pc);
+	if (rule->signal)
+		return STEP_INTERRUPTED;
+	registers->known &= ~BIT(rule->return_register) | BIT(arch->pc);
+	return STEP_CALLED;
+}
+
+static enum step step_by_frame_pointer(struct unwind_state *state)
+{
+	const struct arch *arch = state->arch;
+	uint64_t *values = state->registers.values, fp = values[arch->fp];
+
+	if (!(state->registers.known & BIT(arch->fp)) || fp < values[arch->sp] ||
+	    fp % arch->word_size || !unwind_read(state, fp + arch->word_size, &values[arch->pc]) ||
+	    !unwind_read(state, fp, &values[arch->fp]) || !values[arch->pc])
+		return STEP_LOST;
+	values[arch->sp] = fp + (uint64_t)2 * arch->word_size;
+	state->registers.known = BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp);
+	return STEP_CALLED;
+}
+
+static enum step step(struct unwinder *unwinder, struct unwind_state *state,
+		      struct user_frame *frame)
+{
+	const struct mapping *mapping = frame->mapping;
+	struct cfi_table *table = mapping ? table_of(unwinder, mapping->image, state->arch) : NULL;
+
+	if (!table)
+		return step_by_frame_pointer(state);
+	uint64_t offset = frame->address - mapping->start + mapping->offset;
+	const struct cfi_rule *rule = cfi_table_rule(table, offset);
+
+	switch (rule->kind) {
+	case CFI_PLAIN:
+		/*
+		 * A handler returns to the first byte of the trampoline: nothing called from there.
+		 */
+		if (rule->signal)
+			frame->address = state->registers.values[state->arch->pc];
+		return step_by_rule(state, rule);
+	case CFI_HARD:
+		unwinder->hard = unwinder->hard ?: hard_stepper_create();
+		if (!hard_step(unwinder->hard, state, mapping->image, frame->address, offset))
+			return STEP_LOST;
+		return rule->signal ? STEP_INTERRUPTED : STEP_CALLED;
+	case CFI_ROOT:
+		return STEP_ROOT;
+	default:
+		return step_by_frame_pointer(state);
+	}
+}
+
+bool unwind(struct unwinder *unwinder, const address_space *space, const struct user_state *user,
+	    size_t limit, user_frames *ret)
+{
+	struct unwind_state state;
+	const struct arch *arch = state.arch = arch_of_process(unwinder->host, user->is_64_bit);
+
+	if (!arch || !load_registers(&state, user))
+		return false;
+	uint64_t *pc = &state.registers.values[arch->pc], *sp = &state.registers.values[arch->sp];
+	struct user_frame frame = { *pc, vec_find_range(space, *pc) };
+	uint64_t code_end = space->len ? space->items[space->len - 1].end - 1 : 0;
+	uint64_t code_mask = arch_code_mask(arch, code_end | *sp);
+
+	state.stack = user->stack;
+	state.hard_reads = 0;
+	state.stack_address = *sp;
+	for (size_t fetched = 0; ret->len < limit;) {
+		uint64_t old_sp = *sp;
+
+		/* Another CPU wrote the stack, so none of it is in our cache. */
+		for (; fetched <
+		       MIN(old_sp - state.stack_address + STACK_LOOKAHEAD, state.stack.size);
+		     fetched += CACHE_LINE)
+			__builtin_prefetch(state.stack.data + fetched);
+		enum step result = step(unwinder, &state, vec_push(ret, frame));
+
+		if (result == STEP_ROOT || result == STEP_LOST)
+			return result == STEP_ROOT;
+		*pc &= code_mask;
+		if (!*pc)
+			return true;
+		/* Only a signal moves to another stack, and only a leaf can have no frame. */
+		if (result == STEP_CALLED &&
+		    (*sp < old_sp || (*sp == old_sp && *pc - 1 == frame.address)))
+			return false;
+		frame.address = *pc - (result == STEP_CALLED);
+		if (!frame.mapping || frame.address < frame.mapping->start ||
+		    frame.address >= frame.mapping->end)
+			frame.mapping = vec_find_range(space, frame.address);
+		if (!frame.mapping)
+			return false;
+	}
+	return false;
+}
+
+bool unwinder_is_root(struct unwinder *unwinder, struct image *image, uint64_t offset)
+{
+	struct cfi_table *table = unwinder->host ? table_of(unwinder, image, unwinder->host) : NULL;
+
+	return table && cfi_table_rule(table, offset)->kind == CFI_ROOT;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * One step through a frame whose rule is a DWARF expression, by libunwind. It knows only the
+ * architecture that ovprof was built for; on another, or without it, the step fails.
+ */
+#ifndef OVPROF_DAEMON_STACKS_UNWIND_EXPRESSION_H
+#define OVPROF_DAEMON_STACKS_UNWIND_EXPRESSION_H
+
+#include "daemon/stacks/unwind.h"
+
+struct hard_stepper;
+
+struct hard_stepper *hard_stepper_create(void);
+void hard_stepper_destroy(struct hard_stepper *stepper);
+
+/*
+ * @address is the frame's, and lies at @offset in @image. Returns whether @state is now its
+ * caller's.
+ */
+bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct image *image,
+	       uint64_t address, uint64_t offset);
+
+#endif

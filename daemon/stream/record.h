@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The records that every source emits, in order of time. Nothing after this point knows which
+ * source it was. Times are on the source's own clock, and pointers last only for the call.
+ */
+#ifndef OVPROF_DAEMON_STREAM_RECORD_H
+#define OVPROF_DAEMON_STREAM_RECORD_H
+
+#include "base/cursor.h"
+#include "store/chunk.h"
+#include "symbols/arch.h"
+#include "symbols/build_id.h"
+#include "symbols/elf/file.h"
+
+/* A thread's user-space registers and the top of its stack, as they were at the sample. */
+struct user_state {
+	bool is_64_bit;
+	uint64_t register_mask;	 /* in perf_event's numbers */
+	struct cursor registers; /* 64 bits each, in the order of the mask */
+	struct cursor stack;
+	uint64_t pc; /* if it is not 0, it replaces the one in `registers` */
+};
+
+struct sample_record {
+	uint32_t event; /* an index into the source's events */
+	int32_t cpu, pid, tid;
+	enum mode mode;
+	bool guest;
+	bool has_vcpu; /* the source is the hypervisor, and tells these two */
+	int32_t domain, vcpu;
+	uint64_t cgroup; /* or 0 */
+	uint64_t weight;
+	uint64_t address;
+	/*
+	 * 64-bit addresses, innermost first. The first of each is where that mode was interrupted.
+	 */
+	struct cursor kernel_chain, user_chain;
+	bool chain_cut;	       /* it reached the source's limit, or a part of it never came */
+	bool chain_may_be_cut; /* the source cannot tell, so it is whole only if it ends at a root
+				*/
+	/* The CPU took `address` some time before the interrupt at which the stack was read. */
+	bool precise;
+	bool skidded; /* the interrupt came in an excluded mode, so there is no address */
+	struct user_state user;
+	const struct reading *readings;
+	size_t nr_readings;
+};
+
+/* What the kernel knew the mapped file by. All of it may be zero. */
+struct file_identity {
+	uint64_t device, inode, generation;
+	struct build_id build_id;
+};
+
+/* Executable memory in a process. */
+struct map_record {
+	int32_t pid;
+	uint64_t start, end, offset;
+	const char *path; /* or a name such as [vdso] */
+	struct file_identity identity;
+};
+
+enum task_change {
+	TASK_FORK, /* a new thread or process */
+	TASK_EXEC,
+	TASK_NAME,
+	TASK_EXIT,
+};
+
+struct task_record {
+	enum task_change change;
+	int32_t pid, tid, parent_pid, parent_tid;
+	const char *name;
+};
+
+enum kernel_code_kind {
+	KERNEL_CORE,
+	KERNEL_MODULE,
+	KERNEL_FUNCTION, /* a BPF program or a trampoline */
+};
+
+struct kernel_code_record {
+	enum kernel_code_kind kind;
+	bool removed;
+	uint64_t start, end;
+	const char *name; /* the core's anchor symbol, a module's path, or a function */
+	uint64_t anchor_address;
+	struct build_id build_id;
+};
+
+struct cgroup_record {
+	uint64_t id;
+	const char *path;
+};
+
+enum domain_change {
+	DOMAIN_OF_XEN,
+	DOMAIN_OF_VMM, /* a process has vCPUs */
+	DOMAIN_GONE,
+};
+
+struct domain_record {
+	enum domain_change change;
+	int32_t number; /* Xen's id for it, or the pid */
+	const char *name, *uuid;
+};
+
+enum record_type {
+	RECORD_SAMPLE,
+	RECORD_MAP,
+	RECORD_TASK,
+	RECORD_KERNEL_CODE,
+	RECORD_CGROUP,
+	RECORD_DOMAIN,
+	/* After a loss of kind LOSS_MAPS no user address is trusted, until these two have come. */
+	RECORD_LOSS,
+	RECORD_RESCAN_BEGIN, /* forget all maps: they are about to be told again */
+	RECORD_RESCAN_END,   /* they hold for samples from this record's time on */
+	RECORD_COUNT,
+};
+
+struct record {
+	enum record_type type;
+	int64_t time;
+	union {
+		const struct sample_record *sample;
+		const struct map_record *map;
+		const struct task_record *task;
+		const struct kernel_code_record *kernel_code;
+		const struct cgroup_record *cgroup;
+		const struct domain_record *domain;
+		const struct loss *loss;
+		const struct count *count;
+	};
+};
+
+struct sink {
+	void (*push)(struct sink *sink, const struct record *record);
+};
+
+#define emit(sink, type, time, ...) \
+	(sink)->push(sink, &(struct record){ type, time, { __VA_ARGS__ } })
+
+/* Shows the map records that are still on their way, in no order. */
+struct preview {
+	void (*emit_maps)(const struct preview *preview, struct sink *sink);
+};
+
+/* What a source knows of where its records come from. */
+struct origin {
+	bool live;	/* this machine, now: /proc speaks of the same processes */
+	bool same_host; /* inode numbers and JIT maps here may be those meant */
+	bool sees_kernel;
+	bool under_xen, sees_xen;
+	bool blind_to_guests;		 /* their time shows as KVM's own code */
+	bool reads_guests;		 /* --read-guest-memory */
+	int64_t wall_offset;		 /* a record's time plus this is Unix time */
+	int64_t written_at;		 /* if not live: a Unix time by which it was all over */
+	const struct elf_file *firmware; /* if that is what runs */
+	const struct preview *preview;	 /* if it is live and tells of mappings */
+	const struct arch *arch;
+	const char *kernel_release;
+};
+
+#endif

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/system/procfs.h"
+
+#include <fts.h>
+#include <mntent.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/file.h"
+#include "base/parse.h"
+
+static void add_numbers(string_list *names, pid_list *ret)
+{
+	uint64_t pid;
+
+	vec_for_each(name, names) {
+		if (parse_u64(*name, &pid))
+			vec_push(ret, (int32_t)pid);
+	}
+	string_list_deinit(names);
+}
+
+void procfs_list_processes(pid_list *ret)
+{
+	string_list names = {};
+
+	list_directory(&names, "/proc");
+	add_numbers(&names, ret);
+}
+
+void procfs_list_threads(int32_t pid, pid_list *ret)
+{
+	string_list names = {};
+
+	list_directory(&names, "/proc/%d/task", pid);
+	add_numbers(&names, ret);
+}
+
+long procfs_status(int32_t pid, const char *label)
+{
+	_cleanup_free_ char *status = read_small_file("/proc/%d/status", pid);
+	_cleanup_free_ char *start = xasprintf("\n%s:", label);
+	const char *line = status ? strstr(status, start) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : -1;
+}
+
+/* The letter for its state, such as R or Z, or 0 if it is gone. */
+static char task_state(int32_t tid)
+{
+	_cleanup_free_ char *stat = read_small_file("/proc/%d/stat", tid);
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+
+	return name_end && name_end[1] ? name_end[2] : 0;
+}
+
+bool procfs_thread_is_running(int32_t tid)
+{
+	char state = task_state(tid);
+
+	return state && state != 'Z';
+}
+
+bool procfs_is_running(int32_t pid)
+{
+	char state = task_state(pid);
+
+	return state && (state != 'Z' || procfs_status(pid, "Threads") > 1);
+}
+
+int64_t procfs_start_time(int32_t pid)
+{
+	enum {
+		FIELDS_FROM_NAME_TO_START_TIME = 20
+	};
+	_cleanup_free_ char *stat = read_small_file("/proc/%d/stat", pid);
+	char *field = stat ? strrchr(stat, ')') : NULL;
+	struct timespec since_boot;
+
+	for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START_TIME; i++)
+		field = strchr(field + 1, ' ');
+	if (!field || clock_gettime(CLOCK_BOOTTIME, &since_boot) < 0)
+		return 0;
+	int64_t started = strtoll(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+
+	return started - stat_time(since_boot) + monotonic_now();
+}
+
+void procfs_add_descendants(pid_list *pids)
+{
+	_cleanup_vec_ pid_list all = {}, parents = {};
+
+	procfs_list_processes(&all);
+	vec_for_each(pid, &all)
+		vec_push(&parents, (int32_t)procfs_status(*pid, "PPid"));
+	for (size_t done = 0; done < pids->len; done++) {
+		for (size_t i = 0; i < parents.len; i++) {
+			if (parents.items[i] == pids->items[done]) {
+				vec_push(pids, all.items[i]);
+				parents.items[i] = -1;
+			}
+		}
+	}
+}
+
+static bool parse_map(char *line, const char *permission, struct map_record *map)
+{
+	char *s = line;
+
+	map->start = strtoull(s, &s, 16);
+	if (*s++ != '-')
+		return false;
+	map->end = strtoull(s, &s, 16);
+	if (strlen(s) < 6 || !memchr(s + 1, *permission, 4))
+		return false;
+	map->offset = strtoull(s + 5, &s, 16);
+	unsigned int major = strtoul(s, &s, 16);
+
+	if (*s++ != ':')
+		return false;
+	map->identity.device = makedev(major, strtoul(s, &s, 16));
+	map->identity.inode = strtoull(s, &s, 10);
+	map->path = s + strspn(s, " ");
+	for (char *newline; (newline = strstr(s, "\\012")); s = newline) {
+		*newline = '\n';
+		memmove(newline + 1, newline + 4, strlen(newline + 4) + 1);
+	}
+	return true;
+}
+
+static size_t emit_maps_of(int32_t pid, int32_t tid, const char *permission, struct sink *sink)
+{
+	_cleanup_free_ char *path = xasprintf("/proc/%d/task/%d/maps", pid, tid);
+	_cleanup_vec_ buffer text = {};
+
+	if (failed(read_file(path, 256 * MIB, &text)))
+		return 0;
+	for (char *rest = buffer_string(&text), *line; (line = strsep(&rest, "\n"));) {
+		struct map_record map = { .pid = pid };
+
+		if (parse_map(line, permission, &map))
+			emit(sink, RECORD_MAP, monotonic_now(), .map = &map);
+		else if (strstr(line, " " KVM_VCPU_FILE) && !strchr(line, '/'))
+			emit(sink, RECORD_DOMAIN, monotonic_now(),
+			     .domain = &(struct domain_record){ .change = DOMAIN_OF_VMM,
+								.number = pid });
+	}
+	return text.len;
+}
+
+void procfs_emit_maps(int32_t pid, const char *permission, struct sink *sink)
+{
+	_cleanup_vec_ pid_list threads = {};
+
+	if (emit_maps_of(pid, pid, permission, sink))
+		return;
+	/* A main thread that has exited shows no maps, but the others do. */
+	procfs_list_threads(pid, &threads);
+	if (threads.len > 1)
+		emit_maps_of(pid, *vec_last(&threads), permission, sink);
+}
+
+void procfs_emit_process(int32_t pid, struct sink *sink)
+{
+	_cleanup_vec_ pid_list threads = {};
+
+	procfs_list_threads(pid, &threads);
+	vec_for_each(tid, &threads) {
+		_cleanup_free_ char *path = xasprintf("/proc/%d/task/%d/comm", pid, *tid);
+		_cleanup_vec_ buffer name = {};
+
+		if (failed(read_file(path, KIB, &name)) || !name.len)
+			continue;
+		name.len--; /* the newline; spaces are part of the name */
+		struct task_record task = { TASK_NAME, pid, *tid, .name = buffer_string(&name) };
+
+		emit(sink, RECORD_TASK, 0, .task = &task);
+	}
+	procfs_emit_maps(pid, "x", sink);
+}
+
+char *procfs_cgroup_root(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *root = NULL;
+
+	for (struct mntent *m; mounts && (m = getmntent(mounts));) {
+		bool version_1 = streq(m->mnt_type, "cgroup") && hasmntopt(m, "perf_event");
+
+		if (version_1 || (!root && streq(m->mnt_type, "cgroup2"))) {
+			free(root);
+			root = xstrdup(m->mnt_dir);
+		}
+	}
+	if (mounts)
+		endmntent(mounts);
+	return root;
+}
+
+void procfs_emit_cgroups(struct sink *sink)
+{
+	_cleanup_free_ char *root = procfs_cgroup_root();
+	FTS *tree = root ? fts_open((char *[]){ root, NULL },
+				    FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL) :
+			   NULL;
+	struct stat st;
+
+	for (FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (entry->fts_info != FTS_D || stat(entry->fts_path, &st) < 0)
+			continue;
+		const char *path = entry->fts_path + strlen(root);
+		struct cgroup_record cgroup = { st.st_ino, *path ? path : "/" };
+
+		emit(sink, RECORD_CGROUP, 0, .cgroup = &cgroup);
+	}
+	if (tree)
+		fts_close(tree);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What was there before recording began, told from /proc as the records that would have made it. */
+#ifndef OVPROF_DAEMON_SYSTEM_PROCFS_H
+#define OVPROF_DAEMON_SYSTEM_PROCFS_H
+
+#include "base/vec.h"
+#include "daemon/stream/record.h"
+
+typedef VEC(int32_t) pid_list;
+
+void procfs_list_processes(pid_list *ret);
+void procfs_list_threads(int32_t pid, pid_list *ret);
+/* Appends the descendants of the processes in @pids. */
+void procfs_add_descendants(pid_list *pids);
+/* The number on a line of /proc/PID/status, such as "Tgid", or -1. Of several, the last. */
+long procfs_status(int32_t pid, const char *label);
+/* Whether any of its threads has yet to exit. */
+bool procfs_is_running(int32_t pid);
+bool procfs_thread_is_running(int32_t tid);
+/* When the process started, on CLOCK_MONOTONIC, or 0. */
+int64_t procfs_start_time(int32_t pid);
+
+#define KVM_VCPU_FILE "anon_inode:kvm-vcpu:"
+
+/* The mappings that have @permission, such as "x", and a domain if one of the others is a vCPU. */
+void procfs_emit_maps(int32_t pid, const char *permission, struct sink *sink);
+/* Its threads and their names, and its executable mappings. */
+void procfs_emit_process(int32_t pid, struct sink *sink);
+
+/* Where the hierarchy that perf_event uses is mounted, or NULL. The caller frees it. */
+char *procfs_cgroup_root(void);
+void procfs_emit_cgroups(struct sink *sink);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Self and total for each function, with its callers and callees. Recursion counts a sample once.
+ */
+#ifndef OVPROF_REPORT_ANALYSIS_CALL_GRAPH_H
+#define OVPROF_REPORT_ANALYSIS_CALL_GRAPH_H
+
+#include "report/query/query.h"
+
+struct amount {
+	uint64_t samples, weight;
+	size_t last_row; /* the last that counted toward it, plus one */
+};
+
+/* Adds @row, unless it was the last to be added. */
+void amount_count_once(struct amount *amount, const struct result *result, const struct row *row);
+
+struct call {
+	struct {
+		uint32_t caller, callee; /* functions */
+	} key;
+	struct amount amount;
+};
+
+struct graph_function {
+	struct {
+		uint32_t domain, hosted;
+		uint32_t event, site;
+	} key;
+	struct facts facts;
+	bool inlined_only;
+	struct amount self, total,
+		cut; /* the last: where it is the outermost frame of a cut stack */
+	VEC(const struct call *) callers, callees; /* the heaviest first */
+};
+
+struct call_graph {
+	struct result result;
+	TABLE(struct graph_function) functions;
+	TABLE(struct call) calls;
+	VEC(const struct graph_function *) shown; /* by event, and then the greatest total first */
+};
+
+/* Here the filter's symbol: and image: terms choose the functions to show, not the samples. */
+struct error *call_graph_build(struct profile *profile, struct call_graph *ret);
+void call_graph_deinit(struct call_graph *graph);
+
+#endif

@@ -1,0 +1,531 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/analysis/diff.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "report/analysis/counts.h"
+#include "report/analysis/explain.h"
+#include "report/analysis/gaps.h"
+#include "store/event_name.h"
+
+#define FEWEST_SAMPLES 100
+#define SHARE_THAT_GATES 0.01
+#define UNLIKE_LENGTHS 1.1
+
+const char *const change_names[] = { "noise", "more", "less" };
+
+struct matcher {
+	struct diff *diff;
+	struct result results[SIDE_COUNT];
+	TABLE(struct {
+		uint64_t key; /* a base name */
+		bool in[SIDE_COUNT], has_lines[SIDE_COUNT];
+		const char *build; /* any one */
+		bool has_other_builds;
+	}) images;
+	TABLE(struct {
+		struct facts key;
+		uint32_t row; /* plus one */
+	}) matches;
+};
+
+static void matcher_deinit(struct matcher *m)
+{
+	array_for_each(result, m->results)
+		result_deinit(result);
+	table_deinit(&m->images);
+	table_deinit(&m->matches);
+}
+
+double diff_percent(const struct diff_row *row, double amount)
+{
+	return row->of[SIDE_OLD].value > 0 ? 100 * amount / row->of[SIDE_OLD].value : NAN;
+}
+
+/* A lone event matches the other side's however it was spelled: cycles, cycles:P or cpu/cycles/P.
+ */
+static uint64_t event_key(struct diff *diff, const struct event_info *info, enum side side)
+{
+	bool is_lone = true;
+
+	vec_for_each(other, &diff->sides[side]->recording->events)
+		is_lone &= streq(other->info.name, info->name);
+	_cleanup_free_ char *plain = starts_with(info->name, "cpu/") ?
+					     event_name_without_pmu(info->name) :
+					     xstrdup(info->name);
+	_cleanup_free_ char *imprecise = event_name_without_precision(plain);
+	uint64_t exact = profile_text(diff->sides[SIDE_NEW], info->name);
+
+	vec_for_each(other, &diff->sides[!side]->recording->events) {
+		if (streq(other->info.name, info->name))
+			return exact;
+	}
+	return is_lone ? profile_text(diff->sides[SIDE_NEW], imprecise) : exact;
+}
+
+static struct diff_event *event_named(struct diff *diff, const struct event_info *info,
+				      enum side side)
+{
+	struct diff_event *event = table_get(&diff->events, event_key(diff, info, side));
+
+	event->info[side] = info;
+	event->total.event = event - diff->events.items;
+	event->total.is_total = true;
+	event->unit = info->unit;
+	return event;
+}
+
+static struct error *lacks_event(const struct diff *diff, enum side side, const char *name)
+{
+	_cleanup_vec_ buffer has = {};
+
+	vec_for_each(event, &diff->events) {
+		if (event->info[side])
+			buffer_join(&has, ", ", event->info[side]->name);
+	}
+	return error_remedy(
+		error_new("the two have different events: the %s one lacks %s",
+			  side == SIDE_OLD ? "old" : "new", name),
+		"It has %s. Record both with the same -e, or pick one that both have with event:NAME.",
+		has.len ? buffer_string(&has) : "none");
+}
+
+/* The part of an encoding that says what is counted. The rest is how precisely, and on which PMU.
+ */
+static char *what_it_counts(const struct event_info *info, bool ignores_config)
+{
+	const char *text = info->encoding ?: "", *modes = strstr(text, "modes=");
+
+	if (!modes)
+		return xstrdup(text);
+	const char *first = ignores_config ? modes : text;
+
+	return xstrndup(first, strchrnul(modes, ' ') - first);
+}
+
+static bool count_the_same(const struct event_info *old, const struct event_info *new)
+{
+	bool by_name = old->pmu || new->pmu || !streq(old->name, new->name);
+	_cleanup_free_ char *before = what_it_counts(old, by_name),
+			    *after = what_it_counts(new, by_name);
+
+	return streq(old->unit, new->unit) &&
+	       (!starts_with(old->encoding ?: "", "type=") || streq(before, after));
+}
+
+static struct error *check_events(const struct diff *diff)
+{
+	vec_for_each(event, &diff->events) {
+		const struct event_info *old = event->info[SIDE_OLD], *new = event->info[SIDE_NEW];
+
+		if (!old || !new)
+			return lacks_event(diff, old ? SIDE_NEW : SIDE_OLD, (old ?: new)->name);
+		if (!count_the_same(old, new))
+			return error_remedy(
+				error_new("the two have different events: %s is %s, and then %s",
+					  old->name, old->encoding ?: old->unit,
+					  new->encoding ?: new->unit),
+				"Record both with the same -e, and as the same user.");
+	}
+	return diff->events.len ?
+		       NULL :
+		       error_new(
+			       "there is nothing to compare: the two have too few samples, and no counts");
+}
+
+static uint64_t base_name(struct matcher *m, enum side side, uint64_t path)
+{
+	const char *text = profile_string(m->diff->sides[side], path);
+	_cleanup_free_ char *copy = xstrdup(text ? path_basename(text) : NULL);
+
+	return profile_text(m->diff->sides[SIDE_NEW], copy);
+}
+
+/* A compiler's copies of a function come and go from build to build. */
+static uint64_t plain_symbol(struct profile *profile, uint64_t symbol)
+{
+	static const char *const marks[] = { ".constprop", ".isra",	".part",
+					     ".cold",	   ".lto_priv", ".llvm" };
+	_cleanup_free_ char *name = xstrdup(profile_string(profile, symbol));
+	char *clone = name ? strstr(name, " [clone ") : NULL;
+
+	if (clone)
+		*clone = '\0';
+	for (char *dot = name && *name ? strchr(name + 1, '.') : NULL; dot;
+	     dot = strchr(dot + 1, '.')) {
+		array_for_each(mark, marks) {
+			const char *rest = starts_with(dot, *mark);
+
+			/* Go has main.coldStart and main.part. */
+			if (rest && ((*rest == '.' && isdigit((uint8_t)rest[1])) ||
+				     (!*rest && streq(*mark, ".cold")))) {
+				*dot = '\0';
+				return profile_text(profile, name);
+			}
+		}
+	}
+	return profile_text(profile, name);
+}
+
+/* A stripped function goes by its file and address, which mean nothing in another build. */
+static bool is_lost_in_rebuild(struct matcher *m, const struct facts *facts)
+{
+	const struct profile *profile = m->diff->sides[SIDE_NEW];
+	uint64_t base = base_name(m, SIDE_NEW, facts->of[FIELD_IMAGE]);
+	const typeof(*m->images.items) *image = table_get(&m->images, base);
+	const char *rest = starts_with(profile_string(profile, facts->of[FIELD_SYMBOL]) ?: "",
+				       profile_string(profile, base) ?: "");
+
+	return rest && starts_with(rest, "+0x") &&
+	       (image->has_other_builds || !image->in[SIDE_OLD] || !image->in[SIDE_NEW]);
+}
+
+/* Lines take the very build that ran, and the old one is often gone. Each would then look new. */
+static bool has_lost_its_lines(struct matcher *m, const struct facts *facts)
+{
+	uint64_t base = base_name(m, SIDE_NEW, facts->of[FIELD_IMAGE]);
+	const typeof(*m->images.items) *image = table_get(&m->images, base);
+	bool lost = image->in[SIDE_OLD] && image->in[SIDE_NEW] &&
+		    image->has_lines[SIDE_OLD] != image->has_lines[SIDE_NEW];
+
+	if (lost)
+		note(m->diff->sides[SIDE_NEW]->notes,
+		     "%s is compared by function, as the %s side has no lines. Give that build with --image-path.",
+		     profile_string(m->diff->sides[SIDE_NEW], base),
+		     image->has_lines[SIDE_NEW] ? "old" : "new");
+	return lost;
+}
+
+/* One side alone can have several: a daemon's sessions, or a fleet's hosts. */
+static void add_builds(struct matcher *m, enum side side)
+{
+	vec_for_each(recorded, &m->diff->sides[side]->recording->images) {
+		const struct image_info *info = &recorded->info;
+		const char *build = info->build_id ?: info->checksum;
+		typeof(m->images.items) image =
+			table_get(&m->images, profile_text(m->diff->sides[SIDE_NEW],
+							   path_basename(info->path)));
+
+		image->build = image->build ?: build;
+		image->has_other_builds |= build && !streq(build, image->build);
+	}
+}
+
+/* Paths match by their base names, and files that only one side has all match one another. */
+static struct facts match_key(struct matcher *m, uint64_t by, struct facts *facts)
+{
+	struct profile *profile = m->diff->sides[SIDE_NEW];
+
+	if (by & BIT(FIELD_SYMBOL))
+		facts->of[FIELD_SYMBOL] = is_lost_in_rebuild(m, facts) ?
+						  NO_VALUE :
+						  plain_symbol(profile, facts->of[FIELD_SYMBOL]);
+	if ((by & BIT(FIELD_LINE)) && has_lost_its_lines(m, facts))
+		facts->of[FIELD_LINE] = NO_VALUE;
+	struct facts key = *facts;
+
+	if (!streq(m->diff->sides[SIDE_OLD]->recording->uuid ?: "", profile->recording->uuid ?: ""))
+		key.of[FIELD_PID] = key.of[FIELD_TID] = NO_VALUE;
+
+	if (by & BIT(FIELD_LINE))
+		key.of[FIELD_LINE] = base_name(m, SIDE_NEW, key.of[FIELD_LINE]);
+	if (by & BIT(FIELD_IMAGE)) {
+		const typeof(*m->images.items) *image =
+			table_get(&m->images, base_name(m, SIDE_NEW, key.of[FIELD_IMAGE]));
+
+		key.of[FIELD_IMAGE] = (image->in[SIDE_OLD] && image->in[SIDE_NEW]) ||
+						      !(by & BIT(FIELD_SYMBOL)) ?
+					      image->key :
+					      NO_VALUE;
+	}
+	return key;
+}
+
+static void add_amount(struct diff_row *to, enum side side, const struct row *row, double scale)
+{
+	to->samples[side] += row->samples;
+	to->of[side].value += (double)row->weight * scale;
+	to->of[side].variance += row->squares * scale * scale;
+}
+
+static void note_multiplexed(struct profile *profile, const struct event_info *event,
+			     const struct count_sum *sum)
+{
+	if (sum->running > 0 && sum->running < sum->enabled)
+		note(profile->notes,
+		     "in %s, %s was multiplexed, and is scaled up from %.0f%% of the time",
+		     profile->recording->path, event->name, count_sum_counted_percent(sum));
+}
+
+/* From weights to the event's unit. A multiplexed event was sampled for only part of the time. */
+static double scale_of(struct profile *profile, const struct event_total *event)
+{
+	const struct recording *r = profile->recording;
+	struct count_sum sum = {};
+
+	vec_for_each(count, &r->counts) {
+		const struct recorded_event *part = &r->events.items[count->event];
+
+		if (streq(part->info.name, event->info->name) &&
+		    profile_selects_run(profile, &r->runs.items[part->run].info))
+			count_sum_add(&sum, &part->info, count);
+	}
+	if (sum.raw <= 0 || count_sum_counted_percent(&sum) >= 100)
+		return event_amount(event->info, 1);
+	note_multiplexed(profile, event->info, &sum);
+	return count_sum_value(&sum) / sum.raw;
+}
+
+static void add_rows(struct matcher *m, enum side side, uint64_t by)
+{
+	struct diff *diff = m->diff;
+	const struct result *result = &m->results[side];
+
+	struct diff_event *event = NULL;
+	double scale = 1;
+
+	vec_for_each(row, &result->rows) {
+		struct facts facts = row->facts;
+
+		/* The rows come by event. */
+		if (!event || row[-1].event != row->event) {
+			event = event_named(diff, result->events.items[row->event].info, side);
+			scale = scale_of(diff->sides[side], &result->events.items[row->event]);
+		}
+		for_each_field(field, by) {
+			if (fields[field].is_text && side == SIDE_OLD)
+				facts.of[field] = profile_text(diff->sides[SIDE_NEW],
+							       profile_string(diff->sides[side],
+									      facts.of[field]));
+		}
+		facts.of[FIELD_EVENT] = event->key;
+		struct facts key = match_key(m, by, &facts);
+		uint32_t *known = &table_get(&m->matches, key)->row;
+
+		if (!*known) {
+			vec_push(&diff->rows, { .facts = facts, .event = event->total.event });
+			*known = diff->rows.len;
+		}
+		add_amount(&diff->rows.items[*known - 1], side, row, scale);
+		add_amount(&event->total, side, row, scale);
+	}
+}
+
+static struct error *check_enough(struct diff *diff)
+{
+	struct notes *notes = diff->sides[SIDE_NEW]->notes;
+	_cleanup_error_ struct error *err = NULL;
+	bool any = false;
+
+	vec_for_each(event, &diff->events) {
+		uint64_t fewest =
+			MIN(event->total.samples[SIDE_OLD], event->total.samples[SIDE_NEW]);
+
+		any |= fewest >= FEWEST_SAMPLES;
+		if (fewest < FEWEST_SAMPLES && event_is_sampled(event->info[SIDE_NEW]))
+			err = error_first(
+				err,
+				error_remedy(
+					error_new(
+						"too few samples of %s to compare: one side has %d, and it takes %d",
+						event->info[SIDE_NEW]->name, (int)fewest,
+						FEWEST_SAMPLES),
+					"Record for longer, or at a higher rate."));
+	}
+	if (!any || diff->options.fail_above >= 0)
+		TRY(take(err));
+	note_error(notes, take(err));
+	array_for_each(side, diff->sides) {
+		const struct recording *r = (*side)->recording;
+		double missing = profile_missing_percent(*side);
+
+		/* What is missing could hide the very growth that is looked for. */
+		if (diff->options.fail_above >= 0 && missing > MAX(diff->options.fail_above, 1))
+			return error_remedy(
+				error_new(
+					"%s lacks %.1f%% of its samples, which is too much for this gate",
+					r->path, missing),
+				"Record again at a lower rate.");
+	}
+	return NULL;
+}
+
+static struct error *compare_samples(struct diff *diff, uint64_t by)
+{
+	_cleanup_(matcher_deinit) struct matcher m = { .diff = diff };
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		TRY(query_run(diff->sides[side], &(struct query){ .by = by, .needs_squares = true },
+			      &m.results[side]));
+		TRY(explain_filter(diff->sides[side], &m.results[side]));
+		add_builds(&m, side);
+		vec_for_each(event, &m.results[side].events) {
+			if (event->selected)
+				event_named(diff, event->info, side);
+		}
+		vec_for_each(row, &m.results[side].rows) {
+			if (!(by & BIT(FIELD_IMAGE)))
+				continue;
+			typeof(m.images.items) image =
+				table_get(&m.images,
+					  base_name(&m, side, row->facts.of[FIELD_IMAGE]));
+
+			image->in[side] = true;
+			image->has_lines[side] |= row->facts.of[FIELD_LINE] != NO_VALUE;
+		}
+	}
+	TRY(check_events(diff));
+	/* The new side first, as a row goes by the names that it first came with. */
+	add_rows(&m, SIDE_NEW, by);
+	add_rows(&m, SIDE_OLD, by);
+	return check_enough(diff);
+}
+
+static struct error *add_counts(struct diff *diff, enum side side)
+{
+	struct profile *profile = diff->sides[side];
+	const struct recording *r = profile->recording;
+	struct count_sum cycle_sum = {};
+
+	if ((profile->filter.fields & ~FIELDS(FIELD_EVENT, FIELD_HOST)) ||
+	    profile->filter.times.len)
+		return error_usage(
+			"saved counts can be chosen by event:, pmu:, session: and host: only");
+	vec_for_each(count, &r->counts) {
+		const struct recorded_event *event = &r->events.items[count->event];
+		struct facts facts = query_event_facts(profile, event);
+
+		if (!profile_selects_run(profile, &r->runs.items[event->run].info))
+			continue;
+		if (event_counts_cycles(&event->info))
+			count_sum_add(&cycle_sum, &event->info, count);
+		if (filter_passes(&profile->filter, &profile->strings, &facts,
+				  FIELDS(FIELD_EVENT, FIELD_PMU)))
+			count_sum_add(&event_named(diff, &event->info, side)->counts[side],
+				      &event->info, count);
+	}
+	double cycles = count_sum_value(&cycle_sum);
+	double seconds = (double)(r->end_time - r->start_time) / NS_PER_S;
+
+	vec_for_each(event, &diff->events) {
+		double *value = &event->total.of[side].value;
+
+		*value = count_sum_value(&event->counts[side]);
+		note_multiplexed(profile, event->info[side], &event->counts[side]);
+		if (isnan(*value))
+			return error_new("%s has no count of %s, as that never had a counter",
+					 r->path, event->info[side]->name);
+		if (diff->options.normalize) {
+			*value /= cycles > 0 ? cycles / 1e6 : MAX(seconds, 1e-9);
+			event->unit = cycles > 0 ? "a million cycles" : "a second";
+		}
+	}
+	return NULL;
+}
+
+static struct error *compare_counts(struct diff *diff)
+{
+	TRY(add_counts(diff, SIDE_OLD));
+	TRY(add_counts(diff, SIDE_NEW));
+	return check_events(diff);
+}
+
+/* A command takes as long as it takes, but a window is as long as it was asked to be. */
+static void note_lengths(struct diff *diff)
+{
+	int64_t old = profile_span(diff->sides[SIDE_OLD]).length,
+		new = profile_span(diff->sides[SIDE_NEW]).length;
+	bool windows = diff->sides[SIDE_OLD]->filter.times.len ||
+		       diff->sides[SIDE_NEW]->filter.times.len;
+
+	if ((diff->of_counts || windows) && !diff->options.normalize &&
+	    (double)MAX(old, new) > UNLIKE_LENGTHS * (double)MIN(old, new))
+		note(diff->sides[SIDE_NEW]->notes,
+		     "the old one lasts %s and the new one %s; --normalize allows for that",
+		     format_duration(old).text, format_duration(new).text);
+}
+
+/* Part of a run does less work than all of it, so would pass. */
+static struct error *check_whole(struct profile *profile)
+{
+	vec_for_each(run, &profile->recording->runs) {
+		if (!run->info.complete && !profile->filter.times.len &&
+		    profile_selects_run(profile, &run->info))
+			return error_remedy(
+				error_new("%s is %s", profile->recording->path,
+					  profile_state(profile)),
+				"A gate needs whole runs, or windows of them with time:.");
+	}
+	return NULL;
+}
+
+static void judge(struct diff *diff, struct diff_row *row, double z)
+{
+	const struct diff_row *total = &diff->events.items[row->event].total;
+	bool matters = row->is_total;
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		struct estimate share = estimate_share(row->of[side], total->of[side]);
+
+		matters |= share.value >= SHARE_THAT_GATES;
+		if (diff->options.normalize && !diff->of_counts)
+			row->of[side] =
+				(struct estimate){ 100 * share.value, 1e4 * share.variance };
+	}
+	double reach = z * sqrt(row->of[SIDE_OLD].variance + row->of[SIDE_NEW].variance);
+
+	row->change = row->of[SIDE_NEW].value - row->of[SIDE_OLD].value;
+	row->interval = (struct interval){ row->change - reach, row->change + reach };
+	row->verdict = row->interval.low > 0  ? CHANGE_MORE :
+		       row->interval.high < 0 ? CHANGE_LESS :
+						CHANGE_NOISE;
+	row->fails = diff->options.fail_above >= 0 && matters && row->verdict == CHANGE_MORE &&
+		     row->change > row->of[SIDE_OLD].value * diff->options.fail_above / 100;
+	diff->failures += row->fails;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	const struct diff_row *x = a, *y = b;
+
+	return COMPARE(x->event, y->event)			 ?:
+		       COMPARE(y->is_total, x->is_total)	 ?:
+		       COMPARE(!x->verdict, !y->verdict)	 ?:
+		       COMPARE(fabs(y->change), fabs(x->change)) ?:
+		       memcmp(&x->facts, &y->facts, sizeof(x->facts));
+}
+
+struct error *diff_build(struct diff *diff, uint64_t by)
+{
+	const struct recording *old = diff->sides[SIDE_OLD]->recording,
+			       *new = diff->sides[SIDE_NEW]->recording;
+
+	diff->of_counts = old->counts.len && new->counts.len &&
+			  (recording_only_counts(old) || recording_only_counts(new));
+	if (diff->options.fail_above >= 0)
+		TRY(check_whole(diff->sides[SIDE_OLD]) ?: check_whole(diff->sides[SIDE_NEW]));
+	TRY(diff->of_counts ? compare_counts(diff) : compare_samples(diff, by));
+	note_lengths(diff);
+	vec_for_each(event, &diff->events) {
+		struct diff_row *total = vec_push(&diff->rows, event->total);
+
+		for (enum field field = 0; field < FIELD_COUNT; field++)
+			total->facts.of[field] = NO_VALUE;
+		if (diff->options.normalize && !diff->of_counts)
+			event->unit = "%";
+	}
+	double z = critical_value(diff->rows.len);
+
+	vec_for_each(row, &diff->rows)
+		judge(diff, row, z);
+	vec_sort(&diff->rows, compare_rows);
+	return NULL;
+}
+
+void diff_deinit(struct diff *diff)
+{
+	table_deinit(&diff->events);
+	vec_deinit(&diff->rows);
+}

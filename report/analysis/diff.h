@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What changed between two profiles, and whether that is more than sampling noise. */
+#ifndef OVPROF_REPORT_ANALYSIS_DIFF_H
+#define OVPROF_REPORT_ANALYSIS_DIFF_H
+
+#include "report/analysis/counts.h"
+#include "report/query/query.h"
+
+struct diff_options {
+	bool normalize;
+	double fail_above; /* a percentage, or below 0 for no gate */
+};
+
+enum change {
+	CHANGE_NOISE,
+	CHANGE_MORE,
+	CHANGE_LESS,
+};
+
+enum side {
+	SIDE_OLD,
+	SIDE_NEW,
+	SIDE_COUNT
+};
+
+struct diff_row {
+	struct facts facts; /* in the new profile's strings */
+	uint32_t event;
+	bool is_total;
+	uint64_t samples[SIDE_COUNT];
+	struct estimate of[SIDE_COUNT]; /* weights; with `normalize`, percentages or rates */
+	double change;
+	struct interval interval; /* of the change; it holds for all rows at once */
+	enum change verdict;
+	bool fails;
+};
+
+struct diff_event {
+	uint64_t key; /* its name */
+	const struct event_info *info[SIDE_COUNT];
+	struct diff_row total;
+	struct count_sum counts[SIDE_COUNT];
+	const char *unit; /* of the values */
+};
+
+struct diff {
+	struct profile *sides[SIDE_COUNT];
+	struct diff_options options;
+	bool of_counts; /* which are exact, and have totals only */
+	TABLE(struct diff_event) events;
+	VEC(struct diff_row)
+	rows; /* by event, its total first, then what is significant, greatest first */
+	size_t failures;
+};
+
+/* Set the sides and the options first. Fails if the two cannot be compared. */
+struct error *diff_build(struct diff *diff, uint64_t by);
+void diff_deinit(struct diff *diff);
+
+extern const char *const change_names[];
+
+/* An amount as a percentage of the row's old value, or NAN if that is 0. */
+double diff_percent(const struct diff_row *row, double amount);
+
+#endif

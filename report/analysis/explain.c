@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/analysis/explain.h"
+
+#include "base/text.h"
+
+#define MAX_VALUES_SHOWN 8
+#define UNNAMED_THAT_MATTERS 2.0 /* percent */
+
+const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
+	[UNNAMED_STRIPPED] = { "the file is stripped",
+			       "Install its debug package, set DEBUGINFOD_URLS, or give its debug file's directory with --image-path." },
+	[UNNAMED_NO_SYMBOL] = { "no symbol covers the address",
+				"If it is assembly code, give each routine a .type and a .size." },
+	[UNNAMED_NO_FILE] = { "no file with its build id was found",
+			      "Give a copy of that build with --image-path or --root, or set DEBUGINFOD_URLS." },
+	[UNNAMED_NO_IDENTITY] = { "no file could be proven to be the one that ran",
+				  "Record again with ovprof, as root, and leave the file in place while it runs." },
+	[UNNAMED_BAD_FILE] = { "the file is damaged, or is not ELF",
+			       "Give a whole copy or its debug file with --image-path." },
+	[UNNAMED_KERNEL_HIDDEN] = { "the kernel's addresses were hidden",
+				    "Record as root, with kernel.kptr_restrict at 0 or 1." },
+	[UNNAMED_KERNEL_ABSENT] = { "that kernel's symbols were not at hand",
+				    "Give its vmlinux or vmlinuz with --vmlinux." },
+	[UNNAMED_KERNEL_TRANSIENT] = { "it is a module that was just loading or unloading, or code that the kernel made and does not list",
+				       "For BPF programs, record as root with -a." },
+	[UNNAMED_UNMAPPED] = { "nothing was known to be mapped at the address",
+			       "A few are normal. For a process in another pid namespace, record from the host." },
+	[UNNAMED_MAPS_LOST] = { "records of mappings had been lost",
+				"Record again, with more locked memory (ulimit -l) or as root." },
+	[UNNAMED_JIT] = { "it is code made at run time, and no perf-PID.map names it",
+			  "Have the runtime write one: node --perf-basic-prof, python -X perf, DOTNET_PerfMapEnabled=1." },
+	[UNNAMED_AMBIGUOUS] = { "the JIT gave the address another name at about that time, so the name is ambiguous",
+				"Record with ovprof while the JIT runs, and let it warm up first." },
+	[UNNAMED_GUEST] = { "it is a guest's user space, module, firmware or patched kernel code, which cannot be named from outside",
+			    "Run ovprofd in the guest as well, and join the two with 'ovprof merge'." },
+	[UNNAMED_GUEST_KERNEL] = { "it is a guest's kernel, whose build and KASLR slide are not established",
+				   "Give its vmlinuz with --guest-image GUEST=FILE or, under KVM, record with --read-guest-memory." },
+	[UNNAMED_NO_PROCESS] = { "it is dom0's user space, and xenoprof does not tell the process",
+				 "Run 'ovprof record -a' beside it, and add that with 'ovprof merge XEN.db host=THAT.db'." },
+	[UNNAMED_HYPERVISOR] = { "it is the hypervisor's code, and its symbols were not at hand",
+				 "Give its xen-syms with --xen, or mount xenfs on /proc/xen before recording." },
+	[UNNAMED_SKID] = { "the counter overflowed just before a switch between user and kernel mode, and its interrupt came after it",
+			   "A few are normal. A precise event, such as cycles:P, avoids them." },
+	[UNNAMED_OTHER] = { "a newer ovprof gave a reason that this one does not know",
+			    "Upgrade ovprof." },
+};
+
+static void list_values(struct profile *profile, const struct result *all, enum field field,
+			buffer *text)
+{
+	struct suggestions near = {};
+	TABLE(struct { uint64_t key; }) seen = {};
+	_cleanup_vec_ buffer list = {};
+	char space[24];
+
+	vec_for_each(value, &profile->filter.values) {
+		if (value->field == field && !near.word)
+			near.word = value->text;
+	}
+	vec_for_each(row, &all->rows) {
+		const char *value = field_text(&profile->strings, &row->facts, field, space);
+		size_t known = seen.len;
+
+		if (!value || table_intern(&seen, row->facts.of[field]) < known)
+			continue;
+		value = field == FIELD_IMAGE ? path_basename(value) : value;
+		if (near.word && fields[field].is_text)
+			suggestions_offer(&near, value);
+		if (seen.len <= MAX_VALUES_SHOWN)
+			buffer_join(&list, ", ", value);
+	}
+	_cleanup_free_ char *hint = suggestions_text(&near);
+
+	if (seen.len > MAX_VALUES_SHOWN)
+		buffer_printf(&list, " and %zu more", seen.len - MAX_VALUES_SHOWN);
+	if (seen.len)
+		buffer_printf(text, "%sFor %s: there is %s.", hint, fields[field].name,
+			      buffer_string(&list));
+	else
+		buffer_printf(text, "No sample in this recording has a known %s.",
+			      fields[field].name);
+	if (field == FIELD_SYMBOL && seen.len)
+		buffer_puts(
+			text,
+			" These leave out callers and inlined functions, which only a call graph has.");
+	table_deinit(&seen);
+}
+
+/* Describes the first term that leaves nothing even on its own. */
+static struct error *find_culprit(struct profile *profile, buffer *text)
+{
+	const struct recording *r = profile->recording;
+
+	for_each_field(field, profile->filter.fields) {
+		_cleanup_result_ struct result alone = {}, all = {};
+
+		TRY(query_run(profile,
+			      &(struct query){ .ignored = ~BIT(field), .ignores_time = true },
+			      &alone));
+		if (alone.rows.len)
+			continue;
+		TRY(query_run(profile,
+			      &(struct query){ .by = BIT(field),
+					       .ignored = UINT64_MAX,
+					       .ignores_time = true },
+			      &all));
+		list_values(profile, &all, field, text);
+		return NULL;
+	}
+	_cleanup_result_ struct result in_time = {};
+
+	TRY(query_run(profile, &(struct query){ .ignored = UINT64_MAX }, &in_time));
+	if (in_time.rows.len)
+		buffer_puts(text, "Each term matches some, but no sample matches them all.");
+	else
+		buffer_printf(text, "It starts at %s and lasts %s.",
+			      format_time(r->start_time).text,
+			      format_duration(r->end_time - r->start_time).text);
+	return NULL;
+}
+
+struct error *explain_no_match(struct profile *profile)
+{
+	_cleanup_vec_ buffer text = {};
+
+	TRY(find_culprit(profile, &text));
+	return error_remedy(error_new("no sample in %s matches %s", profile->recording->path,
+				      profile->filter.text),
+			    "%s", buffer_string(&text));
+}
+
+void explain_idle_values(const struct profile *profile)
+{
+	/* A fleet's server, or a window of time, keeps samples from being tried at all. */
+	if (profile->fleet || profile->filter.times.len || !profile->recording->samples)
+		return;
+	vec_for_each(value, &profile->filter.values) {
+		if (value->was_tried && !value->has_matched)
+			note(profile->notes, "%s%s:%s matches nothing in %s",
+			     fields[value->field].name, value->exclude ? "-exclude" : "",
+			     value->text, profile->recording->path);
+	}
+}
+
+void explain_no_stacks(const struct profile *profile, const struct result *result, uint64_t ignored)
+{
+	const struct recording *r = profile->recording;
+	bool could = false;
+
+	if (!result->samples || result->stacks.has_callers)
+		return;
+	if ((profile->filter.fields & ~ignored) || profile->filter.times.len) {
+		note(profile->notes, "the samples that match have no stacks");
+		return;
+	}
+	vec_for_each(run, &r->runs) {
+		const char *source = run->info.source ?: "";
+
+		could |= !streq(source, "msc8251") && !streq(source, "firmware") &&
+			 !streq(source, "xen");
+	}
+	note(profile->notes, "%s has no stacks%s", r->path,
+	     could ? ": record with -g to get them" : ", as its source takes none");
+}
+
+struct error *explain_filter(struct profile *profile, const struct result *result)
+{
+	if (!result->rows.len && !result->samples && profile->filter.text &&
+	    profile->recording->samples)
+		return explain_no_match(profile);
+	vec_for_each(event, &result->events) {
+		if (event->weight && !event_is_sampled(event->info))
+			note(profile->notes,
+			     "%s was only read, so it is charged to where the next sample of another event fell",
+			     event->info->name);
+	}
+	for_each_field(field, profile->filter.required) {
+		if (result->lacking[field])
+			note(profile->notes, "%s samples have no known %s, so could not match",
+			     format_count(result->lacking[field]).text, fields[field].name);
+	}
+	return NULL;
+}
+
+void explain_unnamed(const struct profile *profile, const struct result *result)
+{
+	_cleanup_vec_ buffer command = {};
+	double share = 0;
+
+	vec_for_each(row, &result->rows)
+		share += overall_percent(result, row, row->unnamed_weight);
+	if (share < UNNAMED_THAT_MATTERS)
+		return;
+	buffer_puts(&command, "ovprof info");
+	if (!streq(profile->recording->path, DEFAULT_RECORDING)) {
+		buffer_puts(&command, " -i ");
+		buffer_put_shell_word(&command, profile->recording->path);
+	}
+	note(profile->notes, "%.0f%% of the profile has no name. To see why: %s", share,
+	     buffer_string(&command));
+}
+
+void explain_missing_lines(const struct profile *profile, const struct result *result)
+{
+	const char *image = NULL;
+	double missing = 0;
+
+	vec_for_each(row, &result->rows) {
+		if (row->facts.of[FIELD_LINE] != NO_VALUE)
+			continue;
+		missing += overall_percent(result, row, row->weight);
+		image = image ?: profile_string(profile, row->facts.of[FIELD_IMAGE]);
+	}
+	if (image && missing >= UNNAMED_THAT_MATTERS)
+		note(profile->notes,
+		     "%.0f%% of the profile has no line, such as the code in %s. Lines need that very build, "
+		     "compiled with -g, or its debug file; see --image-path and --vmlinux",
+		     missing, image);
+}

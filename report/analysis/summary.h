@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What `ovprof info` tells of a recording beyond its catalogue: totals, cut stacks, unnamed
+ * samples.
+ */
+#ifndef OVPROF_REPORT_ANALYSIS_SUMMARY_H
+#define OVPROF_REPORT_ANALYSIS_SUMMARY_H
+
+#include "report/analysis/counts.h"
+#include "report/query/query.h"
+
+struct unnamed_share {
+	struct {
+		uint64_t image, reason;
+	} key;
+	const struct image_info *image;
+	uint64_t samples;
+	double percent; /* by weight, as are the others here */
+};
+
+struct summary {
+	struct result totals;
+	uint64_t stacks, cut_stacks; /* samples; there are no stacks if every one is a lone frame */
+	TABLE(struct unnamed_share) unnamed; /* sorted, the greatest first, so not for lookups */
+	uint64_t unnamed_samples;
+	double cut_percent, unnamed_percent;
+};
+
+struct error *summary_build(struct profile *profile, struct summary *ret);
+void summary_deinit(struct summary *summary);
+/* What the event's counter read in all. Returns false if the recording does not say. */
+bool summary_count(const struct profile *profile, const struct event_total *event,
+		   struct count_sum *ret);
+
+/* Appends the PMUs of the event's parts, of which a hybrid CPU has several. */
+void summary_pmus(const struct profile *profile, const struct event_total *event, word_list *ret);
+
+#endif

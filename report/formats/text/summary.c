@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* `ovprof info` for people. */
+#include <math.h>
+
+#include "base/text.h"
+#include "report/analysis/explain.h"
+#include "report/formats/format.h"
+
+#define LABEL_WIDTH 11
+
+static _printf_(3, 4) void print_item(const struct view *view, const char *label,
+				      const char *format, ...)
+{
+	char *text = format_arguments(format);
+
+	terminal_paragraph(&view->terminal, label, LABEL_WIDTH, text);
+	free(text);
+}
+
+static void print_runs(const struct view *view)
+{
+	const struct recording *r = view->profile->recording;
+
+	if (view->profile->fleet)
+		print_item(view, "Fleet", "%s", r->path);
+	else
+		print_item(view, "File", "%s, %s, format %d, %s", r->path,
+			   format_size(r->file.size).text, r->version,
+			   profile_state(view->profile) ?: "complete");
+	vec_for_each(entry, &r->runs) {
+		const struct run_info *run = &entry->info;
+
+		if (view->profile->fleet) {
+			print_item(view, "Host", "%s: %s to %s, as session %s",
+				   run->host ?: "unknown", format_time(run->start_time).text,
+				   format_time(run->end_time).text, run->session);
+			continue;
+		}
+		print_item(view, "Of", "%s", run->target ?: "unknown");
+		print_item(view, "Taken", "%s for %s, from %s, as session %s",
+			   format_time(run->start_time).text,
+			   format_duration(run->end_time - run->start_time).text, run->source,
+			   run->session);
+		if (run->host && !run->kernel && run->arch)
+			print_item(view, "Host", "%s, for a target that is %s", run->host,
+				   run->arch);
+		else if (run->host)
+			print_item(view, "Host", "%s, Linux %s, %s", run->host, run->kernel ?: "?",
+				   run->arch ?: "?");
+	}
+	if (view->profile->filter.text)
+		print_item(view, "Filter", "%s", view->profile->filter.text);
+	vec_for_each(entry, &r->notes)
+		print_item(view, "Note", "%s", entry->text);
+}
+
+/* One for each part, and for each run that had another. */
+static void print_encodings(const struct view *view, const struct event_total *event)
+{
+	_cleanup_(string_pool_deinit) struct string_pool shown = {};
+
+	vec_for_each(part, &view->profile->recording->events) {
+		const struct event_info *info = &part->info;
+
+		if (!info->encoding || !streq(info->name, event->info->name))
+			continue;
+		_cleanup_free_ char *text =
+			xasprintf("%s%s%s", info->pmu ?: "", info->pmu ? ": " : "", info->encoding);
+		size_t known = shown.strings.len;
+
+		if (string_pool_id(&shown, text) > known)
+			print_item(view, "", "%s", text);
+	}
+}
+
+static void print_count(const struct view *view, const struct event_info *info,
+			const struct count_sum *count)
+{
+	double value = count_sum_value(count), share = count_sum_counted_percent(count);
+
+	if (isnan(value))
+		print_item(view, "", "multiplexed, and never had a counter");
+	else if (share < 100)
+		print_item(view, "",
+			   "about %s %s in all: multiplexed, and scaled up from %.2f%% of the time",
+			   format_amount(value).text, info->unit, share);
+	else
+		print_item(view, "", "counted %s %s in all", format_amount(value).text, info->unit);
+}
+
+static void print_event(const struct view *view, const struct event_total *event)
+{
+	const struct event_info *info = event->info;
+	struct count_sum count;
+
+	if (info->period)
+		print_item(view, "Event", "%s: %s samples, one for every %s %s", info->name,
+			   format_count(event->samples).text, format_count(info->period).text,
+			   info->unit);
+	else if (info->frequency)
+		print_item(view, "Event", "%s: %s samples at %s Hz", info->name,
+			   format_count(event->samples).text, format_count(info->frequency).text);
+	else if (!event->weight)
+		print_item(view, "Event", "%s", info->name);
+	else
+		print_item(view, "Event", "%s: %s %s, read at each sample", info->name,
+			   format_amount(event_amount(info, (double)event->weight)).text,
+			   info->unit);
+	print_encodings(view, event);
+	if (summary_count(view->profile, event, &count))
+		print_count(view, info, &count);
+}
+
+static void print_losses(const struct view *view, const struct summary *summary)
+{
+	struct loss_totals losses = profile_losses(view->profile);
+	_cleanup_free_ char *text = profile_describe_losses(view->profile);
+
+	print_item(view, "Samples", "%s stored, %s", format_count(summary->totals.samples).text,
+		   text);
+	if (losses.dropped)
+		print_item(
+			view, "",
+			"To lose fewer, lower -F, or raise --buffer-size or, in firmware, OVPROF_RING_SIZE.");
+	if (losses.throttled)
+		print_item(
+			view, "",
+			"The kernel throttles above kernel.perf_event_max_sample_rate: lower -F, or raise -c.");
+	if (summary->stacks)
+		print_item(view, "Stacks", "%.2f%% cut short (%s)%s", summary->cut_percent,
+			   format_count(summary->cut_stacks).text,
+			   summary->cut_percent > 1 ?
+				   ". If they are deep, use -g with a larger --stack-size." :
+				   "");
+}
+
+void print_text_summary(const struct view *view, const struct summary *summary)
+{
+	print_runs(view);
+	vec_for_each(event, &summary->totals.events) {
+		if (event->selected)
+			print_event(view, event);
+	}
+	print_losses(view, summary);
+	print_item(view, "Unnamed", "%.2f%% (%s)", summary->unnamed_percent,
+		   format_count(summary->unnamed_samples).text);
+	/* One explanation serves all the images that share a reason. */
+	for (uint64_t told = 0, i = 0; i < summary->unnamed.len; i++) {
+		uint64_t reason = summary->unnamed.items[i].key.reason;
+
+		if (told & BIT(reason))
+			continue;
+		told |= BIT(reason);
+		_cleanup_free_ char *advice = xasprintf("No name, as %s. %s",
+							unnamed_advice[reason].reason,
+							unnamed_advice[reason].remedy);
+
+		terminal_paragraph(&view->terminal, "\n", 0, advice);
+		vec_for_each(share, &summary->unnamed) {
+			char label[16];
+
+			if (share->key.reason != reason)
+				continue;
+			snprintf(label, sizeof(label), "%8.2f%%", share->percent);
+			print_item(view, label, "%s (%s)", share->image->path,
+				   format_count(share->samples).text);
+			if (share->image->build_id &&
+			    (reason == UNNAMED_NO_FILE || reason == UNNAMED_KERNEL_ABSENT))
+				print_item(view, "", "build id %s", share->image->build_id);
+			if (share->image->problem)
+				print_item(view, "", "%s", share->image->problem);
+		}
+	}
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The table printer. Cells are made safe for a terminal, and long ones cut to fit its width. */
+#ifndef OVPROF_REPORT_FORMATS_TEXT_TABLE_H
+#define OVPROF_REPORT_FORMATS_TEXT_TABLE_H
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+
+/* Where text goes, and what that can take. */
+struct terminal {
+	FILE *out;
+	size_t width; /* or 0, for a pipe or a file, where nothing is cut */
+	bool styled;  /* colour and bars */
+};
+
+struct terminal terminal_for(FILE *out);
+/* Prints @text, folded at spaces to the width or to 80 columns, with @indent before later lines. */
+void terminal_paragraph(const struct terminal *terminal, const char *lead, size_t indent,
+			const char *text);
+
+enum cell_style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_DIM,
+	STYLE_HOT,
+	STYLE_CODE,
+};
+
+enum column_kind {
+	COLUMN_NUMBER, /* to the right */
+	COLUMN_WORD,   /* to the left, and never cut */
+	COLUMN_TEXT,
+	COLUMN_CODE, /* likewise, but it loses its end and not its middle */
+};
+
+struct text_table {
+	VEC(struct {
+		enum column_kind kind;
+		size_t width;
+	}) columns;
+	VEC(struct {
+		size_t at; /* in `texts` */
+		uint32_t width;
+		enum cell_style style;
+	}) cells;
+	buffer texts;
+};
+
+/* Add all the columns first. Then add cells row by row. */
+void text_table_column(struct text_table *table, enum column_kind kind);
+void text_table_text(struct text_table *table, enum cell_style style, const char *text);
+_printf_(3, 4) void text_table_cell(struct text_table *table, enum cell_style style,
+				    const char *format, ...);
+void text_table_blanks(struct text_table *table, size_t count);
+/* Prints the table and frees it. */
+void text_table_finish(struct text_table *table, const struct terminal *terminal);
+
+#endif

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/query/field.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+const struct field_info fields[FIELD_COUNT] = {
+	[FIELD_EVENT] = { "event", true },	[FIELD_SESSION] = { "session", true },
+	[FIELD_PERIOD] = { "count", false },	[FIELD_UNIT_MASK] = { "unit-mask", false },
+	[FIELD_DOMAIN] = { "domain", true },	[FIELD_VCPU] = { "vcpu", false },
+	[FIELD_MODE] = { "mode", true },	[FIELD_CGROUP] = { "cgroup", true },
+	[FIELD_PROCESS] = { "process", true },	[FIELD_PID] = { "pid", false },
+	[FIELD_THREAD] = { "thread", true },	[FIELD_TID] = { "tid", false },
+	[FIELD_CPU] = { "cpu", false },		[FIELD_IMAGE] = { "image", true },
+	[FIELD_SYMBOL] = { "symbol", true },	[FIELD_LINE] = { "line", true },
+	[FIELD_ADDRESS] = { "address", false }, [FIELD_DOMAIN_ID] = { "domain_id", false },
+	[FIELD_TIME] = { "time_ms", false },	[FIELD_HOST] = { "host", true },
+	[FIELD_LABELS] = { "label", true },	[FIELD_PMU] = { "pmu", true },
+};
+
+#define SYMBOL_COLUMNS (BIT(FIELD_DOMAIN) | BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL))
+
+static const struct {
+	const char *name;
+	uint64_t columns;
+} keys[] = {
+	{ "symbol", SYMBOL_COLUMNS },
+	{ "image", BIT(FIELD_IMAGE) },
+	{ "line", SYMBOL_COLUMNS | BIT(FIELD_LINE) },
+	{ "address", SYMBOL_COLUMNS | BIT(FIELD_ADDRESS) },
+	{ "process", BIT(FIELD_PROCESS) },
+	{ "pid", BIT(FIELD_PROCESS) | BIT(FIELD_PID) },
+	{ "tgid", BIT(FIELD_PROCESS) | BIT(FIELD_PID) },
+	{ "tid", BIT(FIELD_THREAD) | BIT(FIELD_TID) },
+	{ "thread", BIT(FIELD_THREAD) | BIT(FIELD_TID) },
+	{ "comm", BIT(FIELD_THREAD) },
+	{ "cgroup", BIT(FIELD_CGROUP) },
+	{ "cpu", BIT(FIELD_CPU) },
+	{ "event", BIT(FIELD_EVENT) },
+	{ "pmu", BIT(FIELD_PMU) },
+	{ "domain", BIT(FIELD_DOMAIN) },
+	{ "vcpu", BIT(FIELD_VCPU) },
+	{ "mode", BIT(FIELD_MODE) },
+	{ "session", BIT(FIELD_SESSION) },
+	{ "host", BIT(FIELD_HOST) },
+	{ "label", BIT(FIELD_LABELS) },
+	{ "time", BIT(FIELD_TIME) },
+};
+
+static struct error *add_key(const char *name, struct columns *ret)
+{
+	struct suggestions near = { .word = name };
+	_cleanup_vec_ buffer known = {};
+
+	array_for_each(key, keys) {
+		if (strcaseeq(name, key->name)) {
+			for_each_field(field, key->columns & ~ret->mask)
+				ret->list[ret->count++] = field;
+			ret->mask |= key->columns;
+			return NULL;
+		}
+		suggestions_offer(&near, key->name);
+		buffer_join(&known, " ", key->name);
+	}
+	_cleanup_free_ char *hint = suggestions_text(&near);
+
+	return error_remedy(error_usage("--by has no key '%s'", name), "%sThere are: %s", hint,
+			    buffer_string(&known));
+}
+
+struct error *columns_parse(const char *text, struct columns *ret)
+{
+	_cleanup_free_ char *copy = xstrdup(text);
+
+	for (char *rest = copy, *name; (name = text_field(&rest, ", "));) {
+		if (*name)
+			TRY(add_key(name, ret));
+	}
+	return ret->count ? NULL : error_usage("--by needs a key, such as symbol");
+}
+
+const char *field_text(const struct string_pool *strings, const struct facts *facts,
+		       enum field field, char space[24])
+{
+	uint64_t value = facts->of[field];
+
+	if (value == NO_VALUE)
+		return NULL;
+	if (fields[field].is_text)
+		return string_pool_get(strings, value);
+	snprintf(space, 24,
+		 field == FIELD_ADDRESS || field == FIELD_UNIT_MASK ? "0x%" PRIx64 : "%" PRIu64,
+		 value);
+	return space;
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What is known of a sample: the fields that reports group by and that specifications filter on. */
+#ifndef OVPROF_REPORT_QUERY_FIELD_H
+#define OVPROF_REPORT_QUERY_FIELD_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum field {
+	/* Of its event. */
+	FIELD_EVENT,
+	FIELD_PMU,
+	FIELD_SESSION,
+	FIELD_HOST,
+	FIELD_LABELS, /* KEY=VALUE,... Only a fleet has any. */
+	FIELD_PERIOD,
+	FIELD_UNIT_MASK,
+	/* Of its context. */
+	FIELD_HOSTED, /* it is the host's own code, at work for a KVM guest */
+	FIELD_DOMAIN,
+	FIELD_DOMAIN_ID,
+	FIELD_VCPU,
+	FIELD_MODE,
+	FIELD_CGROUP,
+	FIELD_PROCESS,
+	FIELD_PID,
+	FIELD_THREAD,
+	FIELD_TID,
+	FIELD_CPU,
+	FIELD_TIME, /* the start of its interval, in milliseconds into the recording */
+	/* Of its innermost frame. */
+	FIELD_IMAGE,
+	FIELD_SYMBOL,
+	FIELD_LINE,
+	FIELD_ADDRESS,
+	FIELD_FRAME,	 /* see result_frame() */
+	FIELD_UNNAMED,	 /* an enum unnamed */
+	FIELD_IMAGE_ROW, /* a position in the recording's images */
+	/* Of its stack. */
+	FIELD_STACK_STATE,
+	FIELD_COUNT,
+};
+
+enum stack_state {
+	STACK_IS_LONE, /* one frame */
+	STACK_IS_WHOLE,
+	STACK_IS_CUT,
+};
+
+/* The fields from @first to @last, as a mask. */
+#define FIELDS(first, last) (BIT((last) + 1) - BIT(first))
+#define EVENT_FIELDS FIELDS(FIELD_EVENT, FIELD_UNIT_MASK)
+#define for_each_field(field, mask)                                       \
+	for (enum field field = next_field(mask, 0); field < FIELD_COUNT; \
+	     field = next_field(mask, field + 1))
+
+static inline enum field next_field(uint64_t mask, unsigned int from)
+{
+	return __builtin_ctzll((mask | BIT(FIELD_COUNT)) >> from << from);
+}
+
+/* Its id is the next field, and a number stands for that too, as in process:1234. */
+static inline bool field_has_id(enum field field)
+{
+	return field == FIELD_PROCESS || field == FIELD_THREAD || field == FIELD_DOMAIN;
+}
+
+#define NO_VALUE UINT64_MAX
+
+/* A text is its id in a string pool. */
+struct facts {
+	uint64_t of[FIELD_COUNT];
+};
+
+struct field_info {
+	const char *name;
+	bool is_text;
+};
+
+extern const struct field_info fields[FIELD_COUNT];
+
+/* The fields that a report shows, in the order of its columns. */
+struct columns {
+	enum field list[FIELD_COUNT];
+	size_t count;
+	uint64_t mask;
+};
+
+/* From --by. A key may bring more columns than one. */
+struct error *columns_parse(const char *keys, struct columns *ret);
+/* The value as text, in @space if it is a number, or NULL if it is not known. */
+const char *field_text(const struct string_pool *strings, const struct facts *facts,
+		       enum field field, char space[24]);
+
+#endif

@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/query/file_query.h"
+
+#define CONTEXT_FIELDS FIELDS(FIELD_HOSTED, FIELD_TID)
+#define FRAME_FIELDS FIELDS(FIELD_IMAGE, FIELD_IMAGE_ROW)
+#define NAME_FIELDS (BIT(FIELD_SYMBOL) | BIT(FIELD_UNNAMED) | BIT(FIELD_ADDRESS))
+#define TOTALS_FIELDS                                                                     \
+	(EVENT_FIELDS | FIELDS(FIELD_HOSTED, FIELD_DOMAIN_ID) | BIT(FIELD_MODE) |         \
+	 BIT(FIELD_PROCESS) | BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL) | BIT(FIELD_UNNAMED) | \
+	 BIT(FIELD_IMAGE_ROW))
+
+enum part {
+	PART_EVENT,
+	PART_CONTEXT,
+	PART_CPU, /* and time */
+	PART_FRAME,
+	PART_COUNT
+};
+
+static const uint64_t part_fields[PART_COUNT] = { EVENT_FIELDS, CONTEXT_FIELDS,
+						  FIELDS(FIELD_CPU, FIELD_TIME), FRAME_FIELDS };
+
+/*
+ * What one event, context, CPU or frame comes to under this query. Zeroed until it is worked out.
+ */
+struct verdict {
+	uint32_t group; /* its values for the fields grouped by, as a position in `groups` */
+	uint32_t lacking : FIELD_COUNT;
+	uint32_t known : 1, fails : 1, unnamed : 1;
+};
+
+typedef VEC(struct verdict) verdicts;
+
+/* A part's values for the fields grouped by, in their order. No part has more than a context. */
+struct group {
+	struct group_key {
+		uint64_t of[FIELD_TID - FIELD_HOSTED + 1];
+	} key;
+};
+
+struct cell {
+	struct cell_key {
+		uint32_t groups[PART_COUNT];
+		uint32_t stack, stack_state;
+	} key;
+	uint64_t samples, weight, unnamed_weight;
+	double squares;
+};
+
+struct engine {
+	struct scan scan;
+	struct profile *profile;
+	const struct query *query;
+	struct result *result;
+	uint64_t by, filtered;
+	bool filters_time;
+	TABLE(struct group) groups;
+	TABLE(struct cell) cells;
+	verdicts events, cpus, functions, contexts, frames;
+	VEC(uint8_t) stack_states;
+	VEC(uint64_t) image_paths;    /* as texts, or 0 */
+	uint64_t time_ms;	      /* the interval that `cpus` is for */
+	struct verdict total_context; /* of the last row of totals */
+};
+
+static uint64_t number(int64_t value)
+{
+	return value < 0 ? NO_VALUE : (uint64_t)value;
+}
+
+static struct verdict judge(struct engine *e, enum part part, const struct facts *facts)
+{
+	uint64_t filtered = e->filtered & part_fields[part];
+	struct verdict verdict = { .known = true };
+	struct group_key kept = {};
+	size_t count = 0;
+
+	verdict.fails = !filter_passes(&e->profile->filter, &e->profile->strings, facts, filtered);
+	verdict.unnamed = part == PART_FRAME && facts->of[FIELD_UNNAMED];
+	for_each_field(field, filtered & e->profile->filter.required)
+		verdict.lacking |= facts->of[field] == NO_VALUE ? BIT(field) : 0;
+	for_each_field(field, e->by & part_fields[part])
+		kept.of[count++] = facts->of[field];
+	verdict.group = table_intern(&e->groups, kept);
+	return verdict;
+}
+
+static struct verdict judge_context(struct engine *e, const struct recorded_process *process,
+				    const struct context *context)
+{
+	struct profile *p = e->profile;
+	const struct domain_info *domain = &p->recording->domains.items[process->domain].info;
+	struct facts facts = {};
+
+	facts.of[FIELD_DOMAIN] = profile_text(p, domain->name);
+	facts.of[FIELD_DOMAIN_ID] = number(domain->number);
+	facts.of[FIELD_HOSTED] = context->mode == MODE_HYPERVISOR && streq(domain->kind, "kvm");
+	facts.of[FIELD_VCPU] = number(context->vcpu);
+	facts.of[FIELD_MODE] = profile_text(p, mode_names[context->mode]);
+	facts.of[FIELD_CGROUP] = profile_text(p, context->cgroup);
+	facts.of[FIELD_PROCESS] = profile_text(p, process->name);
+	facts.of[FIELD_PID] = number(process->pid);
+	facts.of[FIELD_THREAD] = profile_text(p, context->thread);
+	facts.of[FIELD_TID] = number(context->tid);
+	return judge(e, PART_CONTEXT, &facts);
+}
+
+static uint64_t line_of(struct profile *p, struct frame frame)
+{
+	const struct source_frame *source = symbolizer_source(p->symbolizer, frame)->items;
+	_cleanup_free_ char *text = source->file && source->line ?
+					    xasprintf("%s:%u", source->file, source->line) :
+					    NULL;
+
+	return profile_text(p, text);
+}
+
+/* Without lines, addresses or new names to tell them apart, the frames of a function are alike. */
+static struct verdict judge_frame(struct engine *e, struct frame frame)
+{
+	struct profile *p = e->profile;
+	struct verdict *alike = &e->functions.items[frame.function];
+
+	if (alike->known)
+		return *alike;
+	uint32_t image = p->recording->functions.items[frame.function].image;
+	bool needs_name = ((e->by | e->filtered) & NAME_FIELDS) || e->query->by_stack;
+	struct named_frame named = {};
+	struct facts facts = {};
+
+	if (needs_name)
+		named = symbolizer_name(p->symbolizer, frame);
+	if (!e->image_paths.items[image])
+		e->image_paths.items[image] =
+			profile_text(p, p->recording->images.items[image].info.path);
+	facts.of[FIELD_IMAGE] = e->image_paths.items[image];
+	facts.of[FIELD_SYMBOL] = profile_text(p, named.name);
+	facts.of[FIELD_LINE] = e->by & BIT(FIELD_LINE) ? line_of(p, frame) : NO_VALUE;
+	facts.of[FIELD_ADDRESS] = named.address;
+	if (e->by & BIT(FIELD_FRAME))
+		facts.of[FIELD_FRAME] =
+			table_intern(&e->result->frames, { frame.address, frame.function });
+	facts.of[FIELD_UNNAMED] = named.unnamed;
+	facts.of[FIELD_IMAGE_ROW] = image;
+	struct verdict verdict = judge(e, PART_FRAME, &facts);
+
+	if (!(e->by & FIELDS(FIELD_LINE, FIELD_FRAME)) &&
+	    !(needs_name && symbolizer_renames(p->symbolizer)))
+		*alike = verdict;
+	return verdict;
+}
+
+/* Returns whether the samples pass, and if so fills in @key. */
+_inline_ bool combine(struct engine *e, const struct verdict *parts, uint64_t samples,
+		      struct cell_key *key)
+{
+	uint32_t lacking = 0, fails = 0;
+
+	for (int i = 0; i < PART_COUNT; i++) {
+		lacking |= parts[i].lacking;
+		fails |= parts[i].fails;
+		key->groups[i] = parts[i].group;
+	}
+	for (; lacking; lacking &= lacking - 1)
+		e->result->lacking[__builtin_ctz(lacking)] += samples;
+
+	return !fails;
+}
+
+_inline_ void add(struct engine *e, const struct cell_key *key, uint64_t samples, uint64_t weight,
+		  bool unnamed)
+{
+	struct cell *cell = table_get(&e->cells, *key);
+
+	cell->samples += samples;
+	cell->weight += weight;
+	cell->unnamed_weight += unnamed ? weight : 0;
+	cell->squares += (double)weight * (double)weight;
+}
+
+static struct verdict judge_cpu(struct engine *e, int cpu)
+{
+	vec_extend_to(&e->cpus, (size_t)(cpu + 2));
+	struct verdict *verdict = &e->cpus.items[cpu + 1];
+
+	if (!verdict->known)
+		*verdict = judge(e, PART_CPU,
+				 &(struct facts){ .of[FIELD_CPU] = number(cpu),
+						  .of[FIELD_TIME] = e->time_ms });
+	return *verdict;
+}
+
+static void enter_interval(struct engine *e, int64_t time)
+{
+	int64_t since =
+		MAX(time - (e->query->from_epoch ? 0 : e->profile->recording->start_time), 0);
+	uint64_t time_ms = (since - since % e->query->interval) / NS_PER_MS;
+
+	if (time_ms != e->time_ms)
+		e->cpus.len = 0;
+	e->time_ms = time_ms;
+}
+
+static void visit_total(struct scan *scan, const struct total *total)
+{
+	struct engine *e = container_of(scan, struct engine, scan);
+	struct recorded_process process = { .domain = total->domain, .name = total->process };
+
+	if (!total->in_last_context)
+		e->total_context =
+			judge_context(e, &process, &(struct context){ .mode = total->mode });
+	struct verdict parts[PART_COUNT] = {
+		e->events.items[total->event],
+		e->total_context,
+		judge_cpu(e, UNKNOWN),
+		judge_frame(e, (struct frame){ .function = total->function }),
+	};
+	struct cell_key key = {};
+
+	if (combine(e, parts, total->samples, &key))
+		add(e, &key, total->samples, total->weight, parts[PART_FRAME].unnamed);
+}
+
+static void begin_segment(struct scan *scan)
+{
+	struct engine *e = container_of(scan, struct engine, scan);
+
+	e->contexts.len = e->frames.len = e->stack_states.len = 0;
+	stack_tree_begin_segment(&e->result->stacks);
+}
+
+static void catch_up(struct engine *e, const struct segment *segment)
+{
+	const struct dictionary *d = &segment->dictionary;
+
+	while (e->contexts.len < d->contexts.len) {
+		const struct context *context = &d->contexts.items[e->contexts.len];
+
+		vec_push(&e->contexts,
+			 judge_context(e, &segment->processes.items[context->process], context));
+	}
+	vec_extend_to(&e->frames, d->frames.len);
+	while ((e->by & BIT(FIELD_STACK_STATE)) && e->stack_states.len < d->nodes.len) {
+		uint32_t parent = d->nodes.items[e->stack_states.len].parent;
+		uint8_t state = parent == STACK_CUT ? STACK_IS_CUT : STACK_IS_LONE;
+
+		if (parent >= STACK_FIRST)
+			state = MAX(e->stack_states.items[parent - STACK_FIRST], STACK_IS_WHOLE);
+		vec_push(&e->stack_states, state);
+	}
+}
+
+static struct facts facts_of(const struct engine *e, const struct cell_key *key)
+{
+	struct facts facts = {};
+
+	for (int part = 0; part < PART_COUNT; part++) {
+		const uint64_t *value = e->groups.items[key->groups[part]].key.of;
+
+		for_each_field(field, e->by & part_fields[part])
+			facts.of[field] = *value++;
+	}
+	facts.of[FIELD_STACK_STATE] = key->stack_state;
+	query_mark_hosted(e->profile, e->query, &facts);
+	return facts;
+}
+
+static void visit_sample(struct engine *e, const struct dictionary *d, const struct sample *sample,
+			 const struct reading *readings)
+{
+	uint32_t frame = d->nodes.items[sample->stack - STACK_FIRST].frame;
+
+	if (!e->frames.items[frame].known)
+		e->frames.items[frame] = judge_frame(e, d->frames.items[frame]);
+	if (e->by & BIT(FIELD_TIME))
+		enter_interval(e, sample->time);
+	struct verdict parts[PART_COUNT] = { e->events.items[sample->event],
+					     e->contexts.items[sample->context],
+					     judge_cpu(e, sample->cpu), e->frames.items[frame] };
+	struct cell_key key = {};
+	bool passes = combine(e, parts, 1, &key);
+
+	if (!passes && !sample->nr_readings)
+		return;
+	if (e->query->by_stack)
+		key.stack = stack_tree_add(&e->result->stacks, e->profile, d, sample->stack);
+	if (e->by & BIT(FIELD_STACK_STATE))
+		key.stack_state = e->stack_states.items[sample->stack - STACK_FIRST];
+	if (e->query->each) {
+		struct facts facts = facts_of(e, &key);
+
+		e->result->samples += passes;
+		if (passes)
+			e->query->each(e->result,
+				       &(struct visit){ &facts, key.stack, sample, readings, 1 },
+				       e->query->data);
+		return;
+	}
+	if (passes)
+		add(e, &key, 1, sample->weight, parts[PART_FRAME].unnamed);
+	/*
+	 * A counter that is only read has a weight where the sample fell, but no samples of its
+	 * own.
+	 */
+	for (unsigned int i = 0; i < sample->nr_readings; i++) {
+		parts[PART_EVENT] = e->events.items[readings[i].event];
+		if (combine(e, parts, 0, &key))
+			add(e, &key, 0, readings[i].value, parts[PART_FRAME].unnamed);
+	}
+}
+
+static void visit_chunk(struct scan *scan, const struct segment *segment,
+			const struct samples *samples)
+{
+	struct engine *e = container_of(scan, struct engine, scan);
+	size_t reading = 0;
+
+	catch_up(e, segment);
+	vec_for_each(sample, &samples->list) {
+		if (!e->filters_time || filter_passes_time(&e->profile->filter, sample->time))
+			visit_sample(e, &segment->dictionary, sample,
+				     sample->nr_readings ? &samples->readings.items[reading] :
+							   NULL);
+		reading += sample->nr_readings;
+	}
+}
+
+static bool totals_will_do(struct engine *e)
+{
+	const struct filter *filter = &e->profile->filter;
+	uint64_t used = e->by | e->filtered;
+
+	if ((used & ~TOTALS_FIELDS) || e->query->by_stack || e->query->each ||
+	    e->query->needs_squares || e->query->chunks)
+		return false;
+	/*
+	 * The scan takes a segment's totals if it lies within the bounds, which must then be exact.
+	 */
+	if (e->filters_time && (filter->times.len > 1 || filter->times.items[0].exclude))
+		return false;
+	return !(used & NAME_FIELDS) || !symbolizer_renames(e->profile->symbolizer);
+}
+
+struct error *file_query_run(struct profile *profile, const struct query *query, uint64_t by,
+			     struct result *ret)
+{
+	struct engine e = {
+		.scan = { INT64_MIN, INT64_MAX, .begin_segment = begin_segment,
+			  .chunk = visit_chunk, .chunks = query->chunks },
+		.profile = profile,
+		.query = query,
+		.result = ret,
+		.by = by,
+		.filtered = profile->filter.fields & ~query->ignored,
+		.filters_time = profile->filter.times.len && !query->ignores_time,
+	};
+
+	if (e.filters_time) {
+		e.scan.from = filter_time_bounds(&profile->filter).from;
+		e.scan.to = filter_time_bounds(&profile->filter).to;
+	}
+	if (totals_will_do(&e))
+		e.scan.total = visit_total;
+	vec_extend_to(&e.functions, profile->recording->functions.len);
+	vec_extend_to(&e.image_paths, profile->recording->images.len);
+	vec_for_each(event, &profile->recording->events) {
+		struct facts facts = query_event_facts(profile, event);
+
+		vec_push(&e.events, judge(&e, PART_EVENT, &facts));
+	}
+	struct error *err = recording_scan(profile->recording, &e.scan);
+
+	vec_reserve(&ret->rows, e.cells.len);
+	vec_for_each(cell, &e.cells)
+		vec_push(&ret->rows, { facts_of(&e, &cell->key), 0, cell->key.stack, cell->samples,
+				       cell->weight, cell->squares, cell->unnamed_weight });
+	table_deinit(&e.groups);
+	table_deinit(&e.cells);
+	vec_deinit(&e.events);
+	vec_deinit(&e.cpus);
+	vec_deinit(&e.functions);
+	vec_deinit(&e.contexts);
+	vec_deinit(&e.frames);
+	vec_deinit(&e.stack_states);
+	vec_deinit(&e.image_paths);
+	return err;
+}

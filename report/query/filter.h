@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Specifications: TAG:VALUE[,VALUE...]. Different tags combine with AND, repeats of one with OR. */
+#ifndef OVPROF_REPORT_QUERY_FILTER_H
+#define OVPROF_REPORT_QUERY_FILTER_H
+
+#include "base/options.h"
+#include "report/query/field.h"
+#include "report/query/time_range.h"
+
+struct filter_value {
+	enum field field;
+	bool exclude, literal;
+	const char *text;
+	bool is_range;
+	uint64_t first, last;
+	bool was_tried, has_matched;
+};
+
+struct filter_time {
+	struct time_range range;
+	bool exclude;
+};
+
+/* A zeroed one passes everything. */
+struct filter {
+	VEC(struct filter_value) values;
+	VEC(struct filter_time) times;
+	uint64_t fields;   /* all that it looks at */
+	uint64_t required; /* those for which a sample must have one of the values */
+	char *text;	   /* as typed, or NULL */
+	struct arena memory;
+};
+
+struct error *filter_parse(struct filter *filter, const word_list *specs,
+			   struct time_range recorded);
+void filter_deinit(struct filter *filter);
+
+/* Replaces the terms that require a value of @field with just @text, if that is set. It is no glob.
+ */
+void filter_narrow(struct filter *filter, enum field field, const char *text);
+
+/* Adds @text, which must outlive the filter, to the values that @field may have. It is no glob. */
+void filter_allow(struct filter *filter, enum field field, const char *text);
+
+/* Whether @facts pass the terms for the fields in @mask. Each value keeps its own score. */
+bool filter_passes(struct filter *filter, const struct string_pool *strings,
+		   const struct facts *facts, uint64_t mask);
+bool filter_passes_time(const struct filter *filter, int64_t time);
+/* A range outside which no time passes. */
+struct time_range filter_time_bounds(const struct filter *filter);
+
+#endif

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A recording or a fleet opened for reporting: its filter, its symbols, and the results' strings.
+ */
+#ifndef OVPROF_REPORT_QUERY_PROFILE_H
+#define OVPROF_REPORT_QUERY_PROFILE_H
+
+#include "report/names/symbolizer.h"
+#include "report/query/filter.h"
+#include "store/fleet/http.h"
+
+struct input_options {
+	const char *input, *session_dir;
+	bool no_inline;
+	struct symbol_options symbols;
+	struct fleet_options fleet;
+};
+
+extern const struct option_spec input_option_specs[];
+
+/* A path, a URL or DAEMON_INPUT. */
+const char *input_name(const struct input_options *options);
+
+/* clang-format off */
+#define INPUT_OPTION_GROUPS(options)                  \
+	{ input_option_specs, options },              \
+	{ symbol_option_specs, &(options)->symbols }, \
+	{ fleet_option_specs, &(options)->fleet }
+/* clang-format on */
+
+/* It must not move once it is open. */
+struct profile {
+	struct recording *recording;
+	struct http *fleet; /* if the samples are there */
+	struct symbolizer *symbolizer;
+	struct filter filter;
+	bool inlines;
+	struct string_pool strings;
+	struct notes *notes;
+};
+
+struct error *profile_open(struct profile *profile, const struct input_options *options,
+			   const word_list *specs, struct notes *notes);
+/* Accepts a zeroed one. */
+void profile_close(struct profile *profile);
+
+static inline uint64_t profile_text(struct profile *profile, const char *text)
+{
+	return text ? string_pool_id(&profile->strings, text) : NO_VALUE;
+}
+
+static inline const char *profile_string(const struct profile *profile, uint64_t id)
+{
+	return id == NO_VALUE ? NULL : string_pool_get(&profile->strings, id);
+}
+
+#define HOSTED_SUFFIX " (host)"
+
+/* How an image of the host reads under the domain of a guest. */
+uint64_t profile_hosted_image(struct profile *profile, uint64_t image);
+
+/* Whether its session and its host pass the filter. */
+bool profile_selects_run(struct profile *profile, const struct run_info *run);
+
+/* When the runs and the windows that the filter selects begin, and how long they last together. */
+struct span {
+	int64_t start, length;
+};
+
+struct span profile_span(struct profile *profile);
+
+/* The part of the recording's time that the filter's windows lie in. */
+struct time_range profile_window(const struct profile *profile);
+
+/* The name of its host, or how many it has, or NULL. The caller frees it. */
+char *profile_describe_hosts(const struct profile *profile);
+
+#endif

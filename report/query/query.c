@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/query/query.h"
+
+#include <math.h>
+
+#include "report/fleet/query.h"
+#include "report/query/file_query.h"
+
+struct facts query_event_facts(struct profile *p, const struct recorded_event *event)
+{
+	const struct run_info *run = &p->recording->runs.items[event->run].info;
+	struct facts facts = {};
+
+	facts.of[FIELD_EVENT] = profile_text(p, event->info.name);
+	facts.of[FIELD_PMU] = profile_text(p, event->info.pmu);
+	facts.of[FIELD_SESSION] = profile_text(p, run->session);
+	facts.of[FIELD_HOST] = profile_text(p, run->host);
+	facts.of[FIELD_LABELS] = NO_VALUE;
+	facts.of[FIELD_PERIOD] = event->info.period ?: NO_VALUE;
+	/* As in OProfile, an event without one has 0. */
+	facts.of[FIELD_UNIT_MASK] = MAX(event->info.unit_mask, 0);
+	return facts;
+}
+
+static void list_events(struct profile *p, const struct query *query, struct result *ret)
+{
+	/* In a fleet, labels belong to the samples. */
+	uint64_t filtered = p->filter.fields & ~query->ignored & EVENT_FIELDS & ~BIT(FIELD_LABELS);
+
+	vec_for_each(event, &p->recording->events) {
+		struct facts facts = query_event_facts(p, event);
+		struct event_total *total = table_get(&ret->events, facts.of[FIELD_EVENT]);
+		bool passes = filter_passes(&p->filter, &p->strings, &facts, filtered);
+
+		total->info = passes || !total->selected ? &event->info : total->info;
+		total->selected |= passes;
+	}
+}
+
+void query_mark_hosted(struct profile *profile, const struct query *query, struct facts *facts)
+{
+	if (facts->of[FIELD_HOSTED] && !query->each &&
+	    (query->by & (BIT(FIELD_IMAGE) | BIT(FIELD_HOSTED))) == BIT(FIELD_IMAGE))
+		facts->of[FIELD_IMAGE] = profile_hosted_image(profile, facts->of[FIELD_IMAGE]);
+}
+
+struct ordering {
+	const struct profile *profile;
+	uint64_t by;
+};
+
+/* Ties go by value, so that the order does not depend on how the rows were reached. */
+static int compare_rows(const void *a, const void *b, void *data)
+{
+	const struct row *x = a, *y = b;
+	const struct ordering *how = data;
+	int order = COMPARE(x->event, y->event)					      ?:
+			    COMPARE(x->facts.of[FIELD_TIME], y->facts.of[FIELD_TIME]) ?:
+			    COMPARE(y->weight, x->weight)			      ?:
+			    COMPARE(y->samples, x->samples);
+
+	if (order)
+		return order;
+	for_each_field(field, how->by) {
+		uint64_t left = x->facts.of[field], right = y->facts.of[field];
+
+		if (left == right)
+			continue;
+		if (!fields[field].is_text || left == NO_VALUE || right == NO_VALUE)
+			return COMPARE(left, right);
+		return strcmp(profile_string(how->profile, left),
+			      profile_string(how->profile, right));
+	}
+	return COMPARE(x->stack, y->stack);
+}
+
+static void sum_and_sort(struct ordering how, struct result *result)
+{
+	vec_for_each(row, &result->rows) {
+		row->event = table_intern(&result->events, row->facts.of[FIELD_EVENT]);
+		result->events.items[row->event].samples += row->samples;
+		result->events.items[row->event].weight += row->weight;
+		result->events.items[row->event].squares += row->squares;
+		result->samples += row->samples;
+	}
+	if (result->rows.len)
+		qsort_r(result->rows.items, result->rows.len, sizeof(struct row), compare_rows,
+			&how);
+}
+
+struct error *query_run(struct profile *profile, const struct query *query, struct result *ret)
+{
+	uint64_t by = query->by | BIT(FIELD_EVENT);
+
+	/* The host's kernel and a guest's have the same functions, and here the same domain. */
+	if ((by & BIT(FIELD_DOMAIN)) && ((by & BIT(FIELD_IMAGE)) || query->by_stack))
+		by |= BIT(FIELD_HOSTED);
+	list_events(profile, query, ret);
+	ret->is_wider = query->ignored & profile->filter.fields;
+	struct error *err = profile->fleet ? fleet_query_run(profile, query, by, ret) :
+					     file_query_run(profile, query, by, ret);
+
+	sum_and_sort((struct ordering){ profile, by }, ret);
+	return err;
+}
+
+double result_percent_of_all(struct profile *profile, const struct result *result)
+{
+	_cleanup_result_ struct result all = {};
+	double samples = 0;
+
+	if (failed(query_run(profile,
+			     &(struct query){ .ignored = UINT64_MAX, .ignores_time = true }, &all)))
+		return NAN;
+	vec_for_each(event, &result->events)
+		samples += weighted_samples(table_get(&all.events, event->key), event->weight);
+	return all.samples ? 100 * samples / (double)all.samples : 0;
+}
+
+void result_deinit(struct result *result)
+{
+	vec_deinit(&result->rows);
+	table_deinit(&result->events);
+	stack_tree_deinit(&result->stacks);
+	table_deinit(&result->frames);
+}
+
+struct interval row_interval(const struct result *result, const struct row *row)
+{
+	const struct event_total *event = &result->events.items[row->event];
+	struct interval share =
+		share_interval((struct estimate){ (double)row->weight, row->squares },
+			       (struct estimate){ (double)event->weight, event->squares });
+
+	return (struct interval){ 100 * share.low, 100 * share.high };
+}
+
+int64_t round_interval(int64_t least, int64_t unit)
+{
+	for (int i = 0; unit < least; i++)
+		unit = i % 3 == 1 ? unit / 2 * 5 : unit * 2;
+	return unit;
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The one way from a profile to rows, whether it is a file or a fleet: filter, then group. */
+#ifndef OVPROF_REPORT_QUERY_QUERY_H
+#define OVPROF_REPORT_QUERY_QUERY_H
+
+#include "report/query/stacks.h"
+#include "report/query/statistics.h"
+
+struct result;
+
+struct visit {
+	const struct facts *facts;
+	uint32_t stack;
+	const struct sample *sample;
+	const struct reading *readings;
+	uint64_t count; /* 1; from a fleet, all that are alike in an interval, with their weight */
+};
+
+struct query {
+	uint64_t by; /* fields; the event is always one */
+	bool by_stack;
+	bool needs_squares; /* which the stored totals do not have */
+	uint64_t ignored;   /* fields whose terms in the filter do not apply */
+	bool ignores_time;
+	int64_t interval; /* with FIELD_TIME: a whole number of milliseconds, in nanoseconds */
+	bool from_epoch;  /* intervals count from there, not from the recording's start */
+	const struct chunk_range *chunks; /* if set, no others are read */
+	/* If set, this gets each sample that passes, and no rows are made. */
+	void (*each)(const struct result *result, const struct visit *visit, void *data);
+	void *data;
+};
+
+struct row {
+	struct facts facts; /* of the fields grouped by */
+	uint32_t event;	    /* a position in the result's events */
+	uint32_t stack;	    /* in the result's tree */
+	uint64_t samples, weight;
+	double squares;		 /* the sum of those of the samples' weights */
+	uint64_t unnamed_weight; /* known only if grouped by symbol */
+};
+
+/* Events of the same name, from different runs, are one. */
+struct event_total {
+	uint64_t key; /* its name */
+	const struct event_info *info;
+	bool selected; /* it passes the filter */
+	uint64_t samples, weight;
+	double squares;
+};
+
+struct result {
+	VEC(struct row)
+	rows; /* by event, by time if that is a field, and then the heaviest first */
+	TABLE(struct event_total) events;
+	uint64_t samples;
+	bool is_wider; /* than the filter, some of whose terms were ignored */
+
+	uint64_t lacking[FIELD_COUNT]; /* samples that have no value for a field that is filtered on
+					*/
+	struct stack_tree stacks;
+	TABLE(struct {
+		struct {
+			uint64_t address, function;
+		} key;
+	}) frames;
+};
+
+/* The frame that a value of FIELD_FRAME stands for. */
+static inline struct frame result_frame(const struct result *result, uint64_t value)
+{
+	return (struct frame){ result->frames.items[value].key.address,
+			       result->frames.items[value].key.function };
+}
+
+/*
+ * How many samples of average weight @weight comes to. That is the number of samples where the
+ * period is fixed. Unlike weights, these can be added up across events.
+ */
+static inline double weighted_samples(const struct event_total *event, uint64_t weight)
+{
+	return event->weight ? (double)weight / (double)event->weight * (double)event->samples : 0;
+}
+
+/* What @weight of the row's event is, as a percentage of all the result's events together. */
+static inline double overall_percent(const struct result *result, const struct row *row,
+				     uint64_t weight)
+{
+	return result->samples ? 100 * weighted_samples(&result->events.items[row->event], weight) /
+					 (double)result->samples :
+				 0;
+}
+
+/* The 95% interval of the row's percentage. The query must have asked for squares. */
+struct interval row_interval(const struct result *result, const struct row *row);
+
+/* The first of 1, 2, 5, 10 and so on times @unit that is at least @least. */
+int64_t round_interval(int64_t least, int64_t unit);
+
+/* For those who make rows. */
+struct facts query_event_facts(struct profile *profile, const struct recorded_event *event);
+/* Tells an image of the host from its namesake in the guest. */
+void query_mark_hosted(struct profile *profile, const struct query *query, struct facts *facts);
+
+struct error *query_run(struct profile *profile, const struct query *query, struct result *ret);
+/* What percentage of the whole recording passed the filter. NAN if that cannot be read. */
+double result_percent_of_all(struct profile *profile, const struct result *result);
+void result_deinit(struct result *result);
+#define _cleanup_result_ _cleanup_(result_deinit)
+
+#endif

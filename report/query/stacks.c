@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/query/stacks.h"
+
+#include "base/text.h"
+
+void stack_tree_deinit(struct stack_tree *tree)
+{
+	table_deinit(&tree->sites);
+	table_deinit(&tree->nodes);
+	vec_deinit(&tree->stacks);
+	vec_deinit(&tree->frames);
+	vec_deinit(&tree->frame_sites);
+	vec_deinit(&tree->pending);
+}
+
+void stack_tree_begin_segment(struct stack_tree *tree)
+{
+	tree->stacks.len = tree->frames.len = tree->frame_sites.len = 0;
+}
+
+uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
+{
+	size_t known = tree->sites.len;
+	uint32_t id = table_intern(&tree->sites, { image, symbol });
+	struct site *site = &tree->sites.items[id];
+
+	site->inlined_only = inlined && (id == known || site->inlined_only);
+	return id;
+}
+
+static void add_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
+{
+	vec_push(&tree->frame_sites, stack_tree_site(tree, image, symbol, inlined));
+}
+
+static const uint32_t *sites_of(struct stack_tree *tree, struct profile *profile,
+				const struct dictionary *dictionary, uint32_t id)
+{
+	if (tree->frames.items[id])
+		return &tree->frame_sites.items[tree->frames.items[id] - 1];
+	const struct recording *r = profile->recording;
+	struct frame frame = dictionary->frames.items[id];
+	uint64_t image =
+		profile_text(profile,
+			     r->images.items[r->functions.items[frame.function].image].info.path);
+	size_t first = tree->frame_sites.len;
+
+	vec_push(&tree->frame_sites, 0);
+	add_site(tree, image,
+		 profile_text(profile, symbolizer_name(profile->symbolizer, frame).name), false);
+	if (profile->inlines) {
+		const source_frames *source = symbolizer_source(profile->symbolizer, frame);
+
+		for (size_t i = source->len - 1; i-- > 0;)
+			add_site(tree, image, profile_text(profile, source->items[i].function),
+				 true);
+	}
+	tree->frame_sites.items[first] = tree->frame_sites.len - first - 1;
+	tree->frames.items[id] = first + 1;
+	return &tree->frame_sites.items[first];
+}
+
+uint32_t stack_tree_add(struct stack_tree *tree, struct profile *profile,
+			const struct dictionary *dictionary, uint32_t stack)
+{
+	vec_extend_to(&tree->stacks, STACK_FIRST + dictionary->nodes.len);
+	vec_extend_to(&tree->frames, dictionary->frames.len);
+	/* Up to a stack that is known, then down again. */
+	for (; stack >= STACK_FIRST && !tree->stacks.items[stack];
+	     stack = dictionary->nodes.items[stack - STACK_FIRST].parent)
+		vec_push(&tree->pending, stack);
+	uint32_t id = stack < STACK_FIRST ? stack : tree->stacks.items[stack];
+
+	while (tree->pending.len) {
+		stack = tree->pending.items[--tree->pending.len];
+		const uint32_t *sites =
+			sites_of(tree, profile, dictionary,
+				 dictionary->nodes.items[stack - STACK_FIRST].frame);
+
+		tree->has_callers |= id != STACK_WHOLE;
+		for (uint32_t i = 1; i <= sites[0]; i++)
+			id = stack_tree_extend(tree, id, sites[i]);
+		tree->stacks.items[stack] = id;
+	}
+	return id;
+}
+
+void site_label(const struct profile *profile, const struct site *site, buffer *ret)
+{
+	const char *image = path_basename(profile_string(profile, site->key.image));
+
+	if (site->key.symbol != NO_VALUE)
+		buffer_puts(ret, profile_string(profile, site->key.symbol));
+	else
+		buffer_printf(ret, image[0] == '[' ? "%s" : "[%s]", image);
+}

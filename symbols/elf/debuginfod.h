@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The debuginfod client. Its library brings in libcurl, which takes longer to load than a report
+ * does to run, so it is loaded only when a file is to be fetched.
+ */
+#ifndef OVPROF_SYMBOLS_ELF_DEBUGINFOD_H
+#define OVPROF_SYMBOLS_ELF_DEBUGINFOD_H
+
+#include "base/error.h"
+
+struct debuginfod;
+
+/* NULL unless DEBUGINFOD_URLS names a server. @notes hears of trouble, and must outlive it. */
+struct debuginfod *debuginfod_create(struct notes *notes);
+void debuginfod_destroy(struct debuginfod *d);
+
+/*
+ * Returns the path of a cached copy, which the caller frees, or NULL. After a server has failed to
+ * answer once, it is not asked again.
+ */
+char *debuginfod_fetch(struct debuginfod *d, const char *build_id, bool executable);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * An x86-64 Linux kernel from the memory of a running guest. Its VMCOREINFO page, there for crash
+ * dumps, says where its text and its kallsyms tables are. The guest controls every byte of this.
+ */
+#ifndef OVPROF_SYMBOLS_KERNEL_VMCOREINFO_H
+#define OVPROF_SYMBOLS_KERNEL_VMCOREINFO_H
+
+#include "symbols/kernel/guest.h"
+
+#define VMCOREINFO_MAGIC "OSRELEASE="
+#define VMCOREINFO_SIZE 4096
+
+/* One block of a guest's RAM. */
+struct guest_memory {
+	/* Fails unless all of it lies within the block. */
+	bool (*read)(const struct guest_memory *memory, uint64_t offset, void *data, size_t len);
+};
+
+struct error *vmcoreinfo_load_kernel(const char page[VMCOREINFO_SIZE],
+				     const struct guest_memory *memory, struct guest_kernel **ret);
+
+#endif
