@@ -59,63 +59,63 @@ _inline_ void hash_index_reserve(struct hash_index *index, size_t len)
 		&(index)->slots[i_];                                              \
 	})
 
-#define TABLE(...)                       \
+#define HASH_TABLE(...)                  \
 	struct {                         \
 		__VA_ARGS__ *items;      \
 		size_t len, cap;         \
 		struct hash_index index; \
 	}
 
-#define table_hash_(key) ((uint32_t)hash_bytes(&(key), sizeof(key), 0))
-#define table_slot_(t, wanted, hash)             \
+#define hash_of_key_(key) ((uint32_t)hash_bytes(&(key), sizeof(key), 0))
+#define hash_slot_of_(t, wanted, hash)           \
 	hash_index_probe(&(t)->index, hash, at_, \
 			 memcmp(&(t)->items[at_].key, &(wanted), sizeof(wanted)) == 0)
 
 /* The item with this key, or NULL. */
-#define table_find(t, ...)                                                              \
-	({                                                                              \
-		typeof((t)->items->key) key_ = __VA_ARGS__;                             \
-		uint32_t hash_ = table_hash_(key_);                                     \
-		uint32_t found_ = (t)->len ? table_slot_(t, key_, hash_)->position : 0; \
-		found_ ? &(t)->items[found_ - 1] : NULL;                                \
+#define hash_find(t, ...)                                                                 \
+	({                                                                                \
+		typeof((t)->items->key) key_ = __VA_ARGS__;                               \
+		uint32_t hash_ = hash_of_key_(key_);                                      \
+		uint32_t found_ = (t)->len ? hash_slot_of_(t, key_, hash_)->position : 0; \
+		found_ ? &(t)->items[found_ - 1] : NULL;                                  \
 	})
 
 /* The item with this key, added with its other members zeroed if there was none. */
-#define table_get(t, ...)                                               \
-	({                                                              \
-		typeof((t)->items->key) key_ = __VA_ARGS__;             \
-		uint32_t hash_ = table_hash_(key_);                     \
-		hash_index_reserve(&(t)->index, (t)->len);              \
-		struct hash_slot *slot_ = table_slot_(t, key_, hash_);  \
-		if (!slot_->position) {                                 \
-			vec_push(t, { .key = key_ });                   \
-			*slot_ = (struct hash_slot){ hash_, (t)->len }; \
-		}                                                       \
-		&(t)->items[slot_->position - 1];                       \
+#define hash_get(t, ...)                                                 \
+	({                                                               \
+		typeof((t)->items->key) key_ = __VA_ARGS__;              \
+		uint32_t hash_ = hash_of_key_(key_);                     \
+		hash_index_reserve(&(t)->index, (t)->len);               \
+		struct hash_slot *slot_ = hash_slot_of_(t, key_, hash_); \
+		if (!slot_->position) {                                  \
+			vec_push(t, { .key = key_ });                    \
+			*slot_ = (struct hash_slot){ hash_, (t)->len };  \
+		}                                                        \
+		&(t)->items[slot_->position - 1];                        \
 	})
 
 /* The position of the item with this key, added if there was none. */
-#define table_intern(t, ...)                                              \
-	({                                                                \
-		typeof((t)->items) interned_ = table_get(t, __VA_ARGS__); \
-		(uint32_t)(interned_ - (t)->items);                       \
+#define hash_intern(t, ...)                                              \
+	({                                                               \
+		typeof((t)->items) interned_ = hash_get(t, __VA_ARGS__); \
+		(uint32_t)(interned_ - (t)->items);                      \
 	})
 
 /* Removes @item. The last item takes its position. */
-#define table_remove(t, item)                                                 \
-	do {                                                                  \
-		typeof((t)->items) gone_ = (item), last_ = vec_last(t);       \
-		uint32_t hash_ = table_hash_(last_->key);                     \
-		struct hash_slot *moved_ = table_slot_(t, last_->key, hash_); \
-		hash_ = table_hash_(gone_->key);                              \
-		struct hash_slot *freed_ = table_slot_(t, gone_->key, hash_); \
-		moved_->position = freed_->position;                          \
-		hash_index_remove(&(t)->index, freed_);                       \
-		*gone_ = *last_;                                              \
-		(t)->len--;                                                   \
+#define hash_remove(t, item)                                                    \
+	do {                                                                    \
+		typeof((t)->items) gone_ = (item), last_ = vec_last(t);         \
+		uint32_t hash_ = hash_of_key_(last_->key);                      \
+		struct hash_slot *moved_ = hash_slot_of_(t, last_->key, hash_); \
+		hash_ = hash_of_key_(gone_->key);                               \
+		struct hash_slot *freed_ = hash_slot_of_(t, gone_->key, hash_); \
+		moved_->position = freed_->position;                            \
+		hash_index_remove(&(t)->index, freed_);                         \
+		*gone_ = *last_;                                                \
+		(t)->len--;                                                     \
 	} while (0)
 
-#define table_deinit(t)                             \
+#define hash_deinit(t)                              \
 	do {                                        \
 		vec_deinit(t);                      \
 		free((t)->index.slots);             \

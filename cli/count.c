@@ -80,7 +80,7 @@ struct error *verb_count(struct invocation *invocation)
 		.examples = "  ovprof count -- make\n"
 			    "  sudo ovprof count -a --by cpu -I 1000\n"
 			    "  ovprof count --metric 'miss rate=branch-misses/branches' -p 1234\n",
-		.groups = { { target_option_specs, &verb.options.target },
+		.groups = { { scope_option_specs, &verb.options.scope },
 			    { specs, &verb },
 			    BOARD_OPTION_GROUPS(&verb.options.board),
 			    { perf_stat_specs, &verb } },

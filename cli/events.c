@@ -63,7 +63,7 @@ static void list_event(const struct event_name *name, void *data)
 
 static bool can_open(const struct listing *l, const struct event *event)
 {
-	_cleanup_(target_deinit) struct target target = { .cgroup_fd = -1 };
+	_cleanup_(scope_deinit) struct scope scope = { .cgroup_fd = -1 };
 	_cleanup_(notes_deinit) struct notes ignored = {};
 	_cleanup_events_ event_list alone = {};
 
@@ -75,9 +75,9 @@ static bool can_open(const struct listing *l, const struct event *event)
 	copy->frequency = copy->attr.precise_ip && !copy->period ? DEFAULT_FREQUENCY : 0;
 	perf_fit_modes(&alone, &ignored);
 	return !failed(
-		target_init(&target, &(struct target_options){}, (const char *[]){ "", NULL }) ?:
-			events_group_for_counting(l->catalog, &alone)			       ?:
-			perf_fit_events(l->catalog, &alone, &target, &ignored));
+		scope_init(&scope, &(struct scope_options){}, (const char *[]){ "", NULL }) ?:
+			events_group_for_counting(l->catalog, &alone)			    ?:
+			perf_fit_events(l->catalog, &alone, &scope, &ignored));
 }
 
 static void show_encoding(const struct listing *l, const struct event *event)

@@ -5,8 +5,8 @@
 
 struct counting {
 	const struct count_options *options;
-	struct target_options target;
-	struct watch watch;
+	struct scope_options scope;
+	struct run_loop loop;
 	struct counter_set *set;
 	VEC(struct event_info) infos;
 	struct store_writer *store;
@@ -21,14 +21,14 @@ static struct error *report(struct counting *c, count_fn *fn, void *data)
 	vec_reserve(&cells, nr_events);
 	vec_extend_to(&cells, (c->options->per_cpu ? MAX_CPUS : 1) * nr_events);
 	TRY(c->set->read(c->set, &cells));
-	int64_t begin = c->watch.begin, now = MAX(monotonic_now(), begin);
+	int64_t begin = c->loop.begin, now = MAX(monotonic_now(), begin);
 
 	for (size_t i = 0; i < cells.len; i++) {
 		struct count count = cells.items[i];
 
 		count.event = (int32_t)(i % nr_events);
 		count.cpu = c->options->per_cpu ? (int32_t)(i / nr_events) : UNKNOWN;
-		if (c->options->per_cpu && !cpu_set_has(&c->watch.target.cpus, count.cpu))
+		if (c->options->per_cpu && !cpu_set_has(&c->loop.scope.cpus, count.cpu))
 			continue;
 		count.first_time = c->read_at - begin;
 		count.last_time = c->set->duration ?: now - begin;
@@ -57,18 +57,19 @@ static struct error *prepare_store(struct counting *c)
 
 static struct error *count_until_over(struct counting *c, count_fn *fn, void *data)
 {
-	struct watch *watch = &c->watch;
+	struct run_loop *loop = &c->loop;
 	struct counter_set *set = c->set;
-	int64_t next = c->options->interval ? watch->begin + c->options->interval : INT64_MAX / 2;
+	int64_t next = c->options->interval ? loop->begin + c->options->interval : INT64_MAX / 2;
 
-	for (bool enabled = !c->target.delay; !watch->over && !set->duration;) {
-		if (!enabled && monotonic_now() >= watch->begin) {
+	for (bool enabled = !c->scope.delay; !loop->over && !set->duration;) {
+		if (!enabled && monotonic_now() >= loop->begin) {
 			TRY(set->enable(set, true));
 			enabled = true;
 		}
-		watch_wait(watch, NULL,
-			   set->tend ? MIN(next, monotonic_now() + COUNTER_TEND_INTERVAL) : next);
-		if (watch->over)
+		run_loop_wait(loop, NULL,
+			      set->tend ? MIN(next, monotonic_now() + COUNTER_TEND_INTERVAL) :
+					  next);
+		if (loop->over)
 			break;
 		if (set->tend && enabled)
 			TRY(set->tend(set));
@@ -83,10 +84,10 @@ static struct error *count_until_over(struct counting *c, count_fn *fn, void *da
 
 static struct error *run(struct counting *c, count_fn *fn, void *data, struct notes *notes)
 {
-	if (!c->target.delay)
+	if (!c->scope.delay)
 		TRY(c->set->enable(c->set, true));
-	TRY(watch_start(&c->watch));
-	c->read_at = c->watch.begin;
+	TRY(run_loop_start(&c->loop));
+	c->read_at = c->loop.begin;
 	if (c->store)
 		TRY(store_publish(c->store));
 	struct error *err = count_until_over(c, fn, data);
@@ -106,12 +107,12 @@ static struct error *prepare(struct counting *c, const char *const *command, str
 	bool on_board;
 
 	TRY(board_options_check(&options->board, &on_board));
-	c->target = options->target;
-	c->target.all |= on_board && !target_options_name_tasks(&c->target);
-	TRY(watch_init(&c->watch, &c->target, command));
+	c->scope = options->scope;
+	c->scope.all |= on_board && !scope_options_name_tasks(&c->scope);
+	TRY(run_loop_init(&c->loop, &c->scope, command));
 	struct counter_set *set = NULL;
 	struct error *err = (on_board ? board_counting_open :
-					perf_counting_open)(options, &c->watch.target, notes, &set);
+					perf_counting_open)(options, &c->loop.scope, notes, &set);
 
 	c->set = set;
 	TRY(err);
@@ -125,7 +126,7 @@ static struct error *prepare(struct counting *c, const char *const *command, str
 struct error *count_events(const struct count_options *options, const char *const *command,
 			   count_fn *fn, void *data, struct notes *notes, int *status_ret)
 {
-	struct counting c = { .options = options, .watch = WATCH_UNUSED };
+	struct counting c = { .options = options, .loop = RUN_LOOP_UNUSED };
 	struct error *err = prepare(&c, command, notes) ?:
 				    fn(c.infos.items, c.infos.len, NULL, 0, data);
 
@@ -137,9 +138,9 @@ struct error *count_events(const struct count_options *options, const char *cons
 	store_writer_destroy(c.store);
 	if (c.set)
 		c.set->close(c.set);
-	if (c.watch.options && c.watch.command.link < 0)
-		*status_ret = watch_finish(&c.watch, notes);
-	watch_deinit(&c.watch);
+	if (c.loop.options && c.loop.command.link < 0)
+		*status_ret = run_loop_finish(&c.loop, notes);
+	run_loop_deinit(&c.loop);
 	vec_deinit(&c.infos);
 	return err;
 }

@@ -13,7 +13,7 @@ struct count_options {
 	bool detailed, topdown; /* each adds some events */
 	int64_t interval;	/* or 0 */
 	const char *output;	/* a recording to save the counts in, or NULL */
-	struct target_options target;
+	struct scope_options scope;
 	struct board_options board;
 };
 
@@ -48,9 +48,9 @@ struct counter_set {
 	void (*remark)(struct counter_set *set, struct notes *notes);
 };
 
-struct error *perf_counting_open(const struct count_options *options, const struct target *target,
+struct error *perf_counting_open(const struct count_options *options, const struct scope *scope,
 				 struct notes *notes, struct counter_set **ret);
-struct error *board_counting_open(const struct count_options *options, const struct target *target,
+struct error *board_counting_open(const struct count_options *options, const struct scope *scope,
 				  struct notes *notes, struct counter_set **ret);
 
 #endif

@@ -40,7 +40,7 @@ static struct error *check_kernel(buffer *text)
 	buffer_puts(text, "allowed");
 	if (perf_may_see_kernel())
 		return NULL;
-	return perf_open_error(&kernel, &(struct target){ .kind = TARGET_COMMAND });
+	return perf_open_error(&kernel, &(struct scope){ .kind = SCOPE_COMMAND });
 }
 
 static struct error *check_system(buffer *text)
@@ -50,7 +50,7 @@ static struct error *check_system(buffer *text)
 	_cleanup_close_ int fd = perf_open(&attr, -1, sched_getcpu(), -1, 0);
 
 	if (fd < 0)
-		return perf_open_error(NULL, &(struct target){ .kind = TARGET_SYSTEM });
+		return perf_open_error(NULL, &(struct scope){ .kind = SCOPE_SYSTEM });
 	buffer_puts(text, "-a is allowed");
 	return NULL;
 }
@@ -67,20 +67,19 @@ static struct error *check_kernel_names(buffer *text)
 
 static struct error *check_rings(buffer *text)
 {
-	_cleanup_(target_deinit) struct target target = { .cgroup_fd = -1 };
+	_cleanup_(scope_deinit) struct scope scope = { .cgroup_fd = -1 };
 	_cleanup_(perf_rings_deinit) perf_rings rings = {};
 	struct rlimit locked = {};
 
-	TRY(target_init(&target, &(struct target_options){ .all = true },
-			(const char *[]){ NULL }));
+	TRY(scope_init(&scope, &(struct scope_options){ .all = true }, (const char *[]){ NULL }));
 	buffer_puts(text, "enough for stacks at the default rate");
-	if (!failed(perf_rings_init(&rings, &target.cpus, 4 * MIB, 0, NULL)))
+	if (!failed(perf_rings_init(&rings, &scope.cpus, 4 * MIB, 0, NULL)))
 		return NULL;
 	getrlimit(RLIMIT_MEMLOCK, &locked);
 	return error_remedy(error_new("ulimit -l is %s, so -g will sample at a lower rate",
 				      format_size(locked.rlim_cur).text),
 			    "Use sudo, or raise memlock in /etc/security/limits.conf to %u.",
-			    5 * 1024 * cpu_set_count(&target.cpus));
+			    5 * 1024 * cpu_set_count(&scope.cpus));
 }
 
 static struct error *check_rate(buffer *text)

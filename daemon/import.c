@@ -101,7 +101,7 @@ static char *pmu_of(const struct perf_header *header, const struct perf_event_at
 {
 	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 	uint32_t type = is_generic ? attr->config >> 32 : 0;
-	const typeof(*header->pmus.items) *pmu = table_find(&header->pmus, type);
+	const typeof(*header->pmus.items) *pmu = hash_find(&header->pmus, type);
 
 	if (!type)
 		return NULL;

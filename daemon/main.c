@@ -12,7 +12,7 @@ static int run(struct record_options *options, const char *const *command)
 {
 	struct record_status status;
 
-	options->target.all |= !*command && !target_options_name_tasks(&options->target);
+	options->scope.all |= !*command && !scope_options_name_tasks(&options->scope);
 	struct error *err = record(options, command, print_notes, &status);
 
 	if (!err && !options->quiet)

@@ -57,9 +57,9 @@ struct recorder {
 	record_progress_fn *progress;
 	struct event_catalog catalog;
 	struct finder finder;
-	struct target_options target;
+	struct scope_options scope;
 	struct board_options board;
-	struct watch watch;
+	struct run_loop loop;
 	struct source_request request;
 	struct source *source;
 	struct store_writer *store;
@@ -94,12 +94,12 @@ static struct error *make_request(struct recorder *r, const struct source_type *
 	const struct record_options *options = r->options;
 
 	r->request = (struct source_request){
-		.target = &r->watch.target,
+		.scope = &r->loop.scope,
 		.catalog = &r->catalog,
 		.period = options->period,
 		.frequency = options->frequency,
 		.buffer_size = options->buffer_size,
-		.starts_late = options->target.delay > 0,
+		.starts_late = options->scope.delay > 0,
 		.notes = &r->status->notes,
 		.xen = &options->xen,
 		.board = &r->board,
@@ -188,7 +188,7 @@ void begin_run_of_events(struct store_writer *store, const struct run_info *run,
 	store_begin_run(store, run, infos.items, infos.len);
 }
 
-struct run_info live_run_info(const char *source, const char *target, const char *arch,
+struct run_info live_run_info(const char *source, const char *scope, const char *arch,
 			      int64_t wall_offset)
 {
 	static struct {
@@ -206,7 +206,7 @@ struct run_info live_run_info(const char *source, const char *target, const char
 	return (struct run_info){
 		.session = CURRENT_SESSION,
 		.source = source,
-		.target = target,
+		.target = scope,
 		.host = machine.system.nodename,
 		.boot_id = boot_id ? machine.boot_id : NULL,
 		.arch = arch ?: machine.system.machine,
@@ -220,7 +220,7 @@ struct run_info live_run_info(const char *source, const char *target, const char
 static void update_status(struct recorder *r, int64_t now)
 {
 	r->status->stats = *pipeline_stats(r->pipeline);
-	r->status->elapsed = MAX(now - r->watch.begin, 0);
+	r->status->elapsed = MAX(now - r->loop.begin, 0);
 	r->status->size = store_size(r->store);
 }
 
@@ -230,9 +230,9 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	const struct source_type *type;
 
 	TRY(choose_source(r->options, &type));
-	r->target = r->options->target;
-	r->target.all |= type->whole_system && !target_options_name_tasks(&r->target);
-	TRY(watch_init(&r->watch, &r->target, command));
+	r->scope = r->options->scope;
+	r->scope.all |= type->whole_system && !scope_options_name_tasks(&r->scope);
+	TRY(run_loop_init(&r->loop, &r->scope, command));
 	r->status->source = type->name;
 	TRY(make_request(r, type));
 	TRY(finder_init(&r->finder, &r->options->symbols, ELF_ACCESS_READ));
@@ -248,7 +248,7 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	TRY(type->open(&r->request, &r->source));
 	r->source->origin.reads_guests = r->options->read_guest_memory;
 	if (r->source->origin.under_xen && !type->whole_system &&
-	    r->watch.target.kind == TARGET_SYSTEM)
+	    r->loop.scope.kind == SCOPE_SYSTEM)
 		note(&r->status->notes,
 		     "this source does not tell Xen's guests apart, and sees them only with VPMU; --source xen and xen-poll do");
 	TRY(pipeline_create(&r->source->origin, &r->finder, &r->status->notes, &r->pipeline));
@@ -262,7 +262,7 @@ static struct error *start(struct recorder *r)
 {
 	const struct source *source = r->source;
 	struct run_info run = live_run_info(source->type->name,
-					    source->description ?: r->watch.target.description,
+					    source->description ?: r->loop.scope.description,
 					    source->arch, source->origin.wall_offset);
 	int64_t now = run.start_clock;
 
@@ -272,7 +272,7 @@ static struct error *start(struct recorder *r)
 		TRY(store_prepare_to_publish(r->store));
 	if (!r->request.starts_late)
 		TRY(r->source->type->enable(r->source));
-	TRY(watch_start(&r->watch));
+	TRY(run_loop_start(&r->loop));
 	/* Only now that the command is known to run may an earlier recording make way. */
 	if (!r->options->store)
 		TRY(store_publish(r->store));
@@ -297,7 +297,7 @@ static void wait_for_records(struct recorder *r, poll_list *fds, int64_t *side_b
 						   HURRIED_DRAIN_INTERVAL :
 						   DRAIN_INTERVAL);
 
-	watch_wait(&r->watch, fds, MIN(deadline, r->source->next_drain ?: deadline));
+	run_loop_wait(&r->loop, fds, MIN(deadline, r->source->next_drain ?: deadline));
 	for (size_t i = r->source->sample_fds.len; i < fds->len; i++) {
 		if (fds->items[i].revents)
 			*side_band_resumes = monotonic_now() + SIDE_BAND_PAUSE;
@@ -311,12 +311,12 @@ static struct error *sample(struct recorder *r)
 	int64_t side_band_resumes = 0, next_progress = 0;
 	bool enabled = !r->request.starts_late;
 
-	while (!r->watch.over && !r->source->exhausted && !pipeline_failed(r->pipeline)) {
+	while (!r->loop.over && !r->source->exhausted && !pipeline_failed(r->pipeline)) {
 		int64_t now = r->source->type->drain(r->source, sink);
 
 		pipeline_advance(r->pipeline, now);
 		TRY(take(r->source->err));
-		if (!enabled && now >= r->watch.begin) {
+		if (!enabled && now >= r->loop.begin) {
 			TRY(r->source->type->enable(r->source));
 			enabled = true;
 		}
@@ -357,7 +357,7 @@ struct error *record(const struct record_options *options, const char *const *co
 		     record_progress_fn *progress, struct record_status *status)
 {
 	struct recorder r = {
-		.watch = WATCH_UNUSED, .options = options, .status = status, .progress = progress
+		.loop = RUN_LOOP_UNUSED, .options = options, .status = status, .progress = progress
 	};
 
 	*status = (struct record_status){ .output = options->output ?: DEFAULT_RECORDING };
@@ -376,11 +376,10 @@ struct error *record(const struct record_options *options, const char *const *co
 		store_disconnect(options->store);
 	else
 		store_writer_destroy(r.store);
-	status->command_ended = *command && r.watch.over && !r.watch.timed_out &&
-				!r.watch.stop_signal;
-	if (r.watch.options && r.watch.command.link < 0)
-		status->exit_status = watch_finish(&r.watch, &status->notes);
-	watch_deinit(&r.watch);
+	status->command_ended = *command && r.loop.over && !r.loop.timed_out && !r.loop.stop_signal;
+	if (r.loop.options && r.loop.command.link < 0)
+		status->exit_status = run_loop_finish(&r.loop, &status->notes);
+	run_loop_deinit(&r.loop);
 	finder_deinit(&r.finder);
 	event_list_deinit(&r.request.events);
 	return err;

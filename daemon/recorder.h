@@ -20,18 +20,18 @@ struct record_options {
 	struct store_writer *store; /* if set, one from store_writer_keep() to add a run to */
 	bool outlasts_store;	    /* if writing fails, go on and count the samples */
 
-	struct target_options target;
+	struct scope_options scope;
 	struct symbol_options symbols;
 };
 
 extern const struct option_spec record_option_specs[];
 
 /* The tables that fill a struct record_options, for a struct command_line. */
-#define RECORD_OPTION_GROUPS(options)                                                  \
-	{ target_option_specs, &(options)->target }, { record_option_specs, options }, \
-		{ board_option_specs, &(options)->board },                             \
-	{                                                                              \
-		symbol_option_specs, &(options)->symbols                               \
+#define RECORD_OPTION_GROUPS(options)                                                \
+	{ scope_option_specs, &(options)->scope }, { record_option_specs, options }, \
+		{ board_option_specs, &(options)->board },                           \
+	{                                                                            \
+		symbol_option_specs, &(options)->symbols                             \
 	}
 
 struct record_status {
@@ -59,7 +59,7 @@ void begin_run_of_events(struct store_writer *store, const struct run_info *run,
  * A run that starts now. @arch is that of a bare-metal target, or NULL for this machine. The
  * strings last until the next call.
  */
-struct run_info live_run_info(const char *source, const char *target, const char *arch,
+struct run_info live_run_info(const char *source, const char *scope, const char *arch,
 			      int64_t wall_offset);
 
 /* Adds a last note: what was written, and what to do next. */

@@ -184,7 +184,7 @@ struct error *dictionary_functions(struct chunk_codec *codec, struct cursor blob
 
 	TRY(unpack_columns(codec, blob, columns));
 	while (cursor_left(functions))
-		table_get(ret, cursor_varint(functions));
+		hash_get(ret, cursor_varint(functions));
 	return functions->bad ? damaged("frames") : NULL;
 }
 

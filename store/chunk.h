@@ -27,8 +27,8 @@ struct frame {
  * N.
  */
 enum {
-	STACK_WHOLE, /* the parent of a stack's outermost frame */
-	STACK_CUT,   /* likewise, when frames beyond it are missing */
+	STACK_WHOLE,	 /* the parent of a stack's outermost frame */
+	STACK_TRUNCATED, /* likewise, when frames beyond it are missing */
 	STACK_FIRST,
 };
 
@@ -90,7 +90,7 @@ void dictionary_encode(struct chunk_codec *codec, const struct dictionary *added
 struct error *dictionary_decode(struct chunk_codec *codec, struct cursor blob,
 				struct dictionary *dictionary);
 
-typedef TABLE(struct { uint64_t key; }) function_set;
+typedef HASH_TABLE(struct { uint64_t key; }) function_set;
 
 /* Adds the ids of the functions that its frames refer to. */
 struct error *dictionary_functions(struct chunk_codec *codec, struct cursor blob,

@@ -19,12 +19,13 @@ struct merger {
 
 	/* The segment in hand. */
 	size_t frames, nodes; /* how many have been copied */
-	TABLE(struct {
+	HASH_TABLE(struct {
 		struct {
 			uint32_t context;
 			int32_t vcpu;
 		} key;
-	}) contexts;
+	})
+	contexts;
 	struct samples kept;
 };
 
@@ -167,7 +168,7 @@ static void begin_segment(struct scan *scan)
 
 	store_seal(m->store);
 	m->frames = m->nodes = 0;
-	table_deinit(&m->contexts);
+	hash_deinit(&m->contexts);
 }
 
 static bool is_replaced(const struct merger *m, const struct segment *segment,
@@ -196,7 +197,7 @@ static uint32_t context_id(struct merger *m, const struct segment *segment, stru
 		context.vcpu = context.vcpu == UNKNOWN ? sample->cpu : context.vcpu;
 		sample->cpu = UNKNOWN;
 	}
-	uint32_t id = table_intern(&m->contexts, { sample->context, context.vcpu });
+	uint32_t id = hash_intern(&m->contexts, { sample->context, context.vcpu });
 
 	if (id == known) {
 		context.process = store_add_process(m->store, domain_id(m, process->domain),
@@ -324,7 +325,7 @@ struct error *merge_recordings(struct merge_input *inputs, size_t count, struct 
 		vec_deinit(&m.images);
 		vec_deinit(&m.functions);
 		vec_deinit(&m.events);
-		table_deinit(&m.contexts);
+		hash_deinit(&m.contexts);
 		samples_deinit(&m.kept);
 	}
 	return err;

@@ -37,7 +37,7 @@ static void rename_event_parts(struct sql *sql)
 	_cleanup_(recording_closep) struct recording *r = recording_create(sql->name);
 
 	sql_for_each_row(row, sql, "SELECT id, run, name FROM events ORDER BY id", NULL) {
-		struct recorded_event *event = table_get(&r->events, sql_int(row, 0));
+		struct recorded_event *event = hash_get(&r->events, sql_int(row, 0));
 
 		event->run = sql_int(row, 1);
 		event->info.name = arena_strdup(&r->strings, sql_text(row, 2) ?: "");

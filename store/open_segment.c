@@ -11,10 +11,10 @@ void open_segment_deinit(struct open_segment *segment)
 	vec_deinit(&segment->dictionary_blob);
 	vec_deinit(&segment->data_blob);
 	string_pool_deinit(&segment->names);
-	table_deinit(&segment->processes);
-	table_deinit(&segment->processes_by_id);
-	table_deinit(&segment->loaded_images);
-	table_deinit(&segment->functions);
+	hash_deinit(&segment->processes);
+	hash_deinit(&segment->processes_by_id);
+	hash_deinit(&segment->loaded_images);
+	hash_deinit(&segment->functions);
 	totals_deinit(&segment->totals);
 	*segment = (struct open_segment){};
 }
@@ -24,7 +24,7 @@ static uint32_t *known_function(struct open_segment *segment, uint32_t image,
 {
 	uint64_t name = f->name ? hash_bytes(f->name, strlen(f->name), 1) : 0;
 
-	return &table_get(&segment->functions, { f->start, f->size, name, image, f->unnamed })->id;
+	return &hash_get(&segment->functions, { f->start, f->size, name, image, f->unnamed })->id;
 }
 
 /* An index by address would do, but each commit would then rewrite pages all over it. */
@@ -39,13 +39,13 @@ static void load_functions(struct open_segment *segment, struct sql *sql, uint32
 
 		*known_function(segment, image, &f) = sql_int(row, 0);
 	}
-	table_get(&segment->loaded_images, image);
+	hash_get(&segment->loaded_images, image);
 }
 
 uint32_t open_segment_add_function(struct open_segment *segment, struct sql *sql, uint32_t image,
 				   const struct function_info *f)
 {
-	if (!table_find(&segment->loaded_images, image))
+	if (!hash_find(&segment->loaded_images, image))
 		load_functions(segment, sql, image);
 	uint32_t *id = known_function(segment, image, f);
 
@@ -61,14 +61,14 @@ uint32_t open_segment_add_process(struct open_segment *segment, struct sql *sql,
 {
 	uint32_t name_id = string_pool_id(&segment->names, name);
 	struct stored_process *process =
-		table_get(&segment->processes, { domain, generation, name_id, pid });
+		hash_get(&segment->processes, { domain, generation, name_id, pid });
 
 	if (!process->id) {
 		process->id = sql_run(sql, "INSERT INTO processes VALUES (NULL, ?, ?, ?, ?, ?)",
 				      SQL_VALUES(SQL_INT(segment->id), SQL_INT(domain),
 						 SQL_INT_IF(pid != UNKNOWN, pid),
 						 SQL_INT(generation), SQL_TEXT(name)));
-		*table_get(&segment->processes_by_id, process->id) =
+		*hash_get(&segment->processes_by_id, process->id) =
 			(struct process_by_id){ process->id, domain, name_id };
 	}
 	return process->id;
@@ -101,7 +101,7 @@ void open_segment_add_chunk(struct open_segment *segment, struct sql *sql,
 
 	vec_for_each(context, &added->contexts) {
 		const struct process_by_id *process =
-			table_get(&segment->processes_by_id, context->process);
+			hash_get(&segment->processes_by_id, context->process);
 
 		totals_add_context(&segment->totals, process->domain,
 				   string_pool_get(&segment->names, process->name), context->mode);

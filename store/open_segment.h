@@ -37,12 +37,11 @@ struct open_segment {
 	buffer dictionary_blob, data_blob;
 	struct dictionary_base base;
 	struct string_pool names;
-	TABLE(struct stored_process) processes;
-	TABLE(struct process_by_id) processes_by_id;
-	TABLE(struct {
-		uint32_t key;
-	}) loaded_images; /* all of whose functions are in `functions` */
-	TABLE(struct stored_function) functions;
+	HASH_TABLE(struct stored_process) processes;
+	HASH_TABLE(struct process_by_id) processes_by_id;
+	HASH_TABLE(struct { uint32_t key; })
+	loaded_images; /* all of whose functions are in `functions` */
+	HASH_TABLE(struct stored_function) functions;
 	struct totals totals;
 };
 

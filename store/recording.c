@@ -51,7 +51,7 @@ static void load_runs(struct recording *r)
 		"  start_clock, end_time, complete, machine_uuid"
 		" FROM runs r JOIN sessions s ON s.id = r.session ORDER BY r.id",
 		NULL) {
-		struct run_info *run = &table_get(&r->runs, sql_int(row, 0))->info;
+		struct run_info *run = &hash_get(&r->runs, sql_int(row, 0))->info;
 
 		*run = (struct run_info){
 			.session = text(r, row, 1) ?: "",
@@ -81,7 +81,7 @@ static void load_runs(struct recording *r)
 static void load_events(struct recording *r)
 {
 	sql_for_each_row(row, r->sql, "SELECT * FROM events ORDER BY id", NULL) {
-		struct recorded_event *event = table_get(&r->events, sql_int(row, 0));
+		struct recorded_event *event = hash_get(&r->events, sql_int(row, 0));
 
 		event->run = recording_position(r, &r->runs, sql_int(row, 1));
 		event->info = (struct event_info){
@@ -133,7 +133,7 @@ static void load_code(struct recording *r)
 {
 	sql_for_each_row(row, r->sql,
 			 "SELECT id, name, kind, number, generation, uuid FROM domains", NULL) {
-		table_get(&r->domains, sql_int(row, 0))->info = (struct domain_info){
+		hash_get(&r->domains, sql_int(row, 0))->info = (struct domain_info){
 			.name = text(r, row, 1) ?: "",
 			.kind = text(r, row, 2) ?: "",
 			.number = sql_int_or(row, 3, UNKNOWN),
@@ -146,7 +146,7 @@ static void load_code(struct recording *r)
 		"SELECT id, path, kind, build_id, checksum, anchor, anchor_address, symbol_file,"
 		"  problem, domain FROM images",
 		NULL) {
-		struct recorded_image *image = table_get(&r->images, sql_int(row, 0));
+		struct recorded_image *image = hash_get(&r->images, sql_int(row, 0));
 		int64_t domain = sql_int_or(row, 9, UNKNOWN);
 
 		image->domain = domain == UNKNOWN ? domain :
@@ -164,7 +164,7 @@ static void load_code(struct recording *r)
 	}
 	sql_for_each_row(row, r->sql, "SELECT id, image, name, start, size, unnamed FROM functions",
 			 NULL) {
-		struct recorded_function *function = table_get(&r->functions, sql_int(row, 0));
+		struct recorded_function *function = hash_get(&r->functions, sql_int(row, 0));
 
 		function->image = recording_position(r, &r->images, sql_int(row, 1));
 		function->info = (struct function_info){
@@ -268,11 +268,11 @@ void recording_close(struct recording *r)
 	sql_close(r->sql);
 	free(r->sql);
 	closep(&r->fd);
-	table_deinit(&r->runs);
-	table_deinit(&r->events);
-	table_deinit(&r->domains);
-	table_deinit(&r->images);
-	table_deinit(&r->functions);
+	hash_deinit(&r->runs);
+	hash_deinit(&r->events);
+	hash_deinit(&r->domains);
+	hash_deinit(&r->images);
+	hash_deinit(&r->functions);
 	vec_deinit(&r->segments);
 	vec_deinit(&r->losses);
 	vec_deinit(&r->counts);

@@ -62,11 +62,11 @@ struct recording {
 	int64_t start_time, end_time;
 	int64_t resolution; /* of the times of its samples */
 
-	TABLE(struct recorded_run) runs;
-	TABLE(struct recorded_event) events;
-	TABLE(struct recorded_domain) domains;
-	TABLE(struct recorded_image) images;
-	TABLE(struct recorded_function) functions;
+	HASH_TABLE(struct recorded_run) runs;
+	HASH_TABLE(struct recorded_event) events;
+	HASH_TABLE(struct recorded_domain) domains;
+	HASH_TABLE(struct recorded_image) images;
+	HASH_TABLE(struct recorded_function) functions;
 	VEC(struct recorded_segment) segments;
 	VEC(struct {
 		uint32_t run;
@@ -101,12 +101,12 @@ bool recording_only_counts(const struct recording *recording);
 void recording_damaged(struct recording *recording, const char *what);
 
 /* The position in @table of the row with @id. If there is none: 0, and the current step fails. */
-#define recording_position(recording, table, id)                     \
-	({                                                           \
-		typeof((table)->items) row_ = table_find(table, id); \
-		if (!row_)                                           \
-			recording_damaged(recording, #table);        \
-		(uint32_t)(row_ ? row_ - (table)->items : 0);        \
+#define recording_position(recording, table, id)                    \
+	({                                                          \
+		typeof((table)->items) row_ = hash_find(table, id); \
+		if (!row_)                                          \
+			recording_damaged(recording, #table);       \
+		(uint32_t)(row_ ? row_ - (table)->items : 0);       \
 	})
 
 #endif

@@ -93,10 +93,10 @@ void retention_sweep(struct sql *sql, struct chunk_codec *codec)
 	sql_for_each_row(row, sql, "SELECT dictionary FROM chunks", NULL)
 		damaged |= failed(dictionary_functions(codec, sql_blob(row, 0), &used));
 	sql_for_each_row(row, sql, "SELECT id FROM functions", NULL) {
-		if (!damaged && !table_find(&used, sql_int(row, 0)))
+		if (!damaged && !hash_find(&used, sql_int(row, 0)))
 			vec_push(&unused, sql_int(row, 0));
 	}
-	table_deinit(&used);
+	hash_deinit(&used);
 	vec_for_each(id, &unused)
 		sql_run(sql, "DELETE FROM functions WHERE id = ?", SQL_VALUES(SQL_INT(*id)));
 	sql_script(sql,

@@ -51,8 +51,7 @@ static void load_processes(struct scanner *s, int64_t segment)
 		row, r->sql,
 		"SELECT id, domain, pid, name, generation FROM processes WHERE segment = ?",
 		SQL_VALUES(SQL_INT(segment))) {
-		struct recorded_process *process =
-			table_get(&s->segment.processes, sql_int(row, 0));
+		struct recorded_process *process = hash_get(&s->segment.processes, sql_int(row, 0));
 
 		process->domain = recording_position(r, &r->domains, sql_int(row, 1));
 		process->pid = (int32_t)sql_int_or(row, 2, UNKNOWN);
@@ -128,7 +127,7 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 		if (!r->sql->err)
 			s->scan->chunk(s->scan, &s->segment, &s->samples);
 	}
-	table_deinit(&s->segment.processes);
+	hash_deinit(&s->segment.processes);
 	dictionary_deinit(&s->segment.dictionary);
 }
 

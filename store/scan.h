@@ -17,7 +17,7 @@ struct total {
 /* A segment, as far as it has been read. A context's `process` is a position in `processes`. */
 struct segment {
 	uint32_t run;
-	TABLE(struct recorded_process) processes;
+	HASH_TABLE(struct recorded_process) processes;
 	struct dictionary dictionary;
 };
 

@@ -53,7 +53,7 @@ void sql_close(struct sql *sql)
 {
 	vec_for_each(statement, &sql->statements)
 		sqlite3_finalize(statement->stmt);
-	table_deinit(&sql->statements);
+	hash_deinit(&sql->statements);
 	sqlite3_close(take(sql->db));
 	error_destroy(take(sql->err));
 }
@@ -85,7 +85,7 @@ sqlite3_stmt *sql_query(struct sql *sql, const char *text, const struct sql_valu
 {
 	if (sql->err)
 		return NULL;
-	sqlite3_stmt **stmt = &table_get(&sql->statements, text)->stmt;
+	sqlite3_stmt **stmt = &hash_get(&sql->statements, text)->stmt;
 	int status = *stmt ? SQLITE_OK : sqlite3_prepare_v2(sql->db, text, -1, stmt, NULL);
 
 	sqlite3_reset(*stmt);

@@ -20,7 +20,7 @@ struct sql_statement {
 struct sql {
 	sqlite3 *db;
 	const char *name; /* of the file, for messages */
-	TABLE(struct sql_statement) statements;
+	HASH_TABLE(struct sql_statement) statements;
 	struct error *err;
 };
 

@@ -6,8 +6,8 @@
 void totals_deinit(struct totals *totals)
 {
 	string_pool_deinit(&totals->names);
-	table_deinit(&totals->groups);
-	table_deinit(&totals->cells);
+	hash_deinit(&totals->groups);
+	hash_deinit(&totals->cells);
 	vec_deinit(&totals->context_groups);
 	vec_deinit(&totals->frame_functions);
 	vec_deinit(&totals->node_functions);
@@ -16,7 +16,7 @@ void totals_deinit(struct totals *totals)
 void totals_add_context(struct totals *totals, uint32_t domain, const char *process, enum mode mode)
 {
 	uint32_t name = string_pool_id(&totals->names, process);
-	uint32_t group = table_intern(&totals->groups, { domain, name, mode });
+	uint32_t group = hash_intern(&totals->groups, { domain, name, mode });
 
 	vec_push(&totals->context_groups, group);
 }
@@ -39,7 +39,7 @@ _inline_ struct totals_cell *cell_of(struct totals *totals, struct totals_key ke
 		if (!compare_rows(&cell->key, &key) && cell->key.cpu == key.cpu)
 			return cell;
 	}
-	*last = table_intern(&totals->cells, key);
+	*last = hash_intern(&totals->cells, key);
 	return &totals->cells.items[*last];
 }
 
@@ -80,7 +80,7 @@ void totals_add_chunk(struct totals *totals, const struct dictionary *added,
 		cell->weight += sample->weight;
 		for (unsigned int i = 0; i < sample->nr_readings; i++, reading++) {
 			key.event = reading->event;
-			table_get(&totals->cells, key)->weight += reading->value;
+			hash_get(&totals->cells, key)->weight += reading->value;
 		}
 	}
 }

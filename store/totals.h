@@ -23,8 +23,8 @@ struct totals_cell {
 /* A zeroed one is empty. */
 struct totals {
 	struct string_pool names;
-	TABLE(struct totals_group) groups;
-	TABLE(struct totals_cell) cells;
+	HASH_TABLE(struct totals_group) groups;
+	HASH_TABLE(struct totals_cell) cells;
 	uint32_t last_cells[8192]; /* by function */
 	/* By id within the segment. */
 	VEC(uint32_t) context_groups, frame_functions, node_functions;

@@ -19,7 +19,7 @@ void jit_map_deinit(struct jit_map *map)
 	*map->all_memory -= map->own_memory;
 	vec_deinit(&map->entries);
 	vec_deinit(&map->links);
-	table_deinit(&map->blocks);
+	hash_deinit(&map->blocks);
 	arena_deinit(&map->memory);
 }
 
@@ -50,7 +50,7 @@ static void add_entry(struct jit_map *map, struct symbol symbol, int64_t not_bef
 	map->own_memory += cost;
 	*map->all_memory += cost;
 	for (uint64_t at = first; at <= last; at++) {
-		struct jit_block *block = table_get(&map->blocks, at);
+		struct jit_block *block = hash_get(&map->blocks, at);
 
 		vec_push(&map->links, { map->entries.len, block->newest });
 		block->newest = map->links.len;
@@ -85,7 +85,7 @@ size_t jit_map_add(struct jit_map *map, struct cursor text, int64_t not_before, 
 const struct symbol *jit_map_find(const struct jit_map *map, uint64_t address, int64_t time,
 				  bool *ambiguous_ret)
 {
-	const struct jit_block *block = table_find(&map->blocks, address >> BLOCK_SHIFT);
+	const struct jit_block *block = hash_find(&map->blocks, address >> BLOCK_SHIFT);
 	const struct symbol *found = NULL;
 	size_t searched = 0;
 

@@ -33,7 +33,7 @@ struct jit_map {
 	uint64_t own_memory;
 	VEC(struct jit_entry) entries;
 	VEC(struct jit_link) links;
-	TABLE(struct jit_block) blocks;
+	HASH_TABLE(struct jit_block) blocks;
 	struct arena memory;
 	bool overflowed; /* entries were left out, so no name can be trusted from then on */
 };

@@ -17,10 +17,10 @@ struct ocount {
 #define FIELD(name) offsetof(struct ocount, name)
 
 static const struct option_spec specs[] = {
-	{ "process-list", 'p', OPTION_LIST, FIELD(options.target.pids), "PIDS",
+	{ "process-list", 'p', OPTION_LIST, FIELD(options.scope.pids), "PIDS",
 	  "running processes" },
-	{ "cpu-list", 'C', OPTION_STRING, FIELD(options.target.cpus), "LIST", "these CPUs" },
-	{ "system-wide", 's', OPTION_FLAG, FIELD(options.target.all), NULL, "the whole system" },
+	{ "cpu-list", 'C', OPTION_STRING, FIELD(options.scope.cpus), "LIST", "these CPUs" },
+	{ "system-wide", 's', OPTION_FLAG, FIELD(options.scope.all), NULL, "the whole system" },
 	{ "events", 'e', OPTION_LIST, FIELD(options.events), "EVENTS", "what to count" },
 	{ "separate-cpu", 'c', OPTION_FLAG, FIELD(options.per_cpu), NULL, "for each CPU" },
 	{ "time-interval", 'i', OPTION_STRING, FIELD(interval), "MS[:N]",
@@ -28,7 +28,7 @@ static const struct option_spec specs[] = {
 	{ "output-file", 'f', OPTION_STRING, FIELD(output), "FILE", "write to FILE" },
 	{ "brief-format", 'b', OPTION_FLAG, FIELD(brief), NULL,
 	  "as lines of [CPU,]EVENT,COUNT,PERCENT" },
-	{ "thread-list", 'r', OPTION_LIST, FIELD(options.target.tids), "TIDS", "running threads" },
+	{ "thread-list", 'r', OPTION_LIST, FIELD(options.scope.tids), "TIDS", "running threads" },
 	REFUSED("separate-thread", 't', NULL,
 		"'ovprof record' and 'ovprof report --by thread' tell threads apart"),
 	VERBOSE,
@@ -78,7 +78,7 @@ static struct error *set_interval(struct ocount *o)
 	if (times &&
 	    (!parse_u64(times, &count) || count > (uint64_t)(INT64_MAX / 2 / o->options.interval)))
 		return error_usage("--time-interval takes MS or MS:N, not '%s'", o->interval);
-	o->options.target.duration = (int64_t)count * o->options.interval;
+	o->options.scope.duration = (int64_t)count * o->options.interval;
 	return NULL;
 }
 

@@ -17,8 +17,8 @@ struct operf {
 #define FIELD(name) offsetof(struct operf, name)
 
 static const struct option_spec specs[] = {
-	{ "pid", 'p', OPTION_LIST, FIELD(record.target.pids), "PID", "a running process" },
-	{ "system-wide", 's', OPTION_FLAG, FIELD(record.target.all), NULL, "the whole system" },
+	{ "pid", 'p', OPTION_LIST, FIELD(record.scope.pids), "PID", "a running process" },
+	{ "system-wide", 's', OPTION_FLAG, FIELD(record.scope.all), NULL, "the whole system" },
 	{ "events", 'e', OPTION_LIST, FIELD(record.events), "EVENTS", "what to sample" },
 	{ "callgraph", 'g', OPTION_FLAG, FIELD(record.stacks), NULL, "with stacks" },
 	{ "vmlinux", 'k', OPTION_STRING, FIELD(record.symbols.vmlinux), "FILE", "the kernel" },

@@ -67,7 +67,7 @@ struct error *top_session_start(struct top_session *session, struct record_optio
 	options->output = session->path = options->output ?
 						  xstrdup(options->output) :
 						  xasprintf("%s/top.db", session->directory);
-	options->target.all |= !*command && !target_options_name_tasks(&options->target);
+	options->scope.all |= !*command && !scope_options_name_tasks(&options->scope);
 	session->messages = memory_file("", 0);
 	session->recorder = fork();
 	if (session->recorder < 0) {

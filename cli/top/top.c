@@ -53,10 +53,9 @@ struct error *verb_top(struct invocation *invocation)
 	if (model.input.session_dir)
 		model.input.input = input_name(&model.input);
 	if (model.input.input &&
-	    (*command || options.output || options.target.all ||
-	     target_options_name_tasks(&options.target) || options.events.len ||
-	     options.target.cpus || options.target.cgroup || options.frequency || options.period ||
-	     options.source))
+	    (*command || options.output || options.scope.all ||
+	     scope_options_name_tasks(&options.scope) || options.events.len || options.scope.cpus ||
+	     options.scope.cgroup || options.frequency || options.period || options.source))
 		return error_remedy(
 			error_usage(
 				"with -i, top only reads: it takes no command, and no options for recording"),

@@ -15,7 +15,7 @@
 static void begin_boot(struct guest *guest)
 {
 	if (guest->given && !guest->given->spent)
-		slide_search_offer(&guest->search, guest->given->kernel, !guest->info.generation);
+		kaslr_search_offer(&guest->search, guest->given->kernel, !guest->info.generation);
 	guest->next_search = 0;
 	guest->kernels_found = 0;
 	guest->search_pause = FIRST_SEARCH_PAUSE;
@@ -23,7 +23,7 @@ static void begin_boot(struct guest *guest)
 
 static void end_boot(struct guest *guest)
 {
-	slide_search_deinit(&guest->search);
+	kaslr_search_deinit(&guest->search);
 	image_put(take(guest->unproven));
 	image_put(take(guest->proven));
 	ram_search_destroy(take(guest->ram));
@@ -49,7 +49,7 @@ static void explain(const struct guest *guest)
 		     "%s is of an earlier boot of %s. Its vmlinuz serves for every boot.",
 		     guest->given->kernel->path, guest->info.name);
 	else if (guest->given)
-		note_error(guest->notes, slide_search_explain(&guest->search, guest->given->kernel,
+		note_error(guest->notes, kaslr_search_explain(&guest->search, guest->given->kernel,
 							      guest->info.name));
 	else if (guest->reads_memory)
 		note(guest->notes,
@@ -63,7 +63,7 @@ void guest_destroy(struct guest *guest)
 {
 	explain(guest);
 	end_boot(guest);
-	table_deinit(&guest->vcpus);
+	hash_deinit(&guest->vcpus);
 	domain_info_deinit(&guest->info);
 	free(guest);
 }
@@ -85,9 +85,9 @@ static struct image *create_image(const struct guest *guest)
 
 static void settle(struct guest *guest)
 {
-	if (guest->proven || !slide_search_settle(&guest->search))
+	if (guest->proven || !kaslr_search_settle(&guest->search))
 		return;
-	const struct slide_guess *guess = guest->search.guesses.items;
+	const struct kaslr_guess *guess = guest->search.guesses.items;
 	const struct guest_kernel *file = guest->given ? guest->given->kernel : NULL;
 	const struct kernel_symbols *symbols = &guess->kernel->symbols;
 	struct image *image = guest->proven = create_image(guest);
@@ -115,12 +115,12 @@ static void settle(struct guest *guest)
 
 static void observe(struct guest *guest, uint64_t address)
 {
-	if (!slide_search_observe(&guest->search, address))
+	if (!kaslr_search_observe(&guest->search, address))
 		return;
-	if (guest->proven && slide_search_has_failed(&guest->search)) {
+	if (guest->proven && kaslr_search_has_failed(&guest->search)) {
 		next_boot(guest);
-		slide_search_observe(&guest->search, address);
-	} else if (!guest->reads_memory && slide_search_has_failed(&guest->search)) {
+		kaslr_search_observe(&guest->search, address);
+	} else if (!guest->reads_memory && kaslr_search_has_failed(&guest->search)) {
 		explain(guest);
 	}
 	settle(guest);
@@ -155,7 +155,7 @@ struct image *guest_locate(struct guest *guest, uint64_t address, enum mode *mod
 		return NULL;
 	observe(guest, address);
 	if (guest->proven)
-		return slide_search_covers(&guest->search, address) ? guest->proven : NULL;
+		return kaslr_search_covers(&guest->search, address) ? guest->proven : NULL;
 	if (!guest->unproven) {
 		guest->unproven = create_image(guest);
 		guest->unproven->unnamed = UNNAMED_GUEST_KERNEL;
@@ -200,7 +200,7 @@ void guest_search_memory(struct guest *guest, int64_t deadline)
 	for (struct guest_kernel *kernel; (kernel = ram_search_next(guest->ram, deadline));) {
 		/* After a reboot, what turns up first may be left over from before it. */
 		if (!is_offered(guest, kernel) && guest->kernels_found++ < MAX_KERNELS_FOUND)
-			slide_search_offer(&guest->search, kernel,
+			kaslr_search_offer(&guest->search, kernel,
 					   !guest->info.generation && deadline == INT64_MAX);
 		guest_kernel_put(kernel);
 	}

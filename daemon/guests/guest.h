@@ -26,12 +26,12 @@ struct guest {
 	struct domain_info info; /* it owns the strings */
 	uint32_t serial;	 /* among the guests of a run */
 	uint32_t process;	 /* the generation of a VMM */
-	TABLE(struct guest_vcpu) vcpus;
+	HASH_TABLE(struct guest_vcpu) vcpus;
 	struct given_kernel *given; /* or NULL */
 	struct notes *notes;
 
 	/* This boot. */
-	struct slide_search search;
+	struct kaslr_search search;
 	struct image *unproven, *proven; /* the kernel; either may be NULL */
 	unsigned int firmware_samples;	 /* in a row */
 	bool was_named;			 /* on any boot */

@@ -52,7 +52,7 @@ static void destroy_all(struct guests *g)
 {
 	vec_for_each(entry, &g->known)
 		guest_destroy(entry->guest);
-	table_deinit(&g->known);
+	hash_deinit(&g->known);
 }
 
 void guests_deinit(struct guests *g)
@@ -71,11 +71,11 @@ void guests_deinit(struct guests *g)
 
 static void forget(struct guests *g, int32_t number)
 {
-	typeof(g->known.items) entry = table_find(&g->known, number);
+	typeof(g->known.items) entry = hash_find(&g->known, number);
 
 	if (entry) {
 		guest_destroy(entry->guest);
-		table_remove(&g->known, entry);
+		hash_remove(&g->known, entry);
 	}
 }
 
@@ -91,7 +91,7 @@ static struct guest *add(struct guests *g, const struct domain_info *info, bool 
 	struct guest *guest = guest_create(info, given, reads_memory, g->notes);
 
 	guest->serial = ++g->last_serial;
-	return table_get(&g->known, (int32_t)info->number)->guest = guest;
+	return hash_get(&g->known, (int32_t)info->number)->guest = guest;
 }
 
 static bool vmm_is_gone(const struct guests *g, const struct guest *guest)
@@ -141,7 +141,7 @@ static struct guest *add_vmm(struct guests *g, int32_t pid)
 
 static struct guest *find(struct guests *g, int32_t number)
 {
-	const typeof(*g->known.items) *entry = table_find(&g->known, number);
+	const typeof(*g->known.items) *entry = hash_find(&g->known, number);
 
 	return entry && !vmm_is_gone(g, entry->guest) ? entry->guest : NULL;
 }
@@ -191,13 +191,13 @@ static int32_t vcpu_of(const struct guests *g, struct guest *guest, const struct
 		       bool in_guest, int64_t time)
 {
 	int32_t named = vmm_vcpu_by_name(thread->name);
-	struct guest_vcpu *known = table_find(&guest->vcpus, thread->key);
+	struct guest_vcpu *known = hash_find(&guest->vcpus, thread->key);
 
 	/* A VMM may start other threads without end, so only those that run the guest are kept. */
 	if (named != UNKNOWN || !g->origin->live || (!known && !in_guest))
 		return named;
 	if (!known)
-		*(known = table_get(&guest->vcpus, thread->key)) =
+		*(known = hash_get(&guest->vcpus, thread->key)) =
 			(struct guest_vcpu){ .key = thread->key, .vcpu = UNKNOWN };
 	if (known->vcpu == UNKNOWN && in_guest && known->tries < MAX_VCPU_TRIES &&
 	    time >= known->next_try) {

@@ -17,10 +17,11 @@ struct guests {
 	bool sampling; /* so nothing may take long */
 
 	VEC(struct given_kernel) given;
-	TABLE(struct {
+	HASH_TABLE(struct {
 		int32_t key; /* a Xen domain's id, or a VMM's pid */
 		struct guest *guest;
-	}) known;
+	})
+	known;
 	uint32_t last_serial;
 	struct guest *stranger; /* for firmware, and samples that do not say which guest */
 	struct image *code, *xen, *host_user, *firmware;

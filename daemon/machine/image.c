@@ -39,7 +39,7 @@ void image_put(struct image *image)
 	vec_deinit(&image->names.segments);
 	arena_deinit(&image->names.strings);
 	vec_deinit(&image->names.rows);
-	table_deinit(&image->names.jit_rows);
+	hash_deinit(&image->names.jit_rows);
 	cfi_table_destroy(image->cfi);
 	jit_watch_destroy(image->jit);
 	free(image->transient);

@@ -24,10 +24,11 @@ struct image_names {
 	uint32_t epoch, row;
 	uint32_t unnamed_functions[UNNAMED_COUNT];
 	VEC(uint32_t) rows; /* by position in the symtab */
-	TABLE(struct {
+	HASH_TABLE(struct {
 		const struct symbol *key;
 		uint32_t row;
-	}) jit_rows;
+	})
+	jit_rows;
 };
 
 struct image {

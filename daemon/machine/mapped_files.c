@@ -20,7 +20,7 @@ void mapped_files_deinit(struct mapped_files *files)
 {
 	vec_for_each(file, &files->known)
 		image_put(file->image);
-	table_deinit(&files->known);
+	hash_deinit(&files->known);
 }
 
 void mapped_files_trim(struct mapped_files *files)
@@ -30,7 +30,7 @@ void mapped_files_trim(struct mapped_files *files)
 
 		if (atomic_load(&file->image->references) == 1) {
 			image_put(file->image);
-			table_remove(&files->known, file);
+			hash_remove(&files->known, file);
 		}
 	}
 }
@@ -296,7 +296,7 @@ struct image *mapped_files_get(struct mapped_files *files, const struct map_reco
 	/* The 32-bit vDSO is read from a process, so one process's copy must not serve another. */
 	if (streq(path, "[vdso]") && map->start <= UINT32_MAX)
 		key.inode = files->origin->live ? map->pid : 1;
-	struct mapped_file *file = table_get(&files->known, key);
+	struct mapped_file *file = hash_get(&files->known, key);
 
 	if (!file->image || is_stale(files, file->image)) {
 		image_put(file->image);

@@ -20,7 +20,7 @@ struct mapped_file {
 struct mapped_files {
 	const struct origin *origin;
 	const struct finder *finder;
-	TABLE(struct mapped_file) known;
+	HASH_TABLE(struct mapped_file) known;
 };
 
 void mapped_files_deinit(struct mapped_files *files);

@@ -22,14 +22,14 @@ void tasks_deinit(struct tasks *tasks)
 		process_put(thread->process);
 	vec_for_each(entry, &tasks->processes)
 		process_put(entry->process);
-	table_deinit(&tasks->threads);
-	table_deinit(&tasks->processes);
+	hash_deinit(&tasks->threads);
+	hash_deinit(&tasks->processes);
 }
 
 /* Starts a new program under @pid, in place of any earlier one. */
 static struct process *process_create(struct tasks *tasks, int32_t pid, int64_t time)
 {
-	struct process **current = &table_get(&tasks->processes, pid)->process;
+	struct process **current = &hash_get(&tasks->processes, pid)->process;
 
 	if (*current)
 		(*current)->superseded = true;
@@ -45,7 +45,7 @@ static struct process *process_create(struct tasks *tasks, int32_t pid, int64_t 
 
 struct process *tasks_process(struct tasks *tasks, int32_t pid)
 {
-	return table_get(&tasks->processes, pid)->process ?: process_create(tasks, pid, 0);
+	return hash_get(&tasks->processes, pid)->process ?: process_create(tasks, pid, 0);
 }
 
 /* A process goes by the name of its main thread. */
@@ -64,7 +64,7 @@ static void set_name(struct tasks *tasks, struct thread *thread, const char *nam
 static struct thread *thread_create(struct tasks *tasks, struct process *process, int32_t tid,
 				    const char *name)
 {
-	struct thread *thread = table_get(&tasks->threads, tid);
+	struct thread *thread = hash_get(&tasks->threads, tid);
 	struct process *former = thread->process;
 
 	process->references++;
@@ -76,7 +76,7 @@ static struct thread *thread_create(struct tasks *tasks, struct process *process
 
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid)
 {
-	struct thread *thread = table_find(&tasks->threads, tid);
+	struct thread *thread = hash_find(&tasks->threads, tid);
 
 	if (thread && thread->process->pid == pid && !thread->process->superseded)
 		return thread;
@@ -85,7 +85,7 @@ struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid)
 
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
 {
-	const typeof(*tasks->processes.items) *entry = table_find(&tasks->processes, pid);
+	const typeof(*tasks->processes.items) *entry = hash_find(&tasks->processes, pid);
 
 	return entry ? entry->process : NULL;
 }
@@ -108,7 +108,7 @@ static void inherit_maps(struct tasks *tasks, struct process *child, const struc
 
 static void apply_fork(struct tasks *tasks, const struct task_record *record, int64_t time)
 {
-	const struct thread *parent = table_find(&tasks->threads, record->parent_tid);
+	const struct thread *parent = hash_find(&tasks->threads, record->parent_tid);
 	char name[TASK_NAME_SIZE] = "";
 
 	if (parent)
@@ -158,10 +158,10 @@ void tasks_reap(struct tasks *tasks, int64_t time)
 
 		if (!process->superseded && !(thread->exited && time - thread->exited > EXIT_GRACE))
 			continue;
-		table_remove(&tasks->threads, thread);
+		hash_remove(&tasks->threads, thread);
 		/* With its last thread, the process leaves the table too. */
 		if (!process->superseded && process->references == 2) {
-			table_remove(&tasks->processes, table_get(&tasks->processes, process->pid));
+			hash_remove(&tasks->processes, hash_get(&tasks->processes, process->pid));
 			process->references--;
 		}
 		process_put(process);

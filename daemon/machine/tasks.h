@@ -35,11 +35,12 @@ struct thread {
 
 /* A zeroed one is empty. */
 struct tasks {
-	TABLE(struct thread) threads;
-	TABLE(struct {
+	HASH_TABLE(struct thread) threads;
+	HASH_TABLE(struct {
 		int32_t key;
 		struct process *process;
-	}) processes;
+	})
+	processes;
 	uint32_t last_generation, last_serial;
 	size_t inherited;
 };

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/flat_stacks.h"
 
-void lone_stacks_reserve(struct lone_stacks *table, size_t more)
+void flat_stacks_reserve(struct flat_stacks *table, size_t more)
 {
-	struct lone_stacks grown = { NULL, table->size ?: 1024, table->len };
+	struct flat_stacks grown = { NULL, table->size ?: 1024, table->len };
 
 	/* Growing touches new pages, which is slow, so it goes in large steps. */
 	while (3 * (table->len + more) > 2 * grown.size)
@@ -14,17 +14,17 @@ void lone_stacks_reserve(struct lone_stacks *table, size_t more)
 	/* A page that is first read and then written faults twice. */
 	for (size_t i = 0; i < grown.size; i += getpagesize() / sizeof(*grown.slots))
 		*(volatile uint32_t *)&grown.slots[i].stack = 0;
-	for (const struct lone_stack *old = table->slots; old && old < table->slots + table->size;
+	for (const struct flat_stack *old = table->slots; old && old < table->slots + table->size;
 	     old++) {
 		if (old->stack)
-			*lone_stacks_slot(&grown, old->address, old->image) = *old;
+			*flat_stacks_slot(&grown, old->address, old->image) = *old;
 	}
 	free(table->slots);
 	*table = grown;
 }
 
-void lone_stacks_deinit(struct lone_stacks *table)
+void flat_stacks_deinit(struct flat_stacks *table)
 {
 	free(table->slots);
-	*table = (struct lone_stacks){};
+	*table = (struct flat_stacks){};
 }

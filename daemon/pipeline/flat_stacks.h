@@ -9,33 +9,33 @@
 
 #include "base/hash_table.h"
 
-struct lone_stack {
+struct flat_stack {
 	uint64_t address;
 	uint32_t image;
 	uint32_t stack; /* 0 if the slot is free */
 };
 
 /* A zeroed one is empty. */
-struct lone_stacks {
-	struct lone_stack *slots;
+struct flat_stacks {
+	struct flat_stack *slots;
 	size_t size, len;
 };
 
 /* Makes room for @more, so that slots stay where they are until then. */
-void lone_stacks_reserve(struct lone_stacks *table, size_t more);
-void lone_stacks_deinit(struct lone_stacks *table);
+void flat_stacks_reserve(struct flat_stacks *table, size_t more);
+void flat_stacks_deinit(struct flat_stacks *table);
 
-_inline_ size_t lone_stacks_home(const struct lone_stacks *table, uint64_t address, uint32_t image)
+_inline_ size_t flat_stacks_home(const struct flat_stacks *table, uint64_t address, uint32_t image)
 {
 	return hash_bytes(&address, sizeof(address), (uint64_t)image << 40) & (table->size - 1);
 }
 
 /* Its slot, or the free one where it belongs. The caller counts that in `len` if it fills it. */
-_inline_ struct lone_stack *lone_stacks_slot(const struct lone_stacks *table, uint64_t address,
+_inline_ struct flat_stack *flat_stacks_slot(const struct flat_stacks *table, uint64_t address,
 					     uint32_t image)
 {
-	for (size_t i = lone_stacks_home(table, address, image);; i = (i + 1) & (table->size - 1)) {
-		struct lone_stack *slot = &table->slots[i];
+	for (size_t i = flat_stacks_home(table, address, image);; i = (i + 1) & (table->size - 1)) {
+		struct flat_stack *slot = &table->slots[i];
 
 		if ((slot->address == address && slot->image == image) || !slot->stack)
 			return slot;

@@ -42,14 +42,14 @@ struct pipeline {
 	size_t saved_notes;
 	bool noted_privileged;
 	struct tasks tasks;
-	TABLE(struct cgroup) cgroups;
+	HASH_TABLE(struct cgroup) cgroups;
 	size_t cgroups_after_trim;
 	struct mapped_files files;
 	size_t files_after_trim;
 	struct locator locator;
 	struct guests guests;
 	struct segment_builder segment;
-	TABLE(struct batch_loss) losses;
+	HASH_TABLE(struct batch_loss) losses;
 	struct recent_context recent[128];
 	uint64_t epoch; /* moves on whenever a task or the segment may have changed */
 	int64_t next_commit;
@@ -77,7 +77,7 @@ static void trim_cgroups(struct pipeline *p)
 
 		if (stat(path, &st) < 0 || st.st_ino != cgroup->key) {
 			free(cgroup->path);
-			table_remove(&p->cgroups, cgroup);
+			hash_remove(&p->cgroups, cgroup);
 		}
 	}
 	p->cgroups_after_trim = p->cgroups.len;
@@ -92,7 +92,7 @@ static void flush(struct pipeline *p, int64_t time, bool last)
 		vec_push(&p->segment.batch->notes,
 			 xstrdup(p->notes->lines.items[p->saved_notes++]));
 	segment_builder_flush(&p->segment, time + p->origin->wall_offset, seal);
-	table_deinit(&p->losses);
+	hash_deinit(&p->losses);
 	tasks_reap(&p->tasks, time);
 	p->epoch++;
 	/* A file that is held open keeps its disk space, and its file system mounted. */
@@ -109,7 +109,7 @@ static void describe_context(struct pipeline *p, uint64_t cgroup_id, const struc
 	struct batch *batch = p->segment.batch;
 	struct string_pool *strings = &batch->added.strings;
 	const struct process *process = thread->process;
-	const struct cgroup *cgroup = table_find(&p->cgroups, cgroup_id);
+	const struct cgroup *cgroup = hash_find(&p->cgroups, cgroup_id);
 	struct context_owner owner = {
 		.domain = charge->guest ? charge->guest->info :
 					  (struct domain_info){ "host", "host",
@@ -288,7 +288,7 @@ static void add_map(struct pipeline *p, const struct map_record *map, int64_t ti
 static void add_loss(struct pipeline *p, struct loss loss)
 {
 	struct batch *batch = p->segment.batch;
-	struct batch_loss *known = table_get(&p->losses, { loss.kind, loss.event, loss.cpu });
+	struct batch_loss *known = hash_get(&p->losses, { loss.kind, loss.event, loss.cpu });
 
 	loss.first_time += p->origin->wall_offset;
 	loss.last_time += p->origin->wall_offset;
@@ -318,7 +318,7 @@ static void add_count(struct pipeline *p, struct count count)
 
 static void add_cgroup(struct pipeline *p, const struct cgroup_record *record)
 {
-	struct cgroup *cgroup = table_get(&p->cgroups, record->id);
+	struct cgroup *cgroup = hash_get(&p->cgroups, record->id);
 
 	free(cgroup->path);
 	cgroup->path = xstrdup(record->path);
@@ -423,8 +423,8 @@ void pipeline_destroy(struct pipeline *p)
 	mapped_files_deinit(&p->files);
 	vec_for_each(cgroup, &p->cgroups)
 		free(cgroup->path);
-	table_deinit(&p->cgroups);
-	table_deinit(&p->losses);
+	hash_deinit(&p->cgroups);
+	hash_deinit(&p->losses);
 	error_destroy(p->err);
 	free(p);
 }

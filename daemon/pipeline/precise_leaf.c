@@ -39,11 +39,11 @@ uint32_t precise_leaf_parent(const struct namer *namer, const struct precise_lea
 		const struct symbol *callee =
 			leaf->nr_outer ? callee_of(namer, &leaf->outer[0].place) : NULL;
 
-		return callee && callee != sampled ? STACK_CUT : parent;
+		return callee && callee != sampled ? STACK_TRUNCATED : parent;
 	}
 	for (size_t i = 0; sampled && i < leaf->nr_outer; i++) {
 		if (namer_symbol(namer, &leaf->outer[i].place, &address) == sampled)
 			return leaf->outer[i].parent;
 	}
-	return STACK_CUT;
+	return STACK_TRUNCATED;
 }

@@ -117,7 +117,7 @@ static void store_image(const struct namer *namer, struct image *image)
 				     &names->info);
 	memset(names->unnamed_functions, 0, sizeof(names->unnamed_functions));
 	vec_deinit(&names->rows);
-	table_deinit(&names->jit_rows);
+	hash_deinit(&names->jit_rows);
 }
 
 static uint32_t function_of(const struct namer *namer, struct image *image,
@@ -126,7 +126,7 @@ static uint32_t function_of(const struct namer *namer, struct image *image,
 	vec_extend_to(&image->names.rows, image->symtab.symbols.len);
 	uint32_t *row = image->symtab.symbols.len ?
 				&image->names.rows.items[symbol - image->symtab.symbols.items] :
-				&table_get(&image->names.jit_rows, symbol)->row;
+				&hash_get(&image->names.jit_rows, symbol)->row;
 
 	if (!*row) {
 		_cleanup_free_ char *name = symbol_display_name(symbol, image->path);

@@ -27,10 +27,10 @@ void segment_builder_init(struct segment_builder *b)
 
 static void forget_ids(struct segment_builder *b)
 {
-	table_deinit(&b->frames);
-	table_deinit(&b->nodes);
-	lone_stacks_deinit(&b->lone);
-	table_deinit(&b->contexts);
+	hash_deinit(&b->frames);
+	hash_deinit(&b->nodes);
+	flat_stacks_deinit(&b->lone);
+	hash_deinit(&b->contexts);
 	vec_deinit(&b->images);
 	vec_deinit(&b->waiting);
 	for (size_t i = 0; i < ARRAY_SIZE(b->recent[0]); i++) {
@@ -87,7 +87,7 @@ static uint32_t add_node(struct segment_builder *b, uint32_t parent, uint32_t fr
 _inline_ uint32_t frame_of(struct segment_builder *b, const struct place *place)
 {
 	size_t known = b->frames.len;
-	struct known_frame *frame = table_get(&b->frames, key_of(place));
+	struct known_frame *frame = hash_get(&b->frames, key_of(place));
 
 	if (b->frames.len > known)
 		frame->id = add_frame(b, place);
@@ -101,7 +101,7 @@ void segment_builder_mention(struct segment_builder *b, const struct place *plac
 
 static uint32_t node_of(struct segment_builder *b, uint32_t parent, uint32_t frame)
 {
-	uint32_t *stack = &table_get(&b->nodes, { parent, frame })->stack;
+	uint32_t *stack = &hash_get(&b->nodes, { parent, frame })->stack;
 
 	if (!*stack)
 		*stack = add_node(b, parent, frame);
@@ -111,18 +111,18 @@ static uint32_t node_of(struct segment_builder *b, uint32_t parent, uint32_t fra
 /* Many at a time, so that their cache misses overlap. */
 static void settle_waiting(struct segment_builder *b)
 {
-	lone_stacks_reserve(&b->lone, b->waiting.len);
+	flat_stacks_reserve(&b->lone, b->waiting.len);
 	vec_for_each(w, &b->waiting)
 		__builtin_prefetch(
-			&b->lone.slots[lone_stacks_home(&b->lone, w->address, w->image)]);
+			&b->lone.slots[flat_stacks_home(&b->lone, w->address, w->image)]);
 	vec_for_each(w, &b->waiting) {
-		struct lone_stack *slot = lone_stacks_slot(&b->lone, w->address, w->image);
+		struct flat_stack *slot = flat_stacks_slot(&b->lone, w->address, w->image);
 
 		if (!slot->stack) {
 			struct place place = { .image = b->images.items[w->image],
 					       .address = w->address };
 
-			*slot = (struct lone_stack){
+			*slot = (struct flat_stack){
 				w->address, w->image, add_node(b, STACK_WHOLE, add_frame(b, &place))
 			};
 			b->lone.len++;
@@ -169,7 +169,7 @@ void segment_builder_set_stack(struct segment_builder *b, const struct place *pl
 
 	if (depth > 1 || cut || places->symbol || places->unnamed || places->role) {
 		recent_stack *recent = &b->recent[cut][added->context % ARRAY_SIZE(b->recent[0])];
-		uint32_t root = cut ? STACK_CUT : STACK_WHOLE,
+		uint32_t root = cut ? STACK_TRUNCATED : STACK_WHOLE,
 			 first_new = STACK_FIRST + b->nr_nodes;
 
 		added->stack = stack_of(b, recent, places, depth, root);
@@ -188,7 +188,7 @@ uint32_t segment_builder_context(struct segment_builder *b, const struct context
 				 bool *is_new_ret)
 {
 	size_t known = b->contexts.len;
-	uint32_t id = table_intern(&b->contexts, *key);
+	uint32_t id = hash_intern(&b->contexts, *key);
 
 	*is_new_ret = id == known;
 	return id;

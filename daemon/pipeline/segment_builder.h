@@ -46,14 +46,15 @@ struct segment_builder {
 	uint64_t serial;
 	unsigned int nr_batches;
 	size_t max_images; /* each holds files open */
-	TABLE(struct known_frame) frames;
-	TABLE(struct {
+	HASH_TABLE(struct known_frame) frames;
+	HASH_TABLE(struct {
 		struct stack_node key;
 		uint32_t stack;
-	}) nodes;
-	struct lone_stacks lone;
+	})
+	nodes;
+	struct flat_stacks lone;
 	uint32_t nr_frames, nr_nodes; /* each lone stack has one of both, outside those tables */
-	TABLE(struct { struct context_key key; }) contexts;
+	HASH_TABLE(struct { struct context_key key; }) contexts;
 	VEC(struct image *) images;
 	VEC(struct waiting_sample) waiting;
 	recent_stack recent[2][32]; /* whole and cut, by context */

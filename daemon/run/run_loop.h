@@ -13,10 +13,10 @@
 
 typedef VEC(struct pollfd) poll_list;
 
-struct watch {
-	struct target target;
+struct run_loop {
+	struct scope scope;
 	struct command command;
-	const struct target_options *options;
+	const struct scope_options *options;
 	int signal_fd;
 	int64_t begin, end; /* on CLOCK_MONOTONIC, with --delay and --duration applied */
 	int stop_signal;    /* one that the command has not had yet */
@@ -27,21 +27,21 @@ struct watch {
 	poll_list polled;
 };
 
-/* One that may be given to watch_deinit() without watch_init(). */
-#define WATCH_UNUSED                                                        \
-	{                                                                   \
-		.target.cgroup_fd = -1, .command.link = -1, .signal_fd = -1 \
+/* One that may be given to run_loop_deinit() without run_loop_init(). */
+#define RUN_LOOP_UNUSED                                                    \
+	{                                                                  \
+		.scope.cgroup_fd = -1, .command.link = -1, .signal_fd = -1 \
 	}
 
 /* Blocks the signals that end it, so call this before any thread starts. */
-struct error *watch_init(struct watch *watch, const struct target_options *options,
-			 const char *const *command);
-void watch_deinit(struct watch *watch);
+struct error *run_loop_init(struct run_loop *loop, const struct scope_options *options,
+			    const char *const *command);
+void run_loop_deinit(struct run_loop *loop);
 /* Lets the command go. */
-struct error *watch_start(struct watch *watch);
+struct error *run_loop_start(struct run_loop *loop);
 /* Waits until @deadline at most, or for one of @fds, which may be NULL, and updates `over`. */
-void watch_wait(struct watch *watch, poll_list *fds, int64_t deadline);
+void run_loop_wait(struct run_loop *loop, poll_list *fds, int64_t deadline);
 /* Ends the command if it still runs, and returns the status that ovprof should exit with. */
-int watch_finish(struct watch *watch, struct notes *notes);
+int run_loop_finish(struct run_loop *loop, struct notes *notes);
 
 #endif

@@ -8,9 +8,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define FIELD(name) offsetof(struct target_options, name)
+#define FIELD(name) offsetof(struct scope_options, name)
 
-const struct option_spec target_option_specs[] = {
+const struct option_spec scope_option_specs[] = {
 	{ "all", 'a', OPTION_FLAG, FIELD(all), NULL, "the whole system" },
 	{ "all-cpus", 0, OPTION_FLAG, FIELD(all), NULL, NULL },
 	{ "pid", 'p', OPTION_LIST, FIELD(pids), "PIDS",
@@ -27,23 +27,23 @@ const struct option_spec target_option_specs[] = {
 	{},
 };
 
-static struct error *choose_cpus(struct target *target, const char *list)
+static struct error *choose_cpus(struct scope *scope, const char *list)
 {
 	_cleanup_free_ char *online = read_small_file("/sys/devices/system/cpu/online") ?:
 					      xasprintf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
 
-	if (!parse_cpu_set(online, &target->online))
+	if (!parse_cpu_set(online, &scope->online))
 		return error_new("this machine has more than the limit of %d CPUs", MAX_CPUS);
 	_cleanup_free_ char *present = read_small_file("/sys/devices/system/cpu/present");
 
-	if (!present || !parse_cpu_set(present, &target->present))
-		target->present = target->online;
-	target->cpus = target->online;
-	target->all_cpus = !list;
-	if (list && !parse_cpu_set(list, &target->cpus))
+	if (!present || !parse_cpu_set(present, &scope->present))
+		scope->present = scope->online;
+	scope->cpus = scope->online;
+	scope->all_cpus = !list;
+	if (list && !parse_cpu_set(list, &scope->cpus))
 		return error_usage("-C takes a list of CPUs such as 0,2-3, not '%s'", list);
-	for_each_cpu(cpu, &target->cpus) {
-		if (!cpu_set_has(&target->online, cpu))
+	for_each_cpu(cpu, &scope->cpus) {
+		if (!cpu_set_has(&scope->online, cpu))
 			return error_remedy(error_new("CPU %d is not online", cpu), "These are: %s",
 					    online);
 	}
@@ -59,7 +59,7 @@ static bool has_id(const pid_list *ids, int32_t id)
 	return false;
 }
 
-static struct error *add_task(struct target *target, const char *text, bool is_thread)
+static struct error *add_task(struct scope *scope, const char *text, bool is_thread)
 {
 	const char *kind = is_thread ? "thread" : "process";
 	uint64_t number;
@@ -71,29 +71,29 @@ static struct error *add_task(struct target *target, const char *text, bool is_t
 	if (pid < 0)
 		return error_remedy(error_new("there is no %s %s", kind, text),
 				    "Find its id with: pgrep -l%s NAME", is_thread ? "w" : "");
-	if (!has_id(&target->pids, pid))
-		vec_push(&target->pids, pid);
-	if (is_thread && !has_id(&target->tids, id))
-		vec_push(&target->tids, id);
+	if (!has_id(&scope->pids, pid))
+		vec_push(&scope->pids, pid);
+	if (is_thread && !has_id(&scope->tids, id))
+		vec_push(&scope->tids, id);
 	return NULL;
 }
 
-static struct error *choose_tasks(struct target *target, const word_list *lists, bool are_threads)
+static struct error *choose_tasks(struct scope *scope, const word_list *lists, bool are_threads)
 {
 	vec_for_each(list, lists) {
 		_cleanup_free_ char *copy = xstrdup(*list);
 
 		for (char *rest = copy, *id; (id = text_field(&rest, ", \n"));) {
 			if (*id)
-				TRY(add_task(target, id, are_threads));
+				TRY(add_task(scope, id, are_threads));
 		}
 	}
-	if (lists->len && !target->pids.len)
+	if (lists->len && !scope->pids.len)
 		return error_usage(are_threads ? "-t needs a thread id" : "-p needs a process id");
 	return NULL;
 }
 
-static struct error *choose_users_processes(struct target *target, const char *user)
+static struct error *choose_users_processes(struct scope *scope, const char *user)
 {
 	const struct passwd *account = getpwnam(user);
 	_cleanup_vec_ pid_list pids = {};
@@ -101,21 +101,21 @@ static struct error *choose_users_processes(struct target *target, const char *u
 
 	if (!account && !parse_u64(user, &uid))
 		return error_usage("-u: there is no user '%s'", user);
-	target->by_user = true;
+	scope->by_user = true;
 	procfs_list_processes(&pids);
 	vec_for_each(pid, &pids) {
 		/* Kernel threads have no memory of their own. */
 		if (*pid != getpid() && procfs_status(*pid, "Uid") == (long)uid &&
 		    procfs_status(*pid, "VmSize") >= 0)
-			vec_push(&target->pids, *pid);
+			vec_push(&scope->pids, *pid);
 	}
-	if (!target->pids.len)
+	if (!scope->pids.len)
 		return error_remedy(error_new("the user %s has no running process", user),
 				    "To run a command as that user, give --user.");
 	return NULL;
 }
 
-static struct error *open_cgroup(struct target *target, const char *path)
+static struct error *open_cgroup(struct scope *scope, const char *path)
 {
 	_cleanup_free_ char *root = procfs_cgroup_root();
 
@@ -126,36 +126,36 @@ static struct error *open_cgroup(struct target *target, const char *path)
 					    xstrdup(path) :
 					    xasprintf("%s/%s", root, path + (*path == '/'));
 
-	target->cgroup_fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (target->cgroup_fd < 0)
+	scope->cgroup_fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (scope->cgroup_fd < 0)
 		return error_remedy(error_errno("cannot open the cgroup %s", full),
 				    "A process's cgroup is in /proc/PID/cgroup.");
 	return NULL;
 }
 
-static char *describe(const struct target *target, const struct target_options *options,
+static char *describe(const struct scope *scope, const struct scope_options *options,
 		      const char *const *command)
 {
 	buffer text = {};
 
-	if (target->kind == TARGET_COMMAND) {
+	if (scope->kind == SCOPE_COMMAND) {
 		for (; *command; command++) {
 			buffer_join(&text, " ", "");
 			buffer_put_shell_word(&text, *command);
 		}
 	} else if (options->cgroup) {
 		buffer_printf(&text, "cgroup %s", options->cgroup);
-	} else if (target->kind == TARGET_SYSTEM) {
+	} else if (scope->kind == SCOPE_SYSTEM) {
 		buffer_puts(&text, WHOLE_SYSTEM);
 	}
 	if (options->uid) {
 		buffer_printf(&text, "user %s", options->uid);
 	} else {
-		vec_for_each(id, target->tids.len ? &target->tids : &target->pids)
+		vec_for_each(id, scope->tids.len ? &scope->tids : &scope->pids)
 			buffer_printf(&text, "%s%d",
-				      text.len	       ? "," :
-				      target->tids.len ? "tid " :
-							 "pid ",
+				      text.len	      ? "," :
+				      scope->tids.len ? "tid " :
+							"pid ",
 				      *id);
 	}
 	if (options->cpus)
@@ -163,13 +163,13 @@ static char *describe(const struct target *target, const struct target_options *
 	return buffer_take(&text);
 }
 
-struct error *target_init(struct target *target, const struct target_options *options,
-			  const char *const *command)
+struct error *scope_init(struct scope *scope, const struct scope_options *options,
+			 const char *const *command)
 {
 	bool system = options->all || options->cgroup;
 
-	*target = (struct target){ .cgroup_fd = -1 };
-	if (system && target_options_name_tasks(options))
+	*scope = (struct scope){ .cgroup_fd = -1 };
+	if (system && scope_options_name_tasks(options))
 		return error_usage("-%c cannot go with -a or --cgroup", options->pids.len ? 'p' :
 									options->uid	  ? 'u' :
 											    't');
@@ -177,56 +177,56 @@ struct error *target_init(struct target *target, const struct target_options *op
 		return error_usage("give only one of -p, -t and -u");
 	if (options->user && !*command)
 		return error_usage("--user needs a command to run");
-	if (target_options_name_tasks(options))
-		target->kind = TARGET_PROCESSES;
+	if (scope_options_name_tasks(options))
+		scope->kind = SCOPE_PROCESSES;
 	else if (system || (options->cpus && !*command))
-		target->kind = TARGET_SYSTEM;
+		scope->kind = SCOPE_SYSTEM;
 	else if (!*command)
 		return error_remedy(
 			error_usage("nothing to watch"),
 			"Give a command after --, processes with -p, or the whole system with -a.");
-	TRY(choose_cpus(target, options->cpus));
-	TRY(choose_tasks(target, &options->pids, false));
-	TRY(choose_tasks(target, &options->tids, true));
+	TRY(choose_cpus(scope, options->cpus));
+	TRY(choose_tasks(scope, &options->pids, false));
+	TRY(choose_tasks(scope, &options->tids, true));
 	if (options->uid)
-		TRY(choose_users_processes(target, options->uid));
+		TRY(choose_users_processes(scope, options->uid));
 	if (options->cgroup)
-		TRY(open_cgroup(target, options->cgroup));
-	target->description = describe(target, options, command);
+		TRY(open_cgroup(scope, options->cgroup));
+	scope->description = describe(scope, options, command);
 	return NULL;
 }
 
-void target_deinit(struct target *target)
+void scope_deinit(struct scope *scope)
 {
-	vec_deinit(&target->pids);
-	vec_deinit(&target->tids);
-	closep(&target->cgroup_fd);
-	free(target->description);
+	vec_deinit(&scope->pids);
+	vec_deinit(&scope->tids);
+	closep(&scope->cgroup_fd);
+	free(scope->description);
 }
 
-bool target_includes_thread(const struct target *target, int32_t tid)
+bool scope_includes_thread(const struct scope *scope, int32_t tid)
 {
-	return !target->tids.len || has_id(&target->tids, tid);
+	return !scope->tids.len || has_id(&scope->tids, tid);
 }
 
-void target_note_refused(const struct target *target, size_t count, struct notes *notes)
+void scope_note_refused(const struct scope *scope, size_t count, struct notes *notes)
 {
 	if (count)
 		note(notes,
 		     "%zu threads of %s are privileged, so they are left out; sudo includes them",
-		     count, target->description);
+		     count, scope->description);
 }
 
-bool target_is_gone(const struct target *target)
+bool scope_is_gone(const struct scope *scope)
 {
-	if (target->kind != TARGET_PROCESSES)
+	if (scope->kind != SCOPE_PROCESSES)
 		return false;
-	vec_for_each(tid, &target->tids) {
+	vec_for_each(tid, &scope->tids) {
 		if (procfs_thread_is_running(*tid))
 			return false;
 	}
-	vec_for_each(pid, &target->pids) {
-		if (!target->tids.len && procfs_is_running(*pid))
+	vec_for_each(pid, &scope->pids) {
+		if (!scope->tids.len && procfs_is_running(*pid))
 			return false;
 	}
 	return true;

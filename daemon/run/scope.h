@@ -7,29 +7,29 @@
 #include "base/parse.h"
 #include "daemon/system/procfs.h"
 
-struct target_options {
+struct scope_options {
 	bool all;
 	word_list pids, tids;
 	const char *cpus, *cgroup, *user, *uid;
 	int64_t duration, delay;
 };
 
-extern const struct option_spec target_option_specs[];
+extern const struct option_spec scope_option_specs[];
 
 /* Whether -p, -t or -u was given. */
-static inline bool target_options_name_tasks(const struct target_options *options)
+static inline bool scope_options_name_tasks(const struct scope_options *options)
 {
 	return options->pids.len || options->tids.len || options->uid;
 }
 
-enum target_kind {
-	TARGET_COMMAND,
-	TARGET_PROCESSES,
-	TARGET_SYSTEM,
+enum scope_kind {
+	SCOPE_COMMAND,
+	SCOPE_PROCESSES,
+	SCOPE_SYSTEM,
 };
 
-struct target {
-	enum target_kind kind;
+struct scope {
+	enum scope_kind kind;
 	pid_list pids; /* for a command, its own, once it is started */
 	pid_list tids; /* with -t, the only threads of those processes that are measured */
 	bool by_user;  /* the processes are a user's, so one that may not be watched is passed over
@@ -41,14 +41,14 @@ struct target {
 };
 
 /* @command is an argument vector, which may be empty. */
-struct error *target_init(struct target *target, const struct target_options *options,
-			  const char *const *command);
-void target_deinit(struct target *target);
-bool target_includes_thread(const struct target *target, int32_t tid);
+struct error *scope_init(struct scope *scope, const struct scope_options *options,
+			 const char *const *command);
+void scope_deinit(struct scope *scope);
+bool scope_includes_thread(const struct scope *scope, int32_t tid);
 /* Notes that @count threads of a user's could not be watched, if there were any. */
-void target_note_refused(const struct target *target, size_t count, struct notes *notes);
+void scope_note_refused(const struct scope *scope, size_t count, struct notes *notes);
 /* Whether all the processes or threads that were given have exited. */
-bool target_is_gone(const struct target *target);
+bool scope_is_gone(const struct scope *scope);
 
 #define for_each_cpu(cpu, set) \
 	for (int cpu = cpu_set_next(set, 0); cpu < MAX_CPUS; cpu = cpu_set_next(set, cpu + 1))

@@ -329,12 +329,11 @@ static struct error *check_options(struct service_options *options)
 	if (options->limits.size < LEAST_MAX_SIZE)
 		return error_usage("--max-size must be at least %s",
 				   format_size(LEAST_MAX_SIZE).text);
-	if (record->output || record->target.duration || record->target.delay ||
-	    record->target.user)
+	if (record->output || record->scope.duration || record->scope.delay || record->scope.user)
 		return error_remedy(
 			error_usage("the daemon takes no -o, --duration, --delay or --user"),
 			"It writes to its --session-dir, from 'ovprof start' to 'ovprof stop'.");
-	options->record.target.all |= !target_options_name_tasks(&record->target);
+	options->record.scope.all |= !scope_options_name_tasks(&record->scope);
 	return NULL;
 }
 

@@ -20,7 +20,7 @@ struct xen_options {
 
 /* It outlives the source. */
 struct source_request {
-	const struct target *target;
+	const struct scope *scope;
 	const struct event_catalog *catalog;
 	event_list events;	    /* may be empty; the source settles them, and their rates */
 	uint64_t period, frequency; /* for events with none of their own; both may be 0 */

@@ -197,9 +197,9 @@ static bool add_frames(struct locator *l, const struct sample_record *sample)
 		return false;
 	}
 	if (sample->user.registers.size)
-		return !sample->chain_cut && add_unwound(l, &sample->user, in_user);
-	return add_user_chain(l, sample->user_chain, in_user) && !sample->chain_cut &&
-	       (!sample->chain_may_be_cut || ends_at_root(l));
+		return !sample->chain_truncated && add_unwound(l, &sample->user, in_user);
+	return add_user_chain(l, sample->user_chain, in_user) && !sample->chain_truncated &&
+	       (!sample->chain_may_be_truncated || ends_at_root(l));
 }
 
 bool locator_locate(struct locator *l, struct process *process, const struct sample_record *sample,

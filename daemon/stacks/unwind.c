@@ -15,7 +15,7 @@ enum step {
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
-	hard_stepper_destroy(take(unwinder->hard));
+	expression_stepper_destroy(take(unwinder->hard));
 }
 
 static bool load_registers(struct unwind_state *state, const struct user_state *user)
@@ -141,9 +141,9 @@ static enum step step(struct unwinder *unwinder, struct unwind_state *state,
 		if (rule->signal)
 			frame->address = state->registers.values[state->arch->pc];
 		return step_by_rule(state, rule);
-	case CFI_HARD:
-		unwinder->hard = unwinder->hard ?: hard_stepper_create();
-		if (!hard_step(unwinder->hard, state, mapping->image, frame->address, offset))
+	case CFI_EXPRESSION:
+		unwinder->hard = unwinder->hard ?: expression_stepper_create();
+		if (!expression_step(unwinder->hard, state, mapping->image, frame->address, offset))
 			return STEP_LOST;
 		return rule->signal ? STEP_INTERRUPTED : STEP_CALLED;
 	case CFI_ROOT:
@@ -167,7 +167,7 @@ bool unwind(struct unwinder *unwinder, const address_space *space, const struct 
 	uint64_t code_mask = arch_code_mask(arch, code_end | *sp);
 
 	state.stack = user->stack;
-	state.hard_reads = 0;
+	state.expression_reads = 0;
 	state.stack_address = *sp;
 	for (size_t fetched = 0; ret->len < limit;) {
 		uint64_t old_sp = *sp;

@@ -21,7 +21,7 @@ struct unwind_state {
 	struct registers registers;
 	struct cursor stack;
 	uint64_t stack_address;
-	unsigned int hard_reads; /* by libunwind */
+	unsigned int expression_reads; /* by libunwind */
 };
 
 static inline bool unwind_read(const struct unwind_state *state, uint64_t address, uint64_t *ret)
@@ -42,7 +42,7 @@ typedef VEC(struct user_frame) user_frames;
 struct unwinder {
 	const struct arch *host;
 	const struct finder *finder;
-	struct hard_stepper *hard;
+	struct expression_stepper *hard;
 };
 
 void unwinder_deinit(struct unwinder *unwinder);

@@ -51,12 +51,12 @@ static void catch_traps(void)
 			  &former_actions[i]);
 }
 
-struct hard_stepper {
+struct expression_stepper {
 	unw_addr_space_t space;
 };
 
 /* The memory that libunwind may see besides the stack: the two sections, where they were mapped. */
-struct hard_frame {
+struct expression_frame {
 	struct unwind_state *state;
 	uint64_t address;
 	struct mapped_section {
@@ -69,7 +69,7 @@ struct hard_frame {
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *ret,
 			  int need_unwind_info, void *data)
 {
-	struct hard_frame *frame = data;
+	struct expression_frame *frame = data;
 	struct cursor c = frame->header.contents;
 	uint8_t version = cursor_u8(&c), pointer_form = cursor_u8(&c);
 	uint8_t count_form = cursor_u8(&c), table_form = cursor_u8(&c);
@@ -116,10 +116,10 @@ static bool read_section(const struct mapped_section *section, uint64_t address,
 static int access_memory(unw_addr_space_t space _unused_, unw_word_t address, unw_word_t *word,
 			 int write, void *data)
 {
-	const struct hard_frame *frame = data;
+	const struct expression_frame *frame = data;
 	uint64_t value;
 
-	if (write || ++frame->state->hard_reads > MAX_READS)
+	if (write || ++frame->state->expression_reads > MAX_READS)
 		return -UNW_EINVAL;
 	if (unwind_read(frame->state, address, &value)) {
 		*word = value;
@@ -141,7 +141,7 @@ static int access_memory(unw_addr_space_t space _unused_, unw_word_t address, un
 static int access_register(unw_addr_space_t space _unused_, unw_regnum_t number, unw_word_t *word,
 			   int write, void *data)
 {
-	const struct hard_frame *frame = data;
+	const struct expression_frame *frame = data;
 	const struct registers *registers = &frame->state->registers;
 
 	if (write || number < 0 || number >= NATIVE_ARCH->nr_registers ||
@@ -163,7 +163,7 @@ static int no_dynamic_info(unw_addr_space_t space _unused_, unw_word_t *ret _unu
 	return -UNW_ENOINFO;
 }
 
-struct hard_stepper *hard_stepper_create(void)
+struct expression_stepper *expression_stepper_create(void)
 {
 	unw_accessors_t accessors = {
 		.find_proc_info = find_proc_info,
@@ -172,7 +172,7 @@ struct hard_stepper *hard_stepper_create(void)
 		.access_mem = access_memory,
 		.access_reg = access_register,
 	};
-	struct hard_stepper *stepper = new0(struct hard_stepper);
+	struct expression_stepper *stepper = new0(struct expression_stepper);
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, catch_traps);
@@ -184,7 +184,7 @@ struct hard_stepper *hard_stepper_create(void)
 	return stepper;
 }
 
-void hard_stepper_destroy(struct hard_stepper *stepper)
+void expression_stepper_destroy(struct expression_stepper *stepper)
 {
 	if (stepper)
 		unw_destroy_addr_space(stepper->space);
@@ -199,8 +199,8 @@ static struct mapped_section map_section(struct elf_file *file, const char *name
 					elf_section_cursor(file, section) };
 }
 
-static bool step(struct hard_stepper *stepper, struct unwind_state *state, struct elf_file *file,
-		 uint64_t address, uint64_t offset)
+static bool step(struct expression_stepper *stepper, struct unwind_state *state,
+		 struct elf_file *file, uint64_t address, uint64_t offset)
 {
 	const struct arch *arch = state->arch;
 	struct registers caller = {};
@@ -209,7 +209,7 @@ static bool step(struct hard_stepper *stepper, struct unwind_state *state, struc
 
 	if (arch != NATIVE_ARCH || !elf_offset_to_address(&file->segments, offset, &linked))
 		return false;
-	struct hard_frame frame = {
+	struct expression_frame frame = {
 		.state = state,
 		.address = address,
 		.header = map_section(file, ".eh_frame_hdr", address - linked),
@@ -234,8 +234,8 @@ static bool step(struct hard_stepper *stepper, struct unwind_state *state, struc
 	return (caller.known & BIT(arch->pc)) && (caller.known & BIT(arch->sp));
 }
 
-bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct image *image,
-	       uint64_t address, uint64_t offset)
+bool expression_step(struct expression_stepper *stepper, struct unwind_state *state,
+		     struct image *image, uint64_t address, uint64_t offset)
 {
 	sigjmp_buf here;
 
@@ -255,17 +255,18 @@ bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct 
 
 #else
 
-struct hard_stepper *hard_stepper_create(void)
+struct expression_stepper *expression_stepper_create(void)
 {
 	return NULL;
 }
 
-void hard_stepper_destroy(struct hard_stepper *stepper _unused_)
+void expression_stepper_destroy(struct expression_stepper *stepper _unused_)
 {
 }
 
-bool hard_step(struct hard_stepper *stepper _unused_, struct unwind_state *state _unused_,
-	       struct image *image _unused_, uint64_t address _unused_, uint64_t offset _unused_)
+bool expression_step(struct expression_stepper *stepper _unused_,
+		     struct unwind_state *state _unused_, struct image *image _unused_,
+		     uint64_t address _unused_, uint64_t offset _unused_)
 {
 	return false;
 }

@@ -8,16 +8,16 @@
 
 #include "daemon/stacks/unwind.h"
 
-struct hard_stepper;
+struct expression_stepper;
 
-struct hard_stepper *hard_stepper_create(void);
-void hard_stepper_destroy(struct hard_stepper *stepper);
+struct expression_stepper *expression_stepper_create(void);
+void expression_stepper_destroy(struct expression_stepper *stepper);
 
 /*
  * @address is the frame's, and lies at @offset in @image. Returns whether @state is now its
  * caller's.
  */
-bool hard_step(struct hard_stepper *stepper, struct unwind_state *state, struct image *image,
-	       uint64_t address, uint64_t offset);
+bool expression_step(struct expression_stepper *stepper, struct unwind_state *state,
+		     struct image *image, uint64_t address, uint64_t offset);
 
 #endif

@@ -35,9 +35,10 @@ struct sample_record {
 	 * 64-bit addresses, innermost first. The first of each is where that mode was interrupted.
 	 */
 	struct cursor kernel_chain, user_chain;
-	bool chain_cut;	       /* it reached the source's limit, or a part of it never came */
-	bool chain_may_be_cut; /* the source cannot tell, so it is whole only if it ends at a root
-				*/
+	bool chain_truncated;	     /* it reached the source's limit, or a part of it never came */
+	bool chain_may_be_truncated; /* the source cannot tell, so it is whole only if it ends at a
+				      * root
+				      */
 	/* The CPU took `address` some time before the interrupt at which the stack was read. */
 	bool precise;
 	bool skidded; /* the interrupt came in an excluded mode, so there is no address */

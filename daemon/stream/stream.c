@@ -24,7 +24,7 @@ static void swap(struct stream **a, struct stream **b)
 }
 
 /* The streams with something to give are kept at the front of the list, as a heap. */
-int64_t merge_streams(stream_list *streams, int64_t now, struct sink *sink)
+int64_t streams_drain(stream_list *streams, int64_t now, struct sink *sink)
 {
 	struct stream **heap = streams->items;
 	size_t count = 0;

@@ -24,6 +24,6 @@ typedef VEC(struct stream *) stream_list;
  * Emits every record up to @now, and returns that. As the clock was read before the rings are,
  * whatever caused a record that is emitted has been written, and is emitted first.
  */
-int64_t merge_streams(stream_list *streams, int64_t now, struct sink *sink);
+int64_t streams_drain(stream_list *streams, int64_t now, struct sink *sink);
 
 #endif

@@ -21,17 +21,17 @@ static void add_row(struct call_graph *graph, const struct row *row)
 
 	for (uint32_t stack = row->stack; stack >= STACK_FIRST;) {
 		const struct stack_node *node = stack_tree_node(&result->stacks, stack);
-		uint32_t id = table_intern(&graph->functions, { row->facts.of[FIELD_DOMAIN],
-								row->facts.of[FIELD_HOSTED],
-								row->event, node->frame });
+		uint32_t id = hash_intern(&graph->functions,
+					  { row->facts.of[FIELD_DOMAIN],
+					    row->facts.of[FIELD_HOSTED], row->event, node->frame });
 		struct graph_function *function = &graph->functions.items[id];
 
 		amount_count_once(&function->total, result, row);
 		amount_count_once(stack == row->stack ?
 					  &function->self :
-					  &table_get(&graph->calls, { id, callee })->amount,
+					  &hash_get(&graph->calls, { id, callee })->amount,
 				  result, row);
-		if (node->parent == STACK_CUT)
+		if (node->parent == STACK_TRUNCATED)
 			amount_count_once(&function->cut, result, row);
 		callee = id;
 		stack = node->parent;
@@ -103,8 +103,8 @@ void call_graph_deinit(struct call_graph *graph)
 		vec_deinit(&function->callers);
 		vec_deinit(&function->callees);
 	}
-	table_deinit(&graph->functions);
-	table_deinit(&graph->calls);
+	hash_deinit(&graph->functions);
+	hash_deinit(&graph->calls);
 	vec_deinit(&graph->shown);
 	result_deinit(&graph->result);
 }

@@ -36,8 +36,8 @@ struct graph_function {
 
 struct call_graph {
 	struct result result;
-	TABLE(struct graph_function) functions;
-	TABLE(struct call) calls;
+	HASH_TABLE(struct graph_function) functions;
+	HASH_TABLE(struct call) calls;
 	VEC(const struct graph_function *) shown; /* by event, and then the greatest total first */
 };
 

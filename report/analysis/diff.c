@@ -19,24 +19,26 @@ const char *const change_names[] = { "noise", "more", "less" };
 struct matcher {
 	struct diff *diff;
 	struct result results[SIDE_COUNT];
-	TABLE(struct {
+	HASH_TABLE(struct {
 		uint64_t key; /* a base name */
 		bool in[SIDE_COUNT], has_lines[SIDE_COUNT];
 		const char *build; /* any one */
 		bool has_other_builds;
-	}) images;
-	TABLE(struct {
+	})
+	images;
+	HASH_TABLE(struct {
 		struct facts key;
 		uint32_t row; /* plus one */
-	}) matches;
+	})
+	matches;
 };
 
 static void matcher_deinit(struct matcher *m)
 {
 	array_for_each(result, m->results)
 		result_deinit(result);
-	table_deinit(&m->images);
-	table_deinit(&m->matches);
+	hash_deinit(&m->images);
+	hash_deinit(&m->matches);
 }
 
 double diff_percent(const struct diff_row *row, double amount)
@@ -48,10 +50,10 @@ double diff_percent(const struct diff_row *row, double amount)
  */
 static uint64_t event_key(struct diff *diff, const struct event_info *info, enum side side)
 {
-	bool is_lone = true;
+	bool is_flat = true;
 
 	vec_for_each(other, &diff->sides[side]->recording->events)
-		is_lone &= streq(other->info.name, info->name);
+		is_flat &= streq(other->info.name, info->name);
 	_cleanup_free_ char *plain = starts_with(info->name, "cpu/") ?
 					     event_name_without_pmu(info->name) :
 					     xstrdup(info->name);
@@ -62,13 +64,13 @@ static uint64_t event_key(struct diff *diff, const struct event_info *info, enum
 		if (streq(other->info.name, info->name))
 			return exact;
 	}
-	return is_lone ? profile_text(diff->sides[SIDE_NEW], imprecise) : exact;
+	return is_flat ? profile_text(diff->sides[SIDE_NEW], imprecise) : exact;
 }
 
 static struct diff_event *event_named(struct diff *diff, const struct event_info *info,
 				      enum side side)
 {
-	struct diff_event *event = table_get(&diff->events, event_key(diff, info, side));
+	struct diff_event *event = hash_get(&diff->events, event_key(diff, info, side));
 
 	event->info[side] = info;
 	event->total.event = event - diff->events.items;
@@ -174,7 +176,7 @@ static bool is_lost_in_rebuild(struct matcher *m, const struct facts *facts)
 {
 	const struct profile *profile = m->diff->sides[SIDE_NEW];
 	uint64_t base = base_name(m, SIDE_NEW, facts->of[FIELD_IMAGE]);
-	const typeof(*m->images.items) *image = table_get(&m->images, base);
+	const typeof(*m->images.items) *image = hash_get(&m->images, base);
 	const char *rest = starts_with(profile_string(profile, facts->of[FIELD_SYMBOL]) ?: "",
 				       profile_string(profile, base) ?: "");
 
@@ -186,7 +188,7 @@ static bool is_lost_in_rebuild(struct matcher *m, const struct facts *facts)
 static bool has_lost_its_lines(struct matcher *m, const struct facts *facts)
 {
 	uint64_t base = base_name(m, SIDE_NEW, facts->of[FIELD_IMAGE]);
-	const typeof(*m->images.items) *image = table_get(&m->images, base);
+	const typeof(*m->images.items) *image = hash_get(&m->images, base);
 	bool lost = image->in[SIDE_OLD] && image->in[SIDE_NEW] &&
 		    image->has_lines[SIDE_OLD] != image->has_lines[SIDE_NEW];
 
@@ -205,8 +207,8 @@ static void add_builds(struct matcher *m, enum side side)
 		const struct image_info *info = &recorded->info;
 		const char *build = info->build_id ?: info->checksum;
 		typeof(m->images.items) image =
-			table_get(&m->images, profile_text(m->diff->sides[SIDE_NEW],
-							   path_basename(info->path)));
+			hash_get(&m->images,
+				 profile_text(m->diff->sides[SIDE_NEW], path_basename(info->path)));
 
 		image->build = image->build ?: build;
 		image->has_other_builds |= build && !streq(build, image->build);
@@ -233,7 +235,7 @@ static struct facts match_key(struct matcher *m, uint64_t by, struct facts *fact
 		key.of[FIELD_LINE] = base_name(m, SIDE_NEW, key.of[FIELD_LINE]);
 	if (by & BIT(FIELD_IMAGE)) {
 		const typeof(*m->images.items) *image =
-			table_get(&m->images, base_name(m, SIDE_NEW, key.of[FIELD_IMAGE]));
+			hash_get(&m->images, base_name(m, SIDE_NEW, key.of[FIELD_IMAGE]));
 
 		key.of[FIELD_IMAGE] = (image->in[SIDE_OLD] && image->in[SIDE_NEW]) ||
 						      !(by & BIT(FIELD_SYMBOL)) ?
@@ -302,7 +304,7 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 		}
 		facts.of[FIELD_EVENT] = event->key;
 		struct facts key = match_key(m, by, &facts);
-		uint32_t *known = &table_get(&m->matches, key)->row;
+		uint32_t *known = &hash_get(&m->matches, key)->row;
 
 		if (!*known) {
 			vec_push(&diff->rows, { .facts = facts, .event = event->total.event });
@@ -369,8 +371,8 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 			if (!(by & BIT(FIELD_IMAGE)))
 				continue;
 			typeof(m.images.items) image =
-				table_get(&m.images,
-					  base_name(&m, side, row->facts.of[FIELD_IMAGE]));
+				hash_get(&m.images,
+					 base_name(&m, side, row->facts.of[FIELD_IMAGE]));
 
 			image->in[side] = true;
 			image->has_lines[side] |= row->facts.of[FIELD_LINE] != NO_VALUE;
@@ -526,6 +528,6 @@ struct error *diff_build(struct diff *diff, uint64_t by)
 
 void diff_deinit(struct diff *diff)
 {
-	table_deinit(&diff->events);
+	hash_deinit(&diff->events);
 	vec_deinit(&diff->rows);
 }

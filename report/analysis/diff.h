@@ -47,7 +47,7 @@ struct diff {
 	struct profile *sides[SIDE_COUNT];
 	struct diff_options options;
 	bool of_counts; /* which are exact, and have totals only */
-	TABLE(struct diff_event) events;
+	HASH_TABLE(struct diff_event) events;
 	VEC(struct diff_row)
 	rows; /* by event, its total first, then what is significant, greatest first */
 	size_t failures;

@@ -49,7 +49,7 @@ static void list_values(struct profile *profile, const struct result *all, enum 
 			buffer *text)
 {
 	struct suggestions near = {};
-	TABLE(struct { uint64_t key; }) seen = {};
+	HASH_TABLE(struct { uint64_t key; }) seen = {};
 	_cleanup_vec_ buffer list = {};
 	char space[24];
 
@@ -61,7 +61,7 @@ static void list_values(struct profile *profile, const struct result *all, enum 
 		const char *value = field_text(&profile->strings, &row->facts, field, space);
 		size_t known = seen.len;
 
-		if (!value || table_intern(&seen, row->facts.of[field]) < known)
+		if (!value || hash_intern(&seen, row->facts.of[field]) < known)
 			continue;
 		value = field == FIELD_IMAGE ? path_basename(value) : value;
 		if (near.word && fields[field].is_text)
@@ -83,7 +83,7 @@ static void list_values(struct profile *profile, const struct result *all, enum 
 		buffer_puts(
 			text,
 			" These leave out callers and inlined functions, which only a call graph has.");
-	table_deinit(&seen);
+	hash_deinit(&seen);
 }
 
 /* Describes the first term that leaves nothing even on its own. */

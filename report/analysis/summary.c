@@ -20,16 +20,16 @@ struct error *summary_build(struct profile *profile, struct summary *ret)
 		const uint64_t *of = row->facts.of;
 		double percent = overall_percent(&ret->totals, row, row->weight);
 
-		if (of[FIELD_STACK_STATE] != STACK_IS_LONE)
+		if (of[FIELD_STACK_STATE] != STACK_IS_FLAT)
 			ret->stacks = ret->totals.samples;
-		if (of[FIELD_STACK_STATE] == STACK_IS_CUT) {
-			ret->cut_stacks += row->samples;
-			ret->cut_percent += percent;
+		if (of[FIELD_STACK_STATE] == STACK_IS_TRUNCATED) {
+			ret->truncated_stacks += row->samples;
+			ret->truncated_percent += percent;
 		}
 		if (!of[FIELD_UNNAMED] || !row->samples)
 			continue;
 		struct unnamed_share *share =
-			table_get(&ret->unnamed, { of[FIELD_IMAGE], of[FIELD_UNNAMED] });
+			hash_get(&ret->unnamed, { of[FIELD_IMAGE], of[FIELD_UNNAMED] });
 
 		share->image = share->image ?:
 				       &profile->recording->images.items[of[FIELD_IMAGE_ROW]].info;
@@ -45,7 +45,7 @@ struct error *summary_build(struct profile *profile, struct summary *ret)
 void summary_deinit(struct summary *summary)
 {
 	result_deinit(&summary->totals);
-	table_deinit(&summary->unnamed);
+	hash_deinit(&summary->unnamed);
 }
 
 bool summary_count(const struct profile *profile, const struct event_total *event,

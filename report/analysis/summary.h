@@ -20,10 +20,12 @@ struct unnamed_share {
 
 struct summary {
 	struct result totals;
-	uint64_t stacks, cut_stacks; /* samples; there are no stacks if every one is a lone frame */
-	TABLE(struct unnamed_share) unnamed; /* sorted, the greatest first, so not for lookups */
+	uint64_t stacks,
+		truncated_stacks; /* samples; there are no stacks if every one is a lone frame */
+	HASH_TABLE(struct unnamed_share)
+	unnamed; /* sorted, the greatest first, so not for lookups */
 	uint64_t unnamed_samples;
-	double cut_percent, unnamed_percent;
+	double truncated_percent, unnamed_percent;
 };
 
 struct error *summary_build(struct profile *profile, struct summary *ret);

@@ -28,11 +28,11 @@ struct annotator {
 	const struct annotate_options *options;
 	struct result result;
 	struct source_files files;
-	TABLE(struct function) functions;
+	HASH_TABLE(struct function) functions;
 
 	/* The function in hand. */
 	const struct function *function;
-	struct code code;
+	struct disassembly code;
 	struct annotation annotation;
 };
 
@@ -53,10 +53,10 @@ static void add_hit(struct annotator *a, const struct row *row)
 	const struct image_info *image = symbolizer_files(a->profile->symbolizer, frame).info;
 	const uint64_t *of = row->facts.of;
 	struct function *function =
-		table_get(&a->functions,
-			  { of[FIELD_DOMAIN], of[FIELD_IMAGE], of[FIELD_SYMBOL],
-			    profile_text(a->profile, image->build_id ?: image->checksum),
-			    named.size ? named.start - image->anchor_address : 0, named.size });
+		hash_get(&a->functions,
+			 { of[FIELD_DOMAIN], of[FIELD_IMAGE], of[FIELD_SYMBOL],
+			   profile_text(a->profile, image->build_id ?: image->checksum),
+			   named.size ? named.start - image->anchor_address : 0, named.size });
 
 	if (!function->hits.len) {
 		function->frame = frame;
@@ -312,8 +312,9 @@ static void list_source(struct annotator *a, piece_list *pieces)
 static void annotate_function(struct annotator *a, const struct function *function,
 			      annotation_fn *fn, void *data)
 {
-	_cleanup_error_ struct error *no_code =
-		code_load(a->profile->symbolizer, function->frame, &function->named, &a->code);
+	_cleanup_error_ struct error *no_code = disassembly_load(a->profile->symbolizer,
+								 function->frame, &function->named,
+								 &a->code);
 	_cleanup_vec_ piece_list pieces = {};
 	bool has_lines = false;
 
@@ -335,7 +336,7 @@ static void annotate_function(struct annotator *a, const struct function *functi
 		list_instructions(a, &pieces);
 	}
 	fn(&a->annotation, data);
-	code_deinit(&a->code);
+	disassembly_deinit(&a->code);
 	a->code.built_at = 0;
 	vec_deinit(&a->annotation.lines);
 	vec_deinit(&a->annotation.amounts);
@@ -364,7 +365,7 @@ struct error *annotate(struct profile *profile, const struct annotate_options *o
 		     profile->recording->path);
 	vec_for_each(function, &a.functions)
 		vec_deinit(&function->hits);
-	table_deinit(&a.functions);
+	hash_deinit(&a.functions);
 	source_files_deinit(&a.files);
 	result_deinit(&a.result);
 	return err;

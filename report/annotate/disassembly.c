@@ -42,7 +42,7 @@ static bool is_thumb(struct elf_file *file, uint64_t start)
 	return false;
 }
 
-static void read_bytes(struct loader *l, struct elf_file *file, struct code *ret)
+static void read_bytes(struct loader *l, struct elf_file *file, struct disassembly *ret)
 {
 	uint64_t start = l->function->start - l->slide;
 	struct elf_section *section = elf_code_section_at(file, start);
@@ -59,7 +59,7 @@ static void read_bytes(struct loader *l, struct elf_file *file, struct code *ret
 	ret->built_at = stat(file->path, &st) == 0 ? stat_time(st.st_mtim) : 0;
 }
 
-static void load_kernel(struct loader *l, struct code *ret)
+static void load_kernel(struct loader *l, struct disassembly *ret)
 {
 	_cleanup_(kernel_symbols_deinit) struct kernel_symbols kernel = {}, again = {};
 	_cleanup_free_ char *path = kernel_symbols_find(l->image.finder, &l->image.wanted, &kernel);
@@ -98,7 +98,7 @@ static bool place_in_module(struct loader *l)
 	return found == 1;
 }
 
-static void load_file(struct loader *l, struct code *ret)
+static void load_file(struct loader *l, struct disassembly *ret)
 {
 	_cleanup_elf_ struct elf_file *file =
 		finder_find(l->image.finder, &l->image.wanted, WANT_CODE, NULL);
@@ -131,8 +131,8 @@ static void name_target(const struct loader *l, struct instruction *instruction,
 	instruction->text = arena_strdup(texts, text);
 }
 
-struct error *code_load(struct symbolizer *symbolizer, struct frame frame,
-			const struct named_frame *function, struct code *ret)
+struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame,
+			       const struct named_frame *function, struct disassembly *ret)
 {
 	_cleanup_(loader_deinit) struct loader l = { symbolizer_files(symbolizer, frame), function,
 						     .slide = 0 };
@@ -160,7 +160,7 @@ struct error *code_load(struct symbolizer *symbolizer, struct frame frame,
 	return NULL;
 }
 
-void code_deinit(struct code *code)
+void disassembly_deinit(struct disassembly *code)
 {
 	vec_deinit(&code->instructions);
 	arena_deinit(&code->texts);

@@ -7,7 +7,7 @@
 #include "symbols/disassembler.h"
 
 /* A zeroed one is empty. */
-struct code {
+struct disassembly {
 	instruction_list
 		instructions; /* at the addresses that reports show, with their targets named */
 	struct arena texts;
@@ -15,8 +15,8 @@ struct code {
 };
 
 /* Says why, if there are none. @function is any frame in it. */
-struct error *code_load(struct symbolizer *symbolizer, struct frame frame,
-			const struct named_frame *function, struct code *ret);
-void code_deinit(struct code *code);
+struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame,
+			       const struct named_frame *function, struct disassembly *ret);
+void disassembly_deinit(struct disassembly *code);
 
 #endif

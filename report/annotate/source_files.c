@@ -15,7 +15,7 @@ void source_files_deinit(struct source_files *files)
 		free(file->text);
 		vec_deinit(&file->lines);
 	}
-	table_deinit(&files->known);
+	hash_deinit(&files->known);
 	string_pool_deinit(&files->paths);
 }
 
@@ -71,7 +71,7 @@ static bool search(const struct source_files *files, struct source_file *file, c
 const struct source_file *source_files_get(struct source_files *files, const char *path)
 {
 	size_t known = files->known.len;
-	struct source_file *file = table_get(&files->known, string_pool_id(&files->paths, path));
+	struct source_file *file = hash_get(&files->known, string_pool_id(&files->paths, path));
 	_cleanup_free_ char *slashed = xstrdup(path);
 
 	/* Firmware is often built on Windows. */

@@ -18,7 +18,7 @@ struct source_files {
 	const word_list *directories; /* lists of them */
 	const char *root;	      /* or NULL */
 	struct string_pool paths;
-	TABLE(struct source_file) known;
+	HASH_TABLE(struct source_file) known;
 };
 
 void source_files_deinit(struct source_files *files);

@@ -28,7 +28,7 @@ const enum field fleet_fields[FLEET_KEY_COUNT] = {
 #define ALWAYS_KNOWN (BIT(FLEET_SESSION) | BIT(FLEET_EVENT) | BIT(FLEET_DOMAIN) | BIT(FLEET_IMAGE))
 
 static const char *const stack_state_names[] = {
-	[STACK_IS_LONE] = "lone", [STACK_IS_WHOLE] = "whole", [STACK_IS_CUT] = "cut"
+	[STACK_IS_FLAT] = "lone", [STACK_IS_WHOLE] = "whole", [STACK_IS_TRUNCATED] = "cut"
 };
 
 uint32_t fleet_keys_of(uint64_t wanted)
@@ -56,7 +56,7 @@ uint64_t fleet_fact_of(struct profile *profile, enum fleet_key key, struct fleet
 	if (key == FLEET_UNNAMED)
 		return value.text ? name_lookup(unnamed_names, value.text, UNNAMED_OTHER) : NAMED;
 	if (key == FLEET_STACK_STATE)
-		return name_lookup(stack_state_names, value.text, STACK_IS_LONE);
+		return name_lookup(stack_state_names, value.text, STACK_IS_FLAT);
 	if (key == FLEET_HOSTED)
 		return value.number > 0;
 	if (fleet_key_is_text(key))

@@ -6,7 +6,7 @@
 #include "store/fleet/read.h"
 
 typedef VEC(struct fleet_value) value_list;
-typedef TABLE(struct {
+typedef HASH_TABLE(struct {
 	uint64_t key;
 	uint32_t position;
 }) name_index;
@@ -19,12 +19,13 @@ struct asker {
 	uint64_t by;
 	uint64_t judged_here; /* fields of the filter that the server could not be told */
 	name_index events, images;
-	TABLE(struct {
+	HASH_TABLE(struct {
 		struct {
 			struct facts facts;
 			uint64_t stack;
 		} key;
-	}) rows;
+	})
+	rows;
 
 	/* For the column whose values are being judged. */
 	enum fleet_key key;
@@ -34,9 +35,9 @@ struct asker {
 static void asker_deinit(struct asker *a)
 {
 	fleet_question_deinit(&a->question);
-	table_deinit(&a->events);
-	table_deinit(&a->images);
-	table_deinit(&a->rows);
+	hash_deinit(&a->events);
+	hash_deinit(&a->images);
+	hash_deinit(&a->rows);
 	array_for_each(list, a->values)
 		vec_deinit(list);
 }
@@ -131,17 +132,17 @@ static void index_catalogue(struct asker *a)
 	vec_for_each(event, &r->events) {
 		_cleanup_free_ char *stored = event_name_on_pmu(event->info.name, event->info.pmu);
 
-		table_get(&a->events, profile_text(p, stored))->position = event - r->events.items;
+		hash_get(&a->events, profile_text(p, stored))->position = event - r->events.items;
 	}
 	vec_for_each(image, &r->images)
-		table_get(&a->images, profile_text(p, image->info.path))->position =
+		hash_get(&a->images, profile_text(p, image->info.path))->position =
 			image - r->images.items;
 }
 
 static uint32_t stack_of(struct asker *a, const struct fleet_row *row, bool cut)
 {
 	struct stack_tree *tree = &a->result->stacks;
-	uint32_t stack = cut ? STACK_CUT : STACK_WHOLE;
+	uint32_t stack = cut ? STACK_TRUNCATED : STACK_WHOLE;
 
 	vec_for_each(frame, &row->stack) {
 		uint64_t image = profile_text(a->profile, frame->image);
@@ -158,7 +159,7 @@ static uint32_t stack_of(struct asker *a, const struct fleet_row *row, bool cut)
 static void add_row(struct asker *a, const struct fleet_row *row, const struct facts *facts,
 		    uint32_t stack, bool unnamed)
 {
-	uint32_t position = table_intern(&a->rows, { *facts, stack });
+	uint32_t position = hash_intern(&a->rows, { *facts, stack });
 
 	if (position == a->result->rows.len)
 		vec_push(&a->result->rows, { .facts = *facts, .stack = stack });
@@ -180,8 +181,8 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 		if (a->question.keys & BIT(key))
 			all.of[fleet_fields[key]] = fleet_fact_of(p, key, row->keys[key]);
 	}
-	const typeof(*a->events.items) *event = table_find(&a->events, all.of[FIELD_EVENT]),
-				       *image = table_find(&a->images, all.of[FIELD_IMAGE]);
+	const typeof(*a->events.items) *event = hash_find(&a->events, all.of[FIELD_EVENT]),
+				       *image = hash_find(&a->images, all.of[FIELD_IMAGE]);
 
 	if (!event || (!image && (a->by & BIT(FIELD_IMAGE_ROW))))
 		return error_remedy(error_new("%s changed while it was being read",
@@ -193,7 +194,7 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 	all.of[FIELD_PMU] = profile_text(p, info->pmu);
 	if (!filter_passes(&p->filter, &p->strings, &all, a->judged_here & ~a->query->ignored))
 		return NULL;
-	table_get(&a->result->events, all.of[FIELD_EVENT])->selected = true;
+	hash_get(&a->result->events, all.of[FIELD_EVENT])->selected = true;
 	all.of[FIELD_IMAGE_ROW] = image ? image->position : 0;
 	all.of[FIELD_TIME] = (row->time - p->recording->start_time) / NS_PER_MS;
 	for_each_field(field, a->by)
@@ -201,7 +202,7 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 	query_mark_hosted(p, a->query, &facts);
 
 	uint32_t stack = a->query->by_stack ?
-				 stack_of(a, row, all.of[FIELD_STACK_STATE] == STACK_IS_CUT) :
+				 stack_of(a, row, all.of[FIELD_STACK_STATE] == STACK_IS_TRUNCATED) :
 				 0;
 
 	if (a->query->each) {

@@ -21,14 +21,15 @@ struct cost {
 struct costs {
 	struct profile *profile;
 	const struct result *result;
-	TABLE(struct {
+	HASH_TABLE(struct {
 		struct {
 			uint32_t domain, hosted, site;
 		} key;
 		bool named;	 /* its name has been written once */
 		size_t last_row; /* that has it, plus one */
-	}) functions;
-	TABLE(struct cost) list;
+	})
+	functions;
+	HASH_TABLE(struct cost) list;
 	VEC(uint32_t) path; /* of the row in hand, from the leaf */
 };
 
@@ -44,16 +45,15 @@ static void add_row(struct costs *c, const struct row *row)
 	for (c->path.len = 0; stack >= STACK_FIRST;
 	     stack = stack_tree_node(&c->result->stacks, stack)->parent)
 		vec_push(&c->path,
-			 table_intern(&c->functions,
-				      { row->facts.of[FIELD_DOMAIN], row->facts.of[FIELD_HOSTED],
-					stack_tree_node(&c->result->stacks, stack)->frame }));
-	if (stack == STACK_CUT)
+			 hash_intern(&c->functions,
+				     { row->facts.of[FIELD_DOMAIN], row->facts.of[FIELD_HOSTED],
+				       stack_tree_node(&c->result->stacks, stack)->frame }));
+	if (stack == STACK_TRUNCATED)
 		vec_push(&c->path,
-			 table_intern(&c->functions, { row->facts.of[FIELD_DOMAIN], 0, CUT }));
+			 hash_intern(&c->functions, { row->facts.of[FIELD_DOMAIN], 0, CUT }));
 	for (size_t i = c->path.len; i--;) {
 		uint32_t caller = c->path.items[i], callee = i ? c->path.items[i - 1] : ITSELF;
-		struct amount *amount =
-			&table_get(&c->list, { caller, callee, row->event })->amount;
+		struct amount *amount = &hash_get(&c->list, { caller, callee, row->event })->amount;
 
 		c->functions.items[caller].last_row = number;
 		if (!i || c->functions.items[callee].last_row != number)
@@ -171,8 +171,8 @@ static struct error *export_callgrind(struct profile *profile, FILE *out)
 			fputs("calls=1 0\n", out);
 		}
 	}
-	table_deinit(&c.functions);
-	table_deinit(&c.list);
+	hash_deinit(&c.functions);
+	hash_deinit(&c.list);
 	vec_deinit(&c.path);
 	return NULL;
 }

@@ -132,7 +132,7 @@ static void print_summary(const struct view *view, const struct summary *summary
 	put_fact(out, "complete", NULL, view->profile->recording->complete,
 		 profile_state(view->profile));
 	put_fact(out, "stacks", NULL, summary->stacks, NULL);
-	put_fact(out, "cut_stacks", NULL, summary->cut_stacks, NULL);
+	put_fact(out, "cut_stacks", NULL, summary->truncated_stacks, NULL);
 	vec_for_each(event, &summary->totals.events) {
 		struct count_sum count;
 

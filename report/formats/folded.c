@@ -81,7 +81,7 @@ static struct error *export_folded(struct profile *profile, FILE *out)
 
 		for (; stack >= STACK_FIRST; stack = stack_tree_node(&result.stacks, stack)->parent)
 			vec_push(&sites, stack_tree_node(&result.stacks, stack)->frame);
-		fprintf(out, "%s%s", process, stack == STACK_CUT ? ";[cut]" : "");
+		fprintf(out, "%s%s", process, stack == STACK_TRUNCATED ? ";[cut]" : "");
 		while (sites.len) {
 			putc_unlocked(';', out);
 			fputs_unlocked(labels.items[sites.items[--sites.len]], out);

@@ -35,49 +35,52 @@ struct page {
 	struct profile *profile;
 	struct time_range window;
 	int64_t bucket_time;
-	TABLE(struct { uint64_t key; }) kernel_images;
-	TABLE(struct {
+	HASH_TABLE(struct { uint64_t key; }) kernel_images;
+	HASH_TABLE(struct {
 		struct {
 			uint64_t domain, process, mode, cpu;
 		} key;
 		uint32_t root; /* a node, plus one */
 		enum kind kind;
-	}) contexts;
-	TABLE(struct {
+	})
+	contexts;
+	HASH_TABLE(struct {
 		struct {
 			uint64_t name, image, kind;
 		} key;
-	}) functions;
+	})
+	functions;
 	/* The one tree: a root for each process, and its stacks below that. Parents come first. */
-	TABLE(struct { struct stack_node key; }) nodes;
-	TABLE(struct {
+	HASH_TABLE(struct { struct stack_node key; }) nodes;
+	HASH_TABLE(struct {
 		struct {
 			uint32_t root, kind, stack;
 		} key;
 		uint32_t node;
-	}) paths;
+	})
+	paths;
 	VEC(uint32_t) pending;
-	TABLE(struct page_cell) cells;
+	HASH_TABLE(struct page_cell) cells;
 };
 
 static void page_deinit(struct page *p)
 {
-	table_deinit(&p->kernel_images);
-	table_deinit(&p->contexts);
-	table_deinit(&p->functions);
-	table_deinit(&p->nodes);
-	table_deinit(&p->paths);
+	hash_deinit(&p->kernel_images);
+	hash_deinit(&p->contexts);
+	hash_deinit(&p->functions);
+	hash_deinit(&p->nodes);
+	hash_deinit(&p->paths);
 	vec_deinit(&p->pending);
-	table_deinit(&p->cells);
+	hash_deinit(&p->cells);
 }
 
 static uint32_t add_node(struct page *p, uint32_t parent, const char *name, uint64_t image,
 			 enum kind kind)
 {
 	uint32_t function =
-		table_intern(&p->functions, { profile_text(p->profile, name), image, kind });
+		hash_intern(&p->functions, { profile_text(p->profile, name), image, kind });
 
-	return table_intern(&p->nodes, { parent, function }) + 1;
+	return hash_intern(&p->nodes, { parent, function }) + 1;
 }
 
 static enum kind kind_of(const struct page *p, const struct facts *facts)
@@ -97,8 +100,8 @@ static enum kind kind_of(const struct page *p, const struct facts *facts)
 static uint32_t context_of(struct page *p, const struct facts *facts)
 {
 	const uint64_t *of = facts->of;
-	uint32_t id = table_intern(&p->contexts, { of[FIELD_DOMAIN], of[FIELD_PROCESS],
-						   of[FIELD_MODE], of[FIELD_CPU] });
+	uint32_t id = hash_intern(&p->contexts, { of[FIELD_DOMAIN], of[FIELD_PROCESS],
+						  of[FIELD_MODE], of[FIELD_CPU] });
 
 	if (!p->contexts.items[id].root) {
 		_cleanup_free_ char *name = export_root_name(p->profile, facts);
@@ -116,22 +119,22 @@ static uint32_t node_of(struct page *p, const struct stack_tree *tree, uint32_t 
 	_cleanup_vec_ buffer label = {};
 	uint32_t node = 0;
 
-	for (; stack >= STACK_FIRST && !(node = table_get(&p->paths, { root, kind, stack })->node);
+	for (; stack >= STACK_FIRST && !(node = hash_get(&p->paths, { root, kind, stack })->node);
 	     stack = stack_tree_node(tree, stack)->parent)
 		vec_push(&p->pending, stack);
 	if (!node)
-		node = stack == STACK_CUT ? add_node(p, root, "[cut]", NO_VALUE, KIND_ROOT) : root;
+		node = stack == STACK_TRUNCATED ? add_node(p, root, "[cut]", NO_VALUE, KIND_ROOT) :
+						  root;
 	while (p->pending.len) {
 		stack = p->pending.items[--p->pending.len];
 		const struct site *site = &tree->sites.items[stack_tree_node(tree, stack)->frame];
-		bool in_kernel = kind == KIND_USER &&
-				 table_find(&p->kernel_images, site->key.image);
+		bool in_kernel = kind == KIND_USER && hash_find(&p->kernel_images, site->key.image);
 
 		label.len = 0;
 		site_label(p->profile, site, &label);
 		node = add_node(p, node, buffer_string(&label), site->key.image,
 				in_kernel ? KIND_KERNEL : kind);
-		table_get(&p->paths, { root, kind, stack })->node = node;
+		hash_get(&p->paths, { root, kind, stack })->node = node;
 	}
 	return node;
 }
@@ -147,13 +150,13 @@ static void add_sample(const struct result *result, const struct visit *visit, v
 		node_of(p, &result->stacks, p->contexts.items[context].root,
 			p->contexts.items[context].kind, visit->stack)
 	};
-	struct page_cell *cell = table_get(&p->cells, key);
+	struct page_cell *cell = hash_get(&p->cells, key);
 
 	cell->samples += visit->count;
 	cell->weight += sample->weight;
 	for (unsigned int i = 0; i < sample->nr_readings; i++) {
 		key.event = visit->readings[i].event;
-		table_get(&p->cells, key)->weight += visit->readings[i].value;
+		hash_get(&p->cells, key)->weight += visit->readings[i].value;
 	}
 }
 
@@ -184,7 +187,7 @@ static void put_numbers(const struct page *p, const struct result *result, FILE 
 
 	vec_for_each(event, &r->events)
 		vec_push(&events,
-			 table_find(&result->events, profile_text(p->profile, event->info.name)) -
+			 hash_find(&result->events, profile_text(p->profile, event->info.name)) -
 				 result->events.items);
 	put_column(&columns, &p->nodes, node,
 		   node->key.parent ? node - p->nodes.items + 1 - node->key.parent : 0);
@@ -279,7 +282,7 @@ static struct error *export_html(struct profile *profile, FILE *out)
 
 	vec_for_each(image, &r->images) {
 		if (image_is_in_kernel(&image->info))
-			table_get(&p.kernel_images, profile_text(profile, image->info.path));
+			hash_get(&p.kernel_images, profile_text(profile, image->info.path));
 	}
 	TRY(query_run(profile,
 		      &(struct query){ .by = PAGE_FIELDS,

@@ -215,8 +215,8 @@ static void print_summary(const struct view *view, const struct summary *summary
 	json_string(&json, "uuid", r->uuid);
 	json_optional(&json, "format", r->version);
 	json_uint(&json, "stacks", summary->stacks);
-	json_uint(&json, "cut_stacks", summary->cut_stacks);
-	json_double(&json, "cut_percent", summary->cut_percent, 4);
+	json_uint(&json, "cut_stacks", summary->truncated_stacks);
+	json_double(&json, "cut_percent", summary->truncated_percent, 4);
 	put_runs(&json, r);
 	put_events(&json, view->profile, &summary->totals);
 	put_unnamed(&json, summary);

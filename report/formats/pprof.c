@@ -55,7 +55,7 @@ struct encoder {
 	const struct result *result;
 	struct string_pool strings; /* its ids are pprof's, where 0 is the empty string */
 	buffer out, message, inner;
-	TABLE(struct { uint64_t key; }) images;
+	HASH_TABLE(struct { uint64_t key; }) images;
 };
 
 static void put_number(buffer *b, unsigned int field, uint64_t value)
@@ -139,7 +139,7 @@ static void put_code(struct encoder *e)
 		label.len = 0;
 		site_label(e->profile, site, &label);
 		put_location(e, site - tree->sites.items + 1, buffer_string(&label),
-			     table_intern(&e->images, site->key.image) + 1);
+			     hash_intern(&e->images, site->key.image) + 1);
 	}
 	put_location(e, tree->sites.len + 1, "[cut]", 0);
 	/* pprof takes the first for the main program, which is not the kernel. */
@@ -157,7 +157,7 @@ static void put_sample(struct encoder *e, const struct row *row)
 
 	for (; stack >= STACK_FIRST; stack = stack_tree_node(tree, stack)->parent)
 		buffer_varint(&e->inner, stack_tree_node(tree, stack)->frame + 1);
-	if (stack == STACK_CUT)
+	if (stack == STACK_TRUNCATED)
 		buffer_varint(&e->inner, tree->sites.len + 1);
 	put_message(&e->message, SAMPLE_LOCATIONS, &e->inner);
 	for (uint32_t i = 0; i < e->result->events.len; i++) {
@@ -205,7 +205,7 @@ static struct error *export_pprof(struct profile *profile, FILE *out)
 	pack_gzip(buffer_cursor(&e.out), &packed);
 	fwrite(packed.items, 1, packed.len, out);
 	string_pool_deinit(&e.strings);
-	table_deinit(&e.images);
+	hash_deinit(&e.images);
 	vec_deinit(&e.out);
 	vec_deinit(&e.message);
 	vec_deinit(&e.inner);

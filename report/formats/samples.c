@@ -25,7 +25,7 @@ static void put_stack(struct exporter *e, const struct stack_tree *tree, uint32_
 		json_close(&e->json, '}');
 	}
 	json_close(&e->json, ']');
-	json_bool(&e->json, "cut", stack == STACK_CUT);
+	json_bool(&e->json, "cut", stack == STACK_TRUNCATED);
 }
 
 static void put_sample(const struct result *result, const struct visit *visit, void *data)

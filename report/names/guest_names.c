@@ -53,7 +53,7 @@ struct observer {
 	struct scan scan;
 	const struct recording *recording;
 	const struct recorded_image *image;
-	struct slide_search *search;
+	struct kaslr_search *search;
 	size_t frames;
 };
 
@@ -72,12 +72,12 @@ static void observe_frames(struct scan *scan, const struct segment *segment,
 		const struct frame *frame = &segment->dictionary.frames.items[o->frames];
 
 		if (&r->images.items[r->functions.items[frame->function].image] == o->image)
-			slide_search_observe(o->search, frame->address);
+			kaslr_search_observe(o->search, frame->address);
 	}
 }
 
 struct error *guest_observe_all(struct recording *r, const struct recorded_image *image,
-				struct slide_search *search)
+				struct kaslr_search *search)
 {
 	struct observer observer = { { INT64_MIN, INT64_MAX, .begin_segment = begin_segment,
 				       .chunk = observe_frames },

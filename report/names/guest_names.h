@@ -19,6 +19,6 @@ struct error *guest_images_check(const struct recording *r, const struct finder 
 
 /* Weighs every address that was sampled in @image. */
 struct error *guest_observe_all(struct recording *r, const struct recorded_image *image,
-				struct slide_search *search);
+				struct kaslr_search *search);
 
 #endif

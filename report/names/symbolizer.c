@@ -19,11 +19,11 @@ struct image_state {
 	bool overrules; /* the new names are proven, so they replace even saved ones */
 	struct elf_file *binary;
 	struct symtab symtab;	   /* new names, if there are any */
-	struct slide_search proof; /* for a guest, what vouches for each of those */
+	struct kaslr_search proof; /* for a guest, what vouches for each of those */
 	struct symtab saved; /* or else those that another image has, at their run-time addresses */
 	uint64_t slide;
 	struct debug_info *debug;
-	TABLE(struct module_function) module_functions;
+	HASH_TABLE(struct module_function) module_functions;
 };
 
 struct symbolizer {
@@ -126,16 +126,16 @@ static struct error *prove_guest_kernel(struct symbolizer *s, struct image_state
 {
 	const struct recorded_image *recorded = &s->recording->images.items[image - s->images];
 	const struct domain_info *guest = &s->recording->domains.items[recorded->domain].info;
-	_cleanup_(slide_search_deinit) struct slide_search search = {};
+	_cleanup_(kaslr_search_deinit) struct kaslr_search search = {};
 	_cleanup_(guest_kernel_putp) struct guest_kernel *kernel = NULL;
 
 	*wrong_ret = true;
 	TRY(guest_kernel_load(path, &kernel));
 	TRY(guest_observe_all(s->recording, recorded, &search));
-	slide_search_offer(&search, kernel, !guest->generation);
-	*wrong_ret = slide_search_has_failed(&search);
-	if (!slide_search_settle(&search))
-		return slide_search_explain(&search, kernel, guest->name);
+	kaslr_search_offer(&search, kernel, !guest->generation);
+	*wrong_ret = kaslr_search_has_failed(&search);
+	if (!kaslr_search_settle(&search))
+		return kaslr_search_explain(&search, kernel, guest->name);
 	if (!kernel->starts)
 		note(s->notes,
 		     "%s can be checked against %s only by its bounds: its names are taken on trust",
@@ -148,7 +148,7 @@ static struct error *prove_guest_kernel(struct symbolizer *s, struct image_state
 	image->info.symbol_file = path;
 	image->slide = search.guesses.items->slide;
 	image->proof = search;
-	search = (struct slide_search){};
+	search = (struct kaslr_search){};
 	s->renames = true;
 	return NULL;
 }
@@ -315,9 +315,9 @@ void symbolizer_destroy(struct symbolizer *s)
 		elf_file_close(image->binary);
 		symtab_deinit(&image->symtab);
 		symtab_deinit(&image->saved);
-		slide_search_deinit(&image->proof);
+		kaslr_search_deinit(&image->proof);
 		debug_info_close(image->debug);
-		table_deinit(&image->module_functions);
+		hash_deinit(&image->module_functions);
 	}
 	free(s->images);
 	debuginfod_destroy(s->finder.debuginfod);
@@ -417,7 +417,7 @@ struct named_frame symbolizer_name(struct symbolizer *s, struct frame frame)
 	if (saved)
 		named = (struct named_frame){ saved->name, NAMED, frame.address, saved->start,
 					      saved->size };
-	if (image->proof.settled && slide_search_covers(&image->proof, frame.address))
+	if (image->proof.settled && kaslr_search_covers(&image->proof, frame.address))
 		return name_by(s, named, &image->proof.guesses.items->kernel->symbols.symtab,
 			       image);
 	if (!symbolizer_renames(s) || !image->symtab.symbols.len ||
@@ -438,15 +438,14 @@ static void index_module(struct symbolizer *s, struct image_state *image, struct
 	vec_for_each(symbol, &symtab.symbols) {
 		size_t known = image->module_functions.len;
 		struct module_function *function =
-			table_get(&image->module_functions,
-				  string_pool_id(&s->names, symbol->name));
+			hash_get(&image->module_functions, string_pool_id(&s->names, symbol->name));
 
 		function->start = image->module_functions.len > known ? symbol->start : AMBIGUOUS;
 	}
 	symtab_deinit(&symtab);
 }
 
-static bool find_kernel_slide(const struct image_info *info, struct elf_file *file, uint64_t *ret)
+static bool find_kaslr_offset(const struct image_info *info, struct elf_file *file, uint64_t *ret)
 {
 	struct elf_symbol_table table;
 	GElf_Sym sym;
@@ -474,7 +473,7 @@ static void find_dwarf(struct symbolizer *s, struct image_state *image)
 		finder_find(&s->finder, &wanted, WANT_DWARF, s->notes);
 
 	if (!file || (info->kind == IMAGE_FILE && !image->binary) ||
-	    (info->kind == IMAGE_KERNEL && !find_kernel_slide(info, file, &image->slide)))
+	    (info->kind == IMAGE_KERNEL && !find_kaslr_offset(info, file, &image->slide)))
 		return;
 	if (info->kind == IMAGE_MODULE)
 		index_module(s, image, file);
@@ -492,8 +491,7 @@ static bool address_in_debug_file(struct symbolizer *s, struct frame frame, uint
 	if (image->info.kind != IMAGE_MODULE || !function->info.name)
 		return image->info.kind != IMAGE_MODULE || image->symtab.symbols.len;
 	const struct module_function *known =
-		table_find(&image->module_functions,
-			   string_pool_id(&s->names, function->info.name));
+		hash_find(&image->module_functions, string_pool_id(&s->names, function->info.name));
 
 	*ret = known ? known->start + (frame.address - function->info.start) : 0;
 	return known && known->start != AMBIGUOUS;

@@ -42,9 +42,9 @@ enum field {
 };
 
 enum stack_state {
-	STACK_IS_LONE, /* one frame */
+	STACK_IS_FLAT, /* one frame */
 	STACK_IS_WHOLE,
-	STACK_IS_CUT,
+	STACK_IS_TRUNCATED,
 };
 
 /* The fields from @first to @last, as a mask. */

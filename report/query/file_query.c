@@ -54,8 +54,8 @@ struct engine {
 	struct result *result;
 	uint64_t by, filtered;
 	bool filters_time;
-	TABLE(struct group) groups;
-	TABLE(struct cell) cells;
+	HASH_TABLE(struct group) groups;
+	HASH_TABLE(struct cell) cells;
 	verdicts events, cpus, functions, contexts, frames;
 	VEC(uint8_t) stack_states;
 	VEC(uint64_t) image_paths;    /* as texts, or 0 */
@@ -81,7 +81,7 @@ static struct verdict judge(struct engine *e, enum part part, const struct facts
 		verdict.lacking |= facts->of[field] == NO_VALUE ? BIT(field) : 0;
 	for_each_field(field, e->by & part_fields[part])
 		kept.of[count++] = facts->of[field];
-	verdict.group = table_intern(&e->groups, kept);
+	verdict.group = hash_intern(&e->groups, kept);
 	return verdict;
 }
 
@@ -139,7 +139,7 @@ static struct verdict judge_frame(struct engine *e, struct frame frame)
 	facts.of[FIELD_ADDRESS] = named.address;
 	if (e->by & BIT(FIELD_FRAME))
 		facts.of[FIELD_FRAME] =
-			table_intern(&e->result->frames, { frame.address, frame.function });
+			hash_intern(&e->result->frames, { frame.address, frame.function });
 	facts.of[FIELD_UNNAMED] = named.unnamed;
 	facts.of[FIELD_IMAGE_ROW] = image;
 	struct verdict verdict = judge(e, PART_FRAME, &facts);
@@ -170,7 +170,7 @@ _inline_ bool combine(struct engine *e, const struct verdict *parts, uint64_t sa
 _inline_ void add(struct engine *e, const struct cell_key *key, uint64_t samples, uint64_t weight,
 		  bool unnamed)
 {
-	struct cell *cell = table_get(&e->cells, *key);
+	struct cell *cell = hash_get(&e->cells, *key);
 
 	cell->samples += samples;
 	cell->weight += weight;
@@ -242,7 +242,7 @@ static void catch_up(struct engine *e, const struct segment *segment)
 	vec_extend_to(&e->frames, d->frames.len);
 	while ((e->by & BIT(FIELD_STACK_STATE)) && e->stack_states.len < d->nodes.len) {
 		uint32_t parent = d->nodes.items[e->stack_states.len].parent;
-		uint8_t state = parent == STACK_CUT ? STACK_IS_CUT : STACK_IS_LONE;
+		uint8_t state = parent == STACK_TRUNCATED ? STACK_IS_TRUNCATED : STACK_IS_FLAT;
 
 		if (parent >= STACK_FIRST)
 			state = MAX(e->stack_states.items[parent - STACK_FIRST], STACK_IS_WHOLE);
@@ -374,8 +374,8 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 	vec_for_each(cell, &e.cells)
 		vec_push(&ret->rows, { facts_of(&e, &cell->key), 0, cell->key.stack, cell->samples,
 				       cell->weight, cell->squares, cell->unnamed_weight });
-	table_deinit(&e.groups);
-	table_deinit(&e.cells);
+	hash_deinit(&e.groups);
+	hash_deinit(&e.cells);
 	vec_deinit(&e.events);
 	vec_deinit(&e.cpus);
 	vec_deinit(&e.functions);

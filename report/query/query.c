@@ -29,7 +29,7 @@ static void list_events(struct profile *p, const struct query *query, struct res
 
 	vec_for_each(event, &p->recording->events) {
 		struct facts facts = query_event_facts(p, event);
-		struct event_total *total = table_get(&ret->events, facts.of[FIELD_EVENT]);
+		struct event_total *total = hash_get(&ret->events, facts.of[FIELD_EVENT]);
 		bool passes = filter_passes(&p->filter, &p->strings, &facts, filtered);
 
 		total->info = passes || !total->selected ? &event->info : total->info;
@@ -77,7 +77,7 @@ static int compare_rows(const void *a, const void *b, void *data)
 static void sum_and_sort(struct ordering how, struct result *result)
 {
 	vec_for_each(row, &result->rows) {
-		row->event = table_intern(&result->events, row->facts.of[FIELD_EVENT]);
+		row->event = hash_intern(&result->events, row->facts.of[FIELD_EVENT]);
 		result->events.items[row->event].samples += row->samples;
 		result->events.items[row->event].weight += row->weight;
 		result->events.items[row->event].squares += row->squares;
@@ -113,16 +113,16 @@ double result_percent_of_all(struct profile *profile, const struct result *resul
 			     &(struct query){ .ignored = UINT64_MAX, .ignores_time = true }, &all)))
 		return NAN;
 	vec_for_each(event, &result->events)
-		samples += weighted_samples(table_get(&all.events, event->key), event->weight);
+		samples += weighted_samples(hash_get(&all.events, event->key), event->weight);
 	return all.samples ? 100 * samples / (double)all.samples : 0;
 }
 
 void result_deinit(struct result *result)
 {
 	vec_deinit(&result->rows);
-	table_deinit(&result->events);
+	hash_deinit(&result->events);
 	stack_tree_deinit(&result->stacks);
-	table_deinit(&result->frames);
+	hash_deinit(&result->frames);
 }
 
 struct interval row_interval(const struct result *result, const struct row *row)

@@ -51,18 +51,19 @@ struct event_total {
 struct result {
 	VEC(struct row)
 	rows; /* by event, by time if that is a field, and then the heaviest first */
-	TABLE(struct event_total) events;
+	HASH_TABLE(struct event_total) events;
 	uint64_t samples;
 	bool is_wider; /* than the filter, some of whose terms were ignored */
 
 	uint64_t lacking[FIELD_COUNT]; /* samples that have no value for a field that is filtered on
 					*/
 	struct stack_tree stacks;
-	TABLE(struct {
+	HASH_TABLE(struct {
 		struct {
 			uint64_t address, function;
 		} key;
-	}) frames;
+	})
+	frames;
 };
 
 /* The frame that a value of FIELD_FRAME stands for. */

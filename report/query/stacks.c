@@ -5,8 +5,8 @@
 
 void stack_tree_deinit(struct stack_tree *tree)
 {
-	table_deinit(&tree->sites);
-	table_deinit(&tree->nodes);
+	hash_deinit(&tree->sites);
+	hash_deinit(&tree->nodes);
 	vec_deinit(&tree->stacks);
 	vec_deinit(&tree->frames);
 	vec_deinit(&tree->frame_sites);
@@ -21,7 +21,7 @@ void stack_tree_begin_segment(struct stack_tree *tree)
 uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
 {
 	size_t known = tree->sites.len;
-	uint32_t id = table_intern(&tree->sites, { image, symbol });
+	uint32_t id = hash_intern(&tree->sites, { image, symbol });
 	struct site *site = &tree->sites.items[id];
 
 	site->inlined_only = inlined && (id == known || site->inlined_only);

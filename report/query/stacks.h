@@ -20,8 +20,8 @@ struct site {
  */
 struct stack_tree {
 	bool has_callers; /* other than the functions that inlined code is within */
-	TABLE(struct site) sites;
-	TABLE(struct { struct stack_node key; }) nodes;
+	HASH_TABLE(struct site) sites;
+	HASH_TABLE(struct { struct stack_node key; }) nodes;
 
 	/*
 	 * For the segment in hand, each plus one: its stacks' ids here, and its frames' first site.
@@ -42,7 +42,7 @@ uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbo
 
 static inline uint32_t stack_tree_extend(struct stack_tree *tree, uint32_t stack, uint32_t site)
 {
-	return STACK_FIRST + table_intern(&tree->nodes, { stack, site });
+	return STACK_FIRST + hash_intern(&tree->nodes, { stack, site });
 }
 
 static inline const struct stack_node *stack_tree_node(const struct stack_tree *tree,

@@ -97,7 +97,7 @@ static void load_run(struct loader *l, struct cursor *c)
 	run.host = kept_text(r, c);
 	run.session = kept_text(r, c) ?: "";
 	int64_t first = time_of(c), last = time_of(c);
-	uint32_t id = table_intern(&r->runs, run_key(l, run.host, run.session));
+	uint32_t id = hash_intern(&r->runs, run_key(l, run.host, run.session));
 
 	run.start_time = MAX(first, r->start_time);
 	run.end_time = MAX(MIN(last, r->end_time), run.start_time);
@@ -114,7 +114,7 @@ static void load_event(struct loader *l, struct cursor *c)
 {
 	struct recording *r = l->r;
 	const char *host = row_text(c), *session = row_text(c);
-	const struct recorded_run *run = table_find(&r->runs, run_key(l, host, session ?: ""));
+	const struct recorded_run *run = hash_find(&r->runs, run_key(l, host, session ?: ""));
 	struct recorded_event event = { (int64_t)r->events.len, .run = 0 };
 
 	event.info.name = kept_text(r, c) ?: "";
@@ -125,13 +125,13 @@ static void load_event(struct loader *l, struct cursor *c)
 	event.info.unit_mask = (int64_t)cursor_u64(c);
 	if (run) {
 		event.run = run - r->runs.items;
-		*table_get(&r->events, event.key) = event;
+		*hash_get(&r->events, event.key) = event;
 	}
 }
 
 static void load_domain(struct loader *l, struct cursor *c)
 {
-	struct domain_info *info = &table_get(&l->r->domains, (int64_t)l->r->domains.len)->info;
+	struct domain_info *info = &hash_get(&l->r->domains, (int64_t)l->r->domains.len)->info;
 
 	info->name = kept_text(l->r, c) ?: "";
 	info->kind = kept_text(l->r, c) ?: "";
@@ -140,7 +140,7 @@ static void load_domain(struct loader *l, struct cursor *c)
 
 static void load_image(struct loader *l, struct cursor *c)
 {
-	struct recorded_image *image = table_get(&l->r->images, (int64_t)l->r->images.len);
+	struct recorded_image *image = hash_get(&l->r->images, (int64_t)l->r->images.len);
 
 	image->domain = UNKNOWN;
 	image->info.path = kept_text(l->r, c) ?: "";

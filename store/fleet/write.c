@@ -34,11 +34,10 @@ struct fleet_writer {
 	struct http *http;
 	const char *host, *labels;
 	struct string_pool strings;
-	TABLE(struct part) parts;
+	HASH_TABLE(struct part) parts;
 	const char *asked_of; /* the recording whose parts on the server are known */
-	TABLE(struct {
-		uint64_t key;
-	}) described; /* hashes of the catalogue's rows that are there */
+	HASH_TABLE(struct { uint64_t key; })
+	described; /* hashes of the catalogue's rows that are there */
 
 	/* What has yet to be sent. */
 	buffer rows[FLEET_TABLE_COUNT];
@@ -58,8 +57,8 @@ struct fleet_writer *fleet_writer_create(struct http *http, const char *host, co
 void fleet_writer_destroy(struct fleet_writer *w)
 {
 	string_pool_deinit(&w->strings);
-	table_deinit(&w->parts);
-	table_deinit(&w->described);
+	hash_deinit(&w->parts);
+	hash_deinit(&w->described);
 	array_for_each(rows, w->rows)
 		vec_deinit(rows);
 	vec_deinit(&w->batch);
@@ -86,7 +85,7 @@ static struct part *part_at(struct fleet_writer *w, const struct recording *r, u
 {
 	const struct run_info *info = &r->runs.items[run].info;
 	struct part *part =
-		table_get(&w->parts, { info->start_time - info->start_clock, segment, minute });
+		hash_get(&w->parts, { info->start_time - info->start_clock, segment, minute });
 
 	if (!part->in_file)
 		*part = (struct part){ part->key,
@@ -161,7 +160,7 @@ static struct error *ask_what_is_there(struct fleet_writer *w, const struct reco
 		key.segment = (int64_t)cursor_u64(&c);
 		key.minute = cursor_u32(&c) / (MINUTE / NS_PER_S);
 		uint64_t version = cursor_u64(&c);
-		struct part *part = table_find(&w->parts, key);
+		struct part *part = hash_find(&w->parts, key);
 
 		if (part)
 			part->on_server = version;
@@ -179,13 +178,13 @@ static void retire_parts(struct fleet_writer *w)
 
 		if (part.in_file || (!part.samples && part.on_server < version_of(&part)))
 			continue;
-		table_remove(&w->parts, &w->parts.items[i]);
+		hash_remove(&w->parts, &w->parts.items[i]);
 		if (part.on_server >= part.samples)
 			continue;
 		part.key.segment = -part.key.segment;
 		part.losses[LOSS_DROPPED] = part.samples - part.on_server;
 		part.samples = part.on_server = 0;
-		*table_get(&w->parts, part.key) = part;
+		*hash_get(&w->parts, part.key) = part;
 		w->progress->missed += part.losses[LOSS_DROPPED];
 	}
 }
@@ -195,8 +194,8 @@ static void keep_if_new(struct fleet_writer *w, buffer *rows, size_t start)
 {
 	size_t known = w->described.len;
 
-	if (table_intern(&w->described, hash_bytes(rows->items + start, rows->len - start,
-						   rows - w->rows)) < known)
+	if (hash_intern(&w->described,
+			hash_bytes(rows->items + start, rows->len - start, rows - w->rows)) < known)
 		rows->len = start;
 }
 
@@ -352,7 +351,7 @@ struct error *fleet_writer_push(struct fleet_writer *w, struct recording *record
 			rows->len = 0;
 		w->batch.len = 0;
 		w->asked_of = NULL;
-		table_deinit(&w->described);
+		hash_deinit(&w->described);
 	}
 	return err;
 }

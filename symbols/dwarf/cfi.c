@@ -25,7 +25,7 @@ struct cfi_table {
 	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf;
 	bool sought_debug_frame;
-	TABLE(struct known_rule) rules;
+	HASH_TABLE(struct known_rule) rules;
 	struct arena memory;
 };
 
@@ -69,7 +69,7 @@ void cfi_table_destroy(struct cfi_table *table)
 	dwarf_end(table->dwarf);
 	elf_file_close(table->file);
 	elf_file_close(table->debug_file);
-	table_deinit(&table->rules);
+	hash_deinit(&table->rules);
 	arena_deinit(&table->memory);
 	free(table);
 }
@@ -165,14 +165,14 @@ static enum cfi_kind convert_frame(const struct arch *arch, Dwarf_Frame *frame, 
 	bool plain = convert_cfa(arch, frame, address, &rule->cfa);
 
 	if (return_register < 0 || return_register >= arch->nr_registers)
-		return CFI_HARD;
+		return CFI_EXPRESSION;
 	rule->return_register = return_register;
 	for (int i = 0; i < arch->nr_registers; i++) {
 		Dwarf_Op space[3], *ops;
 		size_t count;
 
 		if (dwarf_frame_register(frame, i, space, &ops, &count) != 0)
-			return CFI_HARD;
+			return CFI_EXPRESSION;
 		if (!count && ops && i == return_register)
 			return CFI_ROOT;
 		/*
@@ -185,7 +185,7 @@ static enum cfi_kind convert_frame(const struct arch *arch, Dwarf_Frame *frame, 
 		move->target = i;
 		plain &= convert_register(arch, ops, count, move);
 	}
-	return plain ? CFI_PLAIN : CFI_HARD;
+	return plain ? CFI_PLAIN : CFI_EXPRESSION;
 }
 
 static bool code_is(const struct cfi_table *table, uint64_t address, const char *code, size_t len)
@@ -285,7 +285,7 @@ static enum cfi_kind work_out(struct cfi_table *table, uint64_t offset, struct c
 
 const struct cfi_rule *cfi_table_rule(struct cfi_table *table, uint64_t offset)
 {
-	struct known_rule *known = table_get(&table->rules, offset);
+	struct known_rule *known = hash_get(&table->rules, offset);
 
 	if (!known->rule) {
 		union rule_space space = { .bytes = {} };

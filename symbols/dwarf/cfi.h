@@ -21,8 +21,8 @@ struct cfi_move {
 enum cfi_kind {
 	CFI_MISSING, /* no table covers the address */
 	CFI_PLAIN,
-	CFI_HARD, /* it takes a DWARF expression */
-	CFI_ROOT, /* there is no caller */
+	CFI_EXPRESSION, /* it takes a DWARF expression */
+	CFI_ROOT,	/* there is no caller */
 };
 
 struct cfi_rule {

@@ -54,7 +54,7 @@ void eh_frame_add_bounds(struct elf_file *file, struct symtab *symtab)
 {
 	struct elf_section *section = elf_section_named(file, ".eh_frame");
 	Elf_Data *data = elf_section_data(file, section);
-	TABLE(struct cie) cies = {};
+	HASH_TABLE(struct cie) cies = {};
 	Dwarf_CFI_Entry entry;
 
 	for (Dwarf_Off at = 0, next; data; at = next) {
@@ -66,10 +66,10 @@ void eh_frame_add_bounds(struct elf_file *file, struct symtab *symtab)
 			break;
 		}
 		if (dwarf_cfi_cie_p(&entry)) {
-			table_get(&cies, at)->encoding = fde_encoding(file, &entry.cie);
+			hash_get(&cies, at)->encoding = fde_encoding(file, &entry.cie);
 			continue;
 		}
-		const struct cie *cie = table_find(&cies, entry.fde.CIE_pointer);
+		const struct cie *cie = hash_find(&cies, entry.fde.CIE_pointer);
 
 		if (!cie || (cie->encoding & 0xf0 & ~DW_EH_PE_pcrel))
 			continue;
@@ -85,5 +85,5 @@ void eh_frame_add_bounds(struct elf_file *file, struct symtab *symtab)
 		if (!c.bad && bounds.size)
 			symtab_add(symtab, bounds);
 	}
-	table_deinit(&cies);
+	hash_deinit(&cies);
 }

@@ -19,8 +19,8 @@ struct resolver {
 
 struct plt {
 	struct elf_file *file;
-	TABLE(struct slot) slots;
-	TABLE(struct resolver) resolvers;
+	HASH_TABLE(struct slot) slots;
+	HASH_TABLE(struct resolver) resolvers;
 	VEC(uint64_t) lazy_slots; /* in the order of .rela.plt */
 	uint64_t got;		  /* what %ebx holds in i386 code */
 	uint64_t cost;
@@ -72,10 +72,10 @@ static void load_slots(struct plt *plt, struct elf_section *section)
 		if (ends_with(section->name, ".plt"))
 			vec_push(&plt->lazy_slots, rela.r_offset);
 		if (is_irelative(file, &rela)) {
-			table_get(&plt->slots, rela.r_offset)->resolver = rela.r_addend;
-			table_get(&plt->resolvers, rela.r_addend);
+			hash_get(&plt->slots, rela.r_offset)->resolver = rela.r_addend;
+			hash_get(&plt->resolvers, rela.r_addend);
 		} else if (GELF_R_SYM(rela.r_info)) {
-			table_get(&plt->slots, rela.r_offset)->name =
+			hash_get(&plt->slots, rela.r_offset)->name =
 				elf_symbol_at(&symbols, GELF_R_SYM(rela.r_info), &sym);
 		}
 	}
@@ -84,7 +84,7 @@ static void load_slots(struct plt *plt, struct elf_section *section)
 static void name_resolvers(struct plt *plt, const struct symtab *symtab)
 {
 	vec_for_each(symbol, &symtab->symbols) {
-		struct resolver *resolver = table_find(&plt->resolvers, symbol->start);
+		struct resolver *resolver = hash_find(&plt->resolvers, symbol->start);
 
 		/* The IFUNC's own name is the shortest of its aliases: strlen, not strlen_ifunc. */
 		if (resolver && symbol->name &&
@@ -149,13 +149,13 @@ static void add_entries(struct plt *plt, struct elf_section *section, struct sym
 		struct cursor entry = elf_cursor(plt->file, code.data + at, code.size - at);
 		uint64_t address = section->header.sh_addr + at;
 		const struct slot *slot =
-			table_find(&plt->slots, arm64 ? decode_arm64(entry, address) :
-							decode_x86(plt, entry, address));
+			hash_find(&plt->slots, arm64 ? decode_arm64(entry, address) :
+						       decode_x86(plt, entry, address));
 
 		plt->cost += step;
 		if (!slot)
 			continue;
-		const char *target = slot->name ?: table_get(&plt->resolvers, slot->resolver)->name;
+		const char *target = slot->name ?: hash_get(&plt->resolvers, slot->resolver)->name;
 		_cleanup_free_ char *name = target ? xasprintf("%s@plt", target) : NULL;
 
 		plt->cost += sizeof(struct symbol) + (name ? strlen(name) : 0);
@@ -189,7 +189,7 @@ void plt_add_symbols(struct elf_file *file, struct symtab *symtab)
 		if (is_plt_section(section))
 			add_entries(&plt, section, symtab);
 	}
-	table_deinit(&plt.slots);
-	table_deinit(&plt.resolvers);
+	hash_deinit(&plt.slots);
+	hash_deinit(&plt.resolvers);
 	vec_deinit(&plt.lazy_slots);
 }

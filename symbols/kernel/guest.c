@@ -140,16 +140,16 @@ bool guest_kernel_is_of_one_boot(const struct guest_kernel *kernel)
 	return !kernel->starts && kernel->symbols.stext != X86_LINK_ADDRESS;
 }
 
-void slide_search_deinit(struct slide_search *search)
+void kaslr_search_deinit(struct kaslr_search *search)
 {
 	vec_for_each(guess, &search->guesses)
 		guest_kernel_put(guess->kernel);
 	vec_deinit(&search->guesses);
-	table_deinit(&search->addresses);
+	hash_deinit(&search->addresses);
 	search->settled = false;
 }
 
-static int fit(const struct slide_guess *guess, uint64_t address)
+static int fit(const struct kaslr_guess *guess, uint64_t address)
 {
 	const struct guest_kernel *kernel = guess->kernel;
 	uint64_t at = address - guess->slide - kernel->symbols.stext;
@@ -166,7 +166,7 @@ static int fit(const struct slide_guess *guess, uint64_t address)
 	return kernel->starts ? MISS : -MAX_ADDRESSES;
 }
 
-static void weigh(struct slide_guess *guess, uint64_t address, int highest)
+static void weigh(struct kaslr_guess *guess, uint64_t address, int highest)
 {
 	int change = fit(guess, address);
 
@@ -175,14 +175,14 @@ static void weigh(struct slide_guess *guess, uint64_t address, int highest)
 	guess->misses += change < 0;
 }
 
-void slide_search_offer(struct slide_search *search, struct guest_kernel *kernel, bool likely)
+void kaslr_search_offer(struct kaslr_search *search, struct guest_kernel *kernel, bool likely)
 {
 	bool moves = kernel->path && kernel->starts;
 
 	for (uint64_t slide = 0;
 	     !slide || (moves && kernel->symbols.stext + slide < X86_MODULES_START && slide < GIB);
 	     slide += X86_SLIDE_STEP) {
-		struct slide_guess *guess =
+		struct kaslr_guess *guess =
 			vec_push(&search->guesses, { guest_kernel_get(kernel), slide,
 						     .needed = likely && !moves ? HIT : PROOF });
 
@@ -191,13 +191,13 @@ void slide_search_offer(struct slide_search *search, struct guest_kernel *kernel
 	}
 }
 
-bool slide_search_observe(struct slide_search *search, uint64_t address)
+bool kaslr_search_observe(struct kaslr_search *search, uint64_t address)
 {
-	if (table_find(&search->addresses, address))
+	if (hash_find(&search->addresses, address))
 		return false;
 	if (search->addresses.len == MAX_ADDRESSES)
-		table_deinit(&search->addresses);
-	table_get(&search->addresses, address);
+		hash_deinit(&search->addresses);
+	hash_get(&search->addresses, address);
 	vec_for_each(guess, &search->guesses)
 		weigh(guess, address, search->settled ? HIGHEST_SCORE : MAX_ADDRESSES);
 	/* After a reboot that nothing else gave away, one new address in three still fits. */
@@ -207,9 +207,9 @@ bool slide_search_observe(struct slide_search *search, uint64_t address)
 	return true;
 }
 
-static const struct slide_guess *best_guess(const struct slide_search *search)
+static const struct kaslr_guess *best_guess(const struct kaslr_search *search)
 {
-	const struct slide_guess *best = NULL;
+	const struct kaslr_guess *best = NULL;
 
 	vec_for_each(guess, &search->guesses) {
 		if (!best || guess->score - guess->needed > best->score - best->needed)
@@ -219,12 +219,12 @@ static const struct slide_guess *best_guess(const struct slide_search *search)
 }
 
 /* A build that differs only in places fits most addresses too. */
-static bool misses_too_often(const struct slide_search *search, const struct slide_guess *guess)
+static bool misses_too_often(const struct kaslr_search *search, const struct kaslr_guess *guess)
 {
 	return guess->misses > 1 + search->addresses.len / ADDRESSES_FOR_A_MISS;
 }
 
-static bool are_rivals(const struct slide_guess *a, const struct slide_guess *b)
+static bool are_rivals(const struct kaslr_guess *a, const struct kaslr_guess *b)
 {
 	const struct kernel_symbols *x = &a->kernel->symbols, *y = &b->kernel->symbols;
 
@@ -233,9 +233,9 @@ static bool are_rivals(const struct slide_guess *a, const struct slide_guess *b)
 	       (*x->build_id.hex && *y->build_id.hex && !streq(x->build_id.hex, y->build_id.hex));
 }
 
-bool slide_search_settle(struct slide_search *search)
+bool kaslr_search_settle(struct kaslr_search *search)
 {
-	const struct slide_guess *best = best_guess(search);
+	const struct kaslr_guess *best = best_guess(search);
 
 	if (search->settled || !best || best->score < best->needed ||
 	    misses_too_often(search, best))
@@ -245,7 +245,7 @@ bool slide_search_settle(struct slide_search *search)
 		if (guess->score >= guess->needed && are_rivals(guess, best))
 			return false;
 	}
-	struct slide_guess kept = *best;
+	struct kaslr_guess kept = *best;
 
 	guest_kernel_get(kept.kernel);
 	vec_for_each(guess, &search->guesses)
@@ -255,9 +255,9 @@ bool slide_search_settle(struct slide_search *search)
 	return search->settled = true;
 }
 
-bool slide_search_has_failed(const struct slide_search *search)
+bool kaslr_search_has_failed(const struct kaslr_search *search)
 {
-	const struct slide_guess *best = best_guess(search);
+	const struct kaslr_guess *best = best_guess(search);
 
 	if (best && (search->settled || !best->kernel->starts) && best->score < 0)
 		return true;
@@ -266,20 +266,20 @@ bool slide_search_has_failed(const struct slide_search *search)
 	       search->addresses.len >= ADDRESSES_TO_FAIL;
 }
 
-bool slide_search_covers(const struct slide_search *search, uint64_t address)
+bool kaslr_search_covers(const struct kaslr_search *search, uint64_t address)
 {
-	const struct slide_guess *guess = search->guesses.items;
+	const struct kaslr_guess *guess = search->guesses.items;
 
-	const typeof(*search->addresses.items) *known = table_find(&search->addresses, address);
+	const typeof(*search->addresses.items) *known = hash_find(&search->addresses, address);
 
 	return fit(guess, address) >= 0 && !(known && known->doubted) &&
 	       symtab_find(&guess->kernel->symbols.symtab, address - guess->slide);
 }
 
-struct error *slide_search_explain(const struct slide_search *search,
+struct error *kaslr_search_explain(const struct kaslr_search *search,
 				   const struct guest_kernel *kernel, const char *name)
 {
-	if (!slide_search_has_failed(search))
+	if (!kaslr_search_has_failed(search))
 		return error_remedy(
 			error_new(
 				"%s has too few different kernel addresses, %zu, to prove that it runs %s, and where",

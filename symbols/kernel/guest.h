@@ -42,7 +42,7 @@ bool x86_may_be_text(uint64_t address, uint64_t known);
 /* Whether it is a list of symbols that can hold for one boot only. */
 bool guest_kernel_is_of_one_boot(const struct guest_kernel *kernel);
 
-struct slide_guess {
+struct kaslr_guess {
 	struct guest_kernel *kernel;
 	uint64_t slide;
 	int score, needed, peak;
@@ -50,37 +50,38 @@ struct slide_guess {
 };
 
 /* A zeroed one has no guesses. */
-struct slide_search {
-	VEC(struct slide_guess) guesses;
-	TABLE(struct {
+struct kaslr_search {
+	VEC(struct kaslr_guess) guesses;
+	HASH_TABLE(struct {
 		uint64_t key;
 		bool doubted; /* it first came among others that did not fit */
-	}) addresses;
+	})
+	addresses;
 	bool settled; /* on the only guess that is left */
 };
 
-void slide_search_deinit(struct slide_search *search);
+void kaslr_search_deinit(struct kaslr_search *search);
 
 /*
  * Adds every place where @kernel can be. If it has just one and is @likely, the first address that
  * fits is proof enough.
  */
-void slide_search_offer(struct slide_search *search, struct guest_kernel *kernel, bool likely);
+void kaslr_search_offer(struct kaslr_search *search, struct guest_kernel *kernel, bool likely);
 
 /* Weighs a sampled address. Returns whether it is a new one. */
-bool slide_search_observe(struct slide_search *search, uint64_t address);
+bool kaslr_search_observe(struct kaslr_search *search, uint64_t address);
 
 /* Drops all other guesses once one is proven, and returns whether that is so. */
-bool slide_search_settle(struct slide_search *search);
+bool kaslr_search_settle(struct kaslr_search *search);
 
 /* Whether the addresses speak against every guess: the kernel is another, or has moved. */
-bool slide_search_has_failed(const struct slide_search *search);
+bool kaslr_search_has_failed(const struct kaslr_search *search);
 
 /* Whether a settled search vouches for the name at @address. */
-bool slide_search_covers(const struct slide_search *search, uint64_t address);
+bool kaslr_search_covers(const struct kaslr_search *search, uint64_t address);
 
 /* Why the search has not settled on @kernel, for the guest called @name. */
-struct error *slide_search_explain(const struct slide_search *search,
+struct error *kaslr_search_explain(const struct kaslr_search *search,
 				   const struct guest_kernel *kernel, const char *name);
 
 #endif

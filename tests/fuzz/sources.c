@@ -50,7 +50,7 @@ struct error *fuzz_import(struct cursor input)
 
 static void drain(struct stream *stream)
 {
-	merge_streams(&(stream_list){ &stream, 1, 1 }, INT64_MAX, &fuzz_sink);
+	streams_drain(&(stream_list){ &stream, 1, 1 }, INT64_MAX, &fuzz_sink);
 }
 
 /* The fields of its samples and of its readings, the ring's tail, and what it holds from there. */
@@ -118,8 +118,8 @@ struct error *fuzz_firmware(struct cursor input)
 	const struct board_options board = {
 		.target = link, .source = "firmware", .firmware = "elf", .events = &(word_list){}
 	};
-	const struct target target = { .kind = TARGET_SYSTEM, .all_cpus = true, .cgroup_fd = -1 };
-	struct source_request request = { .target = &target, .notes = &notes, .board = &board };
+	const struct scope scope = { .kind = SCOPE_SYSTEM, .all_cpus = true, .cgroup_fd = -1 };
+	struct source_request request = { .scope = &scope, .notes = &notes, .board = &board };
 	struct source *source = NULL;
 
 	fuzz_write("ram", cursor_slice(&input, cursor_u32(&input)));

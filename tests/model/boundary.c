@@ -51,7 +51,7 @@ static void counter_destroy(struct counter *c)
 		__real_close(clock->fd);
 	vec_for_each(thread, &c->threads)
 		vec_deinit(&thread->last_tick);
-	table_deinit(&c->threads);
+	hash_deinit(&c->threads);
 	vec_deinit(&c->clocks);
 	free(c);
 }

@@ -87,7 +87,7 @@ struct counter {
 	struct counter *leader;		 /* itself, if it has no other */
 	VEC(struct clock) clocks;	 /* the first has the descriptor that ovprof holds */
 	int64_t enabled_at, enabled_for; /* of a package's counter, which has no real clock */
-	TABLE(struct thread_state) threads;
+	HASH_TABLE(struct thread_state) threads;
 };
 
 typedef VEC(struct counter *) counter_list;

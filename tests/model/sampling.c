@@ -191,7 +191,7 @@ static uint64_t next_period(const struct counter *c, uint64_t period)
 static void translate_tick(struct counter *c, struct cursor record, buffer *ret)
 {
 	struct tick now = parse_tick(&c->attr, record);
-	struct thread_state *thread = table_get(&c->threads, now.tid);
+	struct thread_state *thread = hash_get(&c->threads, now.tid);
 	struct tick last =
 		parse_tick(&c->attr, cursor_native(thread->last_tick.items, thread->last_tick.len));
 	bool is_precise = c->attr.precise_ip &&

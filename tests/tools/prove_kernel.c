@@ -8,7 +8,7 @@
 
 int main(int argc, char **argv)
 {
-	_cleanup_(slide_search_deinit) struct slide_search search = {};
+	_cleanup_(kaslr_search_deinit) struct kaslr_search search = {};
 	_cleanup_(guest_kernel_putp) struct guest_kernel *kernel = NULL;
 	uint64_t address, misfits = 0;
 	char line[64];
@@ -19,16 +19,16 @@ int main(int argc, char **argv)
 
 	if (err)
 		return error_report(err);
-	slide_search_offer(&search, kernel, false);
+	kaslr_search_offer(&search, kernel, false);
 	while (fgets(line, sizeof(line), stdin) && parse_hex(line, &address)) {
 		int before = search.guesses.items->score;
 
-		slide_search_observe(&search, address);
+		kaslr_search_observe(&search, address);
 		misfits += search.settled && search.guesses.items->score < before;
-		slide_search_settle(&search);
+		kaslr_search_settle(&search);
 	}
 	if (!search.settled)
-		return error_report(slide_search_explain(&search, kernel, "it"));
+		return error_report(kaslr_search_explain(&search, kernel, "it"));
 	printf("0x%" PRIx64 " %" PRIu64 "\n", search.guesses.items->slide, misfits);
 	return 0;
 }

@@ -169,7 +169,7 @@ static double play(struct replay *r, struct pipeline *pipeline)
 					   1 + tick * PERIOD + next_random(r) % PERIOD);
 		}
 		making += cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
-		merge_streams(&r->streams, INT64_MAX, pipeline_sink(pipeline));
+		streams_drain(&r->streams, INT64_MAX, pipeline_sink(pipeline));
 		pipeline_advance(pipeline, tick * PERIOD);
 	}
 	return making;

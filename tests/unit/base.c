@@ -8,25 +8,26 @@
 
 static void table_agrees_with_an_array(void **state _unused_)
 {
-	TABLE(struct {
+	HASH_TABLE(struct {
 		uint32_t key;
 		uint32_t value;
-	}) table = {};
+	})
+	table = {};
 	uint32_t expected[500] = {};
 	uint64_t seed = 1;
 
 	for (uint32_t step = 1; step < 100000; step++) {
 		uint32_t key = next_random(&seed) % ARRAY_SIZE(expected);
-		typeof(table.items) item = table_find(&table, key);
+		typeof(table.items) item = hash_find(&table, key);
 
 		assert_int_equal(item ? item->value : 0, expected[key]);
 		expected[key] = item && next_random(&seed) % 2 ? 0 : step;
 		if (expected[key])
-			table_get(&table, key)->value = step;
+			hash_get(&table, key)->value = step;
 		else if (item)
-			table_remove(&table, item);
+			hash_remove(&table, item);
 	}
-	table_deinit(&table);
+	hash_deinit(&table);
 }
 
 static void sorting_by_address_is_stable(void **state _unused_)

@@ -11,7 +11,7 @@
 #define START (1000 * NS_PER_S)
 #define KERNEL UINT64_C(0xffffffff81000000)
 
-struct rig {
+struct fixture {
 	struct origin origin;
 	struct finder finder;
 	struct notes notes;
@@ -22,11 +22,12 @@ struct rig {
 	struct profile profile;
 };
 
-static inline void start_pipeline(struct rig *rig)
+static inline void start_pipeline(struct fixture *fixture)
 {
-	assert_ok(pipeline_create(&rig->origin, &rig->finder, &rig->notes, &rig->pipeline));
-	assert_ok(pipeline_start(rig->pipeline, rig->store, START));
-	rig->sink = pipeline_sink(rig->pipeline);
+	assert_ok(pipeline_create(&fixture->origin, &fixture->finder, &fixture->notes,
+				  &fixture->pipeline));
+	assert_ok(pipeline_start(fixture->pipeline, fixture->store, START));
+	fixture->sink = pipeline_sink(fixture->pipeline);
 }
 
 static inline int set_up(void **state)
@@ -35,47 +36,49 @@ static inline int set_up(void **state)
 		{ "a", NULL, "events", 10, .unit_mask = UNKNOWN },
 		{ "b", NULL, "events", 0, 99, .unit_mask = UNKNOWN }
 	};
-	struct rig *rig = *state = new0(struct rig);
+	struct fixture *fixture = *state = new0(struct fixture);
 
-	rig->finder.root = "";
-	rig->time = START;
-	assert_ok(store_writer_create(DEFAULT_RECORDING, -1, -1, &rig->store));
-	store_begin_run(rig->store, &(struct run_info){ "current", "test", .start_time = START },
-			events, ARRAY_SIZE(events));
-	start_pipeline(rig);
+	fixture->finder.root = "";
+	fixture->time = START;
+	assert_ok(store_writer_create(DEFAULT_RECORDING, -1, -1, &fixture->store));
+	store_begin_run(fixture->store,
+			&(struct run_info){ "current", "test", .start_time = START }, events,
+			ARRAY_SIZE(events));
+	start_pipeline(fixture);
 	return 0;
 }
 
 static inline int tear_down(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	profile_close(&rig->profile);
-	notes_deinit(&rig->notes);
-	finder_deinit(&rig->finder);
-	free(rig);
+	profile_close(&fixture->profile);
+	notes_deinit(&fixture->notes);
+	finder_deinit(&fixture->finder);
+	free(fixture);
 	return 0;
 }
 
-static inline void finish(struct rig *rig)
+static inline void finish(struct fixture *fixture)
 {
-	assert_ok(pipeline_finish(rig->pipeline, rig->time));
-	pipeline_destroy(rig->pipeline);
-	assert_ok(store_prepare_to_publish(rig->store));
-	assert_ok(store_publish(rig->store));
-	store_writer_destroy(rig->store);
+	assert_ok(pipeline_finish(fixture->pipeline, fixture->time));
+	pipeline_destroy(fixture->pipeline);
+	assert_ok(store_prepare_to_publish(fixture->store));
+	assert_ok(store_publish(fixture->store));
+	store_writer_destroy(fixture->store);
 }
 
-static inline void task(struct rig *rig, enum task_change change, int32_t pid, int32_t parent,
-			const char *name)
+static inline void task(struct fixture *fixture, enum task_change change, int32_t pid,
+			int32_t parent, const char *name)
 {
-	emit(rig->sink, RECORD_TASK, ++rig->time,
+	emit(fixture->sink, RECORD_TASK, ++fixture->time,
 	     .task = &(struct task_record){ change, pid, pid, parent, parent, name });
 }
 
-static inline void map(struct rig *rig, int32_t pid, uint64_t start, uint64_t end, const char *path)
+static inline void map(struct fixture *fixture, int32_t pid, uint64_t start, uint64_t end,
+		       const char *path)
 {
-	emit(rig->sink, RECORD_MAP, ++rig->time,
+	emit(fixture->sink, RECORD_MAP, ++fixture->time,
 	     .map = &(struct map_record){ pid, start, end, 0, path, {} });
 }
 

@@ -6,34 +6,35 @@
 
 #define XEN UINT64_C(0xffff82d040200000)
 
-static void hit(struct rig *rig, int32_t pid, uint64_t address)
+static void hit(struct fixture *fixture, int32_t pid, uint64_t address)
 {
 	struct sample_record sample = {
 		.pid = pid, .tid = pid, .mode = MODE_USER, .weight = 1, .address = address
 	};
 
-	emit(rig->sink, RECORD_SAMPLE, ++rig->time, .sample = &sample);
+	emit(fixture->sink, RECORD_SAMPLE, ++fixture->time, .sample = &sample);
 }
 
 /* The rows as text, such as "x /a 2; y /b 1". */
-static void assert_rows(struct rig *rig, const char *keys, const char *spec, const char *expected)
+static void assert_rows(struct fixture *fixture, const char *keys, const char *spec,
+			const char *expected)
 {
 	_cleanup_result_ struct result result = {};
 	_cleanup_vec_ buffer text = {};
 	struct columns columns = {};
 	char space[24];
 
-	profile_close(&rig->profile);
-	assert_ok(profile_open(&rig->profile, &(struct input_options){},
-			       &(word_list){ &spec, 1, 1 }, &rig->notes));
+	profile_close(&fixture->profile);
+	assert_ok(profile_open(&fixture->profile, &(struct input_options){},
+			       &(word_list){ &spec, 1, 1 }, &fixture->notes));
 	assert_ok(columns_parse(keys, &columns));
-	assert_ok(query_run(&rig->profile, &(struct query){ .by = columns.mask }, &result));
+	assert_ok(query_run(&fixture->profile, &(struct query){ .by = columns.mask }, &result));
 	vec_for_each(row, &result.rows) {
 		buffer_join(&text, "; ", "");
 		for (size_t i = 0; i < columns.count; i++)
 			buffer_printf(
 				&text, "%s ",
-				field_text(&rig->profile.strings, &row->facts, columns.list[i], space) ?:
+				field_text(&fixture->profile.strings, &row->facts, columns.list[i], space) ?:
 					"?");
 		buffer_printf(&text, "%llu", (unsigned long long)row->samples);
 	}
@@ -42,79 +43,79 @@ static void assert_rows(struct rig *rig, const char *keys, const char *spec, con
 
 static void maps_follow_fork_exec_and_pid_reuse(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	task(rig, TASK_EXEC, 1, 0, "old");
-	map(rig, 1, 0x1000, 0x4000, "/old");
-	task(rig, TASK_FORK, 2, 1, NULL);
-	task(rig, TASK_EXEC, 1, 0, "new");
-	hit(rig, 1, 0x1000);
-	map(rig, 1, 0x1000, 0x4000, "/new");
-	map(rig, 1, 0x2000, 0x3000, "/middle");
-	hit(rig, 1, 0x2000);
-	hit(rig, 1, 0x3004);
-	hit(rig, 2, 0x2008);
-	task(rig, TASK_EXIT, 2, 1, NULL);
-	task(rig, TASK_FORK, 2, 1, NULL);
-	hit(rig, 2, 0x2000);
-	finish(rig);
+	task(fixture, TASK_EXEC, 1, 0, "old");
+	map(fixture, 1, 0x1000, 0x4000, "/old");
+	task(fixture, TASK_FORK, 2, 1, NULL);
+	task(fixture, TASK_EXEC, 1, 0, "new");
+	hit(fixture, 1, 0x1000);
+	map(fixture, 1, 0x1000, 0x4000, "/new");
+	map(fixture, 1, 0x2000, 0x3000, "/middle");
+	hit(fixture, 1, 0x2000);
+	hit(fixture, 1, 0x3004);
+	hit(fixture, 2, 0x2008);
+	task(fixture, TASK_EXIT, 2, 1, NULL);
+	task(fixture, TASK_FORK, 2, 1, NULL);
+	hit(fixture, 2, 0x2000);
+	finish(fixture);
 	assert_rows(
-		rig, "pid,image", "",
+		fixture, "pid,image", "",
 		"new 1 /middle 1; new 1 /new 1; new 1 [unknown] 1; new 2 /middle 1; old 2 /old 1");
-	assert_rows(rig, "address", "image:new", "host /new ? 0x2004 1");
+	assert_rows(fixture, "address", "image:new", "host /new ? 0x2004 1");
 }
 
 static void a_fork_takes_no_maps_that_are_newer_than_itself(void **state)
 {
-	struct rig *rig = *state;
-	int64_t forked = ++rig->time;
+	struct fixture *fixture = *state;
+	int64_t forked = ++fixture->time;
 
-	map(rig, 1, 0x1000, 0x2000, "/parent-later");
-	map(rig, 3, 0x1000, 0x2000, "/own");
+	map(fixture, 1, 0x1000, 0x2000, "/parent-later");
+	map(fixture, 3, 0x1000, 0x2000, "/own");
 	for (int32_t pid = 2; pid <= 3; pid++) {
-		emit(rig->sink, RECORD_TASK, forked,
+		emit(fixture->sink, RECORD_TASK, forked,
 		     .task = &(struct task_record){ TASK_FORK, pid, pid, 1, 1, NULL });
-		hit(rig, pid, 0x1000);
+		hit(fixture, pid, 0x1000);
 	}
-	finish(rig);
-	assert_rows(rig, "pid,image", "", "? 2 [unknown] 1; ? 3 /own 1");
+	finish(fixture);
+	assert_rows(fixture, "pid,image", "", "? 2 [unknown] 1; ? 3 /own 1");
 }
 
 static void no_map_is_trusted_between_a_loss_and_a_rescan(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	map(rig, 1, 0x1000, 0x2000, "/before");
-	hit(rig, 1, 0x1000);
-	emit(rig->sink, RECORD_LOSS, rig->time,
+	map(fixture, 1, 0x1000, 0x2000, "/before");
+	hit(fixture, 1, 0x1000);
+	emit(fixture->sink, RECORD_LOSS, fixture->time,
 	     .loss = &(struct loss){ .kind = LOSS_MAPS, .event = UNKNOWN, .count = 1 });
-	hit(rig, 1, 0x1000);
-	emit(rig->sink, RECORD_RESCAN_BEGIN, rig->time, NULL);
-	map(rig, 1, 0x1000, 0x2000, "/after");
-	emit(rig->sink, RECORD_RESCAN_END, rig->time + 2, NULL);
-	hit(rig, 1, 0x1000);
-	hit(rig, 1, 0x1000);
-	finish(rig);
-	assert_rows(rig, "image", "", "[unknown] 2; /after 1; /before 1");
+	hit(fixture, 1, 0x1000);
+	emit(fixture->sink, RECORD_RESCAN_BEGIN, fixture->time, NULL);
+	map(fixture, 1, 0x1000, 0x2000, "/after");
+	emit(fixture->sink, RECORD_RESCAN_END, fixture->time + 2, NULL);
+	hit(fixture, 1, 0x1000);
+	hit(fixture, 1, 0x1000);
+	finish(fixture);
+	assert_rows(fixture, "image", "", "[unknown] 2; /after 1; /before 1");
 }
 
 static void a_guest_never_gets_a_name_of_the_host(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 	struct kernel_code_record code = { KERNEL_FUNCTION, false, KERNEL, KERNEL + 16,
 					   .name = "bpf_prog_host" };
 	struct sample_record sample = { .mode = MODE_KERNEL, .weight = 2, .address = KERNEL };
 
-	emit(rig->sink, RECORD_KERNEL_CODE, rig->time, .kernel_code = &code);
-	emit(rig->sink, RECORD_SAMPLE, rig->time, .sample = &sample);
+	emit(fixture->sink, RECORD_KERNEL_CODE, fixture->time, .kernel_code = &code);
+	emit(fixture->sink, RECORD_SAMPLE, fixture->time, .sample = &sample);
 	sample.guest = true;
-	emit(rig->sink, RECORD_SAMPLE, rig->time, .sample = &sample);
+	emit(fixture->sink, RECORD_SAMPLE, fixture->time, .sample = &sample);
 	code.removed = true;
 	sample.guest = false;
-	emit(rig->sink, RECORD_KERNEL_CODE, rig->time, .kernel_code = &code);
-	emit(rig->sink, RECORD_SAMPLE, rig->time, .sample = &sample);
-	finish(rig);
-	assert_rows(rig, "symbol", "",
+	emit(fixture->sink, RECORD_KERNEL_CODE, fixture->time, .kernel_code = &code);
+	emit(fixture->sink, RECORD_SAMPLE, fixture->time, .sample = &sample);
+	finish(fixture);
+	assert_rows(fixture, "symbol", "",
 		    "guest [guest] ? 1; host [bpf] bpf_prog_host 1; host [kernel] ? 1");
 }
 
@@ -134,31 +135,31 @@ static void vpmu_samples_are_classified_by_address(void **state)
 	};
 	struct kernel_code_record code = { KERNEL_FUNCTION, false, KERNEL, KERNEL + 16,
 					   .name = "of_dom0" };
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	rig->origin.under_xen = true;
-	rig->origin.arch = &arch_x86_64;
-	emit(rig->sink, RECORD_KERNEL_CODE, rig->time, .kernel_code = &code);
-	task(rig, TASK_EXEC, 7, 0, "qemu-dm");
-	map(rig, 7, 0x1000, 0x2000, "/of/dom0");
+	fixture->origin.under_xen = true;
+	fixture->origin.arch = &arch_x86_64;
+	emit(fixture->sink, RECORD_KERNEL_CODE, fixture->time, .kernel_code = &code);
+	task(fixture, TASK_EXEC, 7, 0, "qemu-dm");
+	map(fixture, 7, 0x1000, 0x2000, "/of/dom0");
 	array_for_each(sample, samples)
-		emit(rig->sink, RECORD_SAMPLE, ++rig->time,
+		emit(fixture->sink, RECORD_SAMPLE, ++fixture->time,
 		     .sample = &(struct sample_record){ .pid = 7,
 							.tid = 7,
 							.mode = sample->mode,
 							.guest = sample->guest,
 							.weight = 1,
 							.address = sample->address });
-	finish(rig);
+	finish(fixture);
 	assert_rows(
-		rig, "domain,mode,symbol", "",
+		fixture, "domain,mode,symbol", "",
 		"host hypervisor [hypervisor] ? 3; guest kernel [guest] ? 2; guest hypervisor [hypervisor] ? 1; "
 		"guest user [guest] ? 1; host kernel [kernel] of_dom0 1");
 }
 
-static void guest_hit(struct rig *rig, int32_t domain, uint64_t address)
+static void guest_hit(struct fixture *fixture, int32_t domain, uint64_t address)
 {
-	emit(rig->sink, RECORD_SAMPLE, ++rig->time,
+	emit(fixture->sink, RECORD_SAMPLE, ++fixture->time,
 	     .sample = &(struct sample_record){ .cpu = UNKNOWN,
 						.pid = UNKNOWN,
 						.tid = UNKNOWN,
@@ -176,9 +177,9 @@ static void one_address_has_a_name_for_each_domain(void **state)
 	static const char *const names[] = { "one", "two", "bare" };
 	struct kernel_code_record code = { KERNEL_FUNCTION, false, KERNEL, KERNEL + 64,
 					   .name = "of_host" };
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 
-	pipeline_destroy(rig->pipeline);
+	pipeline_destroy(fixture->pipeline);
 	for (int i = 0; i < 2; i++) {
 		FILE *file = fopen(names[i], "w");
 
@@ -187,35 +188,35 @@ static void one_address_has_a_name_for_each_domain(void **state)
 			"ffffffff81000000 T _stext\nffffffff81000010 T of_%s\nffffffff81000040 T _etext\n",
 			names[i]);
 		fclose(file);
-		assert_ok(finder_add_guest_image(&rig->finder, names[i], names[i]));
+		assert_ok(finder_add_guest_image(&fixture->finder, names[i], names[i]));
 	}
-	start_pipeline(rig);
-	emit(rig->sink, RECORD_KERNEL_CODE, rig->time, .kernel_code = &code);
+	start_pipeline(fixture);
+	emit(fixture->sink, RECORD_KERNEL_CODE, fixture->time, .kernel_code = &code);
 	for (int32_t id = 0; id <= 3; id++) {
 		if (id)
-			emit(rig->sink, RECORD_DOMAIN, rig->time,
+			emit(fixture->sink, RECORD_DOMAIN, fixture->time,
 			     .domain = &(struct domain_record){ DOMAIN_OF_XEN, id, names[id - 1],
 								NULL });
-		guest_hit(rig, id, KERNEL + 0x18);
+		guest_hit(fixture, id, KERNEL + 0x18);
 	}
 	/* Its text does not reach there, so the list is not of this boot. */
-	guest_hit(rig, 2, KERNEL + 0x200018);
-	guest_hit(rig, 2, KERNEL + 0x19);
-	finish(rig);
+	guest_hit(fixture, 2, KERNEL + 0x200018);
+	guest_hit(fixture, 2, KERNEL + 0x19);
+	finish(fixture);
 	assert_rows(
-		rig, "symbol", "",
+		fixture, "symbol", "",
 		"two vmlinux ? 2; bare vmlinux ? 1; host [kernel] of_host 1; one vmlinux of_one 1; two vmlinux of_two 1");
-	assert_rows(rig, "domain,vcpu", "domain:1,bare", "bare 3 1; one 1 1");
+	assert_rows(fixture, "domain,vcpu", "domain:1,bare", "bare 3 1; one 1 1");
 }
 
 /* Ten short processes a second, each with random stacks. */
-static void run_for(struct rig *rig, int seconds, uint64_t *seed)
+static void run_for(struct fixture *fixture, int seconds, uint64_t *seed)
 {
 	for (int i = 0; i < 10 * seconds; i++) {
-		int32_t pid = (int32_t)(rig->time / NS_PER_MS);
+		int32_t pid = (int32_t)(fixture->time / NS_PER_MS);
 
-		task(rig, TASK_EXEC, pid, 0, i % 2 ? "odd" : "even");
-		map(rig, pid, 0x1000, 0x100000, i % 2 ? "/odd" : "/even");
+		task(fixture, TASK_EXEC, pid, 0, i % 2 ? "odd" : "even");
+		map(fixture, pid, 0x1000, 0x100000, i % 2 ? "/odd" : "/even");
 		for (int n = 0; n < 10; n++) {
 			uint64_t chain[] = { 0, 0x2000 + next_random(seed) % 0x1000,
 					     0x2000 + next_random(seed) % 4 };
@@ -230,10 +231,10 @@ static void run_for(struct rig *rig, int seconds, uint64_t *seed)
 				.user_chain = cursor_native(chain, sizeof(chain[0]) * (n % 4))
 			};
 
-			emit(rig->sink, RECORD_SAMPLE, rig->time, .sample = &sample);
-			rig->time += 10 * NS_PER_MS - (n == 9 ? 3 : 0);
+			emit(fixture->sink, RECORD_SAMPLE, fixture->time, .sample = &sample);
+			fixture->time += 10 * NS_PER_MS - (n == 9 ? 3 : 0);
 		}
-		task(rig, TASK_EXIT, pid, 0, NULL);
+		task(fixture, TASK_EXIT, pid, 0, NULL);
 	}
 }
 
@@ -244,25 +245,25 @@ static size_t memory_in_use(void)
 
 static void a_long_run_has_many_segments_and_flat_memory(void **state)
 {
-	struct rig *rig = *state;
+	struct fixture *fixture = *state;
 	uint64_t seed = 3;
 
-	run_for(rig, 1500, &seed);
+	run_for(fixture, 1500, &seed);
 	size_t early = memory_in_use();
 
-	run_for(rig, 3000, &seed);
+	run_for(fixture, 3000, &seed);
 	/*
 	 * Within a segment it varies by some 8 MiB. Kept for good, these samples would take 40
 	 * more.
 	 */
 	assert_true(memory_in_use() < early + 12 * MIB);
-	finish(rig);
-	assert_rows(rig, "event", "", "a 225000; b 225000");
-	assert_true(rig->profile.recording->segments.len > 10);
-	assert_rows(rig, "event,cpu", "cpu:3", "b 3 90000");
-	assert_rows(rig, "event", "process:odd", "a 112500; b 112500");
-	assert_rows(rig, "event", "time:250s..950s", "a 35000; b 35000");
-	assert_rows(rig, "event", "time-exclude:250s..950s", "a 190000; b 190000");
+	finish(fixture);
+	assert_rows(fixture, "event", "", "a 225000; b 225000");
+	assert_true(fixture->profile.recording->segments.len > 10);
+	assert_rows(fixture, "event,cpu", "cpu:3", "b 3 90000");
+	assert_rows(fixture, "event", "process:odd", "a 112500; b 112500");
+	assert_rows(fixture, "event", "time:250s..950s", "a 35000; b 35000");
+	assert_rows(fixture, "event", "time-exclude:250s..950s", "a 190000; b 190000");
 }
 
 int main(void)

@@ -19,7 +19,7 @@ struct sums {
 	uint64_t samples, weight;
 };
 
-static void random_sample(struct rig *rig, uint64_t *seed, struct sums *made)
+static void random_sample(struct fixture *fixture, uint64_t *seed, struct sums *made)
 {
 	uint64_t chain[] = { 0, 0x1000 + next_random(seed) % 8, 0x1000 + next_random(seed) % 4 };
 	bool in_kernel = next_random(seed) % 3 == 0, in_guest = next_random(seed) % 9 == 0;
@@ -40,33 +40,34 @@ static void random_sample(struct rig *rig, uint64_t *seed, struct sums *made)
 		.user_chain = cursor_native(chain, sizeof(*chain) * (next_random(seed) % 4)),
 	};
 
-	rig->time += next_random(seed) % NS_PER_S;
-	emit(rig->sink, RECORD_SAMPLE, rig->time, .sample = &sample);
+	fixture->time += next_random(seed) % NS_PER_S;
+	emit(fixture->sink, RECORD_SAMPLE, fixture->time, .sample = &sample);
 	made->samples++;
 	made->weight += sample.weight;
 }
 
-static struct sums record_at_random(struct rig *rig, uint64_t seed)
+static struct sums record_at_random(struct fixture *fixture, uint64_t seed)
 {
 	static const char *const names[] = { "p1", "p2", "p3" }, *const paths[] = { "/1", "/10",
 										    "/2" };
 	struct sums made = {};
 
-	emit(rig->sink, RECORD_CGROUP, rig->time, .cgroup = &(struct cgroup_record){ 1, "/one/a" });
-	emit(rig->sink, RECORD_DOMAIN, rig->time,
+	emit(fixture->sink, RECORD_CGROUP, fixture->time,
+	     .cgroup = &(struct cgroup_record){ 1, "/one/a" });
+	emit(fixture->sink, RECORD_DOMAIN, fixture->time,
 	     .domain = &(struct domain_record){ DOMAIN_OF_XEN, 1, "guest1", NULL });
-	emit(rig->sink, RECORD_KERNEL_CODE, rig->time,
+	emit(fixture->sink, RECORD_KERNEL_CODE, fixture->time,
 	     .kernel_code = &(struct kernel_code_record){ KERNEL_FUNCTION, false, KERNEL,
 							  KERNEL + 32, .name = "kernel" });
-	while (rig->time < START + SECONDS * NS_PER_S) {
+	while (fixture->time < START + SECONDS * NS_PER_S) {
 		int32_t pid = 1 + (int32_t)(next_random(&seed) % 6);
 
-		task(rig, TASK_EXEC, pid, 0, names[next_random(&seed) % 3]);
-		map(rig, pid, 0x1000, 0x2000, paths[next_random(&seed) % 3]);
+		task(fixture, TASK_EXEC, pid, 0, names[next_random(&seed) % 3]);
+		map(fixture, pid, 0x1000, 0x2000, paths[next_random(&seed) % 3]);
 		for (int i = 0; i < 20; i++)
-			random_sample(rig, &seed, &made);
+			random_sample(fixture, &seed, &made);
 	}
-	finish(rig);
+	finish(fixture);
 	return made;
 }
 

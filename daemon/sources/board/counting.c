@@ -143,7 +143,7 @@ static struct error *choose_events(struct board_counting *c)
 	return NULL;
 }
 
-struct error *board_counting_open(const struct count_options *options, const struct target *target,
+struct error *board_counting_open(const struct count_options *options, const struct scope *scope,
 				  struct notes *notes _unused_, struct counter_set **ret)
 {
 	struct board_counting *c = new0(struct board_counting);
@@ -154,7 +154,7 @@ struct error *board_counting_open(const struct count_options *options, const str
 				       .tend = tend_counters,
 				       .remark = remark };
 	*ret = &c->set;
-	if (target->kind != TARGET_SYSTEM || !target->all_cpus || target->cgroup_fd >= 0 ||
+	if (scope->kind != SCOPE_SYSTEM || !scope->all_cpus || scope->cgroup_fd >= 0 ||
 	    options->per_cpu)
 		return error_usage("a bare-metal target takes no -p, -C, --cgroup or --by");
 	TRY(board_open(&c->board, &options->board));

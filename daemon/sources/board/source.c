@@ -99,8 +99,8 @@ static struct error *board_source_open(struct source_request *request, struct so
 	s->source.type = streq(request->board->source, msc8251_source.name) ? &msc8251_source :
 									      &firmware_source;
 	s->request = request;
-	if (request->target->kind != TARGET_SYSTEM || !request->target->all_cpus ||
-	    request->target->cgroup_fd >= 0 || request->call_graph != CALL_GRAPH_NONE ||
+	if (request->scope->kind != SCOPE_SYSTEM || !request->scope->all_cpus ||
+	    request->scope->cgroup_fd >= 0 || request->call_graph != CALL_GRAPH_NONE ||
 	    request->buffer_size)
 		return error_usage(
 			"a bare-metal target takes no -p, -C, --cgroup, -g or --buffer-size");

@@ -43,7 +43,7 @@ static struct error *no_intel_pmu(enum intel_status status)
 }
 
 struct error *kmod_device_error(enum ovprof_backend backend, const struct event *event,
-				const struct target *target)
+				const struct scope *scope)
 {
 	if (backend == OVPROF_BACKEND_INTEL && errno == EBUSY)
 		return error_remedy(
@@ -64,7 +64,7 @@ struct error *kmod_device_error(enum ovprof_backend backend, const struct event 
 	if (errno == ENOMEM)
 		return error_remedy(error_errno("the module cannot make its rings"),
 				    "Lower --buffer-size.");
-	return event ? perf_open_error(event, target) :
+	return event ? perf_open_error(event, scope) :
 		       error_errno("the module cannot arm the events");
 }
 
@@ -133,9 +133,9 @@ static struct error *add_event(const struct event *event, struct ovprof_event *r
 struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovprof_backend backend,
 			      struct source_request *request, struct ovprof_arm *arm)
 {
-	const struct target *target = request->target;
+	const struct scope *scope = request->scope;
 
-	if (target->cgroup_fd >= 0)
+	if (scope->cgroup_fd >= 0)
 		return error_remedy(error_usage("the module cannot keep to a cgroup"),
 				    "Record with -a, and report with cgroup:PATH.");
 	if (request->buffer_size > OVPROF_MAX_RING_SIZE)
@@ -158,7 +158,7 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 	}
 	vec_for_each(event, &request->events)
 		TRY(add_event(event, &arm->events[arm->nr_events++]));
-	memcpy(arm->cpus, target->all_cpus ? target->present.words : target->cpus.words,
+	memcpy(arm->cpus, scope->all_cpus ? scope->present.words : scope->cpus.words,
 	       sizeof(arm->cpus));
 	if (ioctl(fd, OVPROF_ARM, arm) == 0)
 		return NULL;
@@ -166,5 +166,5 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 				 arm->failed_event < arm->nr_events ?
 					 &request->events.items[arm->failed_event] :
 					 NULL,
-				 target);
+				 scope);
 }

@@ -12,6 +12,6 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 			      struct source_request *request, struct ovprof_arm *ret);
 /* Explains errno after a failure to arm or start. @event may be NULL. */
 struct error *kmod_device_error(enum ovprof_backend backend, const struct event *event,
-				const struct target *target);
+				const struct scope *scope);
 
 #endif

@@ -20,7 +20,7 @@ struct kmod_source {
 	int64_t enabled_at;
 
 	struct sink filter, *next;
-	TABLE(struct { int32_t key; }) threads; /* of the target */
+	HASH_TABLE(struct { int32_t key; }) threads; /* of the target */
 };
 
 static struct kmod_source *kmod_of(struct source *source)
@@ -30,7 +30,7 @@ static struct kmod_source *kmod_of(struct source *source)
 
 static struct error *add_thread(int32_t tid, void *data)
 {
-	table_get(&((struct kmod_source *)data)->threads, tid);
+	hash_get(&((struct kmod_source *)data)->threads, tid);
 	return NULL;
 }
 
@@ -40,14 +40,14 @@ static void filter_push(struct sink *sink, const struct record *record)
 	struct kmod_source *s = container_of(sink, struct kmod_source, filter);
 
 	if (record->type == RECORD_SAMPLE &&
-	    (!table_find(&s->threads, record->sample->tid) ||
-	     !target_includes_thread(s->request->target, record->sample->tid)))
+	    (!hash_find(&s->threads, record->sample->tid) ||
+	     !scope_includes_thread(s->request->scope, record->sample->tid)))
 		return;
 	if (record->type == RECORD_TASK) {
-		typeof(s->threads.items) thread = table_get(&s->threads, record->task->tid);
+		typeof(s->threads.items) thread = hash_get(&s->threads, record->task->tid);
 
 		if (record->task->change == TASK_EXIT)
-			table_remove(&s->threads, thread);
+			hash_remove(&s->threads, thread);
 	}
 	s->next->push(s->next, record);
 }
@@ -62,7 +62,7 @@ static void kmod_close(struct source *source)
 	closep(&s->fd);
 	side_band_deinit(&s->side);
 	vec_deinit(&s->streams);
-	table_deinit(&s->threads);
+	hash_deinit(&s->threads);
 	vec_deinit(&source->sample_fds);
 	vec_deinit(&source->side_fds);
 	free(s);
@@ -94,7 +94,7 @@ static struct error *open_backend(const struct source_type *type, enum ovprof_ba
 		vec_push(&s->streams, &ring->stream);
 	}
 	vec_push(&s->source.sample_fds, { s->fd, POLLIN, 0 });
-	TRY(side_band_init(&s->side, request->target, SIDE_BAND_RING_SIZE / 4));
+	TRY(side_band_init(&s->side, request->scope, SIDE_BAND_RING_SIZE / 4));
 	TRY(side_band_attach(&s->side, add_thread, s));
 	perf_rings_register(&s->side.rings, &s->streams, &s->source.side_fds);
 	return NULL;
@@ -116,8 +116,8 @@ static void kmod_describe(struct source *source, struct sink *sink)
 
 	side_band_describe(&s->side, sink);
 	/* Until its exec, a command is a copy of ovprof. From then on the side band tells of it. */
-	if (s->request->target->kind == TARGET_COMMAND)
-		table_deinit(&s->threads);
+	if (s->request->scope->kind == SCOPE_COMMAND)
+		hash_deinit(&s->threads);
 }
 
 static struct error *kmod_enable(struct source *source)
@@ -126,7 +126,7 @@ static struct error *kmod_enable(struct source *source)
 
 	s->enabled_at = monotonic_now();
 	return ioctl(s->fd, OVPROF_START) < 0 ?
-		       kmod_device_error(s->arm.backend, NULL, s->request->target) :
+		       kmod_device_error(s->arm.backend, NULL, s->request->scope) :
 		       NULL;
 }
 
@@ -136,7 +136,7 @@ static int64_t kmod_drain(struct source *source, struct sink *sink)
 
 	s->next = sink;
 	return side_band_drain(&s->side, &s->streams,
-			       s->request->target->kind == TARGET_SYSTEM ? sink : &s->filter);
+			       s->request->scope->kind == SCOPE_SYSTEM ? sink : &s->filter);
 }
 
 static void kmod_finish(struct source *source, struct sink *sink)
@@ -161,7 +161,7 @@ static void kmod_finish(struct source *source, struct sink *sink)
 			     "a CPU came online and could not be armed, so has no samples");
 		source_note_sharing(s->request, &total);
 		/* The counts are of whole CPUs. */
-		if (s->request->target->kind == TARGET_SYSTEM)
+		if (s->request->scope->kind == SCOPE_SYSTEM)
 			emit(sink, RECORD_COUNT, now, .count = &total);
 	}
 }

@@ -12,12 +12,11 @@ void perf_counters_deinit(perf_counters *counters)
 	vec_deinit(counters);
 }
 
-void perf_attr_for_target(struct perf_event_attr *attr, const struct target *target,
-			  bool starts_late)
+void perf_attr_for_scope(struct perf_event_attr *attr, const struct scope *scope, bool starts_late)
 {
 	attr->disabled = 1;
-	attr->inherit = target->kind != TARGET_SYSTEM && !target->tids.len;
-	attr->enable_on_exec = target->kind == TARGET_COMMAND && !starts_late;
+	attr->inherit = scope->kind != SCOPE_SYSTEM && !scope->tids.len;
+	attr->enable_on_exec = scope->kind == SCOPE_COMMAND && !starts_late;
 }
 
 static struct perf_counter *add_counter(perf_counters *counters, const struct event *event,
@@ -64,7 +63,7 @@ static bool provide_clock(perf_counters *counters, const struct perf_event_attr 
 
 struct error *perf_counters_open_events(perf_counters *counters, const event_list *events,
 					const struct perf_event_attr *attrs, uint64_t chosen,
-					struct perf_place place, const struct target *target)
+					struct perf_place place, const struct scope *scope)
 {
 	int fds[MAX_EVENTS];
 
@@ -78,13 +77,13 @@ struct error *perf_counters_open_events(perf_counters *counters, const event_lis
 		int group_fd = fds[event_leader_on(events, event, place.cpu) - events->items];
 
 		if (!provide_clock(counters, &attr, &place))
-			return perf_open_error(NULL, target);
+			return perf_open_error(NULL, scope);
 		/* A member counts while its leader does, so the whole group starts at once. */
 		attr.disabled = group_fd < 0;
 		struct perf_counter *counter = add_counter(counters, event, &attr, place, group_fd);
 
 		if (!counter)
-			return perf_open_error(event, target);
+			return perf_open_error(event, scope);
 		counter->event = (int32_t)i;
 		fds[i] = counter->fd;
 	}

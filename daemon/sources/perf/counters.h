@@ -30,8 +30,7 @@ typedef VEC(struct perf_counter) perf_counters;
 void perf_counters_deinit(perf_counters *counters);
 
 /* Makes @attr follow the children of a task, and start with the command unless @starts_late. */
-void perf_attr_for_target(struct perf_event_attr *attr, const struct target *target,
-			  bool starts_late);
+void perf_attr_for_scope(struct perf_event_attr *attr, const struct scope *scope, bool starts_late);
 
 /* Where to open events. */
 struct perf_place {
@@ -49,7 +48,7 @@ struct perf_counter *perf_counters_open(perf_counters *counters, const struct pe
  */
 struct error *perf_counters_open_events(perf_counters *counters, const event_list *events,
 					const struct perf_event_attr *attrs, uint64_t chosen,
-					struct perf_place place, const struct target *target);
+					struct perf_place place, const struct scope *scope);
 /* Sends its records to @ring, if that is set, and tells @decoder its id. */
 struct error *perf_counter_redirect(const struct perf_counter *counter,
 				    const struct perf_ring *ring, struct perf_decoder *decoder,

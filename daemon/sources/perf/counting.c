@@ -16,7 +16,7 @@
 struct perf_counting {
 	struct counter_set set;
 	const struct count_options *options;
-	const struct target *target;
+	const struct scope *scope;
 	struct event_catalog catalog;
 	struct perf_event_attr attrs[MAX_EVENTS];
 	/* The events, as masks, by how they are opened. */
@@ -42,7 +42,7 @@ static struct error *add_optional(struct perf_counting *c, const char *names)
 
 static struct error *add_default_events(struct perf_counting *c, struct notes *notes)
 {
-	TRY(events_parse(&c->catalog, c->target->kind == TARGET_SYSTEM ? "cpu-clock" : "task-clock",
+	TRY(events_parse(&c->catalog, c->scope->kind == SCOPE_SYSTEM ? "cpu-clock" : "task-clock",
 			 &c->set.events));
 	TRY(events_parse(&c->catalog, SOFTWARE_EVENTS, &c->set.events));
 	if (perf_has_pmu())
@@ -93,13 +93,13 @@ static struct error *choose_events(struct perf_counting *c, struct notes *notes)
 	vec_for_each(event, events) {
 		event->period = event->frequency = event->attr.precise_ip = 0;
 		event->counted = false;
-		if (event->package_wide && (c->target->kind != TARGET_SYSTEM ||
-					    c->target->cgroup_fd >= 0 || !c->target->all_cpus))
+		if (event->package_wide && (c->scope->kind != SCOPE_SYSTEM ||
+					    c->scope->cgroup_fd >= 0 || !c->scope->all_cpus))
 			note(notes, "%s counts for whole packages, whatever runs there",
 			     event->name);
 	}
 	perf_fit_modes(events, notes);
-	return perf_fit_events(&c->catalog, events, c->target, notes);
+	return perf_fit_events(&c->catalog, events, c->scope, notes);
 }
 
 /* One counter can follow a task over all CPUs, unless it or its group is for some of them only. */
@@ -110,7 +110,7 @@ static bool needs_each_cpu(const struct perf_counting *c, const struct event *ev
 		    (member == event || (event->group && member->group == event->group)))
 			return true;
 	}
-	return c->target->kind == TARGET_SYSTEM || c->options->per_cpu || !c->target->all_cpus;
+	return c->scope->kind == SCOPE_SYSTEM || c->options->per_cpu || !c->scope->all_cpus;
 }
 
 static void prepare_attrs(struct perf_counting *c)
@@ -125,7 +125,7 @@ static void prepare_attrs(struct perf_counting *c)
 			c->package_wide |= BIT(i);
 			continue;
 		}
-		perf_attr_for_target(attr, c->target, c->options->target.delay > 0);
+		perf_attr_for_scope(attr, c->scope, c->options->scope.delay > 0);
 
 		*(needs_each_cpu(c, event) ? &c->by_cpu : &c->on_any_cpu) |= BIT(i);
 	}
@@ -134,40 +134,40 @@ static void prepare_attrs(struct perf_counting *c)
 static struct error *open_at(struct perf_counting *c, uint64_t chosen, struct perf_place place)
 {
 	return perf_counters_open_events(&c->counters, &c->set.events, c->attrs, chosen, place,
-					 c->target);
+					 c->scope);
 }
 
 static struct error *open_on_thread(struct perf_counting *c, int32_t tid)
 {
 	TRY(open_at(c, c->on_any_cpu, (struct perf_place){ tid, -1, -1, -1 }));
-	for_each_cpu(cpu, &c->target->cpus)
+	for_each_cpu(cpu, &c->scope->cpus)
 		TRY(open_at(c, c->by_cpu,
-			    (struct perf_place){ tid, cpu, c->target->cgroup_fd, -1 }));
+			    (struct perf_place){ tid, cpu, c->scope->cgroup_fd, -1 }));
 	return NULL;
 }
 
 static struct error *open_counters(struct perf_counting *c, struct notes *notes)
 {
-	const struct target *target = c->target;
+	const struct scope *scope = c->scope;
 	_cleanup_vec_ pid_list tids = {};
 	size_t refused = 0;
 
 	raise_file_limit();
 	prepare_attrs(c);
-	if (target->kind == TARGET_SYSTEM)
+	if (scope->kind == SCOPE_SYSTEM)
 		vec_push(&tids, -1);
-	vec_for_each(pid, &target->pids)
+	vec_for_each(pid, &scope->pids)
 		procfs_list_threads(*pid, &tids);
 	vec_for_each(tid, &tids) {
 		_cleanup_error_ struct error *err =
-			target_includes_thread(target, *tid) ? open_on_thread(c, *tid) : NULL;
+			scope_includes_thread(scope, *tid) ? open_on_thread(c, *tid) : NULL;
 
-		if (err && err->errnum != ESRCH && !(target->by_user && err->errnum == EACCES))
+		if (err && err->errnum != ESRCH && !(scope->by_user && err->errnum == EACCES))
 			return take(err);
 		refused += err && err->errnum == EACCES;
 	}
-	target_note_refused(target, refused, notes);
-	for_each_cpu(cpu, &target->online)
+	scope_note_refused(scope, refused, notes);
+	for_each_cpu(cpu, &scope->online)
 		TRY(open_at(c, c->package_wide, (struct perf_place){ -1, cpu, -1, -1 }));
 	vec_extend_to(&c->last, c->counters.len);
 	return NULL;
@@ -216,18 +216,18 @@ static void close_counters(struct counter_set *set)
 	free(c);
 }
 
-struct error *perf_counting_open(const struct count_options *options, const struct target *target,
+struct error *perf_counting_open(const struct count_options *options, const struct scope *scope,
 				 struct notes *notes, struct counter_set **ret)
 {
 	struct perf_counting *c = new0(struct perf_counting);
 
 	*c = (struct perf_counting){
-		.set = { .description = target->description,
+		.set = { .description = scope->description,
 			 .enable = enable_counters,
 			 .read = read_counters,
 			 .close = close_counters },
 		.options = options,
-		.target = target,
+		.scope = scope,
 	};
 	*ret = &c->set;
 	TRY(choose_events(c, notes));

@@ -50,7 +50,7 @@ static size_t decode_readings(struct decoding *r, int32_t tid, struct reading *r
 			continue;
 		/* An inherited counter has a value for each thread. */
 		struct perf_counter_state *state =
-			table_get(&d->counters, { id, member->attr.inherit ? tid : 0 });
+			hash_get(&d->counters, { id, member->attr.inherit ? tid : 0 });
 
 		ret[count++] =
 			(struct reading){ value >= state->value ? value - state->value : value,
@@ -75,8 +75,8 @@ void perf_decoder_add_deferred(struct perf_decoder *d, struct cursor record)
 {
 	struct cursor c = cursor_at(record, sizeof(struct perf_event_header));
 	buffer *addresses =
-		&table_get(&d->deferred,
-			   deferred_key(layout_of(d, record, PERF_RECORD_DEFERRED_CHAIN), c))
+		&hash_get(&d->deferred,
+			  deferred_key(layout_of(d, record, PERF_RECORD_DEFERRED_CHAIN), c))
 			 ->addresses;
 
 	cursor_u64(&c);
@@ -92,11 +92,11 @@ void perf_decoder_add_deferred(struct perf_decoder *d, struct cursor record)
 void perf_decode_deferred(struct decoding *r)
 {
 	struct perf_deferred_chain *chain =
-		table_find(&r->decoder->deferred, deferred_key(r->layout, r->body));
+		hash_find(&r->decoder->deferred, deferred_key(r->layout, r->body));
 
 	if (chain) {
 		vec_deinit(&chain->addresses);
-		table_remove(&r->decoder->deferred, chain);
+		hash_remove(&r->decoder->deferred, chain);
 	}
 }
 
@@ -121,17 +121,17 @@ bool perf_decoder_awaits(const struct perf_decoder *d, struct cursor record)
 
 	/* The marker and the cookie end the chain. */
 	return word_at(chain, chain.size - 2 * WORD) == CONTEXT_USER_DEFERRED &&
-	       !table_find(&d->deferred, { word_at(chain, chain.size - WORD), tid });
+	       !hash_find(&d->deferred, { word_at(chain, chain.size - WORD), tid });
 }
 
 static void use_deferred_chain(struct decoding *r, uint64_t cookie, struct sample_record *sample)
 {
 	const struct perf_deferred_chain *chain =
-		table_find(&r->decoder->deferred, { cookie, sample->tid });
+		hash_find(&r->decoder->deferred, { cookie, sample->tid });
 
 	if (chain)
 		sample->user_chain = cursor_native(chain->addresses.items, chain->addresses.len);
-	sample->chain_cut = !sample->user_chain.size;
+	sample->chain_truncated = !sample->user_chain.size;
 }
 
 /* Markers divide a call chain by mode. */
@@ -173,7 +173,7 @@ static void use_branch_chain(struct decoding *r, struct cursor branches,
 		vec_push(chain,
 			 word_at(branches, at + offsetof(struct perf_branch_entry, from)) + 1);
 	sample->user_chain = cursor_native(chain->items, chain->len * WORD);
-	sample->chain_may_be_cut = true;
+	sample->chain_may_be_truncated = true;
 }
 
 static void decode_branches(struct decoding *r, struct sample_record *sample)
@@ -287,7 +287,8 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 	/* A chain that comes with registers is there only for its first address. */
 	if (sample->user.registers.size)
 		frames = sample->kernel_chain.size / WORD;
-	sample->chain_cut |= frames && frames == (attr->sample_max_stack ?: r->decoder->max_chain);
+	sample->chain_truncated |= frames &&
+				   frames == (attr->sample_max_stack ?: r->decoder->max_chain);
 	sample->precise = attr->precise_ip;
 	if (sample->precise && r->decoder->precise_is_ibs && sample->mode == MODE_USER)
 		sample->user.pc = word_at(sample->user_chain, 0);
@@ -295,7 +296,7 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 	if (sample->precise && sample->mode == MODE_KERNEL && sample->user_chain.size &&
 	    !sample->kernel_chain.size && !attr->exclude_callchain_kernel) {
 		sample->user_chain = sample->user.registers = (struct cursor){};
-		sample->chain_cut = true;
+		sample->chain_truncated = true;
 	}
 }
 

@@ -16,13 +16,13 @@
 void perf_decoder_deinit(struct perf_decoder *d)
 {
 	vec_deinit(&d->layouts);
-	table_deinit(&d->ids);
-	table_deinit(&d->counters);
+	hash_deinit(&d->ids);
+	hash_deinit(&d->counters);
 	vec_for_each(chain, &d->deferred)
 		vec_deinit(&chain->addresses);
-	table_deinit(&d->deferred);
+	hash_deinit(&d->deferred);
 	vec_deinit(&d->branch_chain);
-	table_deinit(&d->throttled);
+	hash_deinit(&d->throttled);
 }
 
 uint32_t perf_decoder_add_layout(struct perf_decoder *d, const struct perf_event_attr *attr,
@@ -37,7 +37,7 @@ uint32_t perf_decoder_add_layout(struct perf_decoder *d, const struct perf_event
 
 void perf_decoder_add_id(struct perf_decoder *d, uint32_t layout, uint64_t id)
 {
-	table_get(&d->ids, id)->layout = layout;
+	hash_get(&d->ids, id)->layout = layout;
 }
 
 int64_t perf_record_time(const struct perf_decoder *d, struct cursor record)
@@ -125,10 +125,10 @@ static void forget_counters(struct perf_decoder *d, int32_t tid)
 {
 	for (size_t i = 0; d->counters.len && i < d->ids.len; i++) {
 		struct perf_counter_state *state =
-			table_find(&d->counters, { d->ids.items[i].key, tid });
+			hash_find(&d->counters, { d->ids.items[i].key, tid });
 
 		if (state)
-			table_remove(&d->counters, state);
+			hash_remove(&d->counters, state);
 	}
 }
 
@@ -202,7 +202,7 @@ static void decode_lost(struct decoding *r)
 static void decode_throttle(struct decoding *r)
 {
 	struct loss loss = { LOSS_THROTTLED, r->layout->event, r->cpu, 0, 0, r->time, r->time };
-	int64_t *since = &table_get(&r->decoder->throttled, { loss.event, loss.cpu })->since;
+	int64_t *since = &hash_get(&r->decoder->throttled, { loss.event, loss.cpu })->since;
 
 	if (r->header.type == PERF_RECORD_THROTTLE)
 		loss.count = 1;

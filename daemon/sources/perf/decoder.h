@@ -38,10 +38,11 @@ struct perf_deferred_chain {
 /* A zeroed one knows no events. */
 struct perf_decoder {
 	VEC(struct perf_layout) layouts;
-	TABLE(struct {
+	HASH_TABLE(struct {
 		uint64_t key;
 		uint32_t layout;
-	}) ids;
+	})
+	ids;
 	bool wants_build_ids;
 	unsigned int max_chain;	 /* the kernel's limit on frames, or 0 */
 	const struct arch *arch; /* or NULL */
@@ -49,16 +50,17 @@ struct perf_decoder {
 	bool losses_are_maps;	 /* the rings hold no samples */
 	struct perf_decoder *of_samples; /* then, the one that must hear of threads that exit */
 
-	TABLE(struct perf_counter_state) counters;
-	TABLE(struct perf_deferred_chain) deferred;
+	HASH_TABLE(struct perf_counter_state) counters;
+	HASH_TABLE(struct perf_deferred_chain) deferred;
 	VEC(uint64_t) branch_chain; /* of the sample in hand */
-	TABLE(struct {
+	HASH_TABLE(struct {
 		struct {
 			int32_t event;
 			int32_t cpu;
 		} key;
 		int64_t since;
-	}) throttled;
+	})
+	throttled;
 	struct sample_record sample; /* kept, as zeroing it costs more than decoding a plain one */
 	uint64_t dropped;	     /* as LOST records have told so far */
 	uint64_t malformed;

@@ -26,9 +26,9 @@ void perf_fit_modes(event_list *events, struct notes *notes)
 	}
 }
 
-static int first_cpu(const struct event *event, const struct target *target)
+static int first_cpu(const struct event *event, const struct scope *scope)
 {
-	for_each_cpu(cpu, &target->online) {
+	for_each_cpu(cpu, &scope->online) {
 		if (event_runs_on(event, cpu))
 			return cpu;
 	}
@@ -36,10 +36,10 @@ static int first_cpu(const struct event *event, const struct target *target)
 }
 
 /* It is never enabled, so it sees nothing. ovprof itself stands in for a task. */
-static int open_trial(const struct event *event, const struct target *target, int cpu, int group_fd)
+static int open_trial(const struct event *event, const struct scope *scope, int cpu, int group_fd)
 {
 	struct perf_event_attr attr = event->attr;
-	bool whole_cpu = target->kind == TARGET_SYSTEM || event->package_wide;
+	bool whole_cpu = scope->kind == SCOPE_SYSTEM || event->package_wide;
 
 	attr.disabled = 1;
 	attr.freq = event->frequency != 0;
@@ -48,18 +48,18 @@ static int open_trial(const struct event *event, const struct target *target, in
 }
 
 /* Whether @event opens after the earlier members of its group. If not, errno says why. */
-static bool opens(const event_list *events, const struct event *event, const struct target *target)
+static bool opens(const event_list *events, const struct event *event, const struct scope *scope)
 {
-	int cpu = first_cpu(event, target), fds[MAX_EVENTS + 1], count = 0;
+	int cpu = first_cpu(event, scope), fds[MAX_EVENTS + 1], count = 0;
 
 	for (const struct event *member = events->items;
 	     event->group && member < event && count < MAX_EVENTS; member++) {
 		if (member->group == event->group && event_runs_on(member, cpu)) {
-			fds[count] = open_trial(member, target, cpu, count ? fds[0] : -1);
+			fds[count] = open_trial(member, scope, cpu, count ? fds[0] : -1);
 			count += fds[count] >= 0;
 		}
 	}
-	fds[count] = open_trial(event, target, cpu, count ? fds[0] : -1);
+	fds[count] = open_trial(event, scope, cpu, count ? fds[0] : -1);
 	bool opened = fds[count] >= 0;
 	int errnum = errno;
 
@@ -71,7 +71,7 @@ static bool opens(const event_list *events, const struct event *event, const str
 
 struct fitting {
 	event_list *events;
-	const struct target *target;
+	const struct scope *scope;
 	struct notes *notes;
 	unsigned int max_precision;
 };
@@ -84,12 +84,12 @@ static bool opens_with_either_type(const struct fitting *f, struct event *event)
 	bool is_generic = event->attr.type == PERF_TYPE_HARDWARE ||
 			  event->attr.type == PERF_TYPE_HW_CACHE;
 
-	if (opens(f->events, event, f->target))
+	if (opens(f->events, event, f->scope))
 		return true;
 	if (errno != ENOENT || !is_generic || !(config >> 32))
 		return false;
 	event->attr.config = (uint32_t)config;
-	if (opens(f->events, event, f->target))
+	if (opens(f->events, event, f->scope))
 		return true;
 	event->attr.config = config;
 	return false;
@@ -186,7 +186,7 @@ static struct error *fit_event(const struct fitting *f, struct event *event, boo
 	}
 	*is_absent_ret = errno == ENOENT || errno == EINVAL || errno == EOPNOTSUPP ||
 			 errno == ENODEV || errno == ENXIO;
-	return perf_open_error(event, f->target);
+	return perf_open_error(event, f->scope);
 }
 
 static size_t count_parts(const event_list *events, const struct event *event)
@@ -223,11 +223,11 @@ static void label_partial_events(const struct event_catalog *catalog, event_list
 }
 
 struct error *perf_fit_events(const struct event_catalog *catalog, event_list *events,
-			      const struct target *target, struct notes *notes)
+			      const struct scope *scope, struct notes *notes)
 {
 	/* Arm's PMUs accept any precision, and have none. */
 	bool is_arm = pmu_exists(catalog, "armv[789]_*") || pmu_exists(catalog, "apple_*_pmu");
-	const struct fitting f = { events, target, notes, is_arm ? 0 : MAX_PRECISION };
+	const struct fitting f = { events, scope, notes, is_arm ? 0 : MAX_PRECISION };
 	_cleanup_vec_ buffer absent = {};
 
 	if (events->len > MAX_EVENTS)
@@ -258,7 +258,7 @@ struct error *perf_fit_events(const struct event_catalog *catalog, event_list *e
  * Linux stops a counter that uses PEBS while a guest runs, so the guest's time would vanish. AMD's
  * IBS goes on in a guest, and refuses to exclude it.
  */
-void perf_cover_guests(event_list *events, const struct target *target)
+void perf_cover_guests(event_list *events, const struct scope *scope)
 {
 	if (access("/sys/module/kvm", F_OK) < 0)
 		return;
@@ -268,7 +268,7 @@ void perf_cover_guests(event_list *events, const struct target *target)
 		if (!event->attr.precise_ip || event->attr.exclude_guest)
 			continue;
 		event->attr.exclude_guest = 1;
-		event->attr.exclude_guest = opens(events, event, target);
+		event->attr.exclude_guest = opens(events, event, scope);
 		if (!event->attr.exclude_guest)
 			continue;
 		struct event twin = event_copy(event);

@@ -18,10 +18,10 @@ void perf_fit_modes(event_list *events, struct notes *notes);
  * the parts and the optional events that the machine lacks. Set the rates of sampled events first.
  */
 struct error *perf_fit_events(const struct event_catalog *catalog, event_list *events,
-			      const struct target *target, struct notes *notes);
+			      const struct scope *scope, struct notes *notes);
 
 /* Adds an imprecise twin that samples in guests only, for each event that PEBS would blind to them.
  */
-void perf_cover_guests(event_list *events, const struct target *target);
+void perf_cover_guests(event_list *events, const struct scope *scope);
 
 #endif

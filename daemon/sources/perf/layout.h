@@ -45,7 +45,7 @@ _inline_ uint64_t word_at(struct cursor c, uint64_t at)
 
 static inline const struct perf_layout *layout_by_id(const struct perf_decoder *d, uint64_t id)
 {
-	const typeof(*d->ids.items) *known = table_find(&d->ids, id);
+	const typeof(*d->ids.items) *known = hash_find(&d->ids, id);
 
 	return known ? &d->layouts.items[known->layout] : NULL;
 }

@@ -112,29 +112,28 @@ struct error *perf_check_access(void)
 			    filtered ? "A seccomp filter" : "A security policy");
 }
 
-static struct error *permission_error(const struct event *event, const struct target *target)
+static struct error *permission_error(const struct event *event, const struct scope *scope)
 {
-	if ((target->kind == TARGET_SYSTEM || (event && event->package_wide)) &&
-	    perf_paranoia() > 0)
+	if ((scope->kind == SCOPE_SYSTEM || (event && event->package_wide)) && perf_paranoia() > 0)
 		return too_paranoid("watch the whole system", 0);
 	if (event && !event->attr.exclude_kernel && !perf_may_see_kernel())
 		return too_paranoid("watch the kernel", 1);
-	if (target->kind == TARGET_PROCESSES)
+	if (scope->kind == SCOPE_PROCESSES)
 		return error_remedy(
 			error_new("not allowed to watch %s: it is another user's, or privileged",
-				  target->description),
+				  scope->description),
 			"Run ovprof with sudo.");
 	return error_remedy(error_new("not allowed to open %s",
 				      event ? event->name : "a perf event"),
 			    "Run ovprof with sudo.");
 }
 
-struct error *perf_open_error(const struct event *event, const struct target *target)
+struct error *perf_open_error(const struct event *event, const struct scope *scope)
 {
 	int errnum = errno;
 
 	if (errnum == EACCES || errnum == EPERM) {
-		struct error *denied = permission_error(event, target);
+		struct error *denied = permission_error(event, scope);
 
 		denied->errnum = EACCES;
 		return denied;
@@ -150,7 +149,7 @@ struct error *perf_open_error(const struct event *event, const struct target *ta
 			err, "Another driver holds the counters. Stop the profiler that uses it.");
 	if (!event)
 		return err;
-	if (errnum == ENOENT && target->cgroup_fd >= 0 && perf_accepts(event->attr))
+	if (errnum == ENOENT && scope->cgroup_fd >= 0 && perf_accepts(event->attr))
 		return error_remedy(
 			err,
 			"The cgroup has no perf_event controller. It gets one once any is "

@@ -18,7 +18,7 @@ struct perf_event_attr perf_dummy_attr(void);
 bool perf_accepts(struct perf_event_attr attr);
 
 /* Explains errno. @event is NULL for a dummy. */
-struct error *perf_open_error(const struct event *event, const struct target *target);
+struct error *perf_open_error(const struct event *event, const struct scope *scope);
 /* Fails, with the smallest fix, if this user cannot watch even their own programs. */
 struct error *perf_check_access(void);
 /* Whether this machine has the event, whichever modes this user may see. */

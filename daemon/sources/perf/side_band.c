@@ -30,12 +30,11 @@ static void preview_maps(const struct preview *preview, struct sink *sink)
 	look_ahead(container_of(preview, struct side_band, preview), PERF_RECORD_MMAP2, sink);
 }
 
-struct error *side_band_init(struct side_band *side, const struct target *target,
-			     uint64_t ring_size)
+struct error *side_band_init(struct side_band *side, const struct scope *scope, uint64_t ring_size)
 {
 	struct perf_event_attr *attr = &side->attr;
 
-	*side = (struct side_band){ .target = target,
+	*side = (struct side_band){ .scope = scope,
 				    .attr = perf_dummy_attr(),
 				    .preview = { preview_maps } };
 	attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
@@ -43,19 +42,19 @@ struct error *side_band_init(struct side_band *side, const struct target *target
 		1;
 	try_feature(attr, cgroup);
 	/* A task's events would see BPF programs come, but not go. */
-	if (target->kind == TARGET_SYSTEM) {
+	if (scope->kind == SCOPE_SYSTEM) {
 		try_feature(attr, ksymbol);
 		side->uevents_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC);
 		read_at(side->uevents_fd, side->uevents, sizeof(side->uevents) - 1, 0);
 	}
 	attr->read_format = PERF_COUNTER_FORMAT;
-	perf_attr_for_target(attr, target, false);
+	perf_attr_for_scope(attr, scope, false);
 	/* With -t too, as any thread can change what is mapped. */
-	attr->inherit = target->kind != TARGET_SYSTEM;
+	attr->inherit = scope->kind != SCOPE_SYSTEM;
 	side->decoder.losses_are_maps = true;
 	perf_decoder_add_layout(&side->decoder, attr, UNKNOWN);
 	/* Wake at once: a file is best opened while its process lives. */
-	return perf_rings_init(&side->rings, &target->present, ring_size, 1, &side->decoder);
+	return perf_rings_init(&side->rings, &scope->present, ring_size, 1, &side->decoder);
 }
 
 void side_band_deinit(struct side_band *side)
@@ -73,7 +72,7 @@ static struct error *attach_on(struct side_band *side, int32_t tid, int cpu)
 		perf_counters_open(&side->counters, &side->attr, tid, cpu);
 
 	if (!counter)
-		return perf_open_error(NULL, side->target);
+		return perf_open_error(NULL, side->scope);
 	TRY(perf_counter_redirect(counter, side->rings.items[cpu], &side->decoder, 0));
 	if (!side->attr.enable_on_exec)
 		ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -92,18 +91,19 @@ int side_band_clock(const struct side_band *side, int32_t tid, int cpu)
 /* A thread's events can be opened on a CPU that is offline, and outlast its going down. */
 static struct error *attach_thread(struct side_band *side, int32_t tid, attach_fn *also, void *data)
 {
-	for_each_cpu(cpu, tid < 0 ? &side->target->online : &side->target->present)
+	for_each_cpu(cpu, tid < 0 ? &side->scope->online : &side->scope->present)
 		TRY(attach_on(side, tid, cpu));
-	return also && target_includes_thread(side->target, tid) ? also(tid, data) : NULL;
+	return also && scope_includes_thread(side->scope, tid) ? also(tid, data) : NULL;
 }
 
 /* The threads that have our events: by attaching, or by being born to one that had. */
 struct covered {
 	struct sink sink;
-	TABLE(struct {
+	HASH_TABLE(struct {
 		int32_t key;
 		int64_t attached_at;
-	}) tids;
+	})
+	tids;
 	bool raced;
 };
 
@@ -112,8 +112,8 @@ static void note_fork(struct sink *sink, const struct record *record)
 	struct covered *covered = container_of(sink, struct covered, sink);
 
 	covered->raced |= record->time <
-			  table_get(&covered->tids, record->task->parent_tid)->attached_at;
-	table_get(&covered->tids, record->task->tid);
+			  hash_get(&covered->tids, record->task->parent_tid)->attached_at;
+	hash_get(&covered->tids, record->task->tid);
 }
 
 static struct error *attach_new_threads(struct side_band *side, struct covered *covered,
@@ -121,20 +121,19 @@ static struct error *attach_new_threads(struct side_band *side, struct covered *
 {
 	_cleanup_vec_ pid_list tids = {};
 
-	vec_for_each(pid, &side->target->pids)
+	vec_for_each(pid, &side->scope->pids)
 		procfs_list_threads(*pid, &tids);
 	look_ahead(side, PERF_RECORD_FORK, &covered->sink);
 	*found_ret = false;
 	vec_for_each(tid, &tids) {
-		if (table_find(&covered->tids, *tid))
+		if (hash_find(&covered->tids, *tid))
 			continue;
 		*found_ret = true;
 		struct error *err = attach_thread(side, *tid, also, data);
 
-		table_get(&covered->tids, *tid)->attached_at = monotonic_now();
+		hash_get(&covered->tids, *tid)->attached_at = monotonic_now();
 
-		if (err && err->errnum != ESRCH &&
-		    !(side->target->by_user && err->errnum == EACCES))
+		if (err && err->errnum != ESRCH && !(side->scope->by_user && err->errnum == EACCES))
 			return err;
 		side->refused += err && err->errnum == EACCES;
 		error_destroy(err);
@@ -144,20 +143,19 @@ static struct error *attach_new_threads(struct side_band *side, struct covered *
 
 struct error *side_band_attach(struct side_band *side, attach_fn *also, void *data)
 {
-	const struct target *target = side->target;
+	const struct scope *scope = side->scope;
 	struct covered covered = { .sink.push = note_fork };
 	struct error *err = NULL;
 	bool found = true;
 
-	if (target->kind != TARGET_PROCESSES)
-		return attach_thread(side,
-				     target->kind == TARGET_SYSTEM ? -1 : target->pids.items[0],
+	if (scope->kind != SCOPE_PROCESSES)
+		return attach_thread(side, scope->kind == SCOPE_SYSTEM ? -1 : scope->pids.items[0],
 				     also, data);
 	/* A thread that we have not reached yet may start another. */
 	for (int round = 0; !err && found && round < MAX_ATTACH_ROUNDS; round++)
 		err = attach_new_threads(side, &covered, also, data, &found);
 	side->attach_raced = covered.raced;
-	table_deinit(&covered.tids);
+	hash_deinit(&covered.tids);
 	return err;
 }
 
@@ -165,9 +163,9 @@ static void emit_processes(const struct side_band *side, struct sink *sink)
 {
 	_cleanup_vec_ pid_list pids = {};
 
-	vec_for_each(pid, &side->target->pids)
+	vec_for_each(pid, &side->scope->pids)
 		vec_push(&pids, *pid);
-	if (side->target->kind == TARGET_SYSTEM)
+	if (side->scope->kind == SCOPE_SYSTEM)
 		procfs_list_processes(&pids);
 	else
 		procfs_add_descendants(&pids);
@@ -178,7 +176,7 @@ static void emit_processes(const struct side_band *side, struct sink *sink)
 
 void side_band_describe(struct side_band *side, struct sink *sink)
 {
-	if (side->target->kind == TARGET_COMMAND)
+	if (side->scope->kind == SCOPE_COMMAND)
 		procfs_emit_cgroups(sink);
 	else
 		emit_processes(side, sink);
@@ -251,7 +249,7 @@ static void follow_cpus(struct side_band *side, struct sink *sink)
 	if (!list || !parse_cpu_set(list, &online))
 		return;
 	for_each_cpu(cpu, &online) {
-		if (!cpu_set_has(&side->target->present, cpu) || is_watched(side, cpu))
+		if (!cpu_set_has(&side->scope->present, cpu) || is_watched(side, cpu))
 			continue;
 		go_blind(side, cpu, sink);
 		if (!failed(attach_on(side, -1, cpu)) && side->cpu_came_up)
@@ -266,14 +264,14 @@ int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sin
 	int64_t now = monotonic_now();
 
 	check_for_loss(side, sink);
-	merge_streams(streams, now, sink);
+	streams_drain(streams, now, sink);
 	check_for_loss(side, sink);
 	if (!side->blind)
 		return now;
 	/*
 	 * Records that a lost one may have overruled must be out of the rings before we start anew.
 	 */
-	now = merge_streams(streams, monotonic_now(), sink);
+	now = streams_drain(streams, monotonic_now(), sink);
 	if (!check_for_loss(side, sink)) {
 		emit(sink, RECORD_RESCAN_BEGIN, now, NULL);
 		emit_processes(side, sink);

@@ -14,7 +14,7 @@
 #define SIDE_BAND_SMALLEST_RING (32 * KIB)
 
 struct side_band {
-	const struct target *target;
+	const struct scope *scope;
 	struct preview preview; /* for the source's origin */
 	struct perf_decoder decoder;
 	struct perf_event_attr attr;
@@ -33,8 +33,7 @@ struct side_band {
 };
 
 /* It may be tried again with a smaller @ring_size after side_band_deinit(). */
-struct error *side_band_init(struct side_band *side, const struct target *target,
-			     uint64_t ring_size);
+struct error *side_band_init(struct side_band *side, const struct scope *scope, uint64_t ring_size);
 void side_band_deinit(struct side_band *side);
 
 /* Opens whatever a source needs on one thread, or on all of a CPU if @tid is -1. */

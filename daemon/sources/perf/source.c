@@ -47,7 +47,7 @@ static struct error *choose_sizes(struct perf_source *s)
 {
 	const struct source_request *request = s->request;
 	bool copies = request->call_graph == CALL_GRAPH_DWARF;
-	uint64_t share = AMPLE_TOTAL_SIZE / cpu_set_count(&request->target->cpus);
+	uint64_t share = AMPLE_TOTAL_SIZE / cpu_set_count(&request->scope->cpus);
 
 	if (request->stack_size > 64 * KIB)
 		return error_usage("--stack-size is at most 64k, as the kernel copies no more");
@@ -79,13 +79,13 @@ static struct error *short_of_locked_memory(struct error *err)
 /* Halves the rings until they fit in the memory that this user may lock. */
 static struct error *map_rings(struct perf_source *s)
 {
-	const struct target *target = s->request->target;
+	const struct scope *scope = s->request->scope;
 	uint64_t side_size = SIDE_BAND_RING_SIZE;
 
 	for (;;) {
 		/* A sample ring wakes us early, as it must not fill while we wait for a CPU. */
-		struct error *err = side_band_init(&s->side, target, side_size) ?:
-					    perf_rings_init(&s->rings, &target->cpus, s->ring_size,
+		struct error *err = side_band_init(&s->side, scope, side_size) ?:
+					    perf_rings_init(&s->rings, &scope->cpus, s->ring_size,
 							    s->ring_size / 4, &s->decoder);
 
 		if (!err || (err->errnum != EPERM && err->errnum != ENOMEM))
@@ -113,7 +113,7 @@ static struct error *prepare_rings(struct perf_source *s)
 	uint64_t wanted = request->buffer_size ? s->ring_size : MIN(s->ring_size, STACK_RING_SIZE);
 
 	TRY(map_rings(s));
-	if (request->target->kind == TARGET_SYSTEM) {
+	if (request->scope->kind == SCOPE_SYSTEM) {
 		perf_rings_touch(&s->rings);
 		perf_rings_touch(&s->side.rings);
 	}
@@ -202,7 +202,7 @@ static bool can_inherit(const struct perf_source *s, struct perf_event_attr comm
 {
 	const struct source_request *request = s->request;
 
-	if (request->target->kind == TARGET_SYSTEM || request->target->tids.len)
+	if (request->scope->kind == SCOPE_SYSTEM || request->scope->tids.len)
 		return false;
 	common.inherit = 1;
 	common.sample_type |= PERF_SAMPLE_READ;
@@ -228,7 +228,7 @@ static void prepare_layouts(struct perf_source *s)
 		struct perf_event_attr *attr = &s->attrs[i];
 
 		*attr = event_attr(event, &common, s->source.origin.arch);
-		perf_attr_for_target(attr, request->target, request->starts_late);
+		perf_attr_for_scope(attr, request->scope, request->starts_late);
 		attr->inherit = inherits;
 		if (!event->counted && event_group_has_counted(&request->events, event)) {
 			attr->sample_type |= PERF_SAMPLE_READ;
@@ -244,13 +244,13 @@ static void prepare_layouts(struct perf_source *s)
 static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
 {
 	const struct source_request *request = s->request;
-	struct perf_place place = { tid, cpu, request->target->cgroup_fd,
+	struct perf_place place = { tid, cpu, request->scope->cgroup_fd,
 				    s->attrs[0].inherit ? side_band_clock(&s->side, tid, cpu) :
 							  -1 };
 	size_t first = s->counters.len;
 
 	TRY(perf_counters_open_events(&s->counters, &request->events, s->attrs, UINT64_MAX, place,
-				      request->target));
+				      request->scope));
 	for (size_t i = first; i < s->counters.len; i++) {
 		const struct perf_counter *counter = &s->counters.items[i];
 		if (counter->event != UNKNOWN)
@@ -267,7 +267,7 @@ static struct error *attach(int32_t tid, void *data)
 {
 	struct perf_source *s = data;
 
-	for_each_cpu(cpu, &s->request->target->cpus)
+	for_each_cpu(cpu, &s->request->scope->cpus)
 		TRY(attach_on(s, tid, cpu));
 	return NULL;
 }
@@ -276,13 +276,13 @@ static struct error *attach(int32_t tid, void *data)
 static void cpu_came_up(struct side_band *side, int cpu)
 {
 	struct perf_source *s = container_of(side, struct perf_source, side);
-	const struct target *target = s->request->target;
+	const struct scope *scope = s->request->scope;
 	size_t first = s->counters.len;
 
 	perf_counters_stop(&s->counters, cpu);
-	if (cpu_set_has(&target->cpus, cpu))
+	if (cpu_set_has(&scope->cpus, cpu))
 		note_error(s->request->notes, attach_on(s, -1, cpu));
-	else if (target->all_cpus)
+	else if (scope->all_cpus)
 		note(s->request->notes, "CPU %d came online after the start, and is not sampled",
 		     cpu);
 	if (s->enabled_at)
@@ -337,15 +337,15 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 		return error_remedy(error_new("ovprof unwinds stacks on x86 and arm64 only"),
 				    "Use --call-graph fp.");
 	TRY(prepare_rings(s));
-	TRY(perf_fit_events(request->catalog, &request->events, request->target, request->notes));
+	TRY(perf_fit_events(request->catalog, &request->events, request->scope, request->notes));
 	if (is_default)
-		perf_cover_guests(&request->events, request->target);
+		perf_cover_guests(&request->events, request->scope);
 	prepare_layouts(s);
 	TRY(side_band_attach(&s->side, attach, s));
 	if (s->side.attach_raced)
 		note(request->notes,
 		     "a thread or child started just as ovprof attached, and may not be sampled");
-	target_note_refused(request->target, s->side.refused, request->notes);
+	scope_note_refused(request->scope, s->side.refused, request->notes);
 	s->side.cpu_came_up = cpu_came_up;
 	s->side.decoder.of_samples = &s->decoder;
 	perf_rings_register(&s->side.rings, &s->streams, &s->source.side_fds);

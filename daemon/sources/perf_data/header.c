@@ -46,8 +46,8 @@ void perf_header_deinit(struct perf_header *header)
 {
 	perf_decoder_deinit(&header->decoder);
 	vec_deinit(&header->labels);
-	table_deinit(&header->pmus);
-	table_deinit(&header->build_ids);
+	hash_deinit(&header->pmus);
+	hash_deinit(&header->build_ids);
 	string_pool_deinit(&header->strings);
 }
 
@@ -109,7 +109,7 @@ static void read_build_ids(struct perf_header *header, struct cursor c)
 									BUILD_ID_SIZE);
 		size_t known = header->build_ids.len;
 		struct perf_build_id *slot =
-			table_get(&header->build_ids, string_pool_id(&header->strings, path));
+			hash_get(&header->build_ids, string_pool_id(&header->strings, path));
 
 		/* Two builds under one path cannot be told apart. */
 		slot->id = header->build_ids.len > known || streq(slot->id.hex, id.hex) ?
@@ -121,7 +121,7 @@ static void read_build_ids(struct perf_header *header, struct cursor c)
 struct build_id perf_header_build_id(struct perf_header *header, const char *path)
 {
 	const struct perf_build_id *known =
-		table_find(&header->build_ids, string_pool_id(&header->strings, path));
+		hash_find(&header->build_ids, string_pool_id(&header->strings, path));
 
 	return known ? known->id : (struct build_id){};
 }
@@ -145,7 +145,7 @@ static void read_pmus(struct perf_header *header, struct cursor c)
 		uint32_t type = cursor_u32(&c);
 		const char *name = read_string(header, &c);
 
-		table_get(&header->pmus, type)->name = name;
+		hash_get(&header->pmus, type)->name = name;
 	}
 }
 
@@ -207,7 +207,7 @@ static void add_feature(struct perf_header *header, uint64_t feature, struct cur
 static void update_event(struct perf_header *header, uint64_t kind, struct cursor c)
 {
 	const typeof(*header->decoder.ids.items) *id =
-		table_find(&header->decoder.ids, cursor_u64(&c));
+		hash_find(&header->decoder.ids, cursor_u64(&c));
 	struct perf_event_label *label = id ? &header->labels.items[id->layout] : NULL;
 	const void *scale = kind == UPDATE_SCALE ? cursor_bytes(&c, sizeof(double)) : NULL;
 

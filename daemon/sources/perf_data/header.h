@@ -21,13 +21,14 @@ struct perf_event_label {
 struct perf_header {
 	struct perf_decoder decoder;
 	VEC(struct perf_event_label) labels; /* by layout */
-	TABLE(struct {
+	HASH_TABLE(struct {
 		uint32_t key; /* its type */
 		const char *name;
-	}) pmus;
+	})
+	pmus;
 	bool has_thread_files, defers_chains;
 	const char *host, *release, *arch, *command;
-	TABLE(struct perf_build_id) build_ids;
+	HASH_TABLE(struct perf_build_id) build_ids;
 	int64_t last_time, wall_offset; /* or 0 */
 	struct string_pool strings;
 };

@@ -110,8 +110,8 @@ struct error *xen_domains_init(struct xen_domains *d, const struct source_reques
 		.all = !options->passive.len && !options->active.len,
 	};
 	TRY(xen_check_control_domain());
-	if (request->target->kind != TARGET_SYSTEM || !request->target->all_cpus ||
-	    request->target->cgroup_fd >= 0)
+	if (request->scope->kind != SCOPE_SYSTEM || !request->scope->all_cpus ||
+	    request->scope->cgroup_fd >= 0)
 		return error_remedy(
 			error_usage(
 				"Xen's sources see whole domains, so take no -p, -C or --cgroup"),
@@ -130,7 +130,7 @@ void xen_domains_deinit(struct xen_domains *d)
 {
 	vec_for_each(guest, &d->guests)
 		free(guest->name);
-	table_deinit(&d->guests);
+	hash_deinit(&d->guests);
 	string_list_deinit(&d->wanted_names);
 	xs_close(d->store);
 	if (d->control)
@@ -139,7 +139,7 @@ void xen_domains_deinit(struct xen_domains *d)
 
 static bool add_guest(struct xen_domains *d, const xc_domaininfo_t *info, struct sink *sink)
 {
-	struct xen_domain *guest = table_get(&d->guests, info->domain);
+	struct xen_domain *guest = hash_get(&d->guests, info->domain);
 	_cleanup_vec_ buffer uuid = {};
 
 	guest->name = name_of(d, info->domain);
@@ -170,9 +170,9 @@ bool xen_domains_update(struct xen_domains *d, struct sink *sink)
 	vec_for_each(guest, &d->guests)
 		guest->listed = false;
 	vec_for_each(info, &infos) {
-		if (!table_find(&d->guests, info->domain))
+		if (!hash_find(&d->guests, info->domain))
 			changed |= add_guest(d, info, sink);
-		table_get(&d->guests, info->domain)->listed = true;
+		hash_get(&d->guests, info->domain)->listed = true;
 	}
 	vec_for_each(guest, &d->guests)
 		changed |= guest->wanted && !guest->listed;
@@ -190,7 +190,7 @@ void xen_domains_reap(struct xen_domains *d, struct sink *sink)
 		     .domain = &(struct domain_record){ .change = DOMAIN_GONE,
 							.number = guest->key });
 		free(guest->name);
-		table_remove(&d->guests, guest);
+		hash_remove(&d->guests, guest);
 	}
 }
 

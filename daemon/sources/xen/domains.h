@@ -22,7 +22,7 @@ struct xen_domains {
 	const struct source_request *request;
 	bool all;
 	string_list wanted_names; /* a reboot brings a new id */
-	TABLE(struct xen_domain) guests;
+	HASH_TABLE(struct xen_domain) guests;
 	int64_t next_look;
 };
 

@@ -24,7 +24,7 @@ struct poll_source {
 	struct source source;
 	struct source *host;
 	struct xen_domains domains;
-	TABLE(struct polled_vcpu) vcpus;
+	HASH_TABLE(struct polled_vcpu) vcpus;
 	int64_t period, next_poll;
 };
 
@@ -40,7 +40,7 @@ static void poll_close(struct source *source)
 	if (s->host)
 		s->host->type->close(s->host);
 	xen_domains_deinit(&s->domains);
-	table_deinit(&s->vcpus);
+	hash_deinit(&s->vcpus);
 	free(s);
 }
 
@@ -116,7 +116,7 @@ static bool read_place(struct poll_source *s, const struct xen_domain *guest,
 static void poll_vcpu(struct poll_source *s, const struct xen_domain *guest, int32_t vcpu,
 		      int64_t now, struct sink *sink)
 {
-	uint64_t *charged = &table_get(&s->vcpus, { guest->key, vcpu })->charged;
+	uint64_t *charged = &hash_get(&s->vcpus, { guest->key, vcpu })->charged;
 	xc_vcpuinfo_t info;
 
 	if (xc_vcpu_getinfo(s->domains.control, guest->key, vcpu, &info) < 0)
@@ -152,10 +152,10 @@ static int64_t poll_drain(struct source *source, struct sink *sink)
 	if (xen_domains_update(&s->domains, sink)) {
 		for (size_t i = s->vcpus.len; i-- > 0;) {
 			const struct xen_domain *guest =
-				table_find(&s->domains.guests, s->vcpus.items[i].key.domain);
+				hash_find(&s->domains.guests, s->vcpus.items[i].key.domain);
 
 			if (!guest || !guest->listed)
-				table_remove(&s->vcpus, &s->vcpus.items[i]);
+				hash_remove(&s->vcpus, &s->vcpus.items[i]);
 		}
 	}
 	xen_domains_reap(&s->domains, sink);

@@ -15,13 +15,14 @@ struct builder {
 	struct op_table *table;
 	const struct op_request *request;
 	op_starts starts;
-	TABLE(struct program {
+	HASH_TABLE(struct program {
 		struct {
 			uint64_t name, pid;
 		} key;
 		const char *path;
 		bool has_its_name;
-	}) programs;
+	})
+	programs;
 };
 
 void op_request_deinit(struct op_request *request)
@@ -41,10 +42,10 @@ void op_table_deinit(struct op_table *table)
 		vec_deinit(&row->details);
 		vec_deinit(&row->counts);
 	}
-	table_deinit(&table->rows);
-	table_deinit(&table->columns);
-	table_deinit(&table->processes);
-	table_deinit(&table->images);
+	hash_deinit(&table->rows);
+	hash_deinit(&table->columns);
+	hash_deinit(&table->processes);
+	hash_deinit(&table->images);
 	result_deinit(&table->result);
 }
 
@@ -84,9 +85,8 @@ void op_find_starts(struct profile *profile, op_starts *ret)
 
 	vec_for_each(function, &r->functions) {
 		if (function->info.name)
-			table_get(ret,
-				  { pooled(profile, r->images.items[function->image].info.path),
-				    pooled(profile, function->info.name) })
+			hash_get(ret, { pooled(profile, r->images.items[function->image].info.path),
+					pooled(profile, function->info.name) })
 				->function = function - r->functions.items;
 	}
 }
@@ -109,7 +109,7 @@ static struct op_place place_of(struct profile *profile, struct frame frame, boo
 struct op_place op_start_of(struct profile *profile, const op_starts *starts, const char *image,
 			    const char *symbol, bool lines)
 {
-	const struct op_start *start = table_find(starts, { image, symbol });
+	const struct op_start *start = hash_find(starts, { image, symbol });
 
 	if (!start)
 		return (struct op_place){};
@@ -133,7 +133,7 @@ static void find_program(struct builder *b, const struct row *row)
 	    !streq(profile_string(profile, row->facts.of[FIELD_MODE]) ?: "", "user"))
 		return;
 	struct program *program =
-		table_get(&b->programs, { row->facts.of[FIELD_PROCESS], row->facts.of[FIELD_PID] });
+		hash_get(&b->programs, { row->facts.of[FIELD_PROCESS], row->facts.of[FIELD_PID] });
 	bool has_its_name = strncmp(base, name, COMM_LENGTH) == 0;
 
 	if (!program->has_its_name && (has_its_name || (!program->path && !strstr(base, ".so")))) {
@@ -145,7 +145,7 @@ static void find_program(struct builder *b, const struct row *row)
 static const char *program_of(const struct builder *b, const uint64_t *of)
 {
 	const struct program *program =
-		table_find(&b->programs, { of[FIELD_PROCESS], of[FIELD_PID] });
+		hash_find(&b->programs, { of[FIELD_PROCESS], of[FIELD_PID] });
 
 	return program && program->path ? program->path :
 					  profile_string(b->table->profile, of[FIELD_PROCESS]);
@@ -216,15 +216,15 @@ static void add_row(struct builder *b, const struct row *from)
 	if (!key_of(b, from, &key))
 		return;
 	if (of[FIELD_PROCESS] != NO_VALUE)
-		table_get(&table->processes, profile_string(profile, of[FIELD_PROCESS]));
-	table_get(&table->images, profile_string(profile, of[FIELD_IMAGE]));
-	struct op_column *column = table_get(&table->columns, column_of(&request->separate, from));
+		hash_get(&table->processes, profile_string(profile, of[FIELD_PROCESS]));
+	hash_get(&table->images, profile_string(profile, of[FIELD_IMAGE]));
+	struct op_column *column = hash_get(&table->columns, column_of(&request->separate, from));
 
 	column->global_total += from->weight;
 	if ((request->symbols.len && !op_matches(&request->symbols, key.symbol)) ||
 	    op_matches(&request->excluded_symbols, key.symbol))
 		return;
-	struct op_row *row = table_get(&table->rows, key);
+	struct op_row *row = hash_get(&table->rows, key);
 
 	if (!row->counts.len)
 		row->place = op_start_of(profile, &b->starts,
@@ -287,7 +287,7 @@ static void add_columns(const struct builder *b)
 	}
 	vec_sort(&keys, compare_columns);
 	vec_for_each(key, &keys)
-		table_get(&table->columns, *key);
+		hash_get(&table->columns, *key);
 }
 
 /* Sorting spoils the index of the rows, so it comes last. */
@@ -320,8 +320,8 @@ struct error *op_table_build(struct profile *profile, const struct op_request *r
 	add_columns(&b);
 	vec_for_each(row, &ret->result.rows)
 		add_row(&b, row);
-	table_deinit(&b.starts);
-	table_deinit(&b.programs);
+	hash_deinit(&b.starts);
+	hash_deinit(&b.programs);
 	vec_for_each(row, &ret->rows)
 		join_details(row);
 	finish(ret);
@@ -337,12 +337,12 @@ void op_table_subtract(struct op_table *table, const struct op_table *old)
 	typeof(table->rows) rows = {};
 
 	vec_for_each(row, &table->rows)
-		*table_get(&rows, row->key) = *row;
-	table_deinit(&table->rows);
+		*hash_get(&rows, row->key) = *row;
+	hash_deinit(&table->rows);
 	vec_for_each(was, &old->rows) {
-		struct op_row *row = table_get(&rows, { pooled(profile, was->key.app),
-							pooled(profile, was->key.image),
-							pooled(profile, was->key.symbol) });
+		struct op_row *row = hash_get(&rows, { pooled(profile, was->key.app),
+						       pooled(profile, was->key.image),
+						       pooled(profile, was->key.symbol) });
 
 		row->old_share = percent_of(op_count(&was->counts, 0), old->columns.items->total);
 		row->gone = !row->counts.len;

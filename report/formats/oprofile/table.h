@@ -66,10 +66,10 @@ struct op_row {
 struct op_table {
 	struct profile *profile;
 	struct result result;
-	TABLE(struct op_column) columns;
-	TABLE(struct op_row) rows; /* by the first column, the greatest first */
-	TABLE(struct { const char *key; }) processes,
-		images; /* of the rows, as ovprof names them */
+	HASH_TABLE(struct op_column) columns;
+	HASH_TABLE(struct op_row) rows; /* by the first column, the greatest first */
+	HASH_TABLE(struct { const char *key; })
+	processes, images; /* of the rows, as ovprof names them */
 	bool has_apps,
 		has_images; /* there are several of the one; some of the other is not its app */
 };
@@ -89,7 +89,7 @@ uint64_t op_period(const struct event_total *event);
 
 bool op_matches(const string_list *globs, const char *name);
 /* Where each function that the recording names begins. */
-typedef TABLE(struct op_start {
+typedef HASH_TABLE(struct op_start {
 	struct {
 		const char *image, *symbol;
 	} key;

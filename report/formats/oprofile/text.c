@@ -246,7 +246,7 @@ struct image_sum {
 	op_counts counts;
 };
 
-typedef TABLE(struct image_sum) image_sums;
+typedef HASH_TABLE(struct image_sum) image_sums;
 
 static int compare_sums(const void *a, const void *b)
 {
@@ -261,7 +261,7 @@ static void sum_images(const struct op_table *table, const char *app, image_sums
 	vec_for_each(row, &table->rows) {
 		if (app && row->key.app != app)
 			continue;
-		op_counts *counts = &table_get(ret, app ? row->key.image : row->key.app)->counts;
+		op_counts *counts = &hash_get(ret, app ? row->key.image : row->key.app)->counts;
 
 		vec_extend_to(counts, table->columns.len);
 		for (size_t i = 0; i < row->counts.len; i++)
@@ -274,7 +274,7 @@ static void image_sums_deinit(image_sums *sums)
 {
 	vec_for_each(sum, sums)
 		vec_deinit(&sum->counts);
-	table_deinit(sums);
+	hash_deinit(sums);
 }
 
 static void print_image_titles(const struct printer *p, const char *indent)
@@ -421,7 +421,7 @@ static bool has_block(const struct op_table *table, const struct op_request *req
 	bool narrowed = request->libraries.len || request->excluded_images.len ||
 			request->own_image_only || (request->images.len && function->self.weight);
 
-	return (!narrowed || table_find(&table->images, image)) &&
+	return (!narrowed || hash_find(&table->images, image)) &&
 	       (!request->symbols.len || op_matches(&request->symbols, symbol)) &&
 	       !op_matches(&request->excluded_symbols, symbol);
 }
@@ -454,7 +454,7 @@ struct error *op_print_calls(const struct op_table *table, const struct op_reque
 		    has_block(table, request, function))
 			print_block(&c, function, total);
 	}
-	table_deinit(&c.starts);
+	hash_deinit(&c.starts);
 	call_graph_deinit(&c.graph);
 	return err;
 }

@@ -116,13 +116,13 @@ static void put_symbols(const struct xml *x, const char *app, const char *image)
 
 static void put_binary(const struct xml *x, const char *app)
 {
-	TABLE(struct { const char *key; }) images = {};
+	HASH_TABLE(struct { const char *key; }) images = {};
 
 	open_container(x, app, NULL);
 	put_symbols(x, app, app);
 	vec_for_each(row, &x->table->rows) {
 		if (is_within(x, row, app, NULL) && row->key.image != app)
-			table_get(&images, row->key.image);
+			hash_get(&images, row->key.image);
 	}
 	vec_for_each(image, &images) {
 		open_container(x, app, image->key);
@@ -130,7 +130,7 @@ static void put_binary(const struct xml *x, const char *app)
 		fputs("</module>\n", x->out);
 	}
 	fputs("</binary>\n", x->out);
-	table_deinit(&images);
+	hash_deinit(&images);
 }
 
 static void put_symbol_table(const struct xml *x)
@@ -168,7 +168,7 @@ void op_print_xml(const struct op_table *table, const struct op_layout *layout, 
 {
 	const struct xml x = { table, layout, out };
 	const char *arch = vec_last(&table->profile->recording->runs)->info.arch ?: "unknown";
-	TABLE(struct { const char *key; }) apps = {};
+	HASH_TABLE(struct { const char *key; }) apps = {};
 
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<profile schemaversion=\"3.1\" mhz=\"0\"",
 	      out);
@@ -179,11 +179,11 @@ void op_print_xml(const struct op_table *table, const struct op_layout *layout, 
 	put_setup(&x);
 	vec_for_each(row, &table->rows) {
 		if (op_is_shown(table, layout, &row->counts))
-			table_get(&apps, row->key.app);
+			hash_get(&apps, row->key.app);
 	}
 	vec_for_each(app, &apps)
 		put_binary(&x, app->key);
-	table_deinit(&apps);
+	hash_deinit(&apps);
 	put_symbol_table(&x);
 	if (layout->details)
 		put_detail_table(&x);

@@ -109,7 +109,7 @@ static void lay_out(struct layout *l)
 		    (view->columns.mask & BIT(FIELD_TIME));
 	l->bars = view->terminal.styled && l->events.len == 1;
 	l->columns = text_columns(view);
-	TABLE(struct { struct facts key; }) keys = {};
+	HASH_TABLE(struct { struct facts key; }) keys = {};
 
 	vec_for_each(row, &l->result->rows) {
 		size_t position = l->lines.len, column = 0;
@@ -118,7 +118,7 @@ static void lay_out(struct layout *l)
 			struct facts key = row->facts;
 
 			key.of[FIELD_EVENT] = 0;
-			position = table_intern(&keys, key);
+			position = hash_intern(&keys, key);
 			while (l->events.items[column] != row->event)
 				column++;
 		}
@@ -131,7 +131,7 @@ static void lay_out(struct layout *l)
 		l->rows.items[line->amounts + column] = row;
 		line->greatest = MAX(line->greatest, row_percent(l->result, row));
 	}
-	table_deinit(&keys);
+	hash_deinit(&keys);
 	vec_sort(&l->lines, compare_lines);
 }
 

@@ -127,9 +127,9 @@ static void print_losses(const struct view *view, const struct summary *summary)
 			view, "",
 			"The kernel throttles above kernel.perf_event_max_sample_rate: lower -F, or raise -c.");
 	if (summary->stacks)
-		print_item(view, "Stacks", "%.2f%% cut short (%s)%s", summary->cut_percent,
-			   format_count(summary->cut_stacks).text,
-			   summary->cut_percent > 1 ?
+		print_item(view, "Stacks", "%.2f%% cut short (%s)%s", summary->truncated_percent,
+			   format_count(summary->truncated_stacks).text,
+			   summary->truncated_percent > 1 ?
 				   ". If they are deep, use -g with a larger --stack-size." :
 				   "");
 }
