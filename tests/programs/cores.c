@@ -26,7 +26,7 @@ static void move_to(int cpu)
 
 static int task_clock = -1;
 
-static long elapsed_ms(void)
+static KEEP long elapsed_ms(void)
 {
 	long long ns;
 
