@@ -56,9 +56,10 @@ libstore_a_SOURCES = \
 	store/fleet/row_binary.h store/fleet/tables.c store/fleet/tables.h store/fleet/write.c \
 	store/fleet/write.h store/merge.c store/merge.h store/migration.c store/migration.h \
 	store/model.c store/model.h store/open_segment.c store/open_segment.h store/recording.c \
-	store/recording.h store/retention.c store/retention.h store/scan.c store/scan.h \
-	store/schema.c store/schema.h store/session_dir.c store/session_dir.h store/sql.c \
-	store/sql.h store/totals.c store/totals.h store/writer.c store/writer.h
+	store/recording.h store/retention.c store/retention.h store/samples.c store/samples.h \
+	store/scan.c store/scan.h store/schema.c store/schema.h store/session_dir.c \
+	store/session_dir.h store/sql.c store/sql.h store/totals.c store/totals.h store/writer.c \
+	store/writer.h
 
 libsymbols_a_SOURCES = \
 	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/demangle.c \

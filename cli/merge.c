@@ -72,7 +72,7 @@ static const struct domain_info *find_domain(const struct recording *host, const
 		const struct domain_info *domain = &entry->info;
 		bool is_guest = domain_is_guest(domain);
 
-		if (is_guest && !domain->generation && !streq(domain->kind, "active"))
+		if (is_guest && !domain->generation && domain->kind != DOMAIN_ACTIVE)
 			buffer_join(guests, ", ", domain->name);
 		if (wanted ? same_text(wanted, domain->name) || number == (uint64_t)domain->number :
 			     is_guest && (same_text(run->machine_uuid, domain->uuid) ||
@@ -93,7 +93,7 @@ static struct error *place_input(struct merge_verb *verb, struct merge_input *in
 		input->as = *domain;
 		/* It need not be of the same boot, so it must not lend its kernel's place to the
 		 * host's samples. */
-		input->as.kind = domain_is_guest(domain) ? "active" : domain->kind;
+		input->as.kind = domain_is_guest(domain) ? DOMAIN_ACTIVE : domain->kind;
 		input->is_guest = true;
 	} else if (wanted) {
 		return error_remedy(error_new("%s has no domain '%s'", host->path, wanted), "%s%s.",
@@ -106,7 +106,8 @@ static struct error *place_input(struct merge_verb *verb, struct merge_input *in
 				    "Write GUEST=%s. There is %s.", r->path,
 				    buffer_string(&guests));
 	} else if (!same_machine(host, r)) {
-		input->as = (struct domain_info){ first_run(r)->host, "host", UNKNOWN, 0, NULL };
+		input->as =
+			(struct domain_info){ first_run(r)->host, DOMAIN_HOST, UNKNOWN, 0, NULL };
 	}
 	return NULL;
 }

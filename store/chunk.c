@@ -13,14 +13,17 @@ enum column {
 	COLUMN_WEIGHT,
 	COLUMN_CONTEXT,
 	COLUMN_STACK,
-	COLUMN_READINGS,
-	COLUMN_FRAME_FUNCTION,
+	COLUMN_FRAME_FUNCTION = COLUMN_READINGS + 1,
 	COLUMN_FRAME_ADDRESS,
 	COLUMN_NODE_PARENT,
 	COLUMN_NODE_FRAME,
 	COLUMN_CONTEXTS,
-	COLUMN_COUNT,
+	COLUMN_NODE_TRUNCATION,
+	COLUMN_COUNT = COLUMN_LAST_PLAIN + 1,
 };
+
+/* In a blob there are only two roots, STACK_WHOLE and STACK_TRUNCATED. */
+#define STORED_ROOTS 2
 
 #define MAX_COLUMN_SIZE (128 * MIB)
 #define MAX_DICTIONARY_ENTRIES (1 << 25)
@@ -39,12 +42,6 @@ void dictionary_deinit(struct dictionary *dictionary)
 	vec_deinit(&dictionary->nodes);
 	vec_deinit(&dictionary->contexts);
 	string_pool_deinit(&dictionary->strings);
-}
-
-void samples_deinit(struct samples *samples)
-{
-	vec_deinit(&samples->list);
-	vec_deinit(&samples->readings);
 }
 
 struct chunk_codec *chunk_codec_create(void)
@@ -158,8 +155,12 @@ void dictionary_encode(struct chunk_codec *codec, const struct dictionary *added
 	}
 	/* Most new nodes hang from a root or from the node before, and hold the newest frame. */
 	vec_for_each(node, &added->nodes) {
+		bool is_root = node->parent < STACK_FIRST;
+
 		buffer_varint(&columns[COLUMN_NODE_PARENT],
-			      node->parent < STACK_FIRST ? node->parent : id - node->parent + 1);
+			      is_root ? node->parent != STACK_WHOLE : id - node->parent + 1);
+		if (is_root && node->parent != STACK_WHOLE)
+			buffer_varint(&columns[COLUMN_NODE_TRUNCATION], node->parent);
 		buffer_varint(&columns[COLUMN_NODE_FRAME],
 			      node->frame == last_frame ? 0 : node->frame + 1);
 		last_frame += node->frame == last_frame;
@@ -202,6 +203,14 @@ static bool decode_frames(struct cursor *columns, struct dictionary *d)
 	return !functions->bad;
 }
 
+/* Format 1 has no reasons, and a later version may have more. */
+static enum stack_end decode_truncation(struct cursor *c)
+{
+	uint64_t reason = c->size ? cursor_varint(c) : STACK_TRUNCATED;
+
+	return reason > STACK_TRUNCATED && reason < STACK_END_COUNT ? reason : STACK_TRUNCATED;
+}
+
 static bool decode_nodes(struct cursor *columns, uint64_t last_frame, struct dictionary *d)
 {
 	struct cursor *parents = &columns[COLUMN_NODE_PARENT],
@@ -213,14 +222,16 @@ static bool decode_nodes(struct cursor *columns, uint64_t last_frame, struct dic
 		/* A parent comes before its child, so no stack has a loop. */
 		if (parent > d->nodes.len + 1)
 			return false;
-		if (parent >= STACK_FIRST)
+		if (parent >= STORED_ROOTS)
 			parent = STACK_FIRST + d->nodes.len + 1 - parent;
+		else if (parent == STACK_TRUNCATED)
+			parent = decode_truncation(&columns[COLUMN_NODE_TRUNCATION]);
 		frame = frame ? frame - 1 : last_frame++;
 		if (frames->bad || frame >= d->frames.len || d->nodes.len > MAX_DICTIONARY_ENTRIES)
 			return false;
 		vec_push(&d->nodes, { parent, frame });
 	}
-	return !parents->bad;
+	return !parents->bad && !columns[COLUMN_NODE_TRUNCATION].bad;
 }
 
 static bool decode_contexts(struct cursor *c, struct dictionary *d)
@@ -276,10 +287,27 @@ _inline_ uint64_t delta_from(uint64_t *last, uint64_t value)
 	return delta;
 }
 
+/* A sample's values in an optional column come after a count of groups of this many. */
+static size_t group_size(unsigned int tag)
+{
+	return tag == COLUMN_READINGS ? VALUES_PER_READING : 1;
+}
+
+static void encode_optional(const struct optional_column *column, size_t nr_samples, buffer *ret)
+{
+	for (size_t i = 0; i < nr_samples; i++) {
+		struct values values = column_values(column, i);
+
+		buffer_varint(ret, values.len / group_size(column->tag));
+		vec_for_each(value, &values)
+			buffer_varint(ret, *value);
+	}
+}
+
 void samples_encode(struct chunk_codec *codec, const struct samples *samples, buffer *ret)
 {
 	buffer *columns = empty_columns(codec);
-	const struct reading *reading = samples->readings.items;
+
 	uint64_t weights[MAX_EVENTS] = {}, ticks = 0;
 
 	encode_column(&columns[COLUMN_TIME], samples, s,
@@ -289,30 +317,25 @@ void samples_encode(struct chunk_codec *codec, const struct samples *samples, bu
 	encode_column(&columns[COLUMN_WEIGHT], samples, s,
 		      delta_from(&weights[s->event % MAX_EVENTS], s->weight));
 	encode_column(&columns[COLUMN_CONTEXT], samples, s, s->context);
-	encode_column(&columns[COLUMN_STACK], samples, s, s->stack);
-	for (size_t i = 0; reading && samples->readings.len && i < samples->list.len; i++) {
-		buffer_varint(&columns[COLUMN_READINGS], samples->list.items[i].nr_readings);
-		for (unsigned int left = samples->list.items[i].nr_readings; left;
-		     left--, reading++) {
-			buffer_varint(&columns[COLUMN_READINGS], reading->event);
-			buffer_varint(&columns[COLUMN_READINGS], reading->value);
-		}
-	}
+	encode_column(&columns[COLUMN_STACK], samples, s, s->stack - STACK_FIRST + STORED_ROOTS);
+	vec_for_each(column, &samples->columns)
+		encode_optional(column, samples->list.len, &columns[column->tag]);
 	pack_columns(codec, ret);
 }
 
-static uint16_t decode_readings(struct cursor *c, struct samples *ret)
+static void decode_optional(struct cursor *c, unsigned int tag, struct samples *samples)
 {
-	uint64_t count = cursor_varint(c);
+	struct optional_column *column = samples_column(samples, tag);
 
-	if (count > MAX_EVENTS)
-		cursor_fail(c);
-	for (uint64_t i = 0; i < count && !c->bad; i++) {
-		uint32_t event = cursor_varint(c);
+	for (size_t i = 0; i < samples->list.len && !c->bad; i++) {
+		uint64_t groups = cursor_varint(c);
 
-		vec_push(&ret->readings, { cursor_varint(c), event });
+		if (groups > MAX_EVENTS)
+			cursor_fail(c);
+		for (size_t left = groups * group_size(tag); left && !c->bad; left--)
+			vec_push(&column->values, cursor_varint(c));
+		vec_push(&column->ends, column->values.len);
 	}
-	return count;
 }
 
 struct error *samples_decode(struct chunk_codec *codec, struct cursor blob, int64_t time_unit,
@@ -322,31 +345,30 @@ struct error *samples_decode(struct chunk_codec *codec, struct cursor blob, int6
 	uint64_t weights[MAX_EVENTS] = {}, ticks = 0;
 
 	TRY(unpack_columns(codec, blob, columns));
-	ret->list.len = ret->readings.len = 0;
+	samples_clear(ret);
 	while (cursor_left(&columns[COLUMN_TIME])) {
 		uint64_t cpu = cursor_varint(&columns[COLUMN_CPU]);
 		uint64_t context = cursor_varint(&columns[COLUMN_CONTEXT]);
-		uint64_t stack = cursor_varint(&columns[COLUMN_STACK]);
+		uint64_t node = cursor_varint(&columns[COLUMN_STACK]) - STORED_ROOTS;
 		uint32_t event = cursor_varint(&columns[COLUMN_EVENT]);
 
 		if (cpu > MAX_CPUS || context >= dictionary->contexts.len ||
-		    stack - STACK_FIRST >= dictionary->nodes.len ||
-		    ret->list.len == CHUNK_MAX_SAMPLES)
+		    node >= dictionary->nodes.len || ret->list.len == CHUNK_MAX_SAMPLES)
 			return damaged("samples");
 		ticks += cursor_zigzag(&columns[COLUMN_TIME]);
 		weights[event % MAX_EVENTS] += cursor_zigzag(&columns[COLUMN_WEIGHT]);
-		struct sample *sample =
-			vec_push(&ret->list,
-				 {
-					 .time = (int64_t)((ticks * time_unit) & INT64_MAX),
-					 .weight = weights[event % MAX_EVENTS],
-					 .stack = stack,
-					 .context = context,
-					 .event = event,
-					 .cpu = (int16_t)(cpu - 1),
-				 });
-		if (columns[COLUMN_READINGS].size)
-			sample->nr_readings = decode_readings(&columns[COLUMN_READINGS], ret);
+		vec_push(&ret->list, {
+					     .time = (int64_t)((ticks * time_unit) & INT64_MAX),
+					     .weight = weights[event % MAX_EVENTS],
+					     .stack = STACK_FIRST + node,
+					     .context = context,
+					     .event = event,
+					     .cpu = (int32_t)cpu - 1,
+				     });
+	}
+	for (unsigned int tag = 0; tag < COLUMN_COUNT; tag++) {
+		if (columns[tag].size && (tag == COLUMN_READINGS || tag >= COLUMN_FIRST_PLAIN))
+			decode_optional(&columns[tag], tag, ret);
 	}
 	array_for_each(column, columns) {
 		if (column->bad)

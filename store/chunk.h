@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/hash_table.h"
 #include "store/model.h"
+#include "store/samples.h"
 
 /* The resolution at which this version stores the times of samples. */
 #define CHUNK_TIME_UNIT (10 * NS_PER_US)
@@ -23,14 +24,13 @@ struct frame {
 };
 
 /*
- * Stacks form a tree. A stack's id is that of its leaf: node N of the dictionary has STACK_FIRST +
- * N.
+ * Stacks form a tree. A stack's id is that of its innermost node, and node N of the dictionary has
+ * the id STACK_FIRST + N. Lower ids are roots: the parent of an outermost frame is the enum
+ * stack_end that says whether the stack is whole.
  */
-enum {
-	STACK_WHOLE,	 /* the parent of a stack's outermost frame */
-	STACK_TRUNCATED, /* likewise, when frames beyond it are missing */
-	STACK_FIRST,
-};
+#define STACK_FIRST 32
+
+_Static_assert(STACK_END_COUNT <= STACK_FIRST, "every stack_end must be a root");
 
 struct stack_node {
 	uint32_t parent;
@@ -51,27 +51,7 @@ struct dictionary {
 	struct string_pool strings; /* those of the contexts */
 };
 
-struct sample {
-	int64_t time;
-	uint64_t weight;
-	uint32_t stack, context, event;
-	int16_t cpu;
-	uint16_t nr_readings;
-};
-
-/* How far another counter moved between the previous sample and this one. */
-struct reading {
-	uint64_t value;
-	uint32_t event;
-};
-
-struct samples {
-	VEC(struct sample) list;
-	VEC(struct reading) readings; /* of all the samples, in their order */
-};
-
 void dictionary_deinit(struct dictionary *dictionary);
-void samples_deinit(struct samples *samples);
 
 /* Compression state and scratch space, reused from chunk to chunk. */
 struct chunk_codec;

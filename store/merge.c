@@ -102,7 +102,7 @@ static void find_takeovers(struct merger *m, const struct merge_input *inputs, s
 		for (uint32_t i = 0; guest->is_guest && guest != m->input && i < r->domains.len;
 		     i++) {
 			if (streq(r->domains.items[i].info.name, guest->as.name) &&
-			    !streq(r->domains.items[i].info.kind, "active"))
+			    r->domains.items[i].info.kind != DOMAIN_ACTIVE)
 				add_takeovers(m, guest, i);
 		}
 	}
@@ -110,7 +110,7 @@ static void find_takeovers(struct merger *m, const struct merge_input *inputs, s
 
 static bool is_host(const struct merger *m, uint32_t domain)
 {
-	return streq(m->input->recording->domains.items[domain].info.kind, "host");
+	return m->input->recording->domains.items[domain].info.kind == DOMAIN_HOST;
 }
 
 /* A guest may have rebooted between two recordings, so their generations are kept apart. */
@@ -208,32 +208,30 @@ static uint32_t context_id(struct merger *m, const struct segment *segment, stru
 	return id;
 }
 
+static uint32_t event_index(uint32_t position, void *merger)
+{
+	return ((struct merger *)merger)->events.items[position];
+}
+
 static void copy_chunk(struct scan *scan, const struct segment *segment,
 		       const struct samples *samples)
 {
 	struct merger *m = container_of(scan, struct merger, scan);
 	_cleanup_(dictionary_deinit) struct dictionary added = {};
 	const struct dictionary *d = &segment->dictionary;
-	size_t first_reading = 0;
 
-	m->kept.list.len = m->kept.readings.len = 0;
+	samples_clear(&m->kept);
 	vec_for_each(from, &samples->list) {
-		struct sample sample = *from;
-
-		first_reading += sample.nr_readings;
 		if (is_replaced(m, segment, from)) {
 			m->input->replaced++;
 			continue;
 		}
-		sample.time += m->input->shift;
-		sample.event = m->events.items[sample.event];
-		sample.context = context_id(m, segment, &sample, &added);
-		vec_push(&m->kept.list, sample);
-		for (size_t i = first_reading - sample.nr_readings; i < first_reading; i++)
-			vec_push(&m->kept.readings,
-				 { samples->readings.items[i].value,
-				   m->events.items[samples->readings.items[i].event] });
+		struct sample *sample = samples_copy(&m->kept, samples, from);
+
+		sample->time += m->input->shift;
+		sample->context = context_id(m, segment, sample, &added);
 	}
+	samples_map_events(&m->kept, event_index, m);
 	if (!m->kept.list.len)
 		return;
 	for (; m->frames < d->frames.len; m->frames++)

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/model.h"
 
+const char *const domain_kind_names[DOMAIN_KIND_COUNT] = {
+	[DOMAIN_HOST] = "host", [DOMAIN_FIRMWARE] = "firmware", [DOMAIN_KVM] = "kvm",
+	[DOMAIN_XEN] = "xen",	[DOMAIN_ACTIVE] = "active",	[DOMAIN_GUEST] = "guest",
+};
+
 const char *const mode_names[MODE_COUNT] = {
 	[MODE_USER] = "user",
 	[MODE_KERNEL] = "kernel",

@@ -54,22 +54,32 @@ static inline bool event_is_sampled(const struct event_info *event)
 	return event->period || event->frequency;
 }
 
+enum domain_kind {
+	DOMAIN_HOST,
+	DOMAIN_FIRMWARE,
+	DOMAIN_KVM,
+	DOMAIN_XEN,
+	DOMAIN_ACTIVE, /* a guest that recorded itself, and was merged in */
+	DOMAIN_GUEST,  /* guest samples that do not say which guest they are from */
+	DOMAIN_KIND_COUNT,
+};
+
 /* The host, a guest or a piece of firmware. */
 struct domain_info {
 	const char *name;
-	const char *kind;
+	enum domain_kind kind;
 	int64_t number; /* Xen's domain id, or the pid of a VMM */
 	uint32_t generation;
 	const char *uuid;
 };
 
-/* One that owns its name and its UUID. The kind must be a literal. */
+/* The copy owns its name and its UUID, which domain_info_deinit() frees. */
 struct domain_info domain_info_copy(const struct domain_info *domain);
 void domain_info_deinit(struct domain_info *domain);
 
 static inline bool domain_is_guest(const struct domain_info *domain)
 {
-	return !streq(domain->kind, "host") && !streq(domain->kind, "firmware");
+	return domain->kind != DOMAIN_HOST && domain->kind != DOMAIN_FIRMWARE;
 }
 
 /* These values are stored in chunks. */
@@ -142,6 +152,22 @@ struct function_info {
 	enum unnamed unnamed;
 };
 
+/* Why a stack goes no further. These values are stored in chunks. */
+enum stack_end {
+	STACK_WHOLE,
+	STACK_TRUNCATED,      /* for a reason that was not recorded */
+	TRUNCATED_STACK_SIZE, /* the walk went past the stack bytes that were copied */
+	TRUNCATED_DEPTH,      /* it has more frames than ovprof or the source keeps */
+	TRUNCATED_NO_RULE,    /* nothing says where the outermost function's caller is */
+	TRUNCATED_UNMAPPED,   /* a return address is in no known code */
+	TRUNCATED_MAPS_LOST,
+	TRUNCATED_IN_EXEC,   /* the old program's stack is gone, and the new one has none yet */
+	TRUNCATED_SKID,	     /* the sampled function had left the stack by the interrupt */
+	TRUNCATED_GUEST,     /* the guest's stack was not read */
+	TRUNCATED_SLOW_FILE, /* a file's unwind table could not be read in time */
+	STACK_END_COUNT,
+};
+
 enum loss_kind {
 	LOSS_DROPPED,	/* `count` samples did not fit in a ring */
 	LOSS_THROTTLED, /* sampling was held back `count` times, for `duration` in all */
@@ -167,6 +193,7 @@ struct count {
 	int64_t first_time, last_time;
 };
 
+extern const char *const domain_kind_names[DOMAIN_KIND_COUNT];
 extern const char *const mode_names[MODE_COUNT];
 extern const char *const image_kind_names[IMAGE_KIND_COUNT];
 extern const char *const unnamed_names[UNNAMED_COUNT];

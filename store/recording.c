@@ -135,7 +135,7 @@ static void load_code(struct recording *r)
 			 "SELECT id, name, kind, number, generation, uuid FROM domains", NULL) {
 		hash_get(&r->domains, sql_int(row, 0))->info = (struct domain_info){
 			.name = text(r, row, 1) ?: "",
-			.kind = text(r, row, 2) ?: "",
+			.kind = name_lookup(domain_kind_names, sql_text(row, 2), DOMAIN_GUEST),
 			.number = sql_int_or(row, 3, UNKNOWN),
 			.generation = sql_int(row, 4),
 			.uuid = text(r, row, 5),

@@ -88,17 +88,18 @@ static void load_dictionary(struct scanner *s, struct cursor blob)
 	}
 }
 
+static uint32_t event_position(uint32_t id, void *recording)
+{
+	struct recording *r = recording;
+
+	return recording_position(r, &r->events, id);
+}
+
 static void load_samples(struct scanner *s, struct cursor blob, int64_t time_unit)
 {
-	struct recording *r = s->recording;
-
-	if (!decoded(r, samples_decode(s->codec, blob, time_unit, &s->segment.dictionary,
-				       &s->samples)))
-		return;
-	vec_for_each(sample, &s->samples.list)
-		sample->event = recording_position(r, &r->events, sample->event);
-	vec_for_each(reading, &s->samples.readings)
-		reading->event = recording_position(r, &r->events, reading->event);
+	if (decoded(s->recording,
+		    samples_decode(s->codec, blob, time_unit, &s->segment.dictionary, &s->samples)))
+		samples_map_events(&s->samples, event_position, s->recording);
 }
 
 /* Visits the chunks after @after_chunk. Those before it still build the dictionary. */

@@ -60,7 +60,6 @@ _inline_ void prefetch_cells(const struct totals *totals, const struct samples *
 void totals_add_chunk(struct totals *totals, const struct dictionary *added,
 		      const struct samples *samples)
 {
-	const struct reading *reading = samples->readings.items;
 
 	vec_for_each(frame, &added->frames)
 		vec_push(&totals->frame_functions, frame->function);
@@ -74,11 +73,12 @@ void totals_add_chunk(struct totals *totals, const struct dictionary *added,
 			.cpu = sample->cpu,
 		};
 		struct totals_cell *cell = cell_of(totals, key);
+		struct readings readings = sample_readings(samples, sample);
 
 		prefetch_cells(totals, samples, sample);
 		cell->samples++;
 		cell->weight += sample->weight;
-		for (unsigned int i = 0; i < sample->nr_readings; i++, reading++) {
+		vec_for_each(reading, &readings) {
 			key.event = reading->event;
 			hash_get(&totals->cells, key)->weight += reading->value;
 		}

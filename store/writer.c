@@ -238,7 +238,7 @@ uint32_t store_add_domain(struct store_writer *w, const struct domain_info *doma
 		w,
 		"SELECT id FROM domains WHERE (name, kind, number, generation, uuid) IS (?, ?, ?, ?, ?)",
 		"INSERT INTO domains VALUES (NULL, ?, ?, ?, ?, ?)",
-		SQL_VALUES(SQL_TEXT(domain->name), SQL_TEXT(domain->kind),
+		SQL_VALUES(SQL_TEXT(domain->name), SQL_TEXT(domain_kind_names[domain->kind]),
 			   SQL_INT_IF(domain->number != UNKNOWN, domain->number),
 			   SQL_INT(domain->generation), SQL_TEXT(domain->uuid)));
 }
@@ -279,13 +279,15 @@ uint32_t store_add_process(struct store_writer *w, uint32_t domain, int32_t pid,
 					name);
 }
 
+static uint32_t event_id(uint32_t index, void *writer)
+{
+	return ((struct store_writer *)writer)->first_event + index;
+}
+
 void store_add_chunk(struct store_writer *w, const struct dictionary *added,
 		     struct samples *samples)
 {
-	vec_for_each(sample, &samples->list)
-		sample->event += w->first_event;
-	vec_for_each(reading, &samples->readings)
-		reading->event += w->first_event;
+	samples_map_events(samples, event_id, w);
 	open_segment_add_chunk(begin_segment(w), transaction(w), w->codec, added, samples);
 	if (!w->file.temporary && open_segment_totals_are_due(&w->segment))
 		open_segment_write_totals(&w->segment, &w->sql, false);

@@ -137,7 +137,7 @@ static bool has_rebooted(struct guest *guest, uint64_t address)
 	uint64_t first = guest->search.addresses.len ? guest->search.addresses.items->key : 0;
 
 	guest->firmware_samples = is_in_bios(address) ? guest->firmware_samples + 1 : 0;
-	if (!first || !streq(guest->info.kind, "kvm"))
+	if (!first || guest->info.kind != DOMAIN_KVM)
 		return false;
 	return guest->firmware_samples == FIRMWARE_SAMPLES ||
 	       (x86_may_be_text(first, first) && x86_may_be_text(address, first) &&

@@ -26,11 +26,12 @@ static struct image *create_firmware_image(const struct elf_file *file)
 struct error *guests_init(struct guests *g, const struct origin *origin,
 			  const struct finder *finder, struct tasks *tasks, struct notes *notes)
 {
-	const char *kind = origin->firmware ? "firmware" : "guest";
+	enum domain_kind kind = origin->firmware ? DOMAIN_FIRMWARE : DOMAIN_GUEST;
 
 	*g = (struct guests){ origin, finder, tasks, notes, .sampling = false };
-	g->stranger = guest_create(&(struct domain_info){ kind, kind, UNKNOWN, 0, NULL }, NULL,
-				   false, notes);
+	g->stranger = guest_create(&(struct domain_info){ domain_kind_names[kind], kind, UNKNOWN, 0,
+							  NULL },
+				   NULL, false, notes);
 	g->stranger->serial = ++g->last_serial;
 	g->code = image_create_nameless("[guest]", UNNAMED_GUEST);
 	g->host_user = image_create_nameless("[unknown]", UNNAMED_NO_PROCESS);
@@ -125,7 +126,7 @@ static struct guest *add_vmm(struct guests *g, int32_t pid)
 								       "vm",
 						      pid);
 	struct guest *guest = add(g,
-				  &(struct domain_info){ name, "kvm", pid, 0,
+				  &(struct domain_info){ name, DOMAIN_KVM, pid, 0,
 							 *identity.uuid ? identity.uuid : NULL },
 				  g->origin->reads_guests);
 
@@ -152,7 +153,8 @@ void guests_apply(struct guests *g, const struct domain_record *record)
 		forget(g, record->number);
 	else if (record->change == DOMAIN_OF_XEN)
 		add(g,
-		    &(struct domain_info){ record->name, "xen", record->number, 0, record->uuid },
+		    &(struct domain_info){ record->name, DOMAIN_XEN, record->number, 0,
+					   record->uuid },
 		    false);
 	else if (!g->origin->under_xen && !find(g, record->number))
 		add_vmm(g, record->number);

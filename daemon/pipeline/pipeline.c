@@ -112,7 +112,7 @@ static void describe_context(struct pipeline *p, uint64_t cgroup_id, const struc
 	const struct cgroup *cgroup = hash_find(&p->cgroups, cgroup_id);
 	struct context_owner owner = {
 		.domain = charge->guest ? charge->guest->info :
-					  (struct domain_info){ "host", "host",
+					  (struct domain_info){ "host", DOMAIN_HOST,
 								p->origin->under_xen ? 0 : UNKNOWN,
 								0, NULL },
 		.pid = process->pid,
@@ -237,14 +237,13 @@ static void add_sample(struct pipeline *p, const struct sample_record *sample, i
 	stored->time = time + p->origin->wall_offset;
 	stored->weight = sample->weight;
 	stored->event = sample->event;
-	stored->cpu = (int16_t)sample->cpu;
-	stored->nr_readings = sample->nr_readings;
+	stored->cpu = sample->cpu;
+
 	if (sample_is_foreign(sample))
 		add_foreign_sample(p, sample, time, stored);
 	else
 		add_own_sample(p, sample, time, stored);
-	for (size_t i = 0; i < sample->nr_readings; i++)
-		vec_push(&p->segment.batch->samples.readings, sample->readings[i]);
+	samples_add_readings(&p->segment.batch->samples, sample->readings);
 	p->stats.samples++;
 }
 

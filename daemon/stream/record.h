@@ -43,8 +43,7 @@ struct sample_record {
 	bool precise;
 	bool skidded; /* the interrupt came in an excluded mode, so there is no address */
 	struct user_state user;
-	const struct reading *readings;
-	size_t nr_readings;
+	struct readings readings;
 };
 
 /* What the kernel knew the mapped file by. All of it may be zero. */

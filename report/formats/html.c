@@ -154,9 +154,9 @@ static void add_sample(const struct result *result, const struct visit *visit, v
 
 	cell->samples += visit->count;
 	cell->weight += sample->weight;
-	for (unsigned int i = 0; i < sample->nr_readings; i++) {
-		key.event = visit->readings[i].event;
-		hash_get(&p->cells, key)->weight += visit->readings[i].value;
+	vec_for_each(reading, &visit->readings) {
+		key.event = reading->event;
+		hash_get(&p->cells, key)->weight += reading->value;
 	}
 }
 

@@ -41,11 +41,10 @@ static void put_sample(const struct result *result, const struct visit *visit, v
 	for_each_field(field, SAMPLE_FIELDS)
 		json_field(json, e->profile, visit->facts, field);
 	put_stack(e, &result->stacks, visit->stack);
-	if (sample->nr_readings) {
+	if (visit->readings.len) {
 		json_open(json, "readings", '{');
-		for (unsigned int i = 0; i < sample->nr_readings; i++)
-			json_uint(json, r->events.items[visit->readings[i].event].info.name,
-				  visit->readings[i].value);
+		vec_for_each(reading, &visit->readings)
+			json_uint(json, r->events.items[reading->event].info.name, reading->value);
 		json_close(json, '}');
 	}
 	json_close(json, '}');

@@ -94,7 +94,7 @@ static struct verdict judge_context(struct engine *e, const struct recorded_proc
 
 	facts.of[FIELD_DOMAIN] = profile_text(p, domain->name);
 	facts.of[FIELD_DOMAIN_ID] = number(domain->number);
-	facts.of[FIELD_HOSTED] = context->mode == MODE_HYPERVISOR && streq(domain->kind, "kvm");
+	facts.of[FIELD_HOSTED] = context->mode == MODE_HYPERVISOR && domain->kind == DOMAIN_KVM;
 	facts.of[FIELD_VCPU] = number(context->vcpu);
 	facts.of[FIELD_MODE] = profile_text(p, mode_names[context->mode]);
 	facts.of[FIELD_CGROUP] = profile_text(p, context->cgroup);
@@ -242,7 +242,7 @@ static void catch_up(struct engine *e, const struct segment *segment)
 	vec_extend_to(&e->frames, d->frames.len);
 	while ((e->by & BIT(FIELD_STACK_STATE)) && e->stack_states.len < d->nodes.len) {
 		uint32_t parent = d->nodes.items[e->stack_states.len].parent;
-		uint8_t state = parent == STACK_TRUNCATED ? STACK_IS_TRUNCATED : STACK_IS_FLAT;
+		uint8_t state = parent == STACK_WHOLE ? STACK_IS_FLAT : STACK_IS_TRUNCATED;
 
 		if (parent >= STACK_FIRST)
 			state = MAX(e->stack_states.items[parent - STACK_FIRST], STACK_IS_WHOLE);
@@ -266,7 +266,7 @@ static struct facts facts_of(const struct engine *e, const struct cell_key *key)
 }
 
 static void visit_sample(struct engine *e, const struct dictionary *d, const struct sample *sample,
-			 const struct reading *readings)
+			 struct readings readings)
 {
 	uint32_t frame = d->nodes.items[sample->stack - STACK_FIRST].frame;
 
@@ -280,7 +280,7 @@ static void visit_sample(struct engine *e, const struct dictionary *d, const str
 	struct cell_key key = {};
 	bool passes = combine(e, parts, 1, &key);
 
-	if (!passes && !sample->nr_readings)
+	if (!passes && !readings.len)
 		return;
 	if (e->query->by_stack)
 		key.stack = stack_tree_add(&e->result->stacks, e->profile, d, sample->stack);
@@ -302,10 +302,10 @@ static void visit_sample(struct engine *e, const struct dictionary *d, const str
 	 * A counter that is only read has a weight where the sample fell, but no samples of its
 	 * own.
 	 */
-	for (unsigned int i = 0; i < sample->nr_readings; i++) {
-		parts[PART_EVENT] = e->events.items[readings[i].event];
+	vec_for_each(reading, &readings) {
+		parts[PART_EVENT] = e->events.items[reading->event];
 		if (combine(e, parts, 0, &key))
-			add(e, &key, 0, readings[i].value, parts[PART_FRAME].unnamed);
+			add(e, &key, 0, reading->value, parts[PART_FRAME].unnamed);
 	}
 }
 
@@ -313,15 +313,12 @@ static void visit_chunk(struct scan *scan, const struct segment *segment,
 			const struct samples *samples)
 {
 	struct engine *e = container_of(scan, struct engine, scan);
-	size_t reading = 0;
 
 	catch_up(e, segment);
 	vec_for_each(sample, &samples->list) {
 		if (!e->filters_time || filter_passes_time(&e->profile->filter, sample->time))
 			visit_sample(e, &segment->dictionary, sample,
-				     sample->nr_readings ? &samples->readings.items[reading] :
-							   NULL);
-		reading += sample->nr_readings;
+				     sample_readings(samples, sample));
 	}
 }
 

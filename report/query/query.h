@@ -12,7 +12,7 @@ struct visit {
 	const struct facts *facts;
 	uint32_t stack;
 	const struct sample *sample;
-	const struct reading *readings;
+	struct readings readings;
 	uint64_t count; /* 1; from a fleet, all that are alike in an interval, with their weight */
 };
 

@@ -69,7 +69,8 @@ uint32_t stack_tree_add(struct stack_tree *tree, struct profile *profile,
 	for (; stack >= STACK_FIRST && !tree->stacks.items[stack];
 	     stack = dictionary->nodes.items[stack - STACK_FIRST].parent)
 		vec_push(&tree->pending, stack);
-	uint32_t id = stack < STACK_FIRST ? stack : tree->stacks.items[stack];
+	/* The tree has one root for all truncated stacks, whatever the reason. */
+	uint32_t id = stack < STACK_FIRST ? MIN(stack, STACK_TRUNCATED) : tree->stacks.items[stack];
 
 	while (tree->pending.len) {
 		stack = tree->pending.items[--tree->pending.len];

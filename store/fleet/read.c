@@ -134,7 +134,7 @@ static void load_domain(struct loader *l, struct cursor *c)
 	struct domain_info *info = &hash_get(&l->r->domains, (int64_t)l->r->domains.len)->info;
 
 	info->name = kept_text(l->r, c) ?: "";
-	info->kind = kept_text(l->r, c) ?: "";
+	info->kind = name_lookup(domain_kind_names, kept_text(l->r, c), DOMAIN_GUEST);
 	info->number = UNKNOWN;
 }
 

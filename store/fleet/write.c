@@ -222,7 +222,7 @@ static void describe(struct fleet_writer *w, const struct recording *r)
 		size_t start = b->len;
 
 		row_put_text(b, domain->info.name);
-		row_put_text(b, domain->info.kind);
+		row_put_text(b, domain_kind_names[domain->info.kind]);
 		keep_if_new(w, b, start);
 	}
 	vec_for_each(image, &r->images) {

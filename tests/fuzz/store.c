@@ -29,7 +29,6 @@ struct error *fuzz_chunk(struct cursor input)
 	_cleanup_(samples_deinit) struct samples samples = {};
 	_cleanup_vec_ buffer blob = {};
 	struct chunk_codec *codec = chunk_codec_create();
-	size_t readings = 0;
 
 	pack(input, &blob);
 	/* Twice, as a later chunk's ids go on from an earlier one's. */
@@ -49,9 +48,10 @@ struct error *fuzz_chunk(struct cursor input)
 			promise(node->parent < id && node->frame < d.frames.len);
 			id = node->parent;
 		}
-		readings += sample->nr_readings;
+		struct readings readings = sample_readings(&samples, sample);
+
+		touch(readings.items, readings.len * sizeof(*readings.items));
 	}
-	promise(readings == samples.readings.len);
 	return samples.list.len ? NULL : error_new("it has no samples");
 }
 

@@ -97,7 +97,7 @@ static void touch_record(struct sink *sink _unused_, const struct record *record
 
 	array_for_each(part, parts)
 		touch(part->data, part->size);
-	touch(s->readings, s->nr_readings * sizeof(*s->readings));
+	touch(s->readings.items, s->readings.len * sizeof(*s->readings.items));
 }
 
 struct sink fuzz_sink = { touch_record };

@@ -190,7 +190,7 @@ static bool emit_record(struct board_source *s, struct cursor c, struct cursor r
 					.mode = MODE_FIRMWARE,
 					.weight = weight,
 					.address = pc,
-					.readings = readings };
+					.readings.items = readings };
 
 	if (size != c.size || cursor_u8(&c) != OVPROF_MODE_FIRMWARE || slot >= s->armed.nr_slots ||
 	    !weight || weight != s->armed.slots[slot].period || pc > UINT32_MAX)
@@ -208,8 +208,8 @@ static bool emit_record(struct board_source *s, struct cursor c, struct cursor r
 		if (slot != s->leader)
 			continue;
 		if (!s->armed.slots[i].period && !follows_gap)
-			readings[sample.nr_readings++] =
-				(struct reading){ total - s->read[i], s->event_of[i] };
+			readings[sample.readings.len++] =
+				(struct reading){ s->event_of[i], total - s->read[i] };
 		s->read[i] = total;
 	}
 	sample.event = s->event_of[slot];

@@ -52,9 +52,9 @@ static size_t decode_readings(struct decoding *r, int32_t tid, struct reading *r
 		struct perf_counter_state *state =
 			hash_get(&d->counters, { id, member->attr.inherit ? tid : 0 });
 
-		ret[count++] =
-			(struct reading){ value >= state->value ? value - state->value : value,
-					  member->event };
+		ret[count++] = (struct reading){ member->event, value >= state->value ?
+									value - state->value :
+									value };
 		state->value = value;
 	}
 	return count;
@@ -311,8 +311,7 @@ _inline_ void decode_sample_fields(struct decoding *r, uint64_t fields)
 	sample->cpu = r->cpu;
 	sample->pid = sample->tid = UNKNOWN;
 	sample->weight = attr->freq ? 1 : attr->sample_period;
-	sample->address = sample->cgroup = sample->nr_readings = 0;
-	sample->readings = readings;
+	sample->address = sample->cgroup = 0;
 	sample->skidded = false;
 	decode_mode(r->header.misc, sample);
 	cursor_bytes(c, size_of(fields, PERF_SAMPLE_IDENTIFIER));
@@ -333,7 +332,8 @@ _inline_ void decode_sample_fields(struct decoding *r, uint64_t fields)
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->weight = cursor_u64(c);
 	if (fields & PERF_SAMPLE_READ)
-		sample->nr_readings = decode_readings(r, sample->tid, readings);
+		sample->readings =
+			(struct readings){ readings, decode_readings(r, sample->tid, readings) };
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		decode_chain(r, sample);
 	if (fields & PERF_SAMPLE_RAW)
@@ -350,7 +350,7 @@ _inline_ void decode_sample_fields(struct decoding *r, uint64_t fields)
 		finish_stack(r, sample);
 	if (!c->bad && r->layout->event != UNKNOWN)
 		emit(r->sink, RECORD_SAMPLE, r->time, .sample = sample);
-	sample->readings = NULL;
+	sample->readings = (struct readings){};
 	if (fields & STACK_FIELDS)
 		*sample = (struct sample_record){};
 }
