@@ -50,7 +50,7 @@ struct error *fuzz_chunk(struct cursor input)
 		}
 		struct readings readings = sample_readings(&samples, sample);
 
-		touch(readings.items, readings.len * sizeof(*readings.items));
+		promise(readings.len <= MAX_EVENTS);
 	}
 	return samples.list.len ? NULL : error_new("it has no samples");
 }
