@@ -2,6 +2,7 @@
 /* What is stored: a recording's chunks, and a fleet's answers. */
 #include <zstd.h>
 
+#include "base/limits.h"
 #include "report/formats/format.h"
 #include "tests/fuzz/targets.h"
 
