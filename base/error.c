@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
 
 static struct error *error_create(char *cause, int errnum, bool usage)
 {

@@ -3,9 +3,10 @@
 
 #include <ctype.h>
 
-#include "base/file.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
+#include "base/text/suggest.h"
+#include "base/text/typed_file.h"
 
 struct setting {
 	const struct option_spec *spec;

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "base/text.h"
+#include "base/text/split.h"
 
 static const char *skip_spaces(const char *s)
 {

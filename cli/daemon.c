@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/split.h"
 #include "cli/verb.h"
 #include "daemon/service/control.h"
 #include "daemon/service/service.h"

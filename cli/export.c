@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/process.h"
+#include "base/text/split.h"
 #include "cli/verb.h"
 #include "report/formats/format.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/text.h"
+#include "base/text/split.h"
+#include "base/text/suggest.h"
 #include "cli/oprofile/oprofile.h"
 #include "config.h"
 

@@ -2,7 +2,8 @@
 #include "store/merge.h"
 
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "cli/verb.h"
 #include "daemon/recorder.h"
 

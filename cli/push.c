@@ -2,7 +2,8 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "cli/verb.h"
 #include "report/analysis/gaps.h"
 #include "report/fleet/push.h"

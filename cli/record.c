@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/text.h"
+#include "base/text/format.h"
 #include "cli/perf_options.h"
 #include "cli/verb.h"
 #include "daemon/recorder.h"

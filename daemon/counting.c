@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/counting.h"
 
+#include "base/os/file.h"
 #include "daemon/recorder.h"
 
 struct counting {

@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/sysfs.h"
+#include "base/text/format.h"
 #include "daemon/events/counters.h"
 #include "daemon/guests/xen_symbols.h"
 #include "daemon/sources/module/device.h"

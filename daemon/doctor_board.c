@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/text/format.h"
 #include "daemon/sources/board/board.h"
 #include "kmod/msc8251/registers.h"
 

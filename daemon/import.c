@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "daemon/events/generic.h"
 #include "daemon/sources/perf/counters.h"
 #include "daemon/sources/perf_data/reader.h"

@@ -5,8 +5,11 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/process.h"
+#include "base/os/sysfs.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "daemon/guests/xen_symbols.h"
 
 #define FIELD(name) offsetof(struct record_options, name)

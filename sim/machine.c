@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define PAGE 0x1000
 #define MONITOR_PAGE (MODEL_BASE & ~(PAGE - 1))

@@ -2,9 +2,9 @@
 /* ovprof-sim: a board with the MSC8251's performance monitor, for those who have none. */
 #include <signal.h>
 
-#include "base/json.h"
 #include "base/options.h"
 #include "base/parse.h"
+#include "base/text/json.h"
 #include "config.h"
 #include "sim/gdb_server.h"
 

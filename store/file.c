@@ -6,8 +6,10 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
+#include "base/os/sysfs.h"
+#include "base/text/split.h"
 #include "store/schema.h"
 #include "store/sql.h"
 

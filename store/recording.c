@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/text/escape.h"
 #include "store/migration.h"
 #include "store/schema.h"
 #include "store/sql.h"

@@ -3,7 +3,8 @@
 
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
 #include "config.h"
 #include "store/file.h"
 #include "store/migration.h"

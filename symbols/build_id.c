@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 struct build_id build_id_from_bytes(const void *bytes, size_t len)
 {

@@ -3,7 +3,7 @@
 
 #include "base/limits.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
 
 #define BLOCK_SHIFT 10
 #define MAX_FUNCTION_SIZE (64 * MIB)

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/split.h"
 #include "symbols/demangle.h"
 
 void symtab_deinit(struct symtab *symtab)

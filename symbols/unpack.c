@@ -7,7 +7,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
 
 #define STEP (8 * MIB) /* also the size of an LZ4 legacy block */
 #define XZ_MEMORY_LIMIT (256 * MIB)

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/sysfs.h"
+#include "base/text/split.h"
 #include "cli/oprofile/oprofile.h"
 #include "config.h"
 #include "store/session_dir.h"

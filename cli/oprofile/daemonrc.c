@@ -4,9 +4,9 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/text/split.h"
+#include "base/text/typed_file.h"
 
 static char **line_of(const struct daemonrc *rc, const char *key)
 {

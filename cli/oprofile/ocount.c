@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/split.h"
 #include "cli/oprofile/oprofile.h"
 #include "daemon/counting.h"
 #include "report/formats/format.h"

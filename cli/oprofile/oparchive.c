@@ -4,8 +4,8 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/escape.h"
 #include "cli/oprofile/oprofile.h"
 #include "store/session_dir.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
 #include "cli/daemon.h"
 #include "cli/oprofile/daemonrc.h"
 #include "cli/oprofile/oprofile.h"

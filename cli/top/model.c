@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/top/model.h"
 
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
 
 #define MAX_ROWS 500
 #define RECENT "time-exclude:..-5s"

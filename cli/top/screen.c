@@ -8,7 +8,7 @@
 #include <locale.h>
 #include <signal.h>
 
-#include "base/text.h"
+#include "base/text/width.h"
 
 #define REFRESH_INTERVAL NS_PER_S
 #define KEY_WAIT_MS 100

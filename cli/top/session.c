@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "store/file.h"
 
 #define START_PAUSE_US 20000

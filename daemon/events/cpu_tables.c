@@ -4,7 +4,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/buffer.h"
+#include "base/text/split.h"
 
 /* libpfm4 brings its own copy of perf_event.h, so this file asks it only for register values. */
 #include <perfmon/pfmlib.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The lists that -e takes: events, {groups}, and names that stand for several events. */
-#include "base/text.h"
+#include "base/text/split.h"
 #include "daemon/events/cpu_tables.h"
 #include "daemon/events/generic.h"
 #include "daemon/events/parse.h"

@@ -13,7 +13,9 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
-#include "base/text.h"
+#include "base/buffer.h"
+#include "base/text/split.h"
+#include "base/text/suggest.h"
 #include "daemon/events/cpu_tables.h"
 #include "daemon/events/generic.h"
 #include "daemon/events/pmu.h"

@@ -3,8 +3,9 @@
 
 #include <fnmatch.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/buffer.h"
+#include "base/os/sysfs.h"
+#include "base/text/split.h"
 
 static char *find_entry(const char *directory, const char *name)
 {

@@ -3,7 +3,7 @@
 
 #include <fnmatch.h>
 
-#include "base/file.h"
+#include "base/os/sysfs.h"
 
 bool tracepoints_are_listed(const struct event_catalog *catalog)
 {

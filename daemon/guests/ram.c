@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "daemon/system/procfs.h"
 #include "symbols/kernel/vmcoreinfo.h"
 

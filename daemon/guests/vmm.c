@@ -4,7 +4,8 @@
 #include <ctype.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/sysfs.h"
 #include "daemon/sources/perf/open.h"
 #include "daemon/sources/perf/ring.h"
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/guests/xen_symbols.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/sysfs.h"
 #include "symbols/kernel/symbols.h"
 
 #define XENSYMS "/proc/xen/xensyms"

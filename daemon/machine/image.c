@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "daemon/runtimes/perf_map.h"
 #include "symbols/kernel/guest.h"
 

@@ -10,7 +10,8 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
 #include "daemon/system/procfs.h"
 
 #define DELETED " (deleted)"

@@ -4,7 +4,7 @@
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
+#include "base/os/sysfs.h"
 #include "base/parse.h"
 #include "symbols/kernel/symbols.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/precise_leaf.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define X86_CALL 0xe8
 #define X86_CALL_SIZE 5

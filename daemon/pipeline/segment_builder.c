@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/segment_builder.h"
 
-#include "base/file.h"
+#include "base/os/process.h"
 
 #define MAX_BATCHES 300
 #define MAX_ENTRIES (1 << 21)

@@ -4,8 +4,8 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/process.h"
+#include "base/text/format.h"
 
 #define PROC_POLL_INTERVAL (200 * NS_PER_MS)
 

@@ -5,8 +5,9 @@
 #include <pwd.h>
 #include <sched.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/sysfs.h"
+#include "base/text/escape.h"
+#include "base/text/split.h"
 
 #define FIELD(name) offsetof(struct scope_options, name)
 

@@ -3,7 +3,8 @@
 
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
 #include "daemon/system/procfs.h"
 #include "symbols/jit_map.h"
 

@@ -9,8 +9,9 @@
 #include <sys/signalfd.h>
 #include <sys/statvfs.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
 #include "daemon/service/control.h"
 #include "daemon/service/worker.h"
 #include "store/file.h"

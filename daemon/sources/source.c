@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
+#include "base/os/sysfs.h"
 #include "daemon/guests/xen_symbols.h"
 #include "store/event_name.h"
 

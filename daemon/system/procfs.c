@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/sysfs.h"
 #include "base/parse.h"
 
 static void add_numbers(string_list *names, pid_list *ret)

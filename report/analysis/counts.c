@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "base/text.h"
+#include "base/buffer.h"
+#include "base/text/split.h"
 #include "store/event_name.h"
 
 #define for_each_position(i, mask)                                                    \

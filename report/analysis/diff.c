@@ -4,7 +4,8 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "report/analysis/counts.h"
 #include "report/analysis/explain.h"
 #include "report/analysis/gaps.h"

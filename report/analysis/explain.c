@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/analysis/explain.h"
 
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
+#include "base/text/suggest.h"
 
 #define MAX_VALUES_SHOWN 8
 #define UNNAMED_THAT_MATTERS 2.0 /* percent */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/analysis/gaps.h"
 
-#include "base/text.h"
+#include "base/text/format.h"
 
 struct loss_totals profile_losses(const struct profile *profile)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/annotate/annotation.h"
 
-#include "base/text.h"
+#include "base/text/split.h"
 #include "report/analysis/explain.h"
 #include "report/annotate/disassembly.h"
 

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/split.h"
 #include "symbols/elf/symbols.h"
 #include "symbols/kernel/symbols.h"
 

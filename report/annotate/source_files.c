@@ -3,8 +3,10 @@
 
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
+#include "base/text/split.h"
+#include "base/text/typed_file.h"
 
 #define MAX_SOURCE_SIZE (64 * MIB)
 

@@ -5,7 +5,8 @@
  */
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/split.h"
 #include "report/formats/format.h"
 
 #define ITSELF UINT32_MAX

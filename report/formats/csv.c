@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
 #include "report/analysis/explain.h"
 #include "report/formats/format.h"
 

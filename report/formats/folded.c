@@ -2,7 +2,7 @@
 /* Folded stacks, as flame graph tools read them: process;root;...;leaf COUNT */
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
 #include "report/analysis/explain.h"
 #include "report/formats/format.h"
 

@@ -4,7 +4,8 @@
  * them: its names as JSON, and its numbers as gzipped columns of varints, which data.js reads.
  */
 #include "base/gzip.h"
-#include "base/text.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "report/analysis/explain.h"
 #include "report/formats/format.h"
 #include "report/formats/json.h"

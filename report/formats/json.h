@@ -3,7 +3,7 @@
 #ifndef OVPROF_REPORT_FORMATS_JSON_H
 #define OVPROF_REPORT_FORMATS_JSON_H
 
-#include "base/json.h"
+#include "base/text/json.h"
 #include "report/query/profile.h"
 
 /* Adds the field as a member under its own name. */

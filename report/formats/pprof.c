@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pprof's profile.proto, gzipped. Each event is two sample types: its samples, and their weight. */
 #include "base/gzip.h"
-#include "base/text.h"
+#include "base/text/escape.h"
 #include "report/formats/format.h"
 
 /* The fields of the messages, by their numbers in profile.proto. */

@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/buffer.h"
+#include "base/text/split.h"
+#include "base/text/suggest.h"
 
 const struct field_info fields[FIELD_COUNT] = {
 	[FIELD_EVENT] = { "event", true },	[FIELD_SESSION] = { "session", true },

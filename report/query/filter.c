@@ -4,8 +4,10 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/buffer.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
+#include "base/text/suggest.h"
 #include "store/event_name.h"
 #include "store/model.h"
 

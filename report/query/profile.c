@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/query/profile.h"
 
-#include "base/text.h"
+#include "base/text/split.h"
 #include "store/fleet/read.h"
 #include "store/session_dir.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/query/stacks.h"
 
-#include "base/text.h"
+#include "base/text/split.h"
 
 void stack_tree_deinit(struct stack_tree *tree)
 {

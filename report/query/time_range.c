@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
 
 /* Steps over HH:MM[:SS[.FFF]]. */
 static const char *parse_clock(const char *s, struct tm *tm, int64_t *fraction_ret)

@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/text/split.h"
+#include "base/text/typed_file.h"
 
 const struct option_spec fleet_option_specs[] = {
 	{ "credentials", 0, OPTION_STRING, offsetof(struct fleet_options, credentials), "FILE",

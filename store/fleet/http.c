@@ -5,7 +5,8 @@
 
 #include "base/gzip.h"
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
 #include "config.h"
 
 struct error *http_check_answer(const struct http *http, bool bad)

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
 #include "store/fleet/row_binary.h"
 #include "store/migration.h"
 

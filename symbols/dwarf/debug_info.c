@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/range_map.h"
-#include "base/text.h"
+#include "base/text/split.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/file.h"
 #include "symbols/dwarf/line_table.h"

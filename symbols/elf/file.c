@@ -5,8 +5,9 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
 #include "symbols/unpack.h"
 
 #ifndef ELFCOMPRESS_ZSTD

@@ -4,9 +4,10 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/regular_file.h"
+#include "base/os/sysfs.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
 #include "symbols/elf/debuginfod.h"
 #include "symbols/elf/symbols.h"
 

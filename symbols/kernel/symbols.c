@@ -4,9 +4,11 @@
 #include <ctype.h>
 #include <fcntl.h>
 
-#include "base/file.h"
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
+#include "base/os/sysfs.h"
+#include "base/text/typed_file.h"
 #include "symbols/elf/symbols.h"
 #include "symbols/kernel/image.h"
 

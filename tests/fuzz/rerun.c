@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Runs a target on files, with no fuzzer, and says what came of each. Usage: rerun TARGET FILE...
  */
-#include "base/file.h"
+#include "base/os/file.h"
 #include "tests/fuzz/targets.h"
 
 int main(int argc, char **argv)

@@ -2,7 +2,7 @@
 /* What samples come in: perf.data, the three kinds of ring, and GDB's protocol. */
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "daemon/import.h"
 #include "daemon/sources/board/link.h"
 #include "daemon/sources/module/ring.h"

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "base/os/sysfs.h"
 
 static const struct {
 	const char *name;

@@ -2,8 +2,8 @@
 /* Prints the kallsyms tables inside a kernel image, as /proc/kallsyms would without KASLR. */
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 #include "symbols/kernel/image.h"
 #include "symbols/kernel/kallsyms.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
 #include "symbols/dwarf/debug_info.h"
 
 int main(int argc, char **argv)

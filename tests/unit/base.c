@@ -4,7 +4,9 @@
 #include "base/hash_table.h"
 #include "base/parse.h"
 #include "base/range_map.h"
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
+#include "base/text/width.h"
 
 static void table_agrees_with_an_array(void **state _unused_)
 {

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "symbols/elf/symbols.h"
 
 #define CONTROL(board, member) ((board)->control + offsetof(struct ovprof_control, member))

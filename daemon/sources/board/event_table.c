@@ -3,8 +3,11 @@
 
 #include <ctype.h>
 
-#include "base/csv.h"
-#include "base/file.h"
+#include "base/text/csv.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
+#include "base/text/typed_file.h"
 #include "kmod/msc8251/registers.h"
 
 #define CARRY(n)                                                                             \

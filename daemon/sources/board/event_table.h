@@ -4,7 +4,7 @@
 #define OVPROF_DAEMON_SOURCES_BOARD_EVENT_TABLE_H
 
 #include "base/arena.h"
-#include "base/text.h"
+#include "base/text/format.h"
 #include "daemon/events/event.h"
 #include "kmod/firmware/control.h"
 

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/sources/board/events.h"
 
+#include "base/buffer.h"
+#include "base/text/split.h"
+#include "base/text/suggest.h"
 #include "kmod/msc8251/registers.h"
 
 void board_events_deinit(struct board_events *events)

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "base/text.h"
+#include "base/text/split.h"
 
 struct error *link_open(const char *text, struct link **ret)
 {

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 #include "base/buffer.h"
-#include "base/text.h"
+#include "base/text/split.h"
 #include "daemon/sources/board/link.h"
 
 #define TIMEOUT (5 * NS_PER_S)

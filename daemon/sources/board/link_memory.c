@@ -4,9 +4,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/regular_file.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
 #include "daemon/sources/board/link.h"
 
 #define WORD sizeof(uint32_t)

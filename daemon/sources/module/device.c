@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
 #include "daemon/events/counters.h"
 #include "daemon/sources/perf/open.h"
 

@@ -2,7 +2,7 @@
 /* Plain counting on perf_event. */
 #include <errno.h>
 
-#include "base/file.h"
+#include "base/os/process.h"
 #include "daemon/counting.h"
 #include "daemon/events/groups.h"
 #include "daemon/events/pmu.h"

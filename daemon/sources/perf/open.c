@@ -3,8 +3,9 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
+#include <time.h>
 
-#include "base/file.h"
+#include "base/os/sysfs.h"
 
 /* The attr as Linux 7 has it. An older kernel takes it too, if what it does not know is zero. */
 union wide_attr {

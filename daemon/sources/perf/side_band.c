@@ -5,7 +5,8 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/sysfs.h"
 
 #define MAX_ATTACH_ROUNDS 16
 #define LONGEST_TICK_MS 25

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/sysfs.h"
+#include "base/text/format.h"
 #include "daemon/events/groups.h"
 #include "daemon/events/pmu.h"
 #include "daemon/sources/perf/fallback.h"

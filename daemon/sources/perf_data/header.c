@@ -3,8 +3,8 @@
 
 #include <sys/utsname.h>
 
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 #include "daemon/events/event.h"
 
 #define FILE_HEADER_SIZE 104

@@ -3,9 +3,11 @@
 
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/process.h"
+#include "base/os/sysfs.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/split.h"
 #include "daemon/sources/perf_data/file.h"
 
 #define PIPE_HEADER_SIZE 16

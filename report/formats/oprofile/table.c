@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/split.h"
 #include "report/analysis/explain.h"
 
 /* The kernel cuts a process's name to this. */

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "report/analysis/call_graph.h"
 #include "report/formats/oprofile/layout.h"
 

@@ -2,7 +2,7 @@
 /* opreport --xml, schema 3.1. A row's position is the id of its symbol. */
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
 #include "report/formats/oprofile/layout.h"
 
 struct xml {

@@ -2,7 +2,8 @@
 /* `ovprof annotate`. */
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
 #include "report/formats/format.h"
 
 #define HOT_PERCENT 10.0

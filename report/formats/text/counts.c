@@ -2,7 +2,7 @@
 /* `ovprof count` for people. */
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
 #include "report/formats/format.h"
 
 static void add_number(struct text_table *table, double value, const char *unit)

@@ -2,7 +2,8 @@
 /* `ovprof diff` for people. */
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
 #include "report/formats/format.h"
 
 #define NOISE_SHOWN 5

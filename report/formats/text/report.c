@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Reports for people: a header that says what this is, then the rows that matter. */
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/format.h"
+#include "base/text/split.h"
+#include "base/text/width.h"
 #include "report/formats/format.h"
 
 #define HOT_PERCENT 10.0

@@ -2,7 +2,7 @@
 /* `ovprof info` for people. */
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/format.h"
 #include "report/analysis/explain.h"
 #include "report/formats/format.h"
 

@@ -4,7 +4,8 @@
 #include <sys/ioctl.h>
 
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text/escape.h"
+#include "base/text/width.h"
 
 #define GAP 2
 #define NARROWEST_TEXT 8

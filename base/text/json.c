@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/json.h"
+#include "base/text/json.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/escape.h"
 
 static void put_string(const struct json *json, const char *s)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reads CSV as people and spreadsheets save it. The text has been through read_text_file(). */
-#ifndef OVPROF_BASE_CSV_H
-#define OVPROF_BASE_CSV_H
+#ifndef OVPROF_BASE_TEXT_CSV_H
+#define OVPROF_BASE_TEXT_CSV_H
 
 #include "base/error.h"
 

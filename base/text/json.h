@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The JSON writer. Output is valid UTF-8 whatever the strings hold: a stray byte reads as \xNN. */
-#ifndef OVPROF_BASE_JSON_H
-#define OVPROF_BASE_JSON_H
+#ifndef OVPROF_BASE_TEXT_JSON_H
+#define OVPROF_BASE_TEXT_JSON_H
 
 #include <stdio.h>
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/csv.h"
+#include "base/text/csv.h"
 
-#include "base/text.h"
+#include "base/buffer.h"
+#include "base/text/split.h"
 
 static char *next_cell(struct csv *csv)
 {

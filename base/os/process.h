@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* ovprof's own process: its limit on open files, and the user who ran it through sudo. */
+#ifndef OVPROF_BASE_OS_PROCESS_H
+#define OVPROF_BASE_OS_PROCESS_H
+
+#include "base/util.h"
+
+/* Raises the limit on open files as far as allowed, and returns it. */
+uint64_t raise_file_limit(void);
+
+struct owner {
+	uid_t user;
+	gid_t group;
+};
+
+/* Whom output belongs to under sudo. Otherwise both are -1. */
+struct owner sudo_caller(void);
+
+#endif

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text/width.h"
+
+#include "base/text/escape.h"
+
+/* Steps over one character. Widths do not come from wcwidth(), so as not to vary by locale. */
+static size_t next_width(const char **s)
+{
+	uint32_t code;
+
+	*s += utf8_decode(*s, &code) ?: 1;
+	if (code >= 0x300 && code < 0x370)
+		return 0;
+	bool wide = (code >= 0x2e80 && code < 0xd7a4) || (code >= 0xff00 && code < 0xff61) ||
+		    code >= 0x1f300;
+	return wide ? 2 : 1;
+}
+
+size_t text_width(const char *s)
+{
+	size_t width = 0;
+
+	while (s[width] && (uint8_t)s[width] < 0x80)
+		width++;
+	for (s += width; *s;)
+		width += next_width(&s);
+	return width;
+}
+
+void text_shorten(char *s, size_t width)
+{
+	size_t left = text_width(s);
+
+	if (left <= width || width < 4)
+		return;
+	/* The end of a C++ name or a path says more than its start. */
+	size_t head_width = 0;
+	const char *head = s;
+
+	while (head_width < (width - 2) / 3)
+		head_width += next_width(&head);
+	const char *tail = head;
+
+	while (left + 2 > width)
+		left -= next_width(&tail);
+	memmove(s + (head - s) + 2, tail, strlen(tail) + 1);
+	memset(s + (head - s), '.', 2);
+}
+
+void text_cut(char *s, size_t width)
+{
+	for (size_t len = strnlen(s, 4 * width + 4); text_width(s) > width; s[len] = '\0') {
+		do
+			len--;
+		while (len && (s[len] & 0xc0) == 0x80);
+	}
+}
