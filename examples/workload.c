@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The quickstart's workload: about two seconds spent in its own code, in the C library and in the
- * kernel, so that a first report has something of each.
+ * The program that scripts/quickstart profiles. It runs for about two seconds, divided between its
+ * own code, the C library and the kernel, so that a first report shows all three.
+ *
+ * Its hot C library function is an exported one. The C library's internal functions have names only
+ * if its debug package is installed, and a first report should look the same without that.
  */
 #include <fcntl.h>
 #include <stdint.h>
@@ -12,6 +15,7 @@
 
 #define COUNT 20011
 #define SECONDS 2
+#define SHUFFLES 20
 
 static uint32_t numbers[COUNT];
 
@@ -24,11 +28,19 @@ static __attribute__((noinline)) int read_random_numbers(int fd)
 	return 0;
 }
 
-static int compare_numbers(const void *a, const void *b)
+static __attribute__((noinline)) void shuffle_numbers(void)
 {
-	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+	unsigned int seed = numbers[0];
 
-	return (x > y) - (x < y);
+	for (int round = 0; round < SHUFFLES; round++) {
+		for (int i = COUNT - 1; i > 0; i--) {
+			int other = rand_r(&seed) % (i + 1);
+			uint32_t number = numbers[i];
+
+			numbers[i] = numbers[other];
+			numbers[other] = number;
+		}
+	}
 }
 
 static __attribute__((noinline)) unsigned long count_collatz_steps(void)
@@ -52,7 +64,7 @@ int main(void)
 			perror("/dev/urandom");
 			return 1;
 		}
-		qsort(numbers, COUNT, sizeof(numbers[0]), compare_numbers);
+		shuffle_numbers();
 		steps += count_collatz_steps();
 	}
 	return steps == 0;

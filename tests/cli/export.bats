@@ -79,14 +79,12 @@ with_callees() { ovprof export "${@:2}" | awk -v f=";$1[; ]" '$0 ~ f { all += $N
 }
 
 @test "callgrind's inclusive costs count recursion once" {
-	[[ -e $(libc_debug_file) ]] || skip "libc has no symbols"
-	compile workload ../../examples/workload.c
-	record -g --duration 1s ./workload
+	compile stacks stacks.c
+	record -g ./stacks recurse
 	ovprof export --no-inline -o out.CALLGRIND
 	mv out.CALLGRIND callgrind.out
-	name=$(json '.rows[0].symbol' '*msort*')
-	contains "$name" msort
-	equal "$(callgrind_value cpu_clock_samples ":$name " --inclusive=yes)" "$(json '.rows[0].total_samples' -g --no-inline "$name")"
+	holds "$(stack_percent ';recurse;recurse;hot$' hot) > 90"
+	equal "$(callgrind_value cpu_clock_samples ":recurse " --inclusive=yes)" "$(json '.rows[0].total_samples' -g --no-inline recurse)"
 }
 
 @test "a window has its own length in pprof, and a file that is replaced keeps its mode" {
