@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
-/* The record that an interrupt handler writes to a ring, in its own byte order. */
+/*
+ * The sample record that an interrupt handler writes to a ring buffer. The kernel module and the
+ * firmware drivers both use it. Fields are in the byte order of the CPU that wrote them.
+ */
 #ifndef OVPROF_KMOD_RECORD_H
 #define OVPROF_KMOD_RECORD_H
 
@@ -12,27 +15,28 @@ enum ovprof_mode {
 };
 
 enum ovprof_sample_flags {
-	OVPROF_SAMPLE_CUT = 1,	    /* its stack had more frames */
-	OVPROF_SAMPLE_THROTTLED = 2 /* the event is held back after it, for a while */
+	OVPROF_SAMPLE_CUT = 1,	    /* the stack is truncated */
+	OVPROF_SAMPLE_THROTTLED = 2 /* the event is throttled after this sample */
 };
 
 /*
- * It is followed by the 64-bit addresses of its kernel stack and then of its user stack, innermost
- * first. The first of each is where that mode was interrupted. Then come its 64-bit readings.
+ * The fixed part of a record. Three arrays of 64-bit values follow it: the kernel stack (nr_kernel
+ * addresses), the user stack (nr_user addresses) and the counter readings (nr_readings). Each stack
+ * is innermost first, and starts with the address at which that mode was interrupted.
  */
 struct ovprof_sample {
-	uint16_t size; /* of all that, in bytes; a multiple of 8 */
-	uint8_t event; /* its position among those that were armed */
+	uint16_t size; /* in bytes, including the arrays; a multiple of 8 */
+	uint8_t event; /* index into the armed events */
 	uint8_t mode;
 	uint16_t flags;
 	uint16_t cpu;
 	uint16_t nr_kernel, nr_user;
 	uint16_t nr_readings, reserved;
-	int32_t pid, tid; /* or -1 */
+	int32_t pid, tid; /* -1 if unknown */
 	uint64_t time;	  /* on Linux, CLOCK_MONOTONIC; in firmware, cycles */
 	uint64_t pc;
 	uint64_t weight;
-	uint64_t cgroup; /* or 0 */
+	uint64_t cgroup; /* cgroup id, or 0 if unknown */
 };
 OVPROF_ASSERT_SIZE(ovprof_sample, 56);
 

@@ -1,28 +1,34 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
 /*
- * A lock-free ring from one interrupt handler to one reader. Positions count bytes and wrap at
- * 2^32. The producer keeps its own copy of everything, so a reader that scribbles on the shared
- * memory can only make it drop records.
+ * A lock-free ring buffer with one producer (an interrupt handler) and one reader. The head and
+ * tail positions count bytes, and wrap at 2^32.
+ *
+ * The producer keeps private copies of the size, the head and the drop count, and reads only the
+ * tail from shared memory. A reader that corrupts the shared memory can therefore only make the
+ * producer drop records.
  */
 #ifndef OVPROF_KMOD_RING_H
 #define OVPROF_KMOD_RING_H
 
 #include "types.h"
 
-/* All the memory ordering there is. A compiler without these built-ins defines the two itself. */
+/*
+ * The ring needs no memory ordering beyond these two macros. If your compiler lacks the built-ins,
+ * define both macros before you include this header.
+ */
 #ifndef OVPROF_LOAD_ACQUIRE
 #define OVPROF_LOAD_ACQUIRE(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define OVPROF_STORE_RELEASE(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
 #endif
 
-/* For a producer whose cache the reader does not see. */
+/* Define this to write back the producer's data cache, if the reader is not coherent with it. */
 #ifndef OVPROF_WRITE_BACK
 #define OVPROF_WRITE_BACK(p, size) ((void)(p), (void)(size))
 #endif
 
-/* Each side writes to a cache line of its own. */
+/* The shared header. The padding gives the producer and the reader a cache line each. */
 struct ovprof_ring {
-	uint32_t size; /* of the data; a power of two */
+	uint32_t size; /* of the data area, in bytes; a power of two */
 	uint32_t head;
 	uint32_t dropped; /* records that did not fit */
 	uint32_t producer_padding[13];
@@ -37,7 +43,7 @@ struct ovprof_producer {
 	uint32_t size, head, dropped;
 };
 
-/* @ring must be zeroed. */
+/* The caller owns @ring and @data, and must have zeroed @ring. */
 static inline void ovprof_producer_init(struct ovprof_producer *p, struct ovprof_ring *ring,
 					uint64_t *data, uint32_t size)
 {
@@ -47,7 +53,10 @@ static inline void ovprof_producer_init(struct ovprof_producer *p, struct ovprof
 	p->head = p->dropped = 0;
 }
 
-/* Acquire: the reader is done with the bytes before its tail, so they may be written again. */
+/*
+ * Returns the number of unread bytes. The acquire ensures that the reader has finished with the
+ * bytes before the tail, before the producer overwrites them.
+ */
 static inline uint32_t ovprof_ring_used(const struct ovprof_producer *p)
 {
 	return p->head - OVPROF_LOAD_ACQUIRE(&p->ring->tail);
@@ -59,7 +68,10 @@ static inline void ovprof_ring_drop(struct ovprof_producer *p, uint32_t count)
 	OVPROF_STORE_RELEASE(&p->ring->dropped, p->dropped);
 }
 
-/* Appends a record of @size bytes, a multiple of 8, or else counts it as dropped. */
+/*
+ * Appends a record of @size bytes, which must be a multiple of 8. If the record does not fit,
+ * counts it as dropped and returns false.
+ */
 static inline bool ovprof_ring_write(struct ovprof_producer *p, const uint64_t *record,
 				     uint32_t size)
 {
@@ -76,7 +88,7 @@ static inline bool ovprof_ring_write(struct ovprof_producer *p, const uint64_t *
 	if (before_end < size)
 		OVPROF_WRITE_BACK(p->data, size - before_end);
 	p->head += size;
-	/* Release: the record is there before the head says so. */
+	/* The release makes the record visible before the new head. */
 	OVPROF_STORE_RELEASE(&p->ring->head, p->head);
 	return true;
 }

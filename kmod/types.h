@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
-/* Fixed-width types, for code that is built into Linux, into firmware and into ovprof itself. */
+/* Fixed-width types, for headers that the kernel module, firmware and ovprof all include. */
 #ifndef OVPROF_KMOD_TYPES_H
 #define OVPROF_KMOD_TYPES_H
 

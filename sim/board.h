@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
-/* The board that ovprof-sim simulates, as its firmware sees it. None of this is the MSC8251's own.
- */
+/* The memory map of ovprof-sim's board. It is invented, and is not that of a real MSC8251. */
 #ifndef OVPROF_SIM_BOARD_H
 #define OVPROF_SIM_BOARD_H
 
@@ -8,10 +7,10 @@
 #define BOARD_CLOCK_HZ 50000000 /* one instruction takes one cycle */
 
 #define BOARD_DEVICES 0xfff10000u
-#define BOARD_VECTOR 0x0      /* the monitor's handler, which gets the interrupted PC */
-#define BOARD_ACKNOWLEDGE 0x4 /* a write clears its interrupt */
-#define BOARD_DMA 0x8	      /* how many reads are still to do */
-#define BOARD_SEND 0xc	      /* how many RapidIO packets are still to send */
+#define BOARD_VECTOR 0x0      /* interrupt handler address; it gets the interrupted PC */
+#define BOARD_ACKNOWLEDGE 0x4 /* a write clears the pending interrupt */
+#define BOARD_DMA 0x8	      /* the number of DMA reads left to do */
+#define BOARD_SEND 0xc	      /* the number of RapidIO packets left to send */
 
 #define BOARD_REGISTER(offset) \
 	(*(volatile uint32_t *)(BOARD_DEVICES + (offset))) /* NOLINT(*-int-to-ptr) */

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* As much of a GDB stub as it takes to halt the core, reach its memory, and let it go. */
+/* A minimal GDB server. It can halt the core, read and write memory, and resume the core. */
 #ifndef OVPROF_SIM_GDB_SERVER_H
 #define OVPROF_SIM_GDB_SERVER_H
 
 #include "sim/machine.h"
 
 struct gdb_server {
-	int listener, client; /* or -1 */
+	int listener, client; /* sockets, or -1 if not open */
 	unsigned int port;
 	bool halted;
 	buffer input;
 };
 
-/* On the loopback address. Port 0 is any that is free. */
+/* Listens on the loopback address. Port 0 picks a free port, and stores it in `port`. */
 struct error *gdb_server_listen(struct gdb_server *server, unsigned int port);
 void gdb_server_deinit(struct gdb_server *server);
 
-/* Answers what has come. While the core is halted, it first waits a little for more. */
+/* Handles pending input. If the core is halted, waits up to 100 ms for input to arrive. */
 void gdb_server_serve(struct gdb_server *server, struct machine *machine);
 
 #endif

@@ -51,7 +51,7 @@ const struct intel_model_design intel_model_designs[] = {
 	{ 0 },
 };
 
-/* Reads an event of a list of constraints. Returns whether it matches @event. */
+/* Parses one event of a constraint list, and returns whether it matches @event. */
 static bool read_event(const char **text, uint16_t event)
 {
 	unsigned int digits = 0, value = 0, known = 0, first = 0;
@@ -129,7 +129,10 @@ static bool is_general_counter(const struct intel_model *m, uint32_t msr)
 	return msr - 0xc1 < m->design->nr_general;
 }
 
-/* The register, and the bits that may be written as 1. One that is not there is a fault. */
+/*
+ * Returns the register for @msr, and sets @writable to the bits that may be set in it. For an
+ * unknown MSR, counts a fault and returns NULL.
+ */
 static uint64_t *find_register(struct intel_model *m, uint32_t msr, uint64_t *writable)
 {
 	bool has_any_thread = m->design->version == 3 || m->design->version == 4;
@@ -214,8 +217,9 @@ bool intel_model_write(struct intel_model *m, uint32_t msr, uint64_t value)
 }
 
 /*
- * Early is before the acknowledgement, and late is after the counters are enabled again. A handler
- * may also leave them frozen, so only the next write can tell the middle from late.
+ * An early unmask comes before the overflow is acknowledged, and a late one after the counters are
+ * re-enabled. A throttling handler leaves the counters frozen, so a middle unmask cannot be told
+ * from a late one until the next write to GLOBAL_CTRL.
  */
 void intel_model_write_lvt(struct intel_model *m, uint32_t value)
 {
@@ -228,7 +232,7 @@ void intel_model_write_lvt(struct intel_model *m, uint32_t value)
 	m->lvt = value;
 }
 
-/* Returns whether it wrapped. */
+/* Adds @count to @counter if it is enabled, and returns whether it wrapped. */
 static bool advance(struct intel_model *m, uint64_t *counter, unsigned int bit, uint64_t count)
 {
 	uint64_t sum = *counter + count;

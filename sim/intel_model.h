@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A register model of the counters of one Intel core, in designs from Core 2 to Nova Lake. It is
- * written from Intel's description and the rules that Linux keeps to, and not from the driver, so
- * it shares no constant or table with it. Freestanding, as the tests also run it inside a kernel.
- * It is no part of what users install.
+ * A software model of one Intel core's counter registers, for microarchitectures from Core 2 to
+ * Nova Lake. Only the tests use it, and it is not installed.
+ *
+ * To be an independent check on the driver, it is written from Intel's description and the rules
+ * that Linux follows, and shares no constants or tables with the driver. It is freestanding because
+ * the tests also run it inside a kernel.
  */
 #ifndef OVPROF_SIM_INTEL_MODEL_H
 #define OVPROF_SIM_INTEL_MODEL_H
@@ -19,24 +21,24 @@ struct intel_model_design {
 	/* When the LVT entry must be unmasked: 'e'arly, in the 'm'iddle, or 'l'ate. */
 	char unmask;
 	/*
-	 * Which counters can count which events, as "COUNTERS:EVENT,EVENT COUNTERS:...". An event
-	 * is a code, a range of codes, or a unit mask and a code, in hexadecimal. The first match
-	 * holds.
+	 * Which counters can count which events, as "COUNTERS:EVENT,EVENT COUNTERS:...". COUNTERS
+	 * has one digit for each counter. An EVENT is in hexadecimal, and is a code ("cd"), a range
+	 * of codes ("d0-d3"), or a unit mask followed by a code ("01c0"). The first match applies.
 	 */
 	const char *constraints;
 	unsigned int traits;
 };
 
 enum intel_model_trait {
-	INTEL_MODEL_E_CORE = 1, /* of a hybrid CPU, whose P-core is the design before it */
-	INTEL_MODEL_RTM = 2,	/* counter 3 counts nothing unless transactions are made to abort */
-	INTEL_MODEL_LEAKS = 4,	/* the sibling thread's events 0xd0 to 0xd3 are counted too */
-	INTEL_MODEL_MIN_32 = 8, /* no counter may be loaded with a shorter period */
-	INTEL_MODEL_MIN_128 = 16, /* nor that of event 0x01c0, with one shorter than this */
-	INTEL_MODEL_STEP_64 = 32  /* and its period must be a multiple of this */
+	INTEL_MODEL_E_CORE = 1,	  /* a hybrid CPU's E-core; the previous design is its P-core */
+	INTEL_MODEL_RTM = 2,	  /* counter 3 works only if transactions are forced to abort */
+	INTEL_MODEL_LEAKS = 4,	  /* the sibling thread's events 0xd0 to 0xd3 are counted too */
+	INTEL_MODEL_MIN_32 = 8,	  /* every period must be at least 32 */
+	INTEL_MODEL_MIN_128 = 16, /* event 0x01c0's period must be at least 128 */
+	INTEL_MODEL_STEP_64 = 32  /* event 0x01c0's period must be a multiple of 64 */
 };
 
-/* The first is Core 2, and the last has no name. */
+/* The first entry is Core 2. An entry with a NULL name ends the array. */
 extern const struct intel_model_design intel_model_designs[];
 
 struct intel_model {
@@ -44,28 +46,31 @@ struct intel_model {
 	uint64_t counters[INTEL_MODEL_MAX_GENERAL], selects[INTEL_MODEL_MAX_GENERAL];
 	uint64_t fixed_counters[3], fixed_control, global_control, global_status, force_abort;
 	uint32_t lvt;
-	bool awaits_unmask;   /* since it delivered an NMI */
-	bool unmasked_frozen; /* and no time has passed since */
+	bool awaits_unmask;   /* an NMI was delivered, and the LVT is not yet rewritten */
+	bool unmasked_frozen; /* just unmasked while the counters were frozen */
 	unsigned int faults;
-	unsigned int
-		violations; /* of the design's order of unmasking, or of its limits on periods */
+	/* How often the driver broke the design's rules for unmasking or for periods. */
+	unsigned int violations;
 };
 
-/* How much of it to compare, to see whether two have the same registers. */
+/* The size of the struct's register fields. Compare this many bytes to compare two models. */
 #define INTEL_MODEL_REGISTERS_SIZE offsetof(struct intel_model, awaits_unmask)
 
 void intel_model_reset(struct intel_model *m, const struct intel_model_design *design);
 void intel_model_cpuid(const struct intel_model *m, uint32_t leaf, uint32_t registers[4]);
-/* These return false, and count a fault, for a register or a bit that is not there. */
+/* These return false, and count a fault, if the register or a written bit does not exist. */
 bool intel_model_read(struct intel_model *m, uint32_t msr, uint64_t *ret);
 bool intel_model_write(struct intel_model *m, uint32_t msr, uint64_t value);
 void intel_model_write_lvt(struct intel_model *m, uint32_t value);
 
-/* The general counters that count an event, by its unit mask and code. The others ignore it. */
+/*
+ * Returns the mask of general counters that can count @event (unit mask << 8 | code). Other
+ * counters ignore the event.
+ */
 unsigned int intel_model_counters(const struct intel_model_design *design, uint16_t event);
 /*
- * @count occurrences of an event, by its unit mask and code, or 0x0300 for reference cycles.
- * Returns whether an NMI is to be delivered, which masks the LVT entry.
+ * Simulates @count occurrences of @event (unit mask << 8 | code, or 0x0300 for reference cycles).
+ * Returns whether an NMI should be delivered, and if so masks the LVT entry.
  */
 bool intel_model_count(struct intel_model *m, uint16_t event, bool in_kernel, uint32_t count);
 

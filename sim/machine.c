@@ -9,13 +9,13 @@
 #define PAGE 0x1000
 #define MONITOR_PAGE (MODEL_BASE & ~(PAGE - 1))
 #define MONITOR_SIZE 0x100
-/* The handler returns to this address, below which is its stack, and below that the firmware's. */
+/* The top of RAM holds the handler's return address, its stack, and then the main stack. */
 #define HANDLER_RETURN (BOARD_RAM_SIZE - 16)
 #define HANDLER_STACK (BOARD_RAM_SIZE - 64)
 #define MAIN_STACK (BOARD_RAM_SIZE - 4 * PAGE)
 #define LONGEST_HANDLER 50000000
 
-/* Stopping here leaves the instruction for when the core goes on. */
+/* If this hook stops the core, the instruction runs when the core resumes. */
 static void before_instruction(uc_engine *core, uint64_t address, uint32_t size _unused_,
 			       void *data)
 {
@@ -79,7 +79,7 @@ static struct error *map_ram(struct machine *m, const char *path)
 
 	if (fd < 0 || ftruncate(fd, BOARD_RAM_SIZE) < 0)
 		return error_remedy(error_errno("cannot create %s", path ?: "the RAM"),
-				    "Give --memory a new file.");
+				    "Pass --memory the name of a file that does not exist yet.");
 	void *ram = mmap(NULL, BOARD_RAM_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (ram == MAP_FAILED)
@@ -96,7 +96,7 @@ struct error *machine_init(struct machine *m, const char *firmware, const char *
 	if (m->firmware->header.e_machine != EM_PPC ||
 	    m->firmware->header.e_ident[EI_DATA] != ELFDATA2MSB)
 		return error_remedy(
-			error_new("%s is not for a big-endian 32-bit PowerPC", firmware),
+			error_new("%s is not a big-endian 32-bit PowerPC program", firmware),
 			"examples/msc8251/build shows how to compile for the simulator.");
 	vec_for_each(segment, &m->firmware->segments) {
 		if (!in_bounds(segment->p_vaddr, MAX(segment->p_memsz, segment->p_filesz),
@@ -136,7 +136,7 @@ struct error *machine_reset(struct machine *m)
 	vec_for_each(segment, &m->firmware->segments) {
 		if (segment->p_filesz && !elf_read(m->firmware, segment->p_vaddr,
 						   m->ram + segment->p_vaddr, segment->p_filesz))
-			return error_new("%s is cut short", m->firmware->path);
+			return error_new("%s is truncated", m->firmware->path);
 	}
 	monitor_model_reset(&m->monitor);
 	set_register(m, UC_PPC_REG_1, MAIN_STACK);
@@ -159,7 +159,8 @@ static struct error *interrupt(struct machine *m)
 	m->stop_at = began + LONGEST_HANDLER;
 	TRY(checked(uc_emu_start(m->core, m->vector, HANDLER_RETURN, 0, 0), m));
 	if (m->cycles >= m->stop_at)
-		return error_new("the interrupt handler does not return; it is at %#x", m->pc);
+		return error_new("the interrupt handler did not return, and is stuck at %#x",
+				 m->pc);
 	uc_context_restore(m->core, m->interrupted);
 	m->in_handler = false;
 	m->stop_at = stop_at;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The simulated board: a PowerPC core on Unicorn, its RAM, and the monitor with its interrupt. */
+/* The simulated board: a PowerPC core emulated by Unicorn, RAM, and the performance monitor. */
 #ifndef OVPROF_SIM_MACHINE_H
 #define OVPROF_SIM_MACHINE_H
 
@@ -21,16 +21,22 @@ struct machine {
 	uint64_t interrupts, handler_cycles, longest_handler;
 };
 
-/* @machine is zeroed but for its monitor's options. With @memory, the RAM is that file. */
+/*
+ * Loads @firmware and resets the board. @machine must be zeroed, except for the monitor's options.
+ * If @memory is not NULL, creates that file and uses it as the RAM.
+ */
 struct error *machine_init(struct machine *machine, const char *firmware, const char *memory);
 void machine_deinit(struct machine *machine);
 
 struct error *machine_reset(struct machine *machine);
 
-/* Runs for at least so many cycles, and stops outside the handler. */
+/* Runs for at least @cycles cycles. Never returns in the middle of the interrupt handler. */
 struct error *machine_run(struct machine *machine, uint64_t cycles);
 
-/* As a debugger sees it: RAM, and whole registers of the monitor for reading. */
+/*
+ * Debugger access to memory. Both functions work on RAM, and machine_peek() can also read whole
+ * registers of the monitor. They return false for any other address.
+ */
 bool machine_peek(const struct machine *machine, uint64_t address, uint8_t *data, size_t len);
 bool machine_poke(struct machine *machine, uint64_t address, const uint8_t *data, size_t len);
 

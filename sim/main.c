@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* ovprof-sim: a board with the MSC8251's performance monitor, for those who have none. */
+/* ovprof-sim: simulates a board with the MSC8251's performance monitor. */
 #include <signal.h>
 
 #include "base/options.h"
@@ -18,13 +18,14 @@ struct sim_options {
 #define FIELD(name) offsetof(struct sim_options, name)
 
 static const struct option_spec specs[] = {
-	{ "gdb", 0, OPTION_STRING, FIELD(gdb), "PORT", "serve gdb:localhost:PORT; 0 picks a port" },
+	{ "gdb", 0, OPTION_STRING, FIELD(gdb), "PORT",
+	  "run a GDB server on localhost:PORT; 0 picks\na free port" },
 	{ "memory", 0, OPTION_STRING, FIELD(memory), "FILE",
-	  "keep the RAM in a new FILE, for mem: and dump:" },
+	  "create FILE and keep the RAM in it, for\novprof's mem: and dump: targets" },
 	{ "cycles", 0, OPTION_COUNT, FIELD(cycles), "N", "stop after N cycles" },
 	{ "burst", 0, OPTION_COUNT, FIELD(burst), "N", "count each DMA read as N events" },
 	{ "fault", 0, OPTION_STRING, FIELD(fault), "NAME",
-	  "frozen, masked, unrouted, uncleared, quiet,\nzeroing or swapped" },
+	  "simulate a fault: frozen, masked, unrouted,\nuncleared, quiet, zeroing or swapped" },
 	{},
 };
 
@@ -46,7 +47,7 @@ static struct error *choose_fault(const char *name, enum model_fault *ret)
 			return NULL;
 	}
 	return error_remedy(error_usage("unknown fault '%s'", name),
-			    "'ovprof-sim --help' lists them.");
+			    "'ovprof-sim --help' lists the faults.");
 }
 
 static void print_counts(const struct machine *m)
@@ -85,9 +86,9 @@ static struct error *simulate(const struct sim_options *options, const char *fir
 	uint64_t port = 0;
 
 	if (options->gdb && (!parse_u64(options->gdb, &port) || port > UINT16_MAX))
-		return error_usage("--gdb takes a port, not '%s'", options->gdb);
+		return error_usage("--gdb needs a port number, not '%s'", options->gdb);
 	if (options->burst > INT32_MAX)
-		return error_usage("--burst is at most %d", INT32_MAX);
+		return error_usage("--burst must be at most %d", INT32_MAX);
 	machine->monitor.burst = options->burst ?: 1;
 	TRY(choose_fault(options->fault, &machine->monitor.fault));
 	if (options->gdb)
@@ -96,7 +97,7 @@ static struct error *simulate(const struct sim_options *options, const char *fir
 	signal(SIGINT, on_signal);
 	signal(SIGTERM, on_signal);
 	signal(SIGUSR1, on_signal);
-	/* So that whoever reads the next line finds the firmware started. */
+	/* Run briefly, so that the firmware has started by the time we print "running". */
 	TRY(machine_run(machine, MIN(options->cycles ?: BOARD_CLOCK_HZ, 2 * BOARD_RAM_SIZE)));
 	fputs("ovprof-sim: running", stderr);
 	fprintf(stderr, options->gdb ? " at gdb:localhost:%u\n" : "\n", server.port);
@@ -122,7 +123,7 @@ int main(int argc, char **argv)
 		.synopsis = "[OPTIONS] FIRMWARE",
 		.description =
 			"Run PowerPC firmware against a model of the MSC8251's performance monitor.\n"
-			"SIGUSR1 resets the board. At the end it prints the model's own counts.",
+			"SIGUSR1 resets the board. On exit, print the model's exact event counts as JSON.",
 		.examples = "  ovprof-sim --gdb 3333 firmware.elf\n",
 		.groups = { { specs, &options } },
 		.takes_operands = true,
@@ -139,7 +140,8 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	if (line.operands.len != 1)
-		return error_report(error_usage("give one firmware's ELF file"));
+		return error_report(
+			error_usage("expected exactly one argument, the firmware's ELF file"));
 	_cleanup_free_ struct machine *machine = new0(struct machine);
 
 	err = simulate(&options, line.operands.items[0], machine);

@@ -17,7 +17,7 @@
 
 #define EVENT(counter, number) ((counter) << 8 | (64 + (number)))
 
-/* What happens in one cycle. */
+/* The events that the traffic raises in one cycle. */
 struct signals {
 	bool dma_read, dma_active, sent, retried;
 };
@@ -99,7 +99,7 @@ static void update_condition(struct monitor_model *m)
 	m->line = condition;
 }
 
-/* Returns whether its top bit is set. */
+/* Adds @events to counter @n, and returns whether the counter's top bit is set. */
 static bool add(struct monitor_model *m, int n, uint32_t events)
 {
 	m->counter[n] += events;
@@ -109,7 +109,7 @@ static bool add(struct monitor_model *m, int n, uint32_t events)
 	return m->counter[n] >> 31;
 }
 
-/* A carry that is on its way arrives even if the monitor has frozen meanwhile. */
+/* A pending carry arrives even if the monitor has been frozen in the meantime. */
 static void deliver_carry(struct monitor_model *m, int from)
 {
 	for (int n = 1; n < MODEL_COUNTERS; n++) {
@@ -143,7 +143,7 @@ void monitor_model_cycle(struct monitor_model *m)
 		update_condition(m);
 }
 
-/* Which half of which counter is at @offset: 0 for the low one, and 32 for PMC0's high one. */
+/* Returns the shift of the word at @offset within its counter: 32 for PMC0's high word, else 0. */
 static int shift_of(const struct monitor_model *m, uint32_t offset)
 {
 	return offset == (m->fault == FAULT_SWAPPED ? 0x18 : 0x1c) ? 32 : 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-or-later
-/* Firmware for QEMU's mps2-an385 board: three quarters of its time in heavy, and one in light. */
+/* Firmware for QEMU's mps2-an385 board. It spends 75% of its time in heavy(), 25% in light(). */
 #include "systick.h"
 
 #define CLOCK_HZ 25000000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-or-later
 /*
- * A port of ovprof to any Cortex-M, in which the SysTick timer is the one counter. Put
+ * An ovprof port for any Cortex-M, with the SysTick timer as its only counter. To use it, put
  * ovprof_systick_handler in the vector table, and call ovprof_systick_init().
  */
 #include "systick.h"
@@ -34,7 +34,7 @@ void ovprof_systick_init(uint32_t clock_hz)
 	restart();
 }
 
-/* @frame is what the core stacked: r0 to r3, r12, lr, pc and xPSR. */
+/* @frame is the exception frame that the core pushed: r0 to r3, r12, lr, pc and xPSR. */
 void ovprof_systick_interrupt(const uint32_t *frame)
 {
 	const struct ovprof_request *request;
@@ -57,7 +57,7 @@ void ovprof_systick_interrupt(const uint32_t *frame)
 	ovprof_agent_end();
 }
 
-/* Bit 2 of lr says which of the two stacks the frame is on. */
+/* Bit 2 of lr says whether the exception frame is on the main or the process stack. */
 __attribute__((naked)) void ovprof_systick_handler(void)
 {
 	__asm__("mov r0, lr\n"

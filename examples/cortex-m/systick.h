@@ -4,7 +4,7 @@
 
 #include "../../kmod/firmware/board.h"
 
-/* @clock_hz is the core's. */
+/* Starts SysTick. @clock_hz is the core's clock rate. */
 void ovprof_systick_init(uint32_t clock_hz);
 void ovprof_systick_handler(void);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-or-later
-/* All that a board does for the driver, here for the one that ovprof-sim simulates. */
+/* The board support that the driver needs, written for the board that ovprof-sim simulates. */
 #include "../../sim/board.h"
 #include "../../kmod/msc8251/ovprof.h"
 
@@ -13,7 +13,7 @@ void ovprof_board_acknowledge(void)
 	BOARD_REGISTER(BOARD_ACKNOWLEDGE) = 1;
 }
 
-/* It has no cache. */
+/* The simulated board has no cache, so the two cache functions do nothing. */
 void ovprof_board_clean(const volatile void *memory, size_t size)
 {
 	(void)memory, (void)size;
@@ -24,7 +24,10 @@ void ovprof_board_invalidate(const volatile void *memory, size_t size)
 	(void)memory, (void)size;
 }
 
-/* This core passes the interrupted PC as an argument. A StarCore's stub takes it from the stack. */
+/*
+ * The simulator passes the interrupted PC as an argument. On a StarCore, an assembly stub would
+ * read it from the stack.
+ */
 static void monitor_interrupt(uint32_t pc)
 {
 	ovprof_interrupt(pc);

@@ -4,7 +4,7 @@ SECTIONS {
 	.text 0 : { *(.text*) }
 	.note.gnu.build-id : { build_id_note = .; *(.note.gnu.build-id) build_id_note_end = .; }
 	.rodata : { *(.rodata*) }
-	/* Apart from the code, so that a host can be given a window on the data alone. */
+	/* Keep the data apart, so that the host can be given access to it without the code. */
 	.bss 0x80000 : { bss_start = .; *(.bss* .sbss*) bss_end = .; }
 	/DISCARD/ : { *(.eh_frame) }
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-or-later
-/* A made-up radio: it fetches a block by DMA, filters it, mixes it, and sends it over RapidIO. */
+/* A mock radio: it fetches a block by DMA, filters it, mixes it, and sends it over RapidIO. */
 #include "../../kmod/firmware/control.h"
 #include "../../kmod/msc8251/ovprof.h"
 #include "../../sim/board.h"
 
 #define KEEP __attribute__((noinline))
 
-/* The same few instructions for each sample, so that a function's share is that of its samples. */
+/* Every iteration costs the same, so a function's share of the time is proportional to @count. */
 #define PROCESS(count, state) \
 	while ((count)--)     \
 	__asm__ volatile("" : "+r"(count), "+r"(state))
@@ -42,7 +42,7 @@ int main(void)
 	uint32_t state = 1;
 
 #ifdef STANDALONE
-	/* With no host: sample the clock, and count C1:0 beside it. */
+	/* Without a host: sample the clock, and also count event C1:0 (dma-reads). */
 	static const struct ovprof_request request = {
 		.nr_slots = 2,
 		.slots = { { .period = 10007 }, { .counter = 1, .select = 64 } },

@@ -2,7 +2,7 @@
 #ifndef OVPROF_DISABLE
 #include "agent.h"
 
-/* Such as a section in memory that the host can reach. */
+/* Override this to place the control block, for example in a section the host can access. */
 #ifndef OVPROF_CONTROL_ATTRIBUTES
 #define OVPROF_CONTROL_ATTRIBUTES __attribute__((aligned(64)))
 #endif
@@ -12,7 +12,10 @@ struct ovprof_shared ovprof_control OVPROF_CONTROL_ATTRIBUTES;
 static struct ovprof_control *const control = &ovprof_control.control;
 static struct ovprof_producer producer;
 
-/* With NULL for @from, it zeroes. Volatile, or a compiler would make this a call of memcpy(). */
+/*
+ * Copies @size bytes, or zeroes them if @from is NULL. The pointers are volatile so that the
+ * compiler does not turn the loop into a call to memcpy(), which firmware may not have.
+ */
 static void copy(volatile void *to, const volatile void *from, size_t size)
 {
 	size_t i;
@@ -103,5 +106,5 @@ void ovprof_agent_record(uint32_t slot, uint32_t pc)
 	ovprof_ring_write(&producer, record.words, sample->size);
 }
 #else
-typedef int ovprof_agent_is_disabled; /* C has no empty files */
+typedef int ovprof_agent_is_disabled; /* ISO C forbids an empty translation unit */
 #endif

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
 /*
- * The target's side of the control block, which is the same for every chip. A port calls all of
- * these from its interrupt handler, or with that kept out.
+ * The agent is the chip-independent half of a firmware driver. It maintains the control block
+ * (control.h), takes requests from the host, and writes samples to the ring buffer. The other half,
+ * called a port, programs the chip's counters.
+ *
+ * A port must call these functions either from its interrupt handler, or while that handler cannot
+ * run.
  */
 #ifndef OVPROF_KMOD_FIRMWARE_AGENT_H
 #define OVPROF_KMOD_FIRMWARE_AGENT_H
@@ -14,7 +18,7 @@
 #define OVPROF_WRITE_BACK(p, size) ovprof_board_clean(p, size)
 #include "control.h"
 
-/* A power of two. A sample takes 56 bytes, and 8 for each armed event. */
+/* In bytes; a power of two. A sample takes 56 bytes, plus 8 for each armed event. */
 #ifndef OVPROF_RING_SIZE
 #define OVPROF_RING_SIZE 16384
 #endif
@@ -29,17 +33,20 @@ extern struct ovprof_shared ovprof_control;
 void ovprof_agent_init(enum ovprof_port port, uint32_t clock_hz, uint32_t registers,
 		       const void *identity, size_t identity_size);
 
-/* The status may change only between these two. */
+/* Bracket every change to the status with these, so the host can detect a torn read. */
 void ovprof_agent_begin(void);
 void ovprof_agent_end(void);
 
-/* The host's request, if it is a new one. It then counts as taken. */
+/* Returns the host's request and marks it as taken, or returns NULL if there is no new one. */
 const struct ovprof_request *ovprof_agent_request(void);
 
-/* Makes @request the armed one, with totals of zero; or, if it has no slots, stops. */
+/*
+ * Copies @request to `armed` and zeroes the totals. If @request has no slots, only sets the state
+ * to stopped.
+ */
 void ovprof_agent_arm(const struct ovprof_request *request);
 
-/* Adds a sample to the ring, with the totals as they are now. */
+/* Writes a sample for @slot to the ring, with the current totals as its readings. */
 void ovprof_agent_record(uint32_t slot, uint32_t pc);
 
 #endif

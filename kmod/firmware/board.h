@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
 /*
- * What a board supplies to any port. Each is also a barrier: no access to memory may move across
- * it. Where the control block is not cached, the last two need be no more than that.
+ * The functions that your board code must provide to the driver. Each must also act as a memory
+ * barrier. If the control block is in uncached memory, the two cache functions need only be
+ * barriers.
  */
 #ifndef OVPROF_KMOD_FIRMWARE_BOARD_H
 #define OVPROF_KMOD_FIRMWARE_BOARD_H
@@ -11,10 +12,10 @@
 /* Clears the interrupt at the interrupt controller. */
 void ovprof_board_acknowledge(void);
 
-/* Writes these bytes back from the data cache, so that the host can see them. */
+/* Writes this range back from the data cache, so that the host can read it. */
 void ovprof_board_clean(const volatile void *memory, size_t size);
 
-/* Drops these bytes from the data cache, so that what the host wrote can be seen. */
+/* Invalidates this range in the data cache, so that the core sees what the host wrote. */
 void ovprof_board_invalidate(const volatile void *memory, size_t size);
 
 #endif

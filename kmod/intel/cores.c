@@ -128,7 +128,7 @@ static const struct intel_core arctic_wolf = {
 };
 
 static const struct {
-	uint8_t family, models[17]; /* 0 ends them */
+	uint8_t family, models[17]; /* terminated by 0 */
 	struct intel_cores cores;
 } cpus[] = {
 	{ 6, { 0x0f, 0x16, 0x17, 0x1d }, { &core2, NULL } },

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What a CPU has, and which of its counters an event can use. */
+/* Detects a CPU's counters through CPUID, and assigns events to them. */
 #include "pmu.h"
 
 #define ONE ((uint64_t)1)
 #define NR_ARCHITECTURAL_EVENTS 7
 #define NR_COUNTERS (INTEL_FIRST_FIXED + INTEL_MAX_FIXED)
 #define INSTRUCTIONS_RETIRED_ALL 0x01c0
-/* A core that can leak to its sibling shows this many general counters while it has a sibling. */
+/* A core with INTEL_LEAKS_TO_SIBLING has this many general counters if Hyper-Threading is on. */
 #define COUNTERS_WITH_SIBLING 4
 
 enum {
@@ -73,7 +73,7 @@ struct intel_quirks intel_find_quirks(void (*cpuid)(uint32_t leaf, uint32_t regi
 	return quirks;
 }
 
-/* Its bit in `features->events`, or 0 if it is not an architectural event. */
+/* Returns @config's bit in `features->events`, or 0 if it is not an architectural event. */
 static unsigned int architectural_bit(uint64_t config)
 {
 	static const uint16_t events[NR_ARCHITECTURAL_EVENTS] = { 0x003c, 0x00c0, 0x013c, 0x4f2e,
@@ -94,7 +94,7 @@ enum intel_refusal intel_refusal_of(const struct intel_features *features, uint6
 	if (!cores)
 		return code && !architectural_bit(config) ? INTEL_UNKNOWN_CONSTRAINTS :
 							    INTEL_NOT_REFUSED;
-	/* Every CPU has an event on the same counter, so each would count its sibling's too. */
+	/* All CPUs put the event on the same counter, so each would also count its sibling's. */
 	if ((cores->core->errata & INTEL_LEAKS_TO_SIBLING) && code >= 0xd0 && code <= 0xd3 &&
 	    features->nr_general <= COUNTERS_WITH_SIBLING)
 		return INTEL_WOULD_LEAK;
@@ -109,7 +109,7 @@ uint64_t intel_counters_for(const struct intel_features *features, uint64_t conf
 
 	if ((config & ~(uint64_t)INTEL_SELECT_EVENT_BITS) || intel_refusal_of(features, config))
 		return 0;
-	/* Without a code it is not a real event, so never for an event select. */
+	/* Event code 0 marks a pseudo-event, which no general counter can count. */
 	if (!(config & 0xff) || (architectural_bit(config) & ~features->events))
 		counters = 0;
 	if (cores)
@@ -146,8 +146,8 @@ struct matching {
 };
 
 /*
- * Finds @event a counter, moving others aside if they can go elsewhere. A free counter is better
- * than one that is taken, a fixed one than a general one, and a low one than a high one.
+ * Finds a counter for @event, moving other events to different counters if necessary. Prefers free
+ * counters to used ones, then fixed counters to general ones, then lower numbers.
  */
 static bool place(struct matching *m, int event)
 {

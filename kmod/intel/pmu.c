@@ -2,7 +2,7 @@
 #include "pmu.h"
 
 #define ONE ((uint64_t)1)
-/* Counters can overflow again while they are being served. */
+/* Counters can overflow again while the handler runs, so it loops, at most this many times. */
 #define MAX_ROUNDS 100
 
 static bool is_fixed(const struct intel_event *event)
@@ -31,7 +31,7 @@ static uint64_t read_msr(const struct intel_pmu *pmu, uint32_t msr)
 	return value;
 }
 
-/* A counter that is already enabled is the firmware's, or another driver's. */
+/* A counter that is already enabled belongs to the firmware or to another driver. */
 static bool in_use(const struct intel_pmu *pmu)
 {
 	unsigned int i;
@@ -88,7 +88,7 @@ static bool change(struct intel_pmu *pmu, uint32_t msr, uint64_t value)
 	return save(pmu, msr) && pmu->access->write(msr, value);
 }
 
-/* In reverse, so that the global enables, which were saved first, come back last. */
+/* Restores in reverse order, so that GLOBAL_CTRL, which was saved first, is restored last. */
 static void restore(struct intel_pmu *pmu)
 {
 	while (pmu->nr_saved) {
@@ -98,7 +98,10 @@ static void restore(struct intel_pmu *pmu)
 	}
 }
 
-/* It counts up, and interrupts when it wraps. Bits above its width must be written as zero. */
+/*
+ * Sets a counter to overflow after @left events. Counters count up and interrupt when they wrap.
+ * Bits above the counter's width must be written as zero.
+ */
 static bool load(struct intel_pmu *pmu, unsigned int index, uint32_t left)
 {
 	const struct intel_event *event = &pmu->events[index];
@@ -108,7 +111,7 @@ static bool load(struct intel_pmu *pmu, unsigned int index, uint32_t left)
 	return pmu->access->write(counter_msr(event), pmu->loaded[index]);
 }
 
-/* Adds what it has counted since it was loaded to its total, and returns its value. */
+/* Adds the counter's increase since load() to its total, and returns the counter's value. */
 static uint64_t collect(struct intel_pmu *pmu, unsigned int index)
 {
 	const struct intel_event *event = &pmu->events[index];
@@ -138,7 +141,7 @@ static enum intel_status program(struct intel_pmu *pmu)
 
 		if (!save(pmu, counter_msr(e)) || !load(pmu, i, e->period))
 			return INTEL_FAULT;
-		/* An emulator may take any write and read back zero. */
+		/* An emulator may accept every write, but always read back zero. */
 		if (read_msr(pmu, counter_msr(e)) != pmu->loaded[i])
 			return INTEL_NOT_WORKING;
 		if (is_fixed(e))
@@ -185,7 +188,7 @@ void intel_pmu_stop(struct intel_pmu *pmu)
 	restore(pmu);
 }
 
-/* What was counted on the way to the handler goes toward the next period. */
+/* Events counted between the overflow and this handler count toward the next period. */
 static void reload(struct intel_pmu *pmu, unsigned int index)
 {
 	uint32_t period = pmu->events[index].period;
@@ -209,7 +212,7 @@ unsigned int intel_pmu_interrupt(struct intel_pmu *pmu,
 
 	if (!pmu->running)
 		return 0;
-	/* Even an NMI that finds nothing may have come through the entry, and masked it. */
+	/* Delivery masks the LVT entry, so unmask it even if no overflow is pending. */
 	unmask_if(pmu, INTEL_UNMASK_FIRST);
 	pmu->access->write(INTEL_GLOBAL_CTRL, 0);
 	status = read_msr(pmu, INTEL_GLOBAL_STATUS) & pmu->ours;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The direct driver for one CPU's general and fixed counters. It knows no operating system, and
- * reaches registers only through `struct intel_access`, so it runs unchanged against a model. All
- * calls for one CPU are made on that CPU.
+ * The direct driver for one CPU's general and fixed counters. It does not depend on an operating
+ * system, and accesses registers only through `struct intel_access`, so the tests can run it
+ * unchanged against a software model. Each intel_pmu_*() call must run on the CPU that it programs.
  */
 #ifndef OVPROF_KMOD_INTEL_PMU_H
 #define OVPROF_KMOD_INTEL_PMU_H
@@ -13,14 +13,14 @@
 #define INTEL_MAX_GENERAL 8
 #define INTEL_MAX_FIXED 3
 #define INTEL_MAX_EVENTS (INTEL_MAX_GENERAL + INTEL_MAX_FIXED)
-/* A write to a general counter has 32 bits, and extends their sign. */
+/* A write to a general counter takes 32 bits and sign-extends them. */
 #define INTEL_MAX_PERIOD 0x7fffffffu
-/* Linux's stand-in for reference cycles, which only fixed counter 2 counts. */
+/* Linux's pseudo-encoding for reference cycles, which only fixed counter 2 can count. */
 #define INTEL_REFERENCE_CYCLES 0x0300
 
 struct intel_access {
 	void (*cpuid)(uint32_t leaf, uint32_t registers[4]);
-	/* These return false on a fault. */
+	/* read() and write() return false if the access faults. */
 	bool (*read)(uint32_t msr, uint64_t *ret);
 	bool (*write)(uint32_t msr, uint64_t value);
 	uint32_t (*read_lvt)(void);
@@ -31,7 +31,7 @@ struct intel_features {
 	uint8_t version;
 	uint8_t nr_general, general_width;
 	uint8_t nr_fixed, fixed_width;
-	uint8_t events; /* bit N: architectural event N is there */
+	uint8_t events; /* bit N is set if architectural event N is available */
 	uint8_t family, model;
 };
 OVPROF_ASSERT_SIZE(intel_features, 8);
@@ -41,45 +41,45 @@ enum intel_status {
 	INTEL_NOT_INTEL,
 	INTEL_NO_PMU,
 	INTEL_TOO_OLD,	   /* version 1 has no global registers */
-	INTEL_NOT_WORKING, /* CPUID promises counters that hold no value */
+	INTEL_NOT_WORKING, /* CPUID lists counters, but they do not keep a written value */
 	INTEL_IN_USE,
 	INTEL_INVALID,
 	INTEL_FAULT
 };
 
-/* Asks only CPUID, so it works in user space too. */
+/* Fills in @ret. This uses only CPUID, so it also works in user space. */
 enum intel_status intel_identify(void (*cpuid)(uint32_t leaf, uint32_t registers[4]),
 				 struct intel_features *ret);
 
-/* What differs between CPUs beyond their features, and between the cores of a hybrid one. */
+/* Model-specific behaviour. On a hybrid CPU, it can differ between the core types. */
 struct intel_quirks {
 	enum intel_unmask unmask;
-	bool rtm_uses_counter_3; /* unless transactions are made to abort */
+	bool rtm_uses_counter_3; /* TSX corrupts counter 3 unless forced to abort */
 };
 
-/* For the core that runs @cpuid. */
+/* Returns the quirks of the core on which @cpuid runs. */
 struct intel_quirks intel_find_quirks(void (*cpuid)(uint32_t leaf, uint32_t registers[4]),
 				      const struct intel_features *features);
 
 enum intel_refusal {
 	INTEL_NOT_REFUSED,
-	INTEL_UNKNOWN_CONSTRAINTS, /* the model is unknown, and the event not architectural */
+	INTEL_UNKNOWN_CONSTRAINTS, /* unknown model, and not an architectural event */
 	INTEL_WOULD_LEAK	   /* see INTEL_LEAKS_TO_SIBLING */
 };
 
-/* Why the driver does not take @config, even if the CPU has such an event. */
+/* Returns why the driver refuses @config even though the CPU may have the event. */
 enum intel_refusal intel_refusal_of(const struct intel_features *features, uint64_t config);
 /*
- * The counters that can count @config, as bits of the global registers. On a hybrid CPU, those that
- * can on both kinds of core.
+ * Returns the counters that can count @config, as a mask in the layout of GLOBAL_CTRL. On a hybrid
+ * CPU, a counter is included only if it can count @config on both core types.
  */
 uint64_t intel_counters_for(const struct intel_features *features, uint64_t config);
-/* @period, or a nearby one if the CPU's errata rule it out for @config. */
+/* Returns @period, or a nearby period if the CPU's errata rule @period out for @config. */
 uint32_t intel_usable_period(const struct intel_features *features, uint64_t config,
 			     uint32_t period);
 /*
- * Gives each event one of its @allowed counters, in @counters. If that cannot be done, returns a
- * mask of some events that have too few counters between them.
+ * Assigns each event i a counter from the mask allowed[i], and stores it in counters[i]. Returns 0
+ * on success. Otherwise returns a mask of events that together have too few usable counters.
  */
 uint64_t intel_assign(const uint64_t *allowed, unsigned int count, uint8_t *counters);
 
@@ -96,12 +96,12 @@ struct intel_pmu {
 	struct intel_quirks quirks;
 	struct intel_event events[INTEL_MAX_EVENTS];
 	unsigned int nr_events;
-	uint64_t ours; /* counters */
+	uint64_t ours; /* mask of the counters that the events use */
 	uint64_t totals[INTEL_MAX_EVENTS], loaded[INTEL_MAX_EVENTS];
 	uint32_t budget; /* interrupts left before the next refill */
 	bool running, throttled;
 
-	/* Every register that was written, as it was before. */
+	/* The original value of every register that the driver has written. */
 	struct intel_saved {
 		uint32_t msr;
 		uint64_t value;
@@ -110,23 +110,28 @@ struct intel_pmu {
 	uint32_t saved_lvt;
 };
 
-/* Checks the events, and that nobody else uses the counters. Changes nothing. */
+/* Validates the events, and checks that the counters are unused. Writes no register. */
 enum intel_status intel_pmu_init(struct intel_pmu *pmu, const struct intel_access *access,
 				 const struct intel_event *events, unsigned int count);
-/* If it fails, everything is as it was. */
+/* Starts counting, with a budget of @budget interrupts. On failure, restores all registers. */
 enum intel_status intel_pmu_start(struct intel_pmu *pmu, uint32_t budget);
-/* Restores every register. `totals` then holds the counts. */
+/* Stops counting and restores all registers. Afterwards, `totals` holds the final counts. */
 void intel_pmu_stop(struct intel_pmu *pmu);
 
 /*
- * The NMI handler. Calls @overflowed with the index of each event that did, and returns how many
- * there were; with 0, the NMI is someone else's. Once the budget is spent, the counters stay
- * frozen.
+ * The NMI handler. Calls @overflowed with the index of each event that overflowed, and returns the
+ * number of overflows. A result of 0 means that the NMI came from another source.
+ *
+ * Each overflow uses one unit of the budget. When the budget runs out, the counters stay frozen
+ * until intel_pmu_refill().
  */
 unsigned int intel_pmu_interrupt(struct intel_pmu *pmu,
 				 void (*overflowed)(unsigned int event, bool throttled, void *data),
 				 void *data);
-/* Call this at a steady rate, which with @budget bounds that of the interrupts. */
+/*
+ * Resets the budget to @budget, and restarts the counters if they were throttled. Call this
+ * periodically, to limit the interrupt rate to @budget per period.
+ */
 void intel_pmu_refill(struct intel_pmu *pmu, uint32_t budget);
 
 #endif

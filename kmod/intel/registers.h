@@ -28,18 +28,21 @@
 #define INTEL_SELECT_KERNEL (1u << 17)
 #define INTEL_SELECT_INTERRUPT (1u << 20)
 #define INTEL_SELECT_ENABLE (1u << 22)
-/* What says which event it is: code, unit mask, edge, invert and counter mask. */
+/* The bits that identify the event: code, unit mask, edge, invert and counter mask. */
 #define INTEL_SELECT_EVENT_BITS 0xff84ffffu
 
-/* Four bits for each fixed counter. Ring 0 comes first here, unlike in an event select. */
+/*
+ * FIXED_CTR_CTRL has four bits for each fixed counter. Unlike in PERFEVTSEL, the kernel bit comes
+ * before the user bit.
+ */
 #define INTEL_FIXED_KERNEL 1u
 #define INTEL_FIXED_USER 2u
 #define INTEL_FIXED_INTERRUPT 8u
 
-/* A counter's number is its bit in the global registers. */
+/* Counters are numbered by their bit in the global registers, so fixed counters start at 32. */
 #define INTEL_FIRST_FIXED 32
 
-/* The local APIC's entry for counter overflows. Delivery masks it. */
+/* Bits of the local APIC's LVT entry for counter overflows. Delivering an NMI masks the entry. */
 #define INTEL_LVT_NMI 0x400u
 #define INTEL_LVT_MASKED (1u << 16)
 

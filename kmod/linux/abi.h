@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The interface of /dev/ovprof. One process has it open at a time. It arms the events once, maps a
- * ring for each CPU, starts, reads, and stops; closing the file disarms everything.
+ * The interface of /dev/ovprof. Only one process can have the device open at a time. That process
+ * arms the events once, maps a ring buffer for each CPU, starts sampling, reads the rings, and
+ * stops. Closing the file disarms all events.
  *
- * CPU N's ring is at the offset N * (page size + ring size): a page that starts with struct
- * ovprof_ring, and then the data. The file polls readable while some ring is a quarter full.
+ * CPU N's ring is at the mmap offset N * (page size + ring size). The first page holds struct
+ * ovprof_ring, and the data area follows. poll() reports the file as readable while any ring is at
+ * least a quarter full.
  *
- * Arming the Intel back end fails with EBUSY if the counters are taken, and with ENOLCK if perf
- * cannot be kept off them.
+ * With the Intel back end, OVPROF_ARM fails with EBUSY if the counters are in use, and with ENOLCK
+ * if the module cannot prevent perf from using them.
  */
 #ifndef OVPROF_KMOD_LINUX_ABI_H
 #define OVPROF_KMOD_LINUX_ABI_H
@@ -40,10 +42,10 @@ OVPROF_ASSERT_SIZE(ovprof_info, 16);
 enum ovprof_event_flags {
 	OVPROF_EVENT_USER = 1,
 	OVPROF_EVENT_KERNEL = 2,
-	OVPROF_EVENT_FREQUENCY = 4 /* `period` is samples a second */
+	OVPROF_EVENT_FREQUENCY = 4 /* `period` is a frequency in Hz */
 };
 
-/* As in struct perf_event_attr. The Intel back end takes raw events only. */
+/* The fields mean the same as in struct perf_event_attr. The Intel back end needs raw events. */
 struct ovprof_event {
 	uint32_t type, flags;
 	uint64_t config, config1, config2;
@@ -61,14 +63,14 @@ struct ovprof_arm {
 	uint32_t version, backend, flags;
 	uint32_t ring_size; /* a power of two, and at least a page */
 	uint32_t nr_events;
-	uint32_t failed_event; /* out: the one to blame, or nr_events */
-	uint64_t
-		cpus[OVPROF_MAX_CPUS / 64]; /* those that are offline start when they come online */
+	uint32_t failed_event; /* out: the event that failed, or nr_events */
+	/* A bitmap of the CPUs to sample. An offline CPU starts when it comes online. */
+	uint64_t cpus[OVPROF_MAX_CPUS / 64];
 	struct ovprof_event events[OVPROF_MAX_EVENTS];
 };
 OVPROF_ASSERT_SIZE(ovprof_arm, 3608);
 
-/* An event's totals over all CPUs, once sampling has stopped. */
+/* An event's totals over all CPUs. They are available only after OVPROF_STOP. */
 struct ovprof_count {
 	uint32_t event;	      /* in */
 	uint32_t missed_cpus; /* how often a CPU came online and could not be armed */

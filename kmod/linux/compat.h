@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The module is written for the newest kernel. This supplies what older ones lack. Distributions
- * backport interfaces, so Kbuild looks for each in the headers, and nothing tests a version number.
+ * The module is written for the newest kernel, and this header supplies what older kernels lack.
+ * Distributions backport interfaces, so Kbuild searches the kernel's headers for each one instead
+ * of testing the version number.
  */
 #ifndef OVPROF_KMOD_LINUX_COMPAT_H
 #define OVPROF_KMOD_LINUX_COMPAT_H

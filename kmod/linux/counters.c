@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The back end on the kernel's counter API. The kernel bounds the rate: timers fire at most every
- * 10 us, and an event that passes kernel.perf_event_max_sample_rate waits for the next tick.
+ * The back end for --source kmod, which uses the kernel's internal perf API. The kernel limits the
+ * sampling rate: timers fire at most every 10 us, and an event that exceeds
+ * kernel.perf_event_max_sample_rate is throttled until the next tick.
  */
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
@@ -9,7 +10,7 @@
 
 #include "session.h"
 
-/* What the kernel sets hw.interrupts to as it throttles. */
+/* The value of hw.interrupts while the kernel is throttling an event. */
 #define THROTTLED (~0ULL)
 #define MAX_FREQUENCY 100000
 
@@ -28,7 +29,7 @@ static void overflow(struct perf_event *event, struct perf_sample_data *data, st
 		      regs);
 }
 
-/* In here the kernel skips the checks that perf_event_open(2) makes of its caller. */
+/* The in-kernel API skips the checks that perf_event_open(2) makes, so make them here. */
 static int check_event(const struct ovprof_event *event)
 {
 	if (event->period > ((event->flags & OVPROF_EVENT_FREQUENCY) ? MAX_FREQUENCY : S64_MAX) ||
@@ -43,8 +44,8 @@ static int check_event(const struct ovprof_event *event)
 		return event->config < PERF_COUNT_SW_DUMMY ? 0 : -EOPNOTSUPP;
 	case PERF_TYPE_BREAKPOINT:
 		/*
-		 * arm64 steps over a breakpoint only for perf's own handler, and would loop for
-		 * ours.
+		 * arm64 steps over a breakpoint only if the event uses perf's default handler. With
+		 * our handler, the breakpoint would fire forever.
 		 */
 		if (!IS_ENABLED(CONFIG_X86))
 			return -EOPNOTSUPP;

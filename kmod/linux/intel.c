@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The back end on the direct Intel driver: its NMI handler, its timer, and its calls on each CPU.
+ * The back end for --source intel. It connects the driver in ../intel/ to the kernel: it registers
+ * the NMI handler, runs the timer that refills the interrupt budget, and calls the driver on each
+ * CPU.
  */
 #include <asm/nmi.h>
 #include <linux/cpu.h>
@@ -19,7 +21,7 @@
 static unsigned int intel_max_rate = 50000;
 module_param(intel_max_rate, uint, 0644);
 MODULE_PARM_DESC(intel_max_rate,
-		 "Most interrupts a second on each CPU from the direct Intel driver");
+		 "Maximum interrupts per second on each CPU with the direct Intel driver");
 
 struct intel_cpu {
 	struct intel_pmu pmu;
@@ -30,7 +32,7 @@ struct intel_cpu {
 };
 
 static DEFINE_PER_CPU(struct intel_cpu *, active);
-/* An overflow just before the counters stop may still send its NMI. */
+/* An overflow just before the counters stop can still deliver its NMI afterwards. */
 static DEFINE_PER_CPU(bool, expects_stray);
 static struct intel_features features;
 
@@ -122,7 +124,7 @@ static void detach(struct session *session)
 	intel_release_counters(features.nr_general);
 }
 
-/* These three run on their CPU, with interrupts off. */
+/* The next three functions run on the CPU that they program, with interrupts disabled. */
 
 static void init_here(void *data)
 {

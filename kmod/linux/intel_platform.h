@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The Intel back end's seam. intel_hardware.c is the real side; the tests link a model instead. */
+/*
+ * How the Intel back end accesses registers. intel_hardware.c implements this for real CPUs. The
+ * tests link a software model in its place.
+ */
 #ifndef OVPROF_KMOD_LINUX_INTEL_PLATFORM_H
 #define OVPROF_KMOD_LINUX_INTEL_PLATFORM_H
 

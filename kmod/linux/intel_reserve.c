@@ -15,8 +15,9 @@ void intel_release_counters(unsigned int nr_general)
 }
 
 /*
- * From version 6 of performance monitoring the counters have a second set of addresses, which the
- * kernel's reservations do not cover. Whether perf uses those depends on the kernel, so try it.
+ * From performance monitoring version 6, the counters have a second set of MSR addresses, which the
+ * kernel's reservations do not cover. Whether perf uses those addresses depends on the kernel, so
+ * find out by opening a perf event.
  */
 static bool perf_is_kept_out(void)
 {
@@ -34,14 +35,17 @@ static bool perf_is_kept_out(void)
 			perf_event_release_kernel(event);
 			return false;
 		}
-		/* ENOENT says that perf has no such PMU on this CPU, which may be an E-core. */
+		/* ENOENT means that this CPU lacks the PMU, as an E-core does. Try the next CPU. */
 		if (PTR_ERR(event) != -ENOENT)
 			return PTR_ERR(event) == -EBUSY;
 	}
 	return true;
 }
 
-/* perf takes all of them with its first event, so holding them also keeps it off the fixed ones. */
+/*
+ * perf reserves all the general counters when it opens its first event, and fails if it cannot. So
+ * reserving them also keeps perf off the fixed counters.
+ */
 int intel_reserve_counters(unsigned int nr_general)
 {
 	for (unsigned int i = 0; i < nr_general; i++) {

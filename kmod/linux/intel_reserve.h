@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Keeps perf and the NMI watchdog off the counters while the direct driver has them. */
+/* Prevents perf and the NMI watchdog from using the counters while the direct driver runs. */
 #ifndef OVPROF_KMOD_LINUX_INTEL_RESERVE_H
 #define OVPROF_KMOD_LINUX_INTEL_RESERVE_H
 
-/* Fails with -EBUSY if they are taken, and with -ENOLCK if perf could still take them. */
+/* Returns -EBUSY if the counters are in use, or -ENOLCK if perf could still use them. */
 int intel_reserve_counters(unsigned int nr_general);
 void intel_release_counters(unsigned int nr_general);
 

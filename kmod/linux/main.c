@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* /dev/ovprof: the life of a session, from open to close, through CPUs coming and going. */
+/* Implements /dev/ovprof: manages the session from open to close, and handles CPU hotplug. */
 #include <linux/cpu.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
@@ -15,10 +15,13 @@
 
 #define EVENT_FLAGS (OVPROF_EVENT_USER | OVPROF_EVENT_KERNEL | OVPROF_EVENT_FREQUENCY)
 
-/* Guards all of these. Never taken by a hotplug callback, as arming takes the hotplug lock. */
+/*
+ * Protects the three variables below. Hotplug callbacks must not take this lock, because arming
+ * takes the hotplug lock while holding it.
+ */
 static DEFINE_MUTEX(lock);
 static bool is_open;
-static struct session *session; /* once it is armed, and until the file is closed */
+static struct session *session; /* set from OVPROF_ARM until the file is closed */
 static bool stopped;
 
 static struct cpumask went_down;
@@ -171,7 +174,7 @@ static long arm(struct ovprof_arm __user *argument)
 			err = err ?: cpu_online(cpu->number) ? arm_cpu(cpu) : 0;
 	}
 	if (!err) {
-		/* Release: mmap and poll take no lock. */
+		/* Publish with a release, because mmap and poll read `session` without the lock. */
 		smp_store_release(&session, s);
 		stopped = false;
 		return 0;
@@ -258,7 +261,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	return result;
 }
 
-/* A mapping holds the file open, so the rings outlive it. */
+/* A mapping keeps the file open, so the rings are never freed while they are mapped. */
 static int device_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	const struct session *s = smp_load_acquire(&session);
@@ -323,10 +326,13 @@ static struct miscdevice device = { .minor = MISC_DYNAMIC_MINOR,
 				    .name = "ovprof",
 				    .fops = &device_operations };
 
-/* The kernel drops a CPU's counters as it goes down, so each one that comes up gets new ones. */
+/*
+ * The kernel removes a CPU's counters when the CPU goes offline, so arm each CPU again when it
+ * comes online.
+ */
 static void follow_cpus(struct work_struct *work)
 {
-	/* Wait for the CPU to be all the way up. */
+	/* Wait for the hotplug operation to finish. */
 	cpus_read_lock();
 	cpus_read_unlock();
 	mutex_lock(&lock);

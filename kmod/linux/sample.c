@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What runs at the interrupt. It takes no lock, allocates nothing, and never faults. */
+/*
+ * The code that runs in the overflow interrupt. It takes no locks, never allocates, and never
+ * faults.
+ */
 #include <linux/cgroup.h>
 #include <linux/compat.h>
 #include <linux/pid_namespace.h>
@@ -25,7 +28,7 @@ static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned
 	unsigned int count = 0;
 
 	frames[count++] = instruction_pointer(regs);
-	/* A software event's registers are made up, without even the flag that is always set. */
+	/* A software event has synthesized registers, which lack the always-set EFLAGS bit. */
 	if (regs->flags & X86_EFLAGS_FIXED)
 		unwind_start(&state, current, regs, NULL);
 	else
@@ -44,7 +47,10 @@ static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned
 #define copy_from_user_here copy_from_user_nofault
 #define strip_signature(address) ((address) & ~ptrauth_user_pac_mask())
 
-/* No unwinder is exported that starts from registers, so start here and drop our own frames. */
+/*
+ * The kernel exports no unwinder that starts from given registers. So unwind from here, and drop
+ * the frames of the interrupt handler.
+ */
 static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned int room)
 {
 	unsigned int count = stack_trace_save((unsigned long *)frames, room, 0), first = 0;
@@ -136,7 +142,7 @@ void record_sample(struct session_cpu *cpu, unsigned int event, uint64_t weight,
 	if (cpu->session->request.flags & OVPROF_ARM_STACKS)
 		add_stacks(cpu, regs);
 	used = ovprof_ring_used(producer);
-	/* Waking takes locks, so it waits until this interrupt is over. */
+	/* Waking the reader takes locks, so defer it until this interrupt has returned. */
 	if (ovprof_ring_write(producer, cpu->scratch.words, sample->size) &&
 	    used < producer->size / 4 && used + sample->size >= producer->size / 4)
 		irq_work_queue(&cpu->wakeup);

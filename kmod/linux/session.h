@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The module's own parts: a session, its per-CPU rings, and the back ends that feed them. */
+/*
+ * The module's internal types. A session holds the state of one armed /dev/ovprof file. It owns a
+ * ring buffer for each selected CPU, and a back end fills the rings with samples.
+ */
 #ifndef OVPROF_KMOD_LINUX_SESSION_H
 #define OVPROF_KMOD_LINUX_SESSION_H
 
@@ -19,10 +22,13 @@ struct session_cpu {
 	unsigned int number;
 	bool armed;
 
-	void *memory; /* the ring's page, and its data */
+	void *memory; /* the ring's header page, followed by its data area */
 	struct ovprof_producer producer;
 	struct irq_work wakeup;
-	/* An NMI can interrupt a timer's handler. Its sample is then dropped, and counted here. */
+	/*
+	 * `busy` is set while a handler is writing a sample. If an NMI interrupts that handler, the
+	 * NMI's sample is dropped and counted in `nested`.
+	 */
 	atomic_t busy, nested;
 	union {
 		struct {
@@ -38,35 +44,42 @@ struct session {
 	struct ovprof_arm request;
 	const struct backend *backend;
 	struct pid_namespace *pids;
-	struct session_cpu **cpus; /* by number; NULL where it was not chosen */
+	struct session_cpu **cpus; /* indexed by CPU number; NULL if not selected */
 	bool running;
 	wait_queue_head_t readers;
 	struct ovprof_count counts[OVPROF_MAX_EVENTS];
 	unsigned int missed_cpus;
 };
 
-/* These are called with the session's lock held. Only `detach` may be NULL. */
+/* All callbacks run with main.c's `lock` held. Only `detach` may be NULL. */
 struct backend {
 	int (*attach)(struct session *session);
 	void (*detach)(struct session *session);
 	/*
-	 * Arms a CPU without starting it. On failure it sets request.failed_event, if it can tell.
+	 * Sets up a CPU's counters without starting them. On failure, sets request.failed_event if
+	 * one event is the cause.
 	 */
 	int (*arm)(struct session_cpu *cpu);
 	int (*start)(struct session_cpu *cpu);
-	/* Stops, adds to the session's counts, and frees. No sample comes after it. */
+	/*
+	 * Stops the CPU's counters, adds their values to the session's counts, and frees
+	 * backend_data. No sample arrives after this returns.
+	 */
 	void (*disarm)(struct session_cpu *cpu);
 };
 
 extern const struct backend counters_backend, intel_backend;
 enum intel_status intel_backend_identify(struct intel_features *ret);
-/* Restores the CPU's registers while it can still be reached. Hotplug is locked. */
+/* Restores a CPU's registers just before it goes offline. Called with the hotplug lock held. */
 void intel_backend_cpu_going_down(unsigned int cpu);
 
-/* From an overflow handler, in any context, NMI included. */
+/* Writes one sample to @cpu's ring. Safe to call in any context, including NMI. */
 void record_sample(struct session_cpu *cpu, unsigned int event, uint64_t weight, bool throttled,
 		   struct pt_regs *regs);
-/* Publishes the drops that no later sample has. The CPU must be disarmed. */
+/*
+ * Adds `nested` to the ring's drop count. Outside record_sample(), call this only after the CPU has
+ * been disarmed.
+ */
 void settle_drops(struct session_cpu *cpu);
 
 #endif

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-or-later
 /*
- * The monitor is touched in one way only: freeze it, add what the counters have gained to 64-bit
- * totals, load them afresh, and thaw it. PMC0 always runs, and overflows at the next sample or the
- * next heartbeat, so no 32-bit counter can wrap unseen on an event that comes once a cycle at most.
+ * Every access to the monitor follows the same steps: freeze the counters, add their increases to
+ * the 64-bit totals, reload them, and unfreeze them.
+ *
+ * PMC0 always runs, and overflows at the next clock sample or the next heartbeat (about once a
+ * millisecond), whichever comes first. So a 32-bit counter cannot wrap unnoticed, as long as its
+ * event occurs at most once per cycle.
  */
 #include "ovprof.h"
 
@@ -17,7 +20,10 @@
 #define OVPROF_WRITE(offset, value) (OVPROF_REGISTER(offset) = (value))
 #endif
 
-/* A carry reaches the next link of a chain "a few cycles" late: wait for so many register reads. */
+/*
+ * A carry takes a few cycles to reach the upper counter of a chain. The driver waits for it by
+ * reading a register this many times.
+ */
 #ifndef OVPROF_CARRY_READS
 #define OVPROF_CARRY_READS 8
 #endif
@@ -31,11 +37,11 @@ static struct ovprof_control *const control = &ovprof_control.control;
 
 static struct {
 	uint32_t heartbeat; /* in cycles */
-	uint32_t low, high; /* the offsets of PMC0's words */
-	uint32_t nr_slots;  /* those that are counting now */
+	uint32_t low, high; /* the register offsets of PMC0's two words */
+	uint32_t nr_slots;  /* how many slots are counting now */
 	bool in_region, has_chain;
 	volatile bool busy;
-	uint32_t loaded[OVPROF_MAX_SLOTS]; /* what the counter's low word started from */
+	uint32_t loaded[OVPROF_MAX_SLOTS]; /* the value loaded into each low word */
 	uint32_t left[OVPROF_MAX_SLOTS];   /* events until the next sample */
 } driver;
 
@@ -65,7 +71,7 @@ static void collect(uint32_t pc)
 		gains[i] = gain_of(i);
 		control->status.totals[i] += gains[i];
 	}
-	/* What a counter has gone past its period counts toward the next. */
+	/* Events beyond the end of one period count toward the next period. */
 	for (i = 0; i < count; i++) {
 		uint32_t period = control->armed.slots[i].period;
 
@@ -77,7 +83,7 @@ static void collect(uint32_t pc)
 	}
 }
 
-/* This also clears the top bits, without which the condition would stand. */
+/* Reloads the counters. This also clears their top bits, which ends the overflow condition. */
 static void load(void)
 {
 	const struct ovprof_slot *slots = control->armed.slots;
@@ -102,7 +108,7 @@ static void select_event(uint32_t counter, uint32_t select, uint32_t threshold, 
 	OVPROF_WRITE(MSC8251_PMLCA(counter), select << MSC8251_PMLCA_EVENT_SHIFT | flags);
 }
 
-/* Lets the armed events count, or stops them, as the state and the region have it. */
+/* Starts or stops the armed events, according to the state and to whether we are in a region. */
 static void program(void)
 {
 	const struct ovprof_request *armed = &control->armed;
@@ -177,7 +183,10 @@ static void serve_host(void)
 
 void ovprof_interrupt(uint32_t pc)
 {
-	/* It came just as the code below was entered, which deals with the overflow itself. */
+	/*
+	 * The interrupt arrived just after enter() set `busy`. The interrupted code will handle the
+	 * overflow itself.
+	 */
 	if (driver.busy) {
 		OVPROF_WRITE(MSC8251_PMGC, MSC8251_PMGC_FAC);
 		ovprof_board_acknowledge();
@@ -200,7 +209,7 @@ static void set_region(bool inside)
 {
 	bool matters;
 
-	/* Then a request that comes in between finds the right value. */
+	/* Set this first, so that an interrupt that takes a new request sees the new value. */
 	*(volatile bool *)&driver.in_region = inside;
 	matters = *(volatile uint32_t *)&control->status.state == OVPROF_RUNNING &&
 		  (*(volatile uint32_t *)&control->armed.flags & OVPROF_REGIONS_ONLY);
@@ -208,7 +217,10 @@ static void set_region(bool inside)
 		return;
 	enter();
 	program();
-	/* Each of these puts off the heartbeat, perhaps for ever. */
+	/*
+	 * Every call restarts the heartbeat period, so frequent regions could postpone the
+	 * heartbeat forever. Check for a request here too.
+	 */
 	serve_host();
 	thaw();
 }
@@ -232,7 +244,9 @@ void ovprof_arm(const struct ovprof_request *request)
 	thaw();
 }
 
-/* Two things are not confirmed for this chip: that a write loads a counter, and PMC0's word order.
+/*
+ * Tests two assumptions that are unconfirmed for this chip. Detects the order of PMC0's two words,
+ * and returns whether writing to a counter sets its value.
  */
 static bool probe(void)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
 /*
- * ovprof's driver for the MSC8251's performance monitor. Link monitor.c and ../firmware/agent.c,
- * and supply the functions of ../firmware/board.h. With OVPROF_DISABLE defined, all of it is gone.
+ * ovprof's driver for the MSC8251's performance monitor. To use it, link monitor.c and
+ * ../firmware/agent.c into your firmware, and implement the functions in ../firmware/board.h.
+ * Defining OVPROF_DISABLE compiles out the driver and all calls to it.
  */
 #ifndef OVPROF_KMOD_MSC8251_OVPROF_H
 #define OVPROF_KMOD_MSC8251_OVPROF_H
@@ -12,20 +13,25 @@
 struct ovprof_request;
 
 /*
- * From then on the monitor interrupts about a thousand times a second, which is when the driver
- * looks for a request from the host. @clock_hz is the rate of PMC0. @identity, which may be NULL,
- * is up to 36 constant bytes that differ in every build, such as the GNU build id's note.
+ * Starts the driver. After this call, the monitor interrupts about a thousand times a second, and
+ * the driver checks for a request from the host at each interrupt.
+ *
+ * @clock_hz is the rate at which PMC0 counts. @identity points to at most 36 constant bytes that
+ * differ in every build, such as the GNU build id note. It may be NULL.
  */
 void ovprof_init(uint32_t clock_hz, const void *identity, size_t identity_size);
 
-/* The monitor's interrupt handler. @pc is where the core was interrupted. */
+/* Call this from the monitor's interrupt handler. @pc is the interrupted address. */
 void ovprof_interrupt(uint32_t pc);
 
-/* Counting is confined to regions only if the request says so. They do not nest. */
+/*
+ * Mark a region of code. If the request has OVPROF_REGIONS_ONLY (ovprof's --region option), events
+ * are counted only inside regions. Regions do not nest.
+ */
 void ovprof_region_begin(void);
 void ovprof_region_end(void);
 
-/* Arms or stops the counters without a host. The results are read later, from a memory dump. */
+/* Starts or stops the counters without a host. Read the results later from a memory dump. */
 void ovprof_arm(const struct ovprof_request *request);
 #else
 #define ovprof_init(clock_hz, identity, identity_size) ((void)0)

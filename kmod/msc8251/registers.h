@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
 /*
- * The MSC8251's performance monitor. The layout is that of the same block in its relatives; the
- * base address is unconfirmed, so a board may define another.
+ * The registers of the MSC8251's performance monitor. The layout is taken from the equivalent block
+ * in related chips. The base address is unconfirmed, so a board can override it.
  */
 #ifndef OVPROF_KMOD_MSC8251_REGISTERS_H
 #define OVPROF_KMOD_MSC8251_REGISTERS_H
@@ -24,14 +24,14 @@
 #define MSC8251_PMGC_FCECE 0x20000000u /* an overflow sets FAC */
 
 #define MSC8251_PMLCA_FC 0x80000000u /* freeze this counter */
-#define MSC8251_PMLCA_CE 0x04000000u /* its overflow is a condition */
+#define MSC8251_PMLCA_CE 0x04000000u /* condition enable: act on an overflow */
 #define MSC8251_PMLCA_EVENT_SHIFT 16
 
 #define MSC8251_MAX_SELECT 127
-#define MSC8251_SPECIFIC 64 /* Cn:k is selected by k plus this, and Ref:k by k */
+#define MSC8251_SPECIFIC 64 /* event Cn:k is selected by k + 64, and Ref:k by k */
 #define MSC8251_MAX_THRESHOLD 63
 
-/* A counter overflows when this bit comes on, and carries only when it wraps. */
+/* A counter overflows when this bit becomes set. It carries only when it wraps to zero. */
 #define MSC8251_OVERFLOW 0x80000000u
 
 #endif
