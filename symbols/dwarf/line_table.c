@@ -12,7 +12,11 @@ struct line_program {
 struct line_machine {
 	uint64_t address;
 	uint32_t file, line;
-	size_t first_row; /* of this sequence */
+	/* Of this sequence. A row at -1 is dropped as the address wraps, so the start is kept here.
+	 */
+	size_t first_row;
+	uint64_t start;
+	bool has_started;
 };
 
 static bool read_header(struct cursor c, struct line_program *ret)
@@ -45,8 +49,11 @@ static void end_row(const struct line_machine *m, line_table *rows)
 	rows->len -= vec_last(rows)->start >= m->address;
 }
 
-static void add_row(const struct line_machine *m, line_table *rows)
+static void add_row(struct line_machine *m, line_table *rows)
 {
+	if (!m->has_started)
+		m->start = m->address;
+	m->has_started = true;
 	end_row(m, rows);
 	vec_push(rows, { m->address, m->address, m->file, m->line });
 }
@@ -61,8 +68,7 @@ static void run_extended(struct linked_code code, struct cursor operation, struc
 		m->address = cursor_uint(&operation, size);
 	} else if (opcode == DW_LNE_end_sequence) {
 		end_row(m, rows);
-		if (rows->len > m->first_row &&
-		    !is_linked_code(code, rows->items[m->first_row].start))
+		if (!is_linked_code(code, m->start))
 			rows->len = m->first_row;
 		*m = (struct line_machine){ .file = 1, .line = 1, .first_row = rows->len };
 	}
