@@ -172,16 +172,30 @@ html_files.c: $(html_files)
 # Each test program is one source file of the same name, unless it says otherwise.
 check_PROGRAMS = \
 	tests/tools/dump_kallsyms tests/tools/dump_lines tests/tools/dump_symbols \
-	tests/tools/prove_kernel tests/tools/replay
+	tests/tools/make_recording tests/tools/prove_kernel tests/tools/replay
+
+# Tests build their inputs with these. A program that uses them links with $(with_writers).
+check_LIBRARIES = tests/libwriters.a
+tests_libwriters_a_SOURCES = \
+	tests/writers/dwarf.c tests/writers/dwarf.h tests/writers/elf.c tests/writers/elf.h \
+	tests/writers/recording.c tests/writers/recording.h tests/writers/statement.c \
+	tests/writers/statement.h
+with_writers = tests/libwriters.a $(LDADD)
+tests_tools_make_recording_LDADD = $(with_writers)
 
 if HAVE_CMOCKA
 TESTS = \
-	tests/unit/base tests/unit/events tests/unit/kmod tests/unit/pipeline \
-	tests/unit/properties tests/unit/symbols
+	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events \
+	tests/unit/kmod tests/unit/perf_decoder tests/unit/pipeline tests/unit/properties \
+	tests/unit/store tests/unit/symbols tests/unit/time_range
 check_PROGRAMS += $(TESTS)
 LDADD += $(CMOCKA_LIBS)
 endif
 
+tests_unit_diff_LDADD = $(with_writers)
+tests_unit_dwarf_LDADD = $(with_writers)
+tests_unit_elf_LDADD = $(with_writers)
+tests_unit_store_LDADD = $(with_writers)
 tests_unit_kmod_SOURCES = tests/unit/kmod.c kmod/intel/pmu.c sim/intel_model.c sim/intel_model.h
 
 # ovprof on modelled machines. See tests/model/model.h.
