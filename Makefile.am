@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 AM_CPPFLAGS = -D_GNU_SOURCE -DSYSCONFDIR='"$(sysconfdir)"' -iquote $(top_srcdir) \
 	$(ELF_CFLAGS) $(SQLITE_CFLAGS) $(PACKING_CFLAGS) $(UNWIND_CFLAGS) $(XEN_CFLAGS) \
-	$(UNICORN_CFLAGS) $(NCURSES_CFLAGS)
+	$(UNICORN_CFLAGS) $(NCURSES_CFLAGS) $(UTF8PROC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(LTO)
 # Optimizing at link time is slow, so it is kept for the programs whose speed counts.
 AM_LDFLAGS = $(NO_LTO)
@@ -16,7 +16,7 @@ noinst_LIBRARIES = libreport.a libdaemon.a libsymbols.a libstore.a libbase.a
 
 # In the order in which they may use each other.
 daemon_libraries = libdaemon.a libsymbols.a libstore.a libbase.a \
-	$(ELF_LIBS) $(SQLITE_LIBS) $(PACKING_LIBS) $(UNWIND_LIBS) $(XEN_LIBS)
+	$(ELF_LIBS) $(SQLITE_LIBS) $(PACKING_LIBS) $(UNWIND_LIBS) $(XEN_LIBS) $(UTF8PROC_LIBS)
 LDADD = libreport.a $(daemon_libraries) $(NCURSES_LIBS) -lm
 
 ovprof_SOURCES = \
@@ -38,7 +38,7 @@ endif
 ovprof_sim_SOURCES = \
 	sim/board.h sim/gdb_server.c sim/gdb_server.h sim/machine.c sim/machine.h sim/main.c \
 	sim/monitor_model.c sim/monitor_model.h
-ovprof_sim_LDADD = libsymbols.a libbase.a $(ELF_LIBS) $(PACKING_LIBS) $(UNICORN_LIBS)
+ovprof_sim_LDADD = libsymbols.a libbase.a $(ELF_LIBS) $(PACKING_LIBS) $(UNICORN_LIBS) $(UTF8PROC_LIBS)
 
 examples_workload_LDADD =
 

@@ -42,6 +42,7 @@ PKG_CHECK_MODULES([ELF], [libdw >= 0.176 libelf], [], [missing="$missing libdw-d
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [], [missing="$missing libsqlite3-dev"])
 PKG_CHECK_MODULES([PACKING], [libzstd >= 1.4 zlib liblzma liblz4], [],
 	[missing="$missing libzstd-dev zlib1g-dev liblzma-dev liblz4-dev"])
+PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [], [missing="$missing libutf8proc-dev"])
 AC_CHECK_HEADER([perfmon/pfmlib.h], [AC_SEARCH_LIBS([pfm_initialize], [pfm])],
 	[missing="$missing libpfm4-dev"])
 AC_CHECK_HEADERS([libiberty/demangle.h], [], [], [#define HAVE_DECL_BASENAME 1])
@@ -100,6 +101,7 @@ cat <<END
   Recordings              SQLite, libzstd             yes
   Event tables            libpfm4                     yes
   Demangling              libiberty                   yes
+  Character widths        utf8proc                    yes
   Packed kernels          zlib, liblzma, liblz4       yes
   Hard stack frames       libunwind                   $have_libunwind
   Xen guests              libxenctrl and others       $have_xen

@@ -80,10 +80,12 @@ static bool parse_flag(const char *text, bool *ret)
 
 static bool parse_number(const char *text, double *ret)
 {
-	char *end;
+	char *start = skip_spaces(text), *end;
 
-	*ret = strtod(text, &end);
-	return end != text && !end[strspn(end, "% ")] && *ret >= 0;
+	*ret = strtod(start, &end);
+	const char *unit = skip_spaces(end);
+
+	return end != start && !*skip_spaces(unit + (*unit == '%')) && *ret >= 0;
 }
 
 static struct error *refuse(const struct setting *s)
@@ -164,7 +166,7 @@ static char *config_value(char *value)
 		return value + 1;
 	}
 	for (char *s = value; *s; s++) {
-		if (*s == '#' && (s == value || isspace((uint8_t)s[-1]))) {
+		if (s == value ? *s == '#' : space_length(s) && s[space_length(s)] == '#') {
 			*s = '\0';
 			break;
 		}
@@ -181,9 +183,12 @@ static bool is_rate(const struct option_spec *spec)
 static struct error *apply_config_line(const struct command_line *line, char *text,
 				       const setting_list *typed)
 {
-	char *name = text + strspn(text, "-"), *end = name + strcspn(name, "=: \t");
-	char *value = end + strspn(end, " \t");
+	char *name = text + strspn(text, "-"), *end = name;
 	struct setting setting;
+
+	while (*end && *end != '=' && *end != ':' && !space_length(end))
+		end++;
+	char *value = skip_spaces(end);
 
 	value = config_value(text_trim(value + (*value == '=' || *value == ':')));
 	*end = '\0';

@@ -6,13 +6,6 @@
 
 #include "base/text/split.h"
 
-static const char *skip_spaces(const char *s)
-{
-	while (isspace((uint8_t)*s))
-		s++;
-	return s;
-}
-
 static bool parse_in_base(const char *text, int base, uint64_t *ret)
 {
 	char *end;

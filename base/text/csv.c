@@ -6,8 +6,11 @@
 
 static char *next_cell(struct csv *csv)
 {
-	const char *s = csv->rest + strspn(csv->rest, " ");
+	const char *s = csv->rest;
 	_cleanup_vec_ buffer cell = {};
+
+	while (*s != csv->separator && *s != '\n' && space_length(s))
+		s += space_length(s);
 	bool quoted = *s == '"';
 
 	for (s += quoted; *s && (quoted || (*s != csv->separator && *s != '\n')); s++) {

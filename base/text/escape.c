@@ -2,28 +2,18 @@
 #include "base/text/escape.h"
 
 #include <ctype.h>
+#include <utf8proc.h>
 
 size_t utf8_decode(const char *s, uint32_t *code_ret)
 {
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	uint8_t first = s[0];
+	utf8proc_int32_t code = (uint8_t)*s;
+	utf8proc_ssize_t len = code < 0x80 ? 1 :
+					     utf8proc_iterate((const uint8_t *)s,
+							      (ssize_t)strnlen(s, MAX_UTF8_LENGTH),
+							      &code);
 
-	*code_ret = first;
-	if (first < 0x80)
-		return 1;
-	if (first < 0xc0 || first > 0xf4)
-		return 0;
-	size_t len = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-	uint32_t code = first & (0x7f >> len);
-
-	for (size_t i = 1; i < len; i++) {
-		if ((s[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (s[i] & 0x3f);
-	}
 	*code_ret = code;
-	return code < smallest[len] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 :
-											      len;
+	return MAX(len, 0);
 }
 
 bool is_control_character(uint32_t code)

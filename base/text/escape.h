@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 
+#define MAX_UTF8_LENGTH 4
+
 /* The length of the valid UTF-8 character at @s, or 0 if there is none. */
 size_t utf8_decode(const char *s, uint32_t *code_ret);
 /* Whether a terminal would act on this character, or reorder text for it. */

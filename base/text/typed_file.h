@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads the files that people type or export: configuration files and tables. */
+/*
+ * Reads the files that people type or export, such as configuration files and tables. They must be
+ * UTF-8, and may have a byte order mark and any kind of line end.
+ */
 #ifndef OVPROF_BASE_TEXT_TYPED_FILE_H
 #define OVPROF_BASE_TEXT_TYPED_FILE_H
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Drops a byte order mark and NULs, and makes UTF-16 UTF-8, CRLF or CR LF, and no-break spaces
- * plain. */
-void text_normalize(buffer *text);
-/* Reads a file that a person saved, as UTF-8 with LF line ends and no byte order mark. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define SAVE_AS_UTF8 "Save the file as UTF-8."
+
+/*
+ * Removes a leading byte order mark and turns CRLF and CR into LF, in place. Fails with the line
+ * number if @text has a NUL or is not valid UTF-8.
+ */
+struct error *text_normalize(buffer *text);
+/* Reads the file into an empty @ret, and applies text_normalize(). */
 struct error *read_text_file(const char *path, uint64_t limit, buffer *ret);
 
 #endif

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text/width.h"
 
+#include <utf8proc.h>
+
 #include "base/text/escape.h"
 
-/* Steps over one character. Widths do not come from wcwidth(), so as not to vary by locale. */
+/* Steps over one character and returns its width. Unlike wcwidth(), this ignores the locale. */
 static size_t next_width(const char **s)
 {
 	uint32_t code;
+	size_t len = utf8_decode(*s, &code);
 
-	*s += utf8_decode(*s, &code) ?: 1;
-	if (code >= 0x300 && code < 0x370)
-		return 0;
-	bool wide = (code >= 0x2e80 && code < 0xd7a4) || (code >= 0xff00 && code < 0xff61) ||
-		    code >= 0x1f300;
-	return wide ? 2 : 1;
+	*s += len ?: 1;
+	return len > 1 ? utf8proc_charwidth((utf8proc_int32_t)code) : 1;
 }
 
 size_t text_width(const char *s)

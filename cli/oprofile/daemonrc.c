@@ -70,6 +70,16 @@ struct error *daemonrc_save(const struct daemonrc *rc, const char *path)
 {
 	_cleanup_free_ char *copy = xstrdup(path), *temporary = xasprintf("%s.tmp", path);
 
+	vec_for_each(line, &rc->lines) {
+		_cleanup_vec_ buffer text = {};
+
+		buffer_puts(&text, *line);
+		/* daemonrc_load() would refuse the whole file. */
+		if (failed(text_normalize(&text)))
+			return error_remedy(
+				error_new("cannot save %s: it is not UTF-8 text", *line),
+				"Use a path that is valid UTF-8, such as a symbolic link.");
+	}
 	mkdir(dirname(copy), 0700);
 	FILE *out = fopen(temporary, "we");
 

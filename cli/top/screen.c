@@ -166,7 +166,8 @@ struct error *top_screen_run(struct top_model *model)
 
 	array_for_each(number, signals)
 		sigaction(*number, &(struct sigaction){ .sa_handler = on_signal }, NULL);
-	setlocale(LC_CTYPE, "");
+	/* Like all of ovprof's output, the screen is UTF-8 whatever the user's locale is. */
+	setlocale(LC_CTYPE, "C.UTF-8");
 	SCREEN *terminal = newterm(NULL, stdout, stdin);
 
 	if (!terminal)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/annotate/annotation.h"
 
+#include "base/text/escape.h"
 #include "base/text/split.h"
+#include "base/text/typed_file.h"
+#include "base/text/width.h"
 #include "report/analysis/explain.h"
 #include "report/annotate/disassembly.h"
 
@@ -174,7 +177,30 @@ static void add_file_line(struct annotator *a, const char *path)
 	else if (newer)
 		note(a->profile->notes, "%s is newer than the binary, so its lines may have moved",
 		     file->path);
+	if (file->has_nul)
+		note(a->profile->notes,
+		     "%s is not UTF-8 text, so its lines may be garbled. " SAVE_AS_UTF8,
+		     file->path);
 	add_line(a, LINE_FILE, 0, arena_strdup(&a->annotation.texts, text), new_amounts(a));
+}
+
+/* Appends @line with its tabs expanded, and with its NULs escaped like other control characters. */
+static void put_source_text(buffer *text, struct cursor line)
+{
+	size_t tab_stop = 0;
+
+	while (cursor_left(&line)) {
+		char byte = (char)cursor_u8(&line);
+
+		if (byte != '\t') {
+			buffer_append(text, byte ? &byte : "\\x00", byte ? 1 : 4);
+			continue;
+		}
+		_cleanup_free_ char *shown = text_printable(buffer_string(text) + tab_stop);
+
+		buffer_printf(text, "%*s", (int)(TAB_WIDTH - text_width(shown) % TAB_WIDTH), "");
+		tab_stop = text->len;
+	}
 }
 
 static void add_source_line(struct annotator *a, const char *path, uint32_t line, size_t amounts)
@@ -182,10 +208,8 @@ static void add_source_line(struct annotator *a, const char *path, uint32_t line
 	const struct source_file *file = source_files_get(&a->files, path);
 	_cleanup_vec_ buffer text = {};
 
-	for (const char *s = line <= file->lines.len ? file->lines.items[line - 1] : ""; *s; s++)
-		buffer_printf(&text, "%*c",
-			      *s == '\t' ? (int)(TAB_WIDTH - text.len % TAB_WIDTH) : 1,
-			      *s == '\t' ? ' ' : *s);
+	if (line <= file->lines.len)
+		put_source_text(&text, file->lines.items[line - 1]);
 	add_line(a, LINE_SOURCE, line, arena_strdup(&a->annotation.texts, buffer_string(&text)),
 		 amounts);
 }

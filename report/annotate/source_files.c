@@ -6,7 +6,6 @@
 #include "base/os/file.h"
 #include "base/os/regular_file.h"
 #include "base/text/split.h"
-#include "base/text/typed_file.h"
 
 #define MAX_SOURCE_SIZE (64 * MIB)
 
@@ -34,6 +33,19 @@ void source_directories_check(const word_list *lists, struct notes *notes)
 	}
 }
 
+/* As for a compiler, a line ends at LF, CRLF or CR. */
+static void split_lines(struct source_file *file, const buffer *text)
+{
+	const char *end = text->items + text->len;
+
+	for (const char *line = text->items, *s = line; line < end; line = ++s) {
+		while (s < end && *s != '\n' && *s != '\r')
+			s++;
+		vec_push(&file->lines, cursor_over(line, s - line));
+		s += s + 1 < end && s[0] == '\r' && s[1] == '\n';
+	}
+}
+
 static bool try_path(struct source_file *file, const char *directory, const char *rest)
 {
 	_cleanup_free_ char *path =
@@ -44,12 +56,11 @@ static bool try_path(struct source_file *file, const char *directory, const char
 
 	if (fd < 0 || fstat(fd, &st) < 0 || failed(read_fd(fd, path, MAX_SOURCE_SIZE, &text)))
 		return false;
-	text_normalize(&text);
 	file->path = take(path);
 	file->written_at = stat_time(st.st_mtim);
+	file->has_nul = strlen(buffer_string(&text)) < text.len;
+	split_lines(file, &text);
 	file->text = buffer_take(&text);
-	for (char *left = file->text; left && *left;)
-		vec_push(&file->lines, strsep(&left, "\n"));
 	return true;
 }
 

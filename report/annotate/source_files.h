@@ -3,13 +3,15 @@
 #ifndef OVPROF_REPORT_ANNOTATE_SOURCE_FILES_H
 #define OVPROF_REPORT_ANNOTATE_SOURCE_FILES_H
 
+#include "base/cursor.h"
 #include "base/options.h"
 
 struct source_file {
 	uint32_t key; /* its path as it was */
 	char *path;   /* where it was found, or NULL */
 	char *text;
-	VEC(const char *) lines;
+	VEC(struct cursor) lines; /* within `text`, byte for byte, without their line ends */
+	bool has_nul;
 	int64_t written_at;
 };
 

@@ -3,8 +3,11 @@
 
 #include <ctype.h>
 
+#include "base/os/file.h"
 #include "base/text/split.h"
 #include "base/text/typed_file.h"
+
+#define ASCII_SPACES " \t\r\n"
 
 const struct option_spec fleet_option_specs[] = {
 	{ "credentials", 0, OPTION_STRING, offsetof(struct fleet_options, credentials), "FILE",
@@ -52,7 +55,16 @@ static struct error *parse_url(struct fleet_address *address, const char *url)
 	return NULL;
 }
 
-/* The path is never shown, as it may be the password itself, given by mistake. */
+/* Removes ASCII white space only, because any other byte may be part of a password. */
+static char *trim_ascii(char *s)
+{
+	s += strspn(s, ASCII_SPACES);
+	for (size_t len = strlen(s); len && strchr(ASCII_SPACES, s[len - 1]);)
+		s[--len] = '\0';
+	return s;
+}
+
+/* The path is never shown, because the user may have given the password itself by mistake. */
 static struct error *read_credentials(struct fleet_address *address, const char *path)
 {
 	_cleanup_vec_ buffer text = {};
@@ -62,16 +74,20 @@ static struct error *read_credentials(struct fleet_address *address, const char 
 		address->password = xstrdup(getenv("CLICKHOUSE_PASSWORD"));
 		return NULL;
 	}
-	_cleanup_error_ struct error *err = read_text_file(path, MIB, &text);
-	char *password = text_trim(buffer_string(&text)), *user = text_field(&password, ":");
+	_cleanup_error_ struct error *err = read_file(path, MIB, &text);
 
-	if (err || !password || strchr(user, '\n') || strchr(password, '\n'))
+	if (!err && strlen(buffer_string(&text)) < text.len)
+		return error_remedy(error_new("the --credentials file is not UTF-8 text"),
+				    SAVE_AS_UTF8);
+	char *password = trim_ascii(buffer_string(&text)), *user = text_field(&password, ":");
+
+	if (err || !password || strpbrk(user, "\r\n") || strpbrk(password, "\r\n"))
 		return error_remedy(error_new("cannot use the file of --credentials: %s",
 					      err && err->errnum ? strerror(err->errnum) :
 								   "it holds none"),
 				    "It takes a file with one line: USER:PASSWORD");
 	address->user = xstrdup(user);
-	address->password = xstrdup(text_trim(password));
+	address->password = xstrdup(trim_ascii(password));
 	return NULL;
 }
 

@@ -4,18 +4,25 @@
 #include <ctype.h>
 
 #include "base/buffer.h"
+#include "base/text/split.h"
+
+static bool is_visible_ascii(char c)
+{
+	return c > ' ' && c <= '~';
+}
 
 static char *next_word(char **rest)
 {
 	char *word = *rest;
 
-	while (*word == ' ' || *word == '\t')
-		word++;
+	/* Visible ASCII is nearly all of the text, and needs no decoding. */
+	if (!is_visible_ascii(*word))
+		word = skip_spaces(word);
 	char *end = word;
 
-	while ((uint8_t)*end > ' ')
+	while (is_visible_ascii(*end) || (*end && !space_length(end)))
 		end++;
-	*rest = end + (*end != '\0');
+	*rest = end + (*end == ' ' ? 1 : space_length(end));
 	*end = '\0';
 	return word;
 }

@@ -144,9 +144,8 @@ static struct error *load_contents(const char *path, buffer *contents, struct el
 		ret->build_id = (*file_ret)->build_id;
 		if (elf_section_of_type(*file_ret, SHT_SYMTAB))
 			return add_elf_symbols(ret, *file_ret);
-	} else if (strlen(text) == contents->len || starts_with(text, "\xff\xfe") ||
-		   starts_with(text, "\xfe\xff")) {
-		text_normalize(contents);
+	} else if (strlen(text) == contents->len) {
+		TRY(text_normalize(contents));
 		kallsyms_parse(buffer_string(contents), add_core_symbol, ret);
 		return NULL;
 	} else {
@@ -206,7 +205,7 @@ struct error *kernel_symbols_load_with_text(const char *path, struct kernel_symb
 		return NULL;
 	return error_remedy(error_prefix(err, "cannot take kernel symbols from %s", path),
 			    "Give a vmlinux, a vmlinuz, a full System.map, or /proc/kallsyms as "
-			    "saved by root.");
+			    "saved by root. Save a text file as UTF-8.");
 }
 
 struct error *kallsyms_of_running(kallsym_fn *fn, void *data)

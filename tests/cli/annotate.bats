@@ -44,6 +44,18 @@ build_here() {
 	grep -E '^ *100.00% +20,000 .*memory\[i \* size\] = 1;' out
 }
 
+@test "source is shown byte for byte, whatever its line ends" {
+	build_here
+	record ./chain
+	sed -i 's/the hot line/a\xc2\xa0b\x00c\xe9d/; s/$/\r/' src/deep/chain.c
+	touch -d '1 hour ago' src/deep/chain.c
+	run --separate-stderr -0 ovprof annotate --view source
+	contains "$output" $'a\xc2\xa0b\\x00c\\xe9d'
+	lacks "$output" '\x0d'
+	contains "$stderr" "Save the file as UTF-8"
+	equal "$(samples_on x00c --view source)" "$(json '.rows[0].samples' --by line hot)"
+}
+
 @test "source that is missing, moved or newer than the binary" {
 	build_here
 	record ./chain

@@ -39,6 +39,10 @@ events() { COLUMNS=200 ovprof events --cpu-type msc8251 "$@"; }
 	equal "$(events --event-table saved.csv)" "$(events --event-table clean.csv)"
 	contains "$(events --event-table clean.csv)" 'Ref:17, Misses, "all"'
 	contains "$(events --event-table clean.csv dma-reads)" PMLCA1=0x00440000
+	printf 'name\xc2\xa0,event,description\n\xc2\xa0l2-misses,Ref:\xc2\xa017,\xc2\xa0"Misses, ""all"""\ndma-reads\xe3\x80\x80,C1:4\n' >pasted.csv
+	equal "$(events --event-table pasted.csv)" "$(events --event-table clean.csv)"
+	iconv -f UTF-8 -t UTF-16 clean.csv >wide.csv
+	refuses 1 "Save the file as UTF-8" events --event-table wide.csv
 	printf 'name,event\na,C1:1\nb,5\n' >bad.csv
 	refuses 1 "bad.csv, line 3: the event is Ref:K or CN:K" events --event-table bad.csv
 	printf 'name,event\na,C1:1\nA,C1:2\n' >twice.csv

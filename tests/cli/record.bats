@@ -238,10 +238,15 @@ has_samples() { (($(info .samples) > 0)); }
 
 @test "a config file works however it was saved, and the command line wins" {
 	printf '\xef\xbb\xbf# mine\r\n\r\n  Event\xc2\xa0= page-faults  # why not\r\n--period 5\r\noutput: "my file.db"\r\nQUIET\r\n' >config
-	iconv -f UTF-8 -t UTF-16 <(tail -c +4 config) >wide
-	for file in config wide; do
-		equal "$(ovprof record -c 3 --config $file true 2>&1 | grep -c samples)" 0
-		equal "$(info '.events[] | "\(.name) \(.period)"' -i 'my file.db')" "page-faults 3"
+	equal "$(ovprof record -c 3 --config config true 2>&1 | grep -c samples)" 0
+	equal "$(info '.events[] | "\(.name) \(.period)"' -i 'my file.db')" "page-faults 3"
+	printf 'output\xe2\x80\xaf=\xc2\xa0my\xc2\xa0file.db\xc2\xa0# pasted\n' >pasted
+	ovprof record -q --config pasted true
+	[[ -e $'my\xc2\xa0file.db' ]]
+	for encoding in UTF-16 UTF-16BE; do
+		iconv -f UTF-8 -t $encoding <(tail -c +4 config) >wide
+		refuses 1 "wide: line 1 is not UTF-8 text" ovprof record --config wide true
+		contains "$stderr" "Save the file as UTF-8"
 	done
 	echo 'evnt = cycles' >config
 	refuses 2 "config, line 1: unknown option --evnt" ovprof record --config config true

@@ -247,6 +247,10 @@ has_pushed() { (($(json '.samples // 0' -i "$url") > $1)); }
 	create_fleet node guarded
 	printf '\xef\xbb\xbf\r\n writer : s3:cr3t\r\n' >credentials
 	ovprof push -i "$files/a.db" --credentials credentials "$url"
+	printf 'odd:\xc2\xa0a\xc2\xa0 b\xc2\xa0\n' >no-break-spaces
+	equal "$(info .samples -i "$url" --credentials no-break-spaces)" "$(info .samples -i "$files/a.db")"
+	iconv -f UTF-8 -t UTF-16 credentials >wide
+	refuses 1 "Save the file as UTF-8" ovprof report -i "$url" --credentials wide
 	CLICKHOUSE_USER=writer CLICKHOUSE_PASSWORD=s3:cr3t agrees "$url" "$files/a.db" report --format csv
 	CLICKHOUSE_USER=reader agrees "$url" "$files/a.db" report --format csv heavy
 	CLICKHOUSE_USER=reader refuses 1 "a user who may" ovprof push -i "$files/b.db" "$url"

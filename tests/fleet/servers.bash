@@ -17,6 +17,7 @@ configure_servers() {
 		<yandex><profiles><default/><reader><readonly>1</readonly></reader></profiles><quotas><default/></quotas><users>
 		<default><password/><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></default>
 		<writer><password>s3:cr3t</password><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></writer>
+		<odd><password>&#160;a&#160; b&#160;</password><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></odd>
 		<reader><password/><networks><ip>127.0.0.1</ip></networks><profile>reader</profile><quota>default</quota></reader>
 		</users></yandex>
 	END

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "tests/unit/support.h"
 
+#include <locale.h>
+
 #include "base/hash_table.h"
 #include "base/parse.h"
 #include "base/range_map.h"
 #include "base/text/escape.h"
 #include "base/text/format.h"
+#include "base/text/split.h"
+#include "base/text/typed_file.h"
 #include "base/text/width.h"
 
 static void table_agrees_with_an_array(void **state _unused_)
@@ -115,6 +119,58 @@ static void text_is_made_safe_and_short(void **state _unused_)
 	assert_string_equal(format_count(1234567).text, "1,234,567");
 }
 
+static void widths_do_not_depend_on_the_locale(void **state _unused_)
+{
+	static const struct {
+		const char *text;
+		size_t width;
+	} cases[] = {
+		{ "na\u00efve", 5 },
+		{ "\u540d\u524d", 4 },
+		{ "e\u0301", 1 },	     /* a combining accent */
+		{ "\u0e19\u0e49\u0e33", 2 }, /* Thai, with a tone mark */
+		{ "\u304b\u3099", 2 },	     /* kana, with a combining voicing mark */
+		{ "\u26a1", 2 },	     /* an emoji below U+1F300 */
+		{ "\U0001f700", 1 },	     /* a narrow symbol above it */
+		{ "\ua730", 1 },	     /* a Latin letter between the CJK blocks */
+		{ "\uf900", 2 },
+		{ "\u200b", 0 },
+	};
+	static const char *const locales[] = { "C.UTF-8", "C" };
+
+	array_for_each(locale, locales) {
+		assert_non_null(setlocale(LC_ALL, *locale));
+		array_for_each(c, cases)
+			assert_int_equal(text_width(c->text), c->width);
+	}
+}
+
+static void trimming_removes_every_kind_of_space(void **state _unused_)
+{
+	char pasted[] = "\u00a0 \u3000\tvoil\u00e0\u00a0\u2026\u202f\u200b \r",
+	     invalid[] = "\xa0x\xa0 ";
+	char blank[] = "\u2003 \u00a0";
+	uint64_t size;
+
+	assert_string_equal(text_trim(pasted), "voil\u00e0\u00a0\u2026");
+	assert_string_equal(text_trim(invalid), "\xa0x\xa0");
+	assert_string_equal(text_trim(blank), "");
+	assert_true(parse_size("4\u00a0MiB", &size) && size == 4 * MIB);
+}
+
+static void a_typed_file_changes_only_in_its_line_ends(void **state _unused_)
+{
+	_cleanup_vec_ buffer text = {};
+
+	buffer_puts(&text, BYTE_ORDER_MARK "a\u00a0b\r\nc\rd\n");
+	assert_ok(text_normalize(&text));
+	assert_string_equal(buffer_string(&text), "a\u00a0b\nc\nd\n");
+	buffer_append(&text, "e", 2);
+	_cleanup_error_ struct error *err = text_normalize(&text);
+
+	assert_string_equal(err ? err->cause : "", "line 4 is not UTF-8 text");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -124,6 +180,9 @@ int main(void)
 		cmocka_unit_test(a_cursor_stays_in_bounds),
 		cmocka_unit_test(values_parse_as_people_type_them),
 		cmocka_unit_test(text_is_made_safe_and_short),
+		cmocka_unit_test(widths_do_not_depend_on_the_locale),
+		cmocka_unit_test(trimming_removes_every_kind_of_space),
+		cmocka_unit_test(a_typed_file_changes_only_in_its_line_ends),
 	};
 
 	return cmocka_run_group_tests_name("base", tests, NULL, NULL);

@@ -126,7 +126,7 @@ static void a_symbol_list_reads_however_it_was_saved(void **state _unused_)
 	FILE *file = fopen("System.map", "w");
 
 	fputs("\xef\xbb\xbf"
-	      "FFFF0100 T _stext\r\n\r\n  ffff0100  t first\r\nffff0200 T __sched_text_start\r\n"
+	      "FFFF0100 T _stext\r\n\r\n  ffff0100\u00a0 t first\u00a0\r\nffff0200 T __sched_text_start\r\n"
 	      "ffff0200 t __schedule\r\nffff0300 T _etext\r\nffff0250 t other\t[module]",
 	      file);
 	fclose(file);
