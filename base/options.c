@@ -156,24 +156,6 @@ static struct error *missing_value(const struct option_spec *spec)
 	return error_usage("--%s needs a value: --%s %s", spec->name, spec->name, spec->argument);
 }
 
-/* Takes off quotes, or else a comment. */
-static char *config_value(char *value)
-{
-	char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-
-	if (close) {
-		*close = '\0';
-		return value + 1;
-	}
-	for (char *s = value; *s; s++) {
-		if (s == value ? *s == '#' : space_length(s) && s[space_length(s)] == '#') {
-			*s = '\0';
-			break;
-		}
-	}
-	return text_trim(value);
-}
-
 static bool is_rate(const struct option_spec *spec)
 {
 	return spec->type == OPTION_RATE || spec->type == OPTION_FREQUENCY;
@@ -190,7 +172,7 @@ static struct error *apply_config_line(const struct command_line *line, char *te
 		end++;
 	char *value = skip_spaces(end);
 
-	value = config_value(text_trim(value + (*value == '=' || *value == ':')));
+	value = setting_value(value + (*value == '=' || *value == ':'));
 	*end = '\0';
 	TRY(find_option(line, name, &setting));
 	setting.value = *value ? value : NULL;

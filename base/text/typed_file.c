@@ -3,6 +3,7 @@
 
 #include "base/os/file.h"
 #include "base/text/escape.h"
+#include "base/text/split.h"
 
 struct error *text_normalize(buffer *text)
 {
@@ -35,4 +36,22 @@ struct error *read_text_file(const char *path, uint64_t limit, buffer *ret)
 	struct error *err = text_normalize(ret);
 
 	return err ? error_prefix(err, "%s", path) : NULL;
+}
+
+char *setting_value(char *text)
+{
+	char *value = skip_spaces(text);
+	char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+
+	if (close) {
+		*close = '\0';
+		return value + 1;
+	}
+	for (char *s = value; *s; s++) {
+		if (s == value ? *s == '#' : space_length(s) && s[space_length(s)] == '#') {
+			*s = '\0';
+			break;
+		}
+	}
+	return text_trim(value);
 }

@@ -20,4 +20,10 @@ struct error *text_normalize(buffer *text);
 /* Reads the file into an empty @ret, and applies text_normalize(). */
 struct error *read_text_file(const char *path, uint64_t limit, buffer *ret);
 
+/*
+ * The value in @text, which is what follows the = of a setting: the part within quotes, or else the
+ * trimmed text without a trailing # comment. Changes @text in place.
+ */
+char *setting_value(char *text);
+
 #endif

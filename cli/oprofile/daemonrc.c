@@ -54,13 +54,7 @@ struct error *daemonrc_load(struct daemonrc *rc, const char *path)
 			return error_remedy(error_new("%s, line %d: '%s' has no value", path,
 						      number, key),
 					    "Write KEY=value.");
-		value = text_trim(value);
-		if (strlen(value) > 1 && strchr("\"'", *value) &&
-		    value[strlen(value) - 1] == *value) {
-			value[strlen(value) - 1] = '\0';
-			value++;
-		}
-		daemonrc_set(rc, key, value);
+		daemonrc_set(rc, key, setting_value(value));
 	}
 	rc->changed = false;
 	return NULL;
@@ -85,8 +79,13 @@ struct error *daemonrc_save(const struct daemonrc *rc, const char *path)
 
 	if (!out)
 		return error_errno("cannot write %s", path);
-	vec_for_each(line, &rc->lines)
-		fprintf(out, "%s\n", *line);
+	vec_for_each(line, &rc->lines) {
+		int key = (int)strcspn(*line, "=");
+		/* Without quotes, a # could start a comment. */
+		const char *quote = !strchr(*line, '#') ? "" : strchr(*line, '"') ? "'" : "\"";
+
+		fprintf(out, "%.*s=%s%s%s\n", key, *line, quote, *line + key + 1, quote);
+	}
 	if (fclose(out) != 0 || rename(temporary, path) < 0)
 		return error_errno("cannot write %s", path);
 	return NULL;

@@ -132,10 +132,11 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 
 @test "opcontrol keeps its settings, and reads an existing daemonrc as people save it" {
 	mkdir "$HOME/.oprofile"
-	printf '\xef\xbb\xbfSESSION_DIR = "%s"\r\n\r\n# mine\r\nnr_chosen=0\r\nBUF_SIZE=65536\r\n' "$PWD/dir" >"$HOME/.oprofile/daemonrc"
+	printf '\xef\xbb\xbfSESSION_DIR = "%s"\r\n\r\n# mine\r\nnr_chosen=0\r\nBUF_SIZE=65536  # plenty\r\n' "$PWD/dir" >"$HOME/.oprofile/daemonrc"
 	opcontrol --setup --no-vmlinux --event cpu-clock:100003 --separate=CPU,kernel --buffer-size=9 -V 2>said
 	contains "$(<said)" "--buffer-size is ignored"
 	opcontrol --callgraph=8
+	refuses 1 'is not UTF-8 text' opcontrol --session-dir $'/caf\xe9'
 	equal "$(opcontrol --status | xargs)" "Daemon not running SESSION_DIR=$PWD/dir NR_CHOSEN=1 BUF_SIZE=65536 SEPARATE_LIB=1 \
 SEPARATE_KERNEL=1 SEPARATE_THREAD=0 SEPARATE_CPU=1 CHOSEN_EVENTS_0=cpu-clock:100003 VMLINUX=none CALLGRAPH=8"
 	refuses 2 "cannot separate" opcontrol --separate=socket
