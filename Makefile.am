@@ -137,23 +137,23 @@ libreport_a_SOURCES = \
 	report/analysis/gaps.h report/analysis/summary.c report/analysis/summary.h \
 	report/annotate/annotation.c report/annotate/annotation.h report/annotate/disassembly.c \
 	report/annotate/disassembly.h report/annotate/source_files.c \
-	report/annotate/source_files.h report/fleet/fields.c report/fleet/fields.h \
-	report/fleet/push.c report/fleet/push.h report/fleet/query.c report/fleet/query.h \
-	report/formats/callgrind.c report/formats/csv.c report/formats/export.c \
-	report/formats/folded.c report/formats/format.c report/formats/format.h \
-	report/formats/html.c report/formats/json.c report/formats/json.h \
-	report/formats/oprofile/layout.h report/formats/oprofile/table.c \
+	report/annotate/source_files.h report/file/backend.c report/file/backend.h \
+	report/file/query.c report/file/query.h report/fleet/backend.c report/fleet/backend.h \
+	report/fleet/fields.c report/fleet/fields.h report/fleet/push.c report/fleet/push.h \
+	report/fleet/query.c report/fleet/query.h report/formats/callgrind.c report/formats/csv.c \
+	report/formats/export.c report/formats/folded.c report/formats/format.c \
+	report/formats/format.h report/formats/html/html.c report/formats/json.c \
+	report/formats/json.h report/formats/oprofile/layout.h report/formats/oprofile/table.c \
 	report/formats/oprofile/table.h report/formats/oprofile/text.c \
 	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
 	report/formats/text/annotation.c report/formats/text/counts.c report/formats/text/diff.c \
 	report/formats/text/report.c report/formats/text/summary.c report/formats/text/table.c \
-	report/formats/text/table.h report/names/guest_names.c report/names/guest_names.h \
-	report/names/symbolizer.c report/names/symbolizer.h report/query/field.c \
-	report/query/field.h report/query/file_query.c report/query/file_query.h \
-	report/query/filter.c report/query/filter.h report/query/profile.c report/query/profile.h \
-	report/query/query.c report/query/query.h report/query/stacks.c report/query/stacks.h \
-	report/query/statistics.c report/query/statistics.h report/query/time_range.c \
-	report/query/time_range.h
+	report/formats/text/table.h report/input.c report/input.h report/names/guest_names.c \
+	report/names/guest_names.h report/names/symbolizer.c report/names/symbolizer.h \
+	report/query/backend.h report/query/field.c report/query/field.h report/query/filter.c \
+	report/query/filter.h report/query/profile.c report/query/profile.h report/query/query.c \
+	report/query/query.h report/query/stacks.c report/query/stacks.h report/query/statistics.c \
+	report/query/statistics.h report/query/time_range.c report/query/time_range.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html

@@ -2,6 +2,7 @@
 #include "cli/perf_options.h"
 #include "cli/table_options.h"
 #include "cli/verb.h"
+#include "report/input.h"
 #include "store/session_dir.h"
 
 #define EXIT_REGRESSION 3

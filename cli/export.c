@@ -7,6 +7,7 @@
 #include "base/text/split.h"
 #include "cli/verb.h"
 #include "report/formats/format.h"
+#include "report/input.h"
 
 struct export_options {
 	const char *format, *output;

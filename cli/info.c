@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/verb.h"
 #include "report/formats/format.h"
+#include "report/input.h"
 
 static const struct option_spec specs[] = {
 	{ "format", 0, OPTION_STRING, 0, "FORMAT", "text, csv or json" },

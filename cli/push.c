@@ -7,6 +7,7 @@
 #include "cli/verb.h"
 #include "report/analysis/gaps.h"
 #include "report/fleet/push.h"
+#include "report/input.h"
 #include "store/session_dir.h"
 
 #define WAKE_US 100000

@@ -4,6 +4,7 @@
 #include "cli/table_options.h"
 #include "cli/verb.h"
 #include "report/analysis/explain.h"
+#include "report/input.h"
 
 struct report_options {
 	struct table_options table;

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "cli/verb.h"
 #include "report/formats/oprofile/table.h"
+#include "report/input.h"
 
 struct error *command_opcontrol(struct invocation *invocation);
 struct error *command_operf(struct invocation *invocation);

@@ -4,6 +4,7 @@
 #define OVPROF_CLI_TOP_MODEL_H
 
 #include "report/formats/format.h"
+#include "report/input.h"
 
 enum top_page {
 	PAGE_TABLE,

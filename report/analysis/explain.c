@@ -5,6 +5,7 @@
 #include "base/text/format.h"
 #include "base/text/split.h"
 #include "base/text/suggest.h"
+#include "report/query/backend.h"
 
 #define MAX_VALUES_SHOWN 8
 #define UNNAMED_THAT_MATTERS 2.0 /* percent */
@@ -135,7 +136,8 @@ struct error *explain_no_match(struct profile *profile)
 void explain_idle_values(const struct profile *profile)
 {
 	/* A fleet's server, or a window of time, keeps samples from being tried at all. */
-	if (profile->fleet || profile->filter.times.len || !profile->recording->samples)
+	if (!profile->backend->filters_locally || profile->filter.times.len ||
+	    !profile->recording->samples)
 		return;
 	vec_for_each(value, &profile->filter.values) {
 		if (value->was_tried && !value->has_matched)

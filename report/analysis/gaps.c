@@ -60,14 +60,6 @@ char *profile_describe_losses(const struct profile *profile)
 	return buffer_take(&text);
 }
 
-const char *profile_state(const struct profile *profile)
-{
-	if (profile->recording->complete)
-		return NULL;
-	return profile->recording->file.live ? "still being recorded" :
-					       "incomplete: it did not end in good order";
-}
-
 void profile_note_gaps(const struct profile *profile)
 {
 	struct loss_totals losses = profile_losses(profile);

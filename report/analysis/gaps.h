@@ -15,8 +15,6 @@ struct loss_totals profile_losses(const struct profile *profile);
 double profile_missing_percent(struct profile *profile);
 /* Such as "12 lost (0.1%), throttled 3 times for 9 ms". The caller frees it. */
 char *profile_describe_losses(const struct profile *profile);
-/* "still being recorded", "incomplete ..." or NULL. */
-const char *profile_state(const struct profile *profile);
 /* For output that has no header: notes all that. */
 void profile_note_gaps(const struct profile *profile);
 

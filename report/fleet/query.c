@@ -12,6 +12,7 @@ typedef HASH_TABLE(struct {
 }) name_index;
 
 struct asker {
+	struct http *http;
 	struct profile *profile;
 	const struct query *query;
 	struct result *result;
@@ -93,7 +94,7 @@ static struct error *choose_values(struct asker *a, enum fleet_key key)
 
 	a->key = key;
 	a->values[false].len = a->values[true].len = 0;
-	TRY(fleet_ask(a->profile->fleet, a->profile->recording, &values, judge_value, a));
+	TRY(fleet_ask(a->http, a->profile->recording, &values, judge_value, a));
 	const value_list *pass = &a->values[true], *fail = &a->values[false];
 
 	if (fleet_question_require(&a->question, key, pass->items, pass->len, false))
@@ -218,11 +219,11 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 	return NULL;
 }
 
-struct error *fleet_query_run(struct profile *profile, const struct query *query, uint64_t by,
-			      struct result *ret)
+struct error *fleet_query_run(struct http *http, struct profile *profile, const struct query *query,
+			      uint64_t by, struct result *ret)
 {
 	_cleanup_(asker_deinit) struct asker a = {
-		.profile = profile, .query = query, .result = ret, .by = by
+		.http = http, .profile = profile, .query = query, .result = ret, .by = by
 	};
 
 	TRY(check_query(query, profile->recording->path));
@@ -234,5 +235,5 @@ struct error *fleet_query_run(struct profile *profile, const struct query *query
 		fleet_keys_of(by | a.judged_here | (query->by_stack ? BIT(FIELD_STACK_STATE) : 0));
 	a.question.by_stack = query->by_stack;
 	a.question.interval = (by & BIT(FIELD_TIME)) || query->each ? query->interval : 0;
-	return fleet_ask(profile->fleet, profile->recording, &a.question, visit_row, &a);
+	return fleet_ask(http, profile->recording, &a.question, visit_row, &a);
 }

@@ -7,9 +7,10 @@
 #define OVPROF_REPORT_FLEET_QUERY_H
 
 #include "report/query/query.h"
+#include "store/fleet/http.h"
 
 /* For query_run(). Adds rows in no order, and leaves the totals to the caller. */
-struct error *fleet_query_run(struct profile *profile, const struct query *query, uint64_t by,
-			      struct result *ret);
+struct error *fleet_query_run(struct http *http, struct profile *profile, const struct query *query,
+			      uint64_t by, struct result *ret);
 
 #endif

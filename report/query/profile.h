@@ -6,40 +6,21 @@
 
 #include "report/names/symbolizer.h"
 #include "report/query/filter.h"
-#include "store/fleet/http.h"
-
-struct input_options {
-	const char *input, *session_dir;
-	bool no_inline;
-	struct symbol_options symbols;
-	struct fleet_options fleet;
-};
-
-extern const struct option_spec input_option_specs[];
-
-/* A path, a URL or DAEMON_INPUT. */
-const char *input_name(const struct input_options *options);
-
-/* clang-format off */
-#define INPUT_OPTION_GROUPS(options)                  \
-	{ input_option_specs, options },              \
-	{ symbol_option_specs, &(options)->symbols }, \
-	{ fleet_option_specs, &(options)->fleet }
-/* clang-format on */
 
 /* It must not move once it is open. */
 struct profile {
+	const struct backend *backend;
+	void *backend_state;
 	struct recording *recording;
-	struct http *fleet; /* if the samples are there */
-	struct symbolizer *symbolizer;
+	struct symbolizer *symbolizer; /* NULL if the back end stores names and no addresses */
 	struct filter filter;
 	bool inlines;
 	struct string_pool strings;
 	struct notes *notes;
 };
 
-struct error *profile_open(struct profile *profile, const struct input_options *options,
-			   const word_list *specs, struct notes *notes);
+/* For a back end's open(). A time such as -5m is counted back from @end. */
+struct error *profile_parse_filter(struct profile *profile, const word_list *specs, int64_t end);
 /* Accepts a zeroed one. */
 void profile_close(struct profile *profile);
 
@@ -73,5 +54,8 @@ struct time_range profile_window(const struct profile *profile);
 
 /* The name of its host, or how many it has, or NULL. The caller frees it. */
 char *profile_describe_hosts(const struct profile *profile);
+
+/* "still being recorded", "incomplete ..." or NULL. */
+const char *profile_state(const struct profile *profile);
 
 #endif

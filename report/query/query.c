@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#include "report/fleet/query.h"
-#include "report/query/file_query.h"
+#include "report/query/backend.h"
 
 struct facts query_event_facts(struct profile *p, const struct recorded_event *event)
 {
@@ -97,8 +96,7 @@ struct error *query_run(struct profile *profile, const struct query *query, stru
 		by |= BIT(FIELD_HOSTED);
 	list_events(profile, query, ret);
 	ret->is_wider = query->ignored & profile->filter.fields;
-	struct error *err = profile->fleet ? fleet_query_run(profile, query, by, ret) :
-					     file_query_run(profile, query, by, ret);
+	struct error *err = profile->backend->query(profile, query, by, ret);
 
 	sum_and_sort((struct ordering){ profile, by }, ret);
 	return err;

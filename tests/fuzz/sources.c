@@ -8,6 +8,7 @@
 #include "daemon/sources/module/ring.h"
 #include "daemon/sources/perf/ring.h"
 #include "daemon/sources/perf_data/reader.h"
+#include "report/input.h"
 #include "report/query/query.h"
 #include "tests/fuzz/targets.h"
 

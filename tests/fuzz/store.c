@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "report/formats/format.h"
+#include "report/input.h"
 #include "tests/fuzz/targets.h"
 
 /* A fuzzer cannot get past zstd's checksums, so columns come plain, unless their tag is large. */

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "report/analysis/diff.h"
+#include "report/input.h"
 #include "tests/writers/recording.h"
 
 struct comparison {

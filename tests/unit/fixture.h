@@ -6,6 +6,7 @@
 #include "tests/unit/support.h"
 
 #include "daemon/pipeline/pipeline.h"
+#include "report/input.h"
 #include "report/query/query.h"
 
 #define START (1000 * NS_PER_S)

@@ -5,6 +5,7 @@
 #include "base/text/format.h"
 #include "report/analysis/explain.h"
 #include "report/formats/format.h"
+#include "report/query/backend.h"
 
 #define LABEL_WIDTH 11
 
@@ -19,18 +20,15 @@ static _printf_(3, 4) void print_item(const struct view *view, const char *label
 
 static void print_runs(const struct view *view)
 {
+	const struct backend *backend = view->profile->backend;
 	const struct recording *r = view->profile->recording;
+	_cleanup_free_ char *input = backend->describe(view->profile);
 
-	if (view->profile->fleet)
-		print_item(view, "Fleet", "%s", r->path);
-	else
-		print_item(view, "File", "%s, %s, format %d, %s", r->path,
-			   format_size(r->file.size).text, r->version,
-			   profile_state(view->profile) ?: "complete");
+	print_item(view, backend->title, "%s", input);
 	vec_for_each(entry, &r->runs) {
 		const struct run_info *run = &entry->info;
 
-		if (view->profile->fleet) {
+		if (backend->runs_are_hosts) {
 			print_item(view, "Host", "%s: %s to %s, as session %s",
 				   run->host ?: "unknown", format_time(run->start_time).text,
 				   format_time(run->end_time).text, run->session);

@@ -4,8 +4,8 @@
  * once for each, so a sample costs a few array lookups and one addition. Where the stored totals
  * have all the fields in use, the samples are not read at all.
  */
-#ifndef OVPROF_REPORT_QUERY_FILE_QUERY_H
-#define OVPROF_REPORT_QUERY_FILE_QUERY_H
+#ifndef OVPROF_REPORT_FILE_QUERY_H
+#define OVPROF_REPORT_FILE_QUERY_H
 
 #include "report/query/query.h"
 

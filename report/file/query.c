@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report/query/file_query.h"
+#include "report/file/query.h"
 
 #define CONTEXT_FIELDS FIELDS(FIELD_HOSTED, FIELD_TID)
 #define FRAME_FIELDS FIELDS(FIELD_IMAGE, FIELD_IMAGE_ROW)

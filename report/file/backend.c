@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/file/backend.h"
+
+#include "base/text/format.h"
+#include "base/text/split.h"
+#include "report/file/query.h"
+#include "store/session_dir.h"
+
+static bool accepts_any(const char *name _unused_)
+{
+	return true;
+}
+
+/* Catches a file name that was given without -i. */
+static struct error *check_specs(const struct input_options *options, const word_list *specs)
+{
+	vec_for_each(spec, specs) {
+		if (!failed(recording_file_probe(*spec, &(struct recording_file){})))
+			return error_remedy(
+				error_usage("%s is a recording, not a filter", *spec),
+				options->input ?
+					"To compare two: ovprof diff OLD NEW. To add them up: ovprof merge." :
+					"Name it with -i.");
+		if (streq(path_basename(*spec), "perf.data"))
+			return error_remedy(error_usage("%s is perf's file, not a filter", *spec),
+					    "Make a recording of it with 'ovprof import'.");
+	}
+	return NULL;
+}
+
+/* The daemon's saved sessions count only if they are asked for. */
+static struct error *choose_current(struct profile *profile, const word_list *specs)
+{
+	_cleanup_vec_ word_list more = {};
+	bool has_saved = false;
+
+	vec_for_each(run, &profile->recording->runs)
+		has_saved |= !streq(run->info.session, CURRENT_SESSION);
+	if (!has_saved || (profile->filter.fields & BIT(FIELD_SESSION)))
+		return NULL;
+	vec_for_each(spec, specs)
+		vec_push(&more, *spec);
+	vec_push(&more, "session:" CURRENT_SESSION);
+	filter_deinit(&profile->filter);
+	profile->filter = (struct filter){};
+	return profile_parse_filter(profile, &more, profile->recording->end_time);
+}
+
+static struct error *open_file(struct profile *profile, const char *name,
+			       const struct input_options *options, const word_list *specs)
+{
+	bool of_daemon = strcaseeq(name, DAEMON_INPUT);
+	_cleanup_free_ char *path = of_daemon ? session_dir_recording(options->session_dir) :
+						xstrdup(name);
+
+	TRY(check_specs(options, specs));
+	TRY(recording_open(path, &profile->recording));
+	TRY(profile_parse_filter(profile, specs, profile->recording->end_time));
+	if (of_daemon)
+		TRY(choose_current(profile, specs));
+	return symbolizer_create(profile->recording, &options->symbols, profile->notes,
+				 &profile->symbolizer);
+}
+
+static char *describe_file(const struct profile *profile)
+{
+	const struct recording *r = profile->recording;
+
+	return xasprintf("%s, %s, format %d, %s", r->path, format_size(r->file.size).text,
+			 r->version, profile_state(profile) ?: "complete");
+}
+
+const struct backend file_backend = {
+	.title = "File",
+	.filters_locally = true,
+	.accepts = accepts_any,
+	.open = open_file,
+	.query = file_query_run,
+	.describe = describe_file,
+};
