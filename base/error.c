@@ -2,8 +2,6 @@
 #define DEFINING_ERRORS
 #include "base/error.h"
 
-#include <errno.h>
-
 #include "base/text/escape.h"
 
 static struct error *error_create(char *cause, int errnum, bool usage)
@@ -33,6 +31,11 @@ struct error *error_new(const char *format, ...)
 struct error *error_usage(const char *format, ...)
 {
 	return error_create(format_arguments(format), 0, true);
+}
+
+struct error *error_damaged(const char *format, ...)
+{
+	return error_create(format_arguments(format), ERRNUM_DAMAGED, false);
 }
 
 struct error *error_errno(const char *format, ...)

@@ -6,6 +6,7 @@
 #ifndef OVPROF_BASE_ERROR_H
 #define OVPROF_BASE_ERROR_H
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/vec.h"
@@ -17,10 +18,14 @@ struct error {
 	bool usage;   /* the command line is at fault */
 };
 
+#define ERRNUM_DAMAGED EBADMSG
+
 #define _error_ __attribute__((returns_nonnull, warn_unused_result))
 
 _error_ _printf_(1, 2) struct error *error_new(const char *format, ...);
 _error_ _printf_(1, 2) struct error *error_usage(const char *format, ...);
+/* For a file whose contents are corrupt or truncated. Its errnum is ERRNUM_DAMAGED. */
+_error_ _printf_(1, 2) struct error *error_damaged(const char *format, ...);
 /* Appends the text of errno. */
 _error_ _printf_(1, 2) struct error *error_errno(const char *format, ...);
 /* These amend @err and return it. */
@@ -41,6 +46,7 @@ static inline struct error *error_nonnull(struct error *err)
 #ifndef DEFINING_ERRORS
 #define error_new(...) error_nonnull(error_new(__VA_ARGS__))
 #define error_usage(...) error_nonnull(error_usage(__VA_ARGS__))
+#define error_damaged(...) error_nonnull(error_damaged(__VA_ARGS__))
 #define error_errno(...) error_nonnull(error_errno(__VA_ARGS__))
 #define error_remedy(...) error_nonnull(error_remedy(__VA_ARGS__))
 #endif

@@ -165,8 +165,8 @@ static void check_overlaps(const struct merge_verb *verb)
 			     same_text(y, WHOLE_SYSTEM)))
 				note(verb->notes,
 				     "%s and %s are of one machine at one time, so some work counts twice. To have the one replace the other, write %s=%s.",
-				     b->recording->path, a->recording->path, a->as.name ?: "host",
-				     a->recording->path);
+				     b->recording->path, a->recording->path,
+				     a->as.name ?: OWN_HOST_DOMAIN, a->recording->path);
 		}
 	}
 }

@@ -98,7 +98,7 @@ static void pack_columns(struct chunk_codec *codec, buffer *ret)
 
 static struct error *damaged(const char *what)
 {
-	return error_new("a chunk's %s are damaged", what);
+	return error_damaged("a chunk's %s are damaged", what);
 }
 
 static struct error *unpack_columns(struct chunk_codec *codec, struct cursor blob,

@@ -2,6 +2,9 @@
 #include "store/event_name.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
+
+#define MODES_TERM " modes="
 
 bool pmu_name_is_core(const char *pmu)
 {
@@ -91,4 +94,20 @@ void event_infos_join_parts(struct event_info *const *events, size_t count, stru
 				events[i]->name = joint[i];
 		}
 	}
+}
+
+struct event_encoding event_encoding_decode(const char *encoding)
+{
+	struct event_encoding decoded = {};
+
+	if (!encoding || !starts_with(encoding, "type="))
+		return decoded;
+	const char *end = strstr(encoding, MODES_TERM) ?: strchr(encoding, '\0');
+	const char *modes = starts_with(end, MODES_TERM) ?: "";
+
+	decoded.is_perf_event = true;
+	snprintf(decoded.selector, sizeof(decoded.selector), "%.*s", (int)(end - encoding),
+		 encoding);
+	snprintf(decoded.modes, sizeof(decoded.modes), "%.*s", (int)strcspn(modes, " "), modes);
+	return decoded;
 }

@@ -33,4 +33,14 @@ char *event_name_without_precision(const char *name);
  */
 void event_infos_join_parts(struct event_info *const *events, size_t count, struct arena *strings);
 
+/* The `encoding` of a perf event, as docs/format.md specifies it. */
+struct event_encoding {
+	bool is_perf_event; /* if not, as for firmware's events, the other members are empty */
+	char selector[192]; /* the type and the config words */
+	char modes[32];
+};
+
+/* @encoding may be NULL. The terms that say how precisely the event is sampled are left out. */
+struct event_encoding event_encoding_decode(const char *encoding);
+
 #endif

@@ -76,3 +76,8 @@ bool image_is_in_kernel(const struct image_info *image)
 	return image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE ||
 	       streq(image->path, "[kernel]") || streq(image->path, "[bpf]");
 }
+
+bool image_is_hypervisor(const struct image_info *image)
+{
+	return image->kind == IMAGE_HYPERVISOR || streq(image->path, "[hypervisor]");
+}

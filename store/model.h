@@ -14,7 +14,9 @@
 #define UNKNOWN (-1)
 #define CURRENT_SESSION "current"
 #define DEFAULT_RECORDING "ovprof.db"
-#define WHOLE_SYSTEM "the whole system" /* as a run's target */
+/* These two are part of the format: readers compare what is stored with them. */
+#define WHOLE_SYSTEM "the whole system" /* the target of a run with -a */
+#define OWN_HOST_DOMAIN "host" /* the name of the machine that recorded; no guest may have it */
 
 /* One stretch of recording by one source on one boot of one machine. */
 struct run_info {
@@ -117,6 +119,9 @@ struct image_info {
 
 /* The kernel, a module, or code that the kernel made. */
 bool image_is_in_kernel(const struct image_info *image);
+
+/* Xen, or the code of a hypervisor that was not identified. */
+bool image_is_hypervisor(const struct image_info *image);
 
 /* Why code has no name. */
 enum unnamed {

@@ -12,8 +12,9 @@
 
 void recording_damaged(struct recording *r, const char *what)
 {
-	sql_fail(r->sql, error_new("%s is damaged: a reference to its %s leads nowhere", r->path,
-				   strrchr(what, '>') ? strrchr(what, '>') + 1 : what));
+	sql_fail(r->sql,
+		 error_damaged("%s is damaged: a reference to its %s leads nowhere", r->path,
+			       strrchr(what, '>') ? strrchr(what, '>') + 1 : what));
 }
 
 static const char *text(struct recording *r, sqlite3_stmt *row, int column)
@@ -250,7 +251,7 @@ struct error *recording_open(const char *path, struct recording **ret)
 			 " WHERE m.type = 'table' AND m.name COLLATE NOCASE IN (" SCHEMA_TABLE_NAMES
 			 ") AND hidden",
 			 NULL))
-		return error_new("%s is damaged: its tables are not ovprof's", path);
+		return error_damaged("%s is damaged: its tables are not ovprof's", path);
 	load_runs(r);
 	load_events(r);
 	load_code(r);

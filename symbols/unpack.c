@@ -154,5 +154,5 @@ struct error *unpack(struct cursor data, uint64_t limit, buffer *ret)
 	if (!has_room(&out))
 		return error_new("it unpacks to more than the limit of %s",
 				 format_size(limit).text);
-	return ended ? NULL : error_new("its %s data is damaged or cut short", packing->name);
+	return ended ? NULL : error_damaged("its %s data is damaged or cut short", packing->name);
 }

@@ -132,11 +132,9 @@ static struct error *print_table(struct top_model *model, struct view *view)
 	for (size_t i = 0;
 	     (view->columns.mask & BIT(FIELD_SYMBOL)) && i < MIN(result.rows.len, MAX_ROWS); i++) {
 		const uint64_t *of = result.rows.items[i].facts.of;
-		char *image = xstrdup(profile_string(profile, of[FIELD_IMAGE]));
 
-		if (of[FIELD_HOSTED])
-			image[strlen(image) - strlen(HOSTED_SUFFIX)] = '\0';
-		vec_push(&model->rows, { xstrdup(profile_string(profile, of[FIELD_DOMAIN])), image,
+		vec_push(&model->rows, { xstrdup(profile_string(profile, of[FIELD_DOMAIN])),
+					 xstrdup(profile_string(profile, of[FIELD_IMAGE])),
 					 xstrdup(profile_string(profile, of[FIELD_SYMBOL])) });
 	}
 	if (!result.rows.len)

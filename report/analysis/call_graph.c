@@ -76,6 +76,7 @@ struct error *call_graph_build(struct profile *profile, struct call_graph *graph
 
 		function->facts.of[FIELD_EVENT] = result->events.items[function->key.event].key;
 		function->facts.of[FIELD_DOMAIN] = function->key.domain;
+		function->facts.of[FIELD_HOSTED] = function->key.hosted;
 		function->facts.of[FIELD_IMAGE] = site->key.image;
 		function->facts.of[FIELD_SYMBOL] = site->key.symbol;
 		function->inlined_only = site->inlined_only;
@@ -84,9 +85,6 @@ struct error *call_graph_build(struct profile *profile, struct call_graph *graph
 		if (filter_passes(&profile->filter, &profile->strings, &function->facts,
 				  SITE_FIELDS))
 			vec_push(&graph->shown, function);
-		if (function->key.hosted)
-			function->facts.of[FIELD_IMAGE] =
-				profile_hosted_image(profile, site->key.image);
 	}
 	vec_sort(&graph->shown, compare_functions);
 	if (result->rows.len && !graph->shown.len)

@@ -95,27 +95,17 @@ static struct error *lacks_event(const struct diff *diff, enum side side, const 
 		has.len ? buffer_string(&has) : "none");
 }
 
-/* The part of an encoding that says what is counted. The rest is how precisely, and on which PMU.
- */
-static char *what_it_counts(const struct event_info *info, bool ignores_config)
-{
-	const char *text = info->encoding ?: "", *modes = strstr(text, "modes=");
-
-	if (!modes)
-		return xstrdup(text);
-	const char *first = ignores_config ? modes : text;
-
-	return xstrndup(first, strchrnul(modes, ' ') - first);
-}
-
 static bool count_the_same(const struct event_info *old, const struct event_info *new)
 {
+	/* Each PMU has its own codes for an event, so then only the name identifies it. */
 	bool by_name = old->pmu || new->pmu || !streq(old->name, new->name);
-	_cleanup_free_ char *before = what_it_counts(old, by_name),
-			    *after = what_it_counts(new, by_name);
+	struct event_encoding before = event_encoding_decode(old->encoding),
+			      after = event_encoding_decode(new->encoding);
 
-	return streq(old->unit, new->unit) &&
-	       (!starts_with(old->encoding ?: "", "type=") || streq(before, after));
+	if (!streq(old->unit, new->unit))
+		return false;
+	return !before.is_perf_event || (after.is_perf_event && streq(before.modes, after.modes) &&
+					 (by_name || streq(before.selector, after.selector)));
 }
 
 static struct error *check_events(const struct diff *diff)
@@ -175,13 +165,10 @@ static uint64_t plain_symbol(struct profile *profile, uint64_t symbol)
 /* A stripped function goes by its file and address, which mean nothing in another build. */
 static bool is_lost_in_rebuild(struct matcher *m, const struct facts *facts)
 {
-	const struct profile *profile = m->diff->sides[SIDE_NEW];
 	uint64_t base = base_name(m, SIDE_NEW, facts->of[FIELD_IMAGE]);
 	const typeof(*m->images.items) *image = hash_get(&m->images, base);
-	const char *rest = starts_with(profile_string(profile, facts->of[FIELD_SYMBOL]) ?: "",
-				       profile_string(profile, base) ?: "");
 
-	return rest && starts_with(rest, "+0x") &&
+	return facts->of[FIELD_UNNAMED] &&
 	       (image->has_other_builds || !image->in[SIDE_OLD] || !image->in[SIDE_NEW]);
 }
 
@@ -227,6 +214,7 @@ static struct facts match_key(struct matcher *m, uint64_t by, struct facts *fact
 						  plain_symbol(profile, facts->of[FIELD_SYMBOL]);
 	if ((by & BIT(FIELD_LINE)) && has_lost_its_lines(m, facts))
 		facts->of[FIELD_LINE] = NO_VALUE;
+	facts->of[FIELD_UNNAMED] = NAMED;
 	struct facts key = *facts;
 
 	if (!streq(m->diff->sides[SIDE_OLD]->recording->uuid ?: "", profile->recording->uuid ?: ""))
@@ -298,7 +286,7 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 			scale = scale_of(diff->sides[side], &result->events.items[row->event]);
 		}
 		for_each_field(field, by) {
-			if (fields[field].is_text && side == SIDE_OLD)
+			if (fields[field].is_text && !fields[field].names && side == SIDE_OLD)
 				facts.of[field] = profile_text(diff->sides[SIDE_NEW],
 							       profile_string(diff->sides[side],
 									      facts.of[field]));
@@ -360,7 +348,10 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 	_cleanup_(matcher_deinit) struct matcher m = { .diff = diff };
 
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		TRY(query_run(diff->sides[side], &(struct query){ .by = by, .needs_squares = true },
+		TRY(query_run(diff->sides[side],
+			      &(struct query){
+				      .by = by | (by & BIT(FIELD_SYMBOL) ? BIT(FIELD_UNNAMED) : 0),
+				      .needs_squares = true },
 			      &m.results[side]));
 		TRY(explain_filter(diff->sides[side], &m.results[side]));
 		add_builds(&m, side);

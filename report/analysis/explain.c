@@ -147,25 +147,36 @@ void explain_idle_values(const struct profile *profile)
 	}
 }
 
-void explain_no_stacks(const struct profile *profile, const struct result *result, uint64_t ignored)
+/* ovprof unwinds the stacks of processes. Firmware has none, and xenoprof does not report them. */
+static bool has_processes(struct profile *profile)
 {
-	const struct recording *r = profile->recording;
-	bool could = false;
+	/* The stored totals have the names, so the first query is usually instant and enough. */
+	static const enum field evidence[] = { FIELD_PROCESS, FIELD_PID };
 
+	array_for_each(field, evidence) {
+		_cleanup_result_ struct result all = {};
+
+		error_destroy(query_run(profile,
+					&(struct query){ .by = BIT(*field), .ignored = UINT64_MAX },
+					&all));
+		vec_for_each(row, &all.rows) {
+			if (row->facts.of[*field] != NO_VALUE)
+				return true;
+		}
+	}
+	return false;
+}
+
+void explain_no_stacks(struct profile *profile, const struct result *result, uint64_t ignored)
+{
 	if (!result->samples || result->stacks.has_callers)
 		return;
-	if ((profile->filter.fields & ~ignored) || profile->filter.times.len) {
+	if ((profile->filter.fields & ~ignored) || profile->filter.times.len)
 		note(profile->notes, "the samples that match have no stacks");
-		return;
-	}
-	vec_for_each(run, &r->runs) {
-		const char *source = run->info.source ?: "";
-
-		could |= !streq(source, "msc8251") && !streq(source, "firmware") &&
-			 !streq(source, "xen");
-	}
-	note(profile->notes, "%s has no stacks%s", r->path,
-	     could ? ": record with -g to get them" : ", as its source takes none");
+	else
+		note(profile->notes, "%s has no stacks%s", profile->recording->path,
+		     has_processes(profile) ? ": record with -g to get them" :
+					      ", and its source cannot record any");
 }
 
 struct error *explain_filter(struct profile *profile, const struct result *result)

@@ -28,7 +28,6 @@ extern const struct unnamed_advice unnamed_advice[UNNAMED_COUNT];
 /* Notes the filter's values that have matched nothing, which are often typing errors. */
 void explain_idle_values(const struct profile *profile);
 /* The result must be by stack, and @ignored as in its query. */
-void explain_no_stacks(const struct profile *profile, const struct result *result,
-		       uint64_t ignored);
+void explain_no_stacks(struct profile *profile, const struct result *result, uint64_t ignored);
 
 #endif

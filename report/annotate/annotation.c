@@ -15,7 +15,7 @@
 /* One function, though several runs or boots may have had it in different places. */
 struct function {
 	struct function_key {
-		uint64_t domain, image, symbol, build, start, size;
+		uint64_t domain, hosted, image, symbol, build, start, size;
 	} key;
 	struct frame frame;
 	struct named_frame named;
@@ -57,7 +57,7 @@ static void add_hit(struct annotator *a, const struct row *row)
 	const uint64_t *of = row->facts.of;
 	struct function *function =
 		hash_get(&a->functions,
-			 { of[FIELD_DOMAIN], of[FIELD_IMAGE], of[FIELD_SYMBOL],
+			 { of[FIELD_DOMAIN], of[FIELD_HOSTED], of[FIELD_IMAGE], of[FIELD_SYMBOL],
 			   profile_text(a->profile, image->build_id ?: image->checksum),
 			   named.size ? named.start - image->anchor_address : 0, named.size });
 

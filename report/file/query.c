@@ -96,7 +96,7 @@ static struct verdict judge_context(struct engine *e, const struct recorded_proc
 	facts.of[FIELD_DOMAIN_ID] = number(domain->number);
 	facts.of[FIELD_HOSTED] = context->mode == MODE_HYPERVISOR && domain->kind == DOMAIN_KVM;
 	facts.of[FIELD_VCPU] = number(context->vcpu);
-	facts.of[FIELD_MODE] = profile_text(p, mode_names[context->mode]);
+	facts.of[FIELD_MODE] = context->mode == MODE_UNKNOWN ? NO_VALUE : context->mode;
 	facts.of[FIELD_CGROUP] = profile_text(p, context->cgroup);
 	facts.of[FIELD_PROCESS] = profile_text(p, process->name);
 	facts.of[FIELD_PID] = number(process->pid);
@@ -261,7 +261,7 @@ static struct facts facts_of(const struct engine *e, const struct cell_key *key)
 			facts.of[field] = *value++;
 	}
 	facts.of[FIELD_STACK_STATE] = key->stack_state;
-	query_mark_hosted(e->profile, e->query, &facts);
+
 	return facts;
 }
 

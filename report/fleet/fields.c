@@ -47,7 +47,8 @@ struct fleet_value fleet_value_of(const struct profile *profile, enum fleet_key 
 	if (key == FLEET_STACK_STATE)
 		return (struct fleet_value){ .text = stack_state_names[fact] };
 	if (fleet_key_is_text(key))
-		return (struct fleet_value){ .text = profile_string(profile, fact) };
+		return (struct fleet_value){ .text = field_string(&profile->strings,
+								  fleet_fields[key], fact) };
 	return (struct fleet_value){ .number = (int64_t)fact };
 }
 
@@ -57,6 +58,8 @@ uint64_t fleet_fact_of(struct profile *profile, enum fleet_key key, struct fleet
 		return value.text ? name_lookup(unnamed_names, value.text, UNNAMED_OTHER) : NAMED;
 	if (key == FLEET_STACK_STATE)
 		return name_lookup(stack_state_names, value.text, STACK_IS_FLAT);
+	if (key == FLEET_MODE)
+		return name_lookup(mode_names, value.text, MODE_UNKNOWN) ?: NO_VALUE;
 	if (key == FLEET_HOSTED)
 		return value.number > 0;
 	if (fleet_key_is_text(key))

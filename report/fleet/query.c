@@ -82,7 +82,8 @@ static struct error *judge_value(const struct fleet_row *row, void *data)
 
 	facts.of[field] = fleet_fact_of(p, a->key, row->keys[a->key]);
 	vec_push(&a->values[filter_passes(&p->filter, &p->strings, &facts, BIT(field))],
-		 fleet_value_of(p, a->key, facts.of[field]));
+		 { string_pool_intern(&p->strings, row->keys[a->key].text),
+		   row->keys[a->key].number });
 	if (facts.of[field] == NO_VALUE && (p->filter.required & BIT(field)))
 		a->result->lacking[field] += row->samples;
 	return NULL;
@@ -200,7 +201,6 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 	all.of[FIELD_TIME] = (row->time - p->recording->start_time) / NS_PER_MS;
 	for_each_field(field, a->by)
 		facts.of[field] = all.of[field];
-	query_mark_hosted(p, a->query, &facts);
 
 	uint32_t stack = a->query->by_stack ?
 				 stack_of(a, row, all.of[FIELD_STACK_STATE] == STACK_IS_TRUNCATED) :

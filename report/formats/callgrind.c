@@ -81,10 +81,10 @@ static void put_function(struct costs *c, FILE *out, const char *prefix, uint32_
 					  &c->result->stacks.sites.items[function->key.site];
 	const char *domain = profile_string(c->profile, function->key.domain),
 		   *image = profile_string(c->profile, site->key.image);
+	bool own_host = profile_domain_role(c->profile, function->key.domain) == ROLE_OWN_HOST;
 	_cleanup_vec_ buffer label = {};
-	_cleanup_free_ char *file = xasprintf("%s%s%s%s", streq(domain, "host") ? "" : domain,
-					      streq(domain, "host") ? "" : "/",
-					      path_basename(image),
+	_cleanup_free_ char *file = xasprintf("%s%s%s%s", own_host ? "" : domain,
+					      own_host ? "" : "/", path_basename(image),
 					      function->key.hosted ? HOSTED_SUFFIX : "");
 
 	site_label(c->profile, site, &label);

@@ -39,7 +39,7 @@ static void put_keys(const struct view *view, const struct facts *facts)
 
 		if (field != FIELD_EVENT)
 			put_cell(view->terminal.out, ",",
-				 facts ? field_text(&view->profile->strings, facts, field, space) :
+				 facts ? profile_field_label(view->profile, facts, field, space) :
 					 fields[field].name);
 	}
 }

@@ -32,12 +32,12 @@ void export_event_names(const struct result *result, string_list *ret)
 	}
 }
 
-char *export_root_name(const struct profile *profile, const struct facts *facts)
+char *export_root_name(struct profile *profile, const struct facts *facts)
 {
 	const char *domain = profile_string(profile, facts->of[FIELD_DOMAIN]);
 	const char *process = profile_string(profile, facts->of[FIELD_PROCESS]);
 
-	if (streq(domain, "host"))
+	if (profile_domain_role(profile, facts->of[FIELD_DOMAIN]) == ROLE_OWN_HOST)
 		return xstrdup(process ?: "[unknown]");
 	return xasprintf("%s%s%s%s", domain, process ? "/" : "", process ?: "",
 			 facts->of[FIELD_HOSTED] ? HOSTED_SUFFIX : "");

@@ -66,6 +66,6 @@ struct error *export_query(struct profile *profile, uint64_t by, struct result *
 /* Two for each event, of letters, digits and underscores: for its samples, and for their weight. */
 void export_event_names(const struct result *result, string_list *ret);
 /* What a stack hangs from: its process, as GUEST/PROCESS in a guest. The caller frees it. */
-char *export_root_name(const struct profile *profile, const struct facts *facts);
+char *export_root_name(struct profile *profile, const struct facts *facts);
 
 #endif

@@ -6,7 +6,7 @@
 #include "report/analysis/explain.h"
 #include "report/formats/format.h"
 
-void json_field(struct json *json, const struct profile *profile, const struct facts *facts,
+void json_field(struct json *json, struct profile *profile, const struct facts *facts,
 		enum field field)
 {
 	char space[24];
@@ -14,7 +14,7 @@ void json_field(struct json *json, const struct profile *profile, const struct f
 	/* An address has more bits than a JSON number safely holds. */
 	if (fields[field].is_text || field == FIELD_ADDRESS)
 		json_string(json, fields[field].name,
-			    field_text(&profile->strings, facts, field, space));
+			    profile_field_label(profile, facts, field, space));
 	else
 		json_optional(json, fields[field].name, (int64_t)facts->of[field]);
 }

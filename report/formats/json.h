@@ -7,7 +7,7 @@
 #include "report/query/profile.h"
 
 /* Adds the field as a member under its own name. */
-void json_field(struct json *json, const struct profile *profile, const struct facts *facts,
+void json_field(struct json *json, struct profile *profile, const struct facts *facts,
 		enum field field);
 
 #endif

@@ -9,7 +9,7 @@
 	 FIELDS(FIELD_IMAGE, FIELD_SYMBOL) | BIT(FIELD_ADDRESS))
 
 struct exporter {
-	const struct profile *profile;
+	struct profile *profile;
 	struct json json;
 };
 
@@ -34,12 +34,15 @@ static void put_sample(const struct result *result, const struct visit *visit, v
 	struct exporter *e = data;
 	const struct recording *r = e->profile->recording;
 	struct json *json = &e->json;
+	struct facts facts = *visit->facts;
 
 	json_open(json, NULL, '{');
 	json_double(json, "time", (double)sample->time / NS_PER_S, 5);
 	json_uint(json, "weight", sample->weight);
+	/* The image is a plain path here, as it is in the stack. */
+	facts.of[FIELD_HOSTED] = false;
 	for_each_field(field, SAMPLE_FIELDS)
-		json_field(json, e->profile, visit->facts, field);
+		json_field(json, e->profile, &facts, field);
 	put_stack(e, &result->stacks, visit->stack);
 	if (visit->readings.len) {
 		json_open(json, "readings", '{');

@@ -242,7 +242,7 @@ static struct error *use_given_system(struct symbolizer *s, bool is_xen)
 		struct image_state *image = &s->images[recorded - s->recording->images.items];
 		const struct image_info *info = &recorded->info;
 
-		if (is_xen ? info->kind != IMAGE_HYPERVISOR && !streq(info->path, "[hypervisor]") :
+		if (is_xen ? !image_is_hypervisor(info) :
 			     info->kind != IMAGE_KERNEL || recorded->domain != UNKNOWN)
 			continue;
 		struct error *err = is_xen ? use_given_xen(s, image) :

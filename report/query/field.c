@@ -6,19 +6,31 @@
 #include "base/buffer.h"
 #include "base/text/split.h"
 #include "base/text/suggest.h"
+#include "store/model.h"
 
 const struct field_info fields[FIELD_COUNT] = {
-	[FIELD_EVENT] = { "event", true },	[FIELD_SESSION] = { "session", true },
-	[FIELD_PERIOD] = { "count", false },	[FIELD_UNIT_MASK] = { "unit-mask", false },
-	[FIELD_DOMAIN] = { "domain", true },	[FIELD_VCPU] = { "vcpu", false },
-	[FIELD_MODE] = { "mode", true },	[FIELD_CGROUP] = { "cgroup", true },
-	[FIELD_PROCESS] = { "process", true },	[FIELD_PID] = { "pid", false },
-	[FIELD_THREAD] = { "thread", true },	[FIELD_TID] = { "tid", false },
-	[FIELD_CPU] = { "cpu", false },		[FIELD_IMAGE] = { "image", true },
-	[FIELD_SYMBOL] = { "symbol", true },	[FIELD_LINE] = { "line", true },
-	[FIELD_ADDRESS] = { "address", false }, [FIELD_DOMAIN_ID] = { "domain_id", false },
-	[FIELD_TIME] = { "time_ms", false },	[FIELD_HOST] = { "host", true },
-	[FIELD_LABELS] = { "label", true },	[FIELD_PMU] = { "pmu", true },
+	[FIELD_EVENT] = { "event", .is_text = true },
+	[FIELD_SESSION] = { "session", .is_text = true },
+	[FIELD_PERIOD] = { "count", .is_text = false },
+	[FIELD_UNIT_MASK] = { "unit-mask", .is_text = false },
+	[FIELD_DOMAIN] = { "domain", .is_text = true },
+	[FIELD_VCPU] = { "vcpu", .is_text = false },
+	[FIELD_MODE] = { "mode", .is_text = true, .names = mode_names },
+	[FIELD_CGROUP] = { "cgroup", .is_text = true },
+	[FIELD_PROCESS] = { "process", .is_text = true },
+	[FIELD_PID] = { "pid", .is_text = false },
+	[FIELD_THREAD] = { "thread", .is_text = true },
+	[FIELD_TID] = { "tid", .is_text = false },
+	[FIELD_CPU] = { "cpu", .is_text = false },
+	[FIELD_IMAGE] = { "image", .is_text = true },
+	[FIELD_SYMBOL] = { "symbol", .is_text = true },
+	[FIELD_LINE] = { "line", .is_text = true },
+	[FIELD_ADDRESS] = { "address", .is_text = false },
+	[FIELD_DOMAIN_ID] = { "domain_id", .is_text = false },
+	[FIELD_TIME] = { "time_ms", .is_text = false },
+	[FIELD_HOST] = { "host", .is_text = true },
+	[FIELD_LABELS] = { "label", .is_text = true },
+	[FIELD_PMU] = { "pmu", .is_text = true },
 };
 
 #define SYMBOL_COLUMNS (BIT(FIELD_DOMAIN) | BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL))
@@ -82,15 +94,20 @@ struct error *columns_parse(const char *text, struct columns *ret)
 	return ret->count ? NULL : error_usage("--by needs a key, such as symbol");
 }
 
+const char *field_string(const struct string_pool *strings, enum field field, uint64_t value)
+{
+	if (value == NO_VALUE)
+		return NULL;
+	return fields[field].names ? fields[field].names[value] : string_pool_get(strings, value);
+}
+
 const char *field_text(const struct string_pool *strings, const struct facts *facts,
 		       enum field field, char space[24])
 {
 	uint64_t value = facts->of[field];
 
-	if (value == NO_VALUE)
-		return NULL;
-	if (fields[field].is_text)
-		return string_pool_get(strings, value);
+	if (value == NO_VALUE || fields[field].is_text)
+		return field_string(strings, field, value);
 	snprintf(space, 24,
 		 field == FIELD_ADDRESS || field == FIELD_UNIT_MASK ? "0x%" PRIx64 : "%" PRIu64,
 		 value);

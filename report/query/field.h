@@ -20,7 +20,7 @@ enum field {
 	FIELD_DOMAIN,
 	FIELD_DOMAIN_ID,
 	FIELD_VCPU,
-	FIELD_MODE,
+	FIELD_MODE, /* an enum mode */
 	FIELD_CGROUP,
 	FIELD_PROCESS,
 	FIELD_PID,
@@ -67,7 +67,7 @@ static inline bool field_has_id(enum field field)
 
 #define NO_VALUE UINT64_MAX
 
-/* A text is its id in a string pool. */
+/* The value of a text field is its id in a string pool, unless the field has `names`. */
 struct facts {
 	uint64_t of[FIELD_COUNT];
 };
@@ -75,6 +75,7 @@ struct facts {
 struct field_info {
 	const char *name;
 	bool is_text;
+	const char *const *names; /* if the value is an enum: the text for each value */
 };
 
 extern const struct field_info fields[FIELD_COUNT];
@@ -88,6 +89,9 @@ struct columns {
 
 /* From --by. A key may bring more columns than one. */
 struct error *columns_parse(const char *keys, struct columns *ret);
+/* The text of a text field's @value, or NULL if it is not known. */
+const char *field_string(const struct string_pool *strings, enum field field, uint64_t value);
+
 /* The value as text, in @space if it is a number, or NULL if it is not known. */
 const char *field_text(const struct string_pool *strings, const struct facts *facts,
 		       enum field field, char space[24]);

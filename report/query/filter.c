@@ -249,16 +249,14 @@ static bool value_matches(const struct filter_value *value, const struct string_
 		return true;
 	if (facts->of[field] == NO_VALUE)
 		return false;
-	const char *text = string_pool_get(strings, facts->of[field]);
+	const char *text = field_string(strings, field, facts->of[field]);
 
 	if (value->literal)
 		return streq(value->text, text);
 	if (field != FIELD_EVENT)
 		return text_matches(field, value->text, text);
-	uint64_t pmu = facts->of[FIELD_PMU];
-
 	return event_matches(value->text, text,
-			     pmu == NO_VALUE ? NULL : string_pool_get(strings, pmu));
+			     field_string(strings, FIELD_PMU, facts->of[FIELD_PMU]));
 }
 
 /* Each key of a label is as a tag of its own. */

@@ -20,13 +20,46 @@ void profile_close(struct profile *profile)
 		profile->backend->close(profile);
 	filter_deinit(&profile->filter);
 	string_pool_deinit(&profile->strings);
+	hash_deinit(&profile->domains);
 }
 
-uint64_t profile_hosted_image(struct profile *profile, uint64_t image)
+static void index_domains(struct profile *profile)
 {
-	_cleanup_free_ char *text = xasprintf("%s" HOSTED_SUFFIX, profile_string(profile, image));
+	vec_for_each(domain, &profile->recording->domains) {
+		const struct domain_info *info = &domain->info;
+		struct domain_entry *entry =
+			hash_get(&profile->domains, profile_text(profile, info->name));
 
-	return profile_text(profile, text);
+		if (domain_is_guest(info))
+			entry->role = ROLE_GUEST;
+		else if (streq(info->name, OWN_HOST_DOMAIN))
+			entry->role = ROLE_OWN_HOST;
+	}
+}
+
+enum domain_role profile_domain_role(struct profile *profile, uint64_t domain)
+{
+	if (!profile->domains.len)
+		index_domains(profile);
+	return hash_get(&profile->domains, domain)->role;
+}
+
+const char *profile_image_label(struct profile *profile, const struct facts *facts)
+{
+	const char *path = profile_string(profile, facts->of[FIELD_IMAGE]);
+
+	if (!path || !facts->of[FIELD_HOSTED])
+		return path;
+	_cleanup_free_ char *label = xasprintf("%s" HOSTED_SUFFIX, path);
+
+	return string_pool_intern(&profile->strings, label);
+}
+
+const char *profile_field_label(struct profile *profile, const struct facts *facts,
+				enum field field, char space[24])
+{
+	return field == FIELD_IMAGE ? profile_image_label(profile, facts) :
+				      field_text(&profile->strings, facts, field, space);
 }
 
 bool profile_selects_run(struct profile *profile, const struct run_info *run)

@@ -7,6 +7,12 @@
 #include "report/names/symbolizer.h"
 #include "report/query/filter.h"
 
+enum domain_role {
+	ROLE_OTHER_MACHINE, /* firmware, or a host whose recording was merged in */
+	ROLE_OWN_HOST,
+	ROLE_GUEST,
+};
+
 /* It must not move once it is open. */
 struct profile {
 	const struct backend *backend;
@@ -17,6 +23,10 @@ struct profile {
 	bool inlines;
 	struct string_pool strings;
 	struct notes *notes;
+	HASH_TABLE(struct domain_entry {
+		uint64_t key; /* the name, in `strings` */
+		enum domain_role role;
+	}) domains; /* filled on first use */
 };
 
 /* For a back end's open(). A time such as -5m is counted back from @end. */
@@ -34,10 +44,19 @@ static inline const char *profile_string(const struct profile *profile, uint64_t
 	return id == NO_VALUE ? NULL : string_pool_get(&profile->strings, id);
 }
 
+enum domain_role profile_domain_role(struct profile *profile, uint64_t domain);
+
+/*
+ * The host's kernel runs on behalf of a KVM guest too, and has the same path as the guest's kernel.
+ * Under the guest's domain, the host's images are therefore shown with this suffix.
+ */
 #define HOSTED_SUFFIX " (host)"
 
-/* How an image of the host reads under the domain of a guest. */
-uint64_t profile_hosted_image(struct profile *profile, uint64_t image);
+/* The image's path as reports show it, or NULL. The profile owns the string. */
+const char *profile_image_label(struct profile *profile, const struct facts *facts);
+/* Like field_text(), but an image is given by its label. */
+const char *profile_field_label(struct profile *profile, const struct facts *facts,
+				enum field field, char space[24]);
 
 /* Whether its session and its host pass the filter. */
 bool profile_selects_run(struct profile *profile, const struct run_info *run);

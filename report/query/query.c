@@ -36,13 +36,6 @@ static void list_events(struct profile *p, const struct query *query, struct res
 	}
 }
 
-void query_mark_hosted(struct profile *profile, const struct query *query, struct facts *facts)
-{
-	if (facts->of[FIELD_HOSTED] && !query->each &&
-	    (query->by & (BIT(FIELD_IMAGE) | BIT(FIELD_HOSTED))) == BIT(FIELD_IMAGE))
-		facts->of[FIELD_IMAGE] = profile_hosted_image(profile, facts->of[FIELD_IMAGE]);
-}
-
 struct ordering {
 	const struct profile *profile;
 	uint64_t by;
@@ -67,8 +60,8 @@ static int compare_rows(const void *a, const void *b, void *data)
 			continue;
 		if (!fields[field].is_text || left == NO_VALUE || right == NO_VALUE)
 			return COMPARE(left, right);
-		return strcmp(profile_string(how->profile, left),
-			      profile_string(how->profile, right));
+		return strcmp(field_string(&how->profile->strings, field, left),
+			      field_string(&how->profile->strings, field, right));
 	}
 	return COMPARE(x->stack, y->stack);
 }

@@ -99,8 +99,6 @@ int64_t round_interval(int64_t least, int64_t unit);
 
 /* For those who make rows. */
 struct facts query_event_facts(struct profile *profile, const struct recorded_event *event);
-/* Tells an image of the host from its namesake in the guest. */
-void query_mark_hosted(struct profile *profile, const struct query *query, struct facts *facts);
 
 struct error *query_run(struct profile *profile, const struct query *query, struct result *ret);
 /* What percentage of the whole recording passed the filter. NAN if that cannot be read. */

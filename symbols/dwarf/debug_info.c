@@ -359,5 +359,6 @@ struct error *debug_info_damage(struct debug_info *info)
 	if (!info->damaged)
 		return NULL;
 	info->damaged = false;
-	return error_new("the DWARF in %s is damaged, so some lines are unknown", info->file->path);
+	return error_damaged("the DWARF in %s is damaged, so some lines are unknown",
+			     info->file->path);
 }

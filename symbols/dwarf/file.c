@@ -86,8 +86,8 @@ struct error *dwarf_file_open(struct elf_file *file, enum dwarf_use use, Dwarf *
 			section->header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section->scn, &section->header);
 		} else if (!elf_section_data(file, section)) {
-			return error_new("%s is damaged or cut short: cannot read %s", file->path,
-					 section->name);
+			return error_damaged("%s is damaged or cut short: cannot read %s",
+					     file->path, section->name);
 		}
 	}
 	if (file->header.e_type == ET_REL)

@@ -341,7 +341,7 @@ static struct elf_file *try_candidate(const struct finder *finder, const char *p
 			     elf_file_adopt(open_regular(path, 0), path, finder->access, &file);
 
 	if (err) {
-		if (notes && strstr(err->cause, "damaged"))
+		if (notes && err->errnum == ERRNUM_DAMAGED)
 			note_error(notes, take(err));
 		return NULL;
 	}

@@ -132,7 +132,8 @@ static struct error *add_table(struct symtab *symtab, struct elf_file *file,
 	if (!section)
 		return NULL;
 	if (!elf_symbol_table_init(&table, file, section))
-		return error_new("%s is damaged or cut short: cannot read its symbols", file->path);
+		return error_damaged("%s is damaged or cut short: cannot read its symbols",
+				     file->path);
 	for (size_t i = 0; i < table.count; i++) {
 		GElf_Sym sym;
 		const char *name = elf_symbol_at(&table, i, &sym);

@@ -115,7 +115,7 @@ static struct error *add_elf_symbols(struct kernel_symbols *kernel, struct elf_f
 	struct elf_symbol_table table;
 
 	if (!elf_symbol_table_init(&table, file, elf_section_of_type(file, SHT_SYMTAB)))
-		return error_new("its symbol table is damaged or cut short");
+		return error_damaged("its symbol table is damaged or cut short");
 	for (size_t i = 0; i < table.count; i++) {
 		GElf_Sym sym = {};
 		struct kallsym symbol = { .name = elf_symbol_at(&table, i, &sym) };

@@ -349,6 +349,16 @@ split_debug_file() {
 	agrees_with_llvm "$(libc_debug_file)"
 }
 
+@test "a candidate file is not reported for having 'damaged' in its path" {
+	compile chain chain.c
+	record ./chain 100
+	rm chain
+	mkdir damaged
+	echo text >damaged/chain
+	run --separate-stderr -0 ovprof report --by line --image-path damaged
+	lacks "$stderr" damaged/chain
+}
+
 @test "a damaged or truncated ELF or DWARF gives a message and unknown rows" {
 	compile chain chain.c -DINLINED
 	cp chain whole

@@ -56,6 +56,7 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	ovprof record --source MSC8251 "${mem[@]}" -c 3001 -- "${once[@]}" '.samples > 40000'
 	holds "($(samples_of filter) / ($(samples_of filter) + $(samples_of mix)) - 0.75) ^ 2 < 0.01 ^ 2"
 	equal "$(json '.rows[] | "\(.domain) \(.mode)"' --by domain,mode)" "firmware firmware"
+	contains "$(ovprof report -g 2>&1 >/dev/null)" "has no stacks, and its source cannot record any"
 	equal "$(json '.rows[0].line | sub(".*/"; "")' --by line filter)" "main.c:$(grep -n "the filter's loop" "$examples/msc8251/main.c" | cut -d: -f1)"
 	equal "$(samples_on ': +[a-z]' --context all filter)" "$(samples_of filter)"
 }

@@ -84,6 +84,7 @@ setup_file() {
 	passive_split_holds -i xen.db event:cycles
 	equal "$(json '.rows[0].vcpu' -i xen.db --by vcpu domain:beta event:instructions)" 1
 	equal "$(json '[.rows[].domain] | unique | join(" ")' -i xen.db --by domain domain:0,2)" "beta host"
+	contains "$(ovprof report -g -i xen.db 2>&1 >/dev/null)" "has no stacks, and its source cannot record any"
 }
 
 @test "xenoprof: the hypervisor is named, and charged to the domain that it ran for" {

@@ -87,16 +87,12 @@ static uint32_t add_node(struct page *p, uint32_t parent, const char *name, uint
 
 static enum kind kind_of(const struct page *p, const struct facts *facts)
 {
-	const char *mode = profile_string(p->profile, facts->of[FIELD_MODE]) ?: "";
-	const char *name = profile_string(p->profile, facts->of[FIELD_DOMAIN]);
-
-	if (streq(mode, mode_names[MODE_HYPERVISOR]) || streq(mode, mode_names[MODE_FIRMWARE]))
-		return streq(mode, mode_names[MODE_FIRMWARE]) ? KIND_FIRMWARE : KIND_HYPERVISOR;
-	vec_for_each(domain, &p->profile->recording->domains) {
-		if (streq(domain->info.name, name) && domain_is_guest(&domain->info))
-			return KIND_GUEST;
-	}
-	return KIND_USER;
+	if (facts->of[FIELD_MODE] == MODE_FIRMWARE)
+		return KIND_FIRMWARE;
+	if (facts->of[FIELD_MODE] == MODE_HYPERVISOR)
+		return KIND_HYPERVISOR;
+	return profile_domain_role(p->profile, facts->of[FIELD_DOMAIN]) == ROLE_GUEST ? KIND_GUEST :
+											KIND_USER;
 }
 
 static uint32_t context_of(struct page *p, const struct facts *facts)

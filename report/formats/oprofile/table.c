@@ -129,8 +129,7 @@ static void find_program(struct builder *b, const struct row *row)
 		   *image = profile_string(profile, row->facts.of[FIELD_IMAGE]),
 		   *base = path_basename(image);
 
-	if (!name || *image != '/' ||
-	    !streq(profile_string(profile, row->facts.of[FIELD_MODE]) ?: "", "user"))
+	if (!name || *image != '/' || row->facts.of[FIELD_MODE] != MODE_USER)
 		return;
 	struct program *program =
 		hash_get(&b->programs, { row->facts.of[FIELD_PROCESS], row->facts.of[FIELD_PID] });
@@ -152,20 +151,20 @@ static const char *program_of(const struct builder *b, const uint64_t *of)
 }
 
 /* Xenoprof's names for a guest, such as domain1-kernel. */
-static const char *image_of(struct profile *profile, const uint64_t *of)
+static const char *image_of(struct profile *profile, const struct facts *facts)
 {
-	const char *image = profile_string(profile, of[FIELD_IMAGE]),
-		   *mode = profile_string(profile, of[FIELD_MODE]) ?: "";
+	const char *image = profile_image_label(profile, facts);
+	const uint64_t *of = facts->of, mode = of[FIELD_MODE];
 
-	if (streq(profile_string(profile, of[FIELD_DOMAIN]), "host") ||
+	if (profile_domain_role(profile, of[FIELD_DOMAIN]) == ROLE_OWN_HOST ||
 	    of[FIELD_DOMAIN_ID] == NO_VALUE || of[FIELD_PROCESS] != NO_VALUE ||
-	    streq(mode, "firmware"))
+	    mode == MODE_FIRMWARE)
 		return image;
 	_cleanup_free_ char *name = xasprintf("domain%" PRIu64 "-%s", of[FIELD_DOMAIN_ID],
-					      streq(mode, "hypervisor") ? "xen" :
-					      streq(image, "vmlinux")	? "kernel" :
-					      streq(mode, "kernel")	? "modules" :
-									  "apps");
+					      mode == MODE_HYPERVISOR ? "xen" :
+					      streq(image, "vmlinux") ? "kernel" :
+					      mode == MODE_KERNEL     ? "modules" :
+									"apps");
 
 	return pooled(profile, name);
 }
@@ -186,7 +185,7 @@ static bool key_of(const struct builder *b, const struct row *row, struct op_key
 	struct profile *profile = b->table->profile;
 	const uint64_t *of = row->facts.of;
 
-	ret->image = image_of(profile, of);
+	ret->image = image_of(profile, &row->facts);
 	ret->symbol = profile_string(profile, of[FIELD_SYMBOL]);
 	ret->app = (b->request->separate.libraries ? program_of(b, of) : NULL) ?: ret->image;
 	return row->samples && row->weight && is_wanted(b->request, *ret);
@@ -217,7 +216,7 @@ static void add_row(struct builder *b, const struct row *from)
 		return;
 	if (of[FIELD_PROCESS] != NO_VALUE)
 		hash_get(&table->processes, profile_string(profile, of[FIELD_PROCESS]));
-	hash_get(&table->images, profile_string(profile, of[FIELD_IMAGE]));
+	hash_get(&table->images, profile_image_label(profile, &from->facts));
 	struct op_column *column = hash_get(&table->columns, column_of(&request->separate, from));
 
 	column->global_total += from->weight;
@@ -228,7 +227,7 @@ static void add_row(struct builder *b, const struct row *from)
 
 	if (!row->counts.len)
 		row->place = op_start_of(profile, &b->starts,
-					 profile_string(profile, of[FIELD_IMAGE]), key.symbol,
+					 profile_image_label(profile, &from->facts), key.symbol,
 					 request->lines);
 	column->total += from->weight;
 	add_count(&row->counts, column - table->columns.items, from->weight);

@@ -362,7 +362,7 @@ static void print_call(struct call_printer *c, const struct graph_function *func
 		       uint64_t count, uint64_t total, const char *suffix)
 {
 	struct profile *profile = c->p.table->profile;
-	struct op_key key = { .image = profile_string(profile, function->facts.of[FIELD_IMAGE]),
+	struct op_key key = { .image = profile_image_label(profile, &function->facts),
 			      .symbol = profile_string(profile, function->facts.of[FIELD_SYMBOL]) };
 	struct op_place place =
 		op_start_of(profile, &c->starts, key.image, key.symbol, c->p.layout->lines);
@@ -418,7 +418,7 @@ static int compare_by_self(const void *a, const void *b)
 static bool has_block(const struct op_table *table, const struct op_request *request,
 		      const struct graph_function *function)
 {
-	const char *image = profile_string(table->profile, function->facts.of[FIELD_IMAGE]),
+	const char *image = profile_image_label(table->profile, &function->facts),
 		   *symbol = profile_string(table->profile, function->facts.of[FIELD_SYMBOL]);
 	bool narrowed = request->libraries.len || request->excluded_images.len ||
 			request->own_image_only || (request->images.len && function->self.weight);

@@ -16,7 +16,7 @@ static void print_title(const struct view *view, const struct annotation *a)
 
 	buffer_printf(&text, "%s in %s",
 		      profile_string(profile, a->facts.of[FIELD_SYMBOL]) ?: "[unknown]",
-		      path_basename(profile_string(profile, a->facts.of[FIELD_IMAGE])));
+		      path_basename(profile_image_label(view->profile, &a->facts)));
 	if (profile->recording->domains.len > 1)
 		buffer_printf(&text, " of %s", domain);
 	for (size_t i = 0, shown = 0; i < a->result->events.len; i++) {

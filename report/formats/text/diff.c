@@ -22,13 +22,15 @@ static void print_side(const struct view *view, const char *label, struct profil
 	terminal_paragraph(&view->terminal, label, 5, text);
 }
 
-static void add_value(struct text_table *table, const char *unit, double value)
+static void add_value(struct text_table *table, const struct diff *diff,
+		      const struct diff_event *event, double value)
 {
-	if (streq(unit, "ns"))
+	if (diff->options.normalize && !diff->of_counts)
+		text_table_cell(table, STYLE_PLAIN, "%.2f%%", value);
+	else if (streq(event->unit, "ns"))
 		text_table_text(table, STYLE_PLAIN,
 				value > 0 ? format_duration((int64_t)value).text : "0");
-	else if (streq(unit, "%"))
-		text_table_cell(table, STYLE_PLAIN, "%.2f%%", value);
+
 	else
 		text_table_text(table, STYLE_PLAIN, format_amount(value).text);
 }
@@ -59,8 +61,8 @@ static void add_row(const struct view *view, struct text_table *table,
 {
 	const struct diff_event *event = &diff->events.items[row->event];
 
-	add_value(table, event->unit, row->of[SIDE_OLD].value);
-	add_value(table, event->unit, row->of[SIDE_NEW].value);
+	add_value(table, diff, event, row->of[SIDE_OLD].value);
+	add_value(table, diff, event, row->of[SIDE_NEW].value);
 	add_change(table, diff, row);
 	if (diff->options.fail_above >= 0)
 		text_table_text(table, STYLE_HOT, row->fails ? "FAIL" : "");

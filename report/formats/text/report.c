@@ -182,7 +182,7 @@ void text_add_field(const struct view *view, struct text_table *table, const str
 		    enum field field)
 {
 	char space[24];
-	const char *text = field_text(&view->profile->strings, facts, field, space);
+	const char *text = profile_field_label(view->profile, facts, field, space);
 	bool is_path = field == FIELD_IMAGE || field == FIELD_LINE;
 
 	if (text && is_path && (view->columns.mask & BIT(FIELD_SYMBOL)))
