@@ -74,11 +74,12 @@ libsymbols_a_SOURCES = \
 	symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/file.c symbols/elf/file.h \
 	symbols/elf/finder.c symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
 	symbols/elf/plt.c symbols/elf/plt.h symbols/elf/symbols.c symbols/elf/symbols.h \
-	symbols/jit_map.c symbols/jit_map.h symbols/kernel/guest.c symbols/kernel/guest.h \
-	symbols/kernel/image.c symbols/kernel/image.h symbols/kernel/kallsyms.c \
-	symbols/kernel/kallsyms.h symbols/kernel/symbols.c symbols/kernel/symbols.h \
-	symbols/kernel/vmcoreinfo.c symbols/kernel/vmcoreinfo.h symbols/symtab.c symbols/symtab.h \
-	symbols/unpack.c symbols/unpack.h symbols/x86_length.c symbols/x86_length.h
+	symbols/jit_map.c symbols/jit_map.h symbols/kernel/given.c symbols/kernel/given.h \
+	symbols/kernel/guest.c symbols/kernel/guest.h symbols/kernel/image.c \
+	symbols/kernel/image.h symbols/kernel/kallsyms.c symbols/kernel/kallsyms.h \
+	symbols/kernel/symbols.c symbols/kernel/symbols.h symbols/kernel/vmcoreinfo.c \
+	symbols/kernel/vmcoreinfo.h symbols/symtab.c symbols/symtab.h symbols/unpack.c \
+	symbols/unpack.h symbols/x86_length.c symbols/x86_length.h
 
 libdaemon_a_SOURCES = \
 	daemon/counting.c daemon/counting.h daemon/doctor.c daemon/doctor.h daemon/doctor_board.c \
@@ -148,11 +149,14 @@ libreport_a_SOURCES = \
 	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
 	report/formats/text/annotation.c report/formats/text/counts.c report/formats/text/diff.c \
 	report/formats/text/report.c report/formats/text/summary.c report/formats/text/table.c \
-	report/formats/text/table.h report/input.c report/input.h report/names/guest_names.c \
-	report/names/guest_names.h report/names/symbolizer.c report/names/symbolizer.h \
-	report/query/backend.h report/query/field.c report/query/field.h report/query/filter.c \
-	report/query/filter.h report/query/profile.c report/query/profile.h report/query/query.c \
-	report/query/query.h report/query/stacks.c report/query/stacks.h report/query/statistics.c \
+	report/formats/text/table.h report/input.c report/input.h report/names/given_files.c \
+	report/names/given_files.h report/names/guest_names.c report/names/guest_names.h \
+	report/names/images.c report/names/images.h report/names/late_names.c \
+	report/names/late_names.h report/names/lines.c report/names/lines.h \
+	report/names/symbolizer.c report/names/symbolizer.h report/query/backend.h \
+	report/query/field.c report/query/field.h report/query/filter.c report/query/filter.h \
+	report/query/profile.c report/query/profile.h report/query/query.c report/query/query.h \
+	report/query/stacks.c report/query/stacks.h report/query/statistics.c \
 	report/query/statistics.h report/query/time_range.c report/query/time_range.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.

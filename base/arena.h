@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Memory that never moves and is freed all at once, and a pool of unique strings on top of it. */
+/*
+ * An arena allocates memory that never moves and is freed all at once. A string pool uses an arena
+ * to store each distinct string once.
+ */
 #ifndef OVPROF_BASE_ARENA_H
 #define OVPROF_BASE_ARENA_H
 
 #include "base/hash_table.h"
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct arena {
 	string_list blocks;
 	char *next;
@@ -18,7 +21,7 @@ char *arena_strndup(struct arena *arena, const char *s, size_t len);
 char *arena_strdup(struct arena *arena, const char *s);
 void arena_deinit(struct arena *arena);
 
-/* Equal strings get the same id. Id 0 stands for NULL. A zeroed one is empty. */
+/* Equal strings get the same id, and id 0 stands for NULL. A zeroed pool is empty. */
 struct string_pool {
 	VEC(const char *) strings;
 	struct hash_index index;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Bytes or text under construction: the writing side of the cursor. A zeroed one is empty. */
+/* A growable byte buffer, for building text or binary data. A zeroed buffer is empty. */
 #ifndef OVPROF_BASE_BUFFER_H
 #define OVPROF_BASE_BUFFER_H
 
@@ -13,17 +13,17 @@ void buffer_puts(buffer *b, const char *s);
 _printf_(2, 3) void buffer_printf(buffer *b, const char *format, ...);
 /* Appends @item to a list, after @separator unless it is the first. */
 void buffer_join(buffer *b, const char *separator, const char *item);
-/* The contents with a NUL after them, which does not count in the length. */
+/* Returns the contents, NUL-terminated. The NUL does not count in the length. */
 char *buffer_string(buffer *b);
-/* Likewise, but the caller takes the memory and @b is empty again. */
+/* Like buffer_string(), but the caller takes the memory and @b becomes empty. */
 char *buffer_take(buffer *b);
 
 #define MAX_VARINT_SIZE 10
 
-/* Unsigned LEB128, into room for MAX_VARINT_SIZE. Returns where it ends. */
+/* Writes unsigned LEB128 to @out, which has room for MAX_VARINT_SIZE bytes. Returns the end. */
 _inline_ char *put_varint(char *out, uint64_t value)
 {
-	/* With no branch between two bytes and three, as a stack's id is either at random. */
+	/* Stack ids take two or three bytes unpredictably, so handle both without a branch. */
 	if (value >= 0x80 && value < BIT(21)) {
 		unsigned int third = value >= BIT(14);
 

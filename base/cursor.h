@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The one way to read foreign bytes. A read past the end yields zero and sets `bad`, which stays
- * set, so a parser may read a whole structure and check once.
+ * A bounds-checked reader for bytes that come from outside ovprof. A read past the end returns zero
+ * and sets `bad`. That flag stays set, so a parser can read a whole structure and check it once.
  */
 #ifndef OVPROF_BASE_CURSOR_H
 #define OVPROF_BASE_CURSOR_H
@@ -66,7 +66,7 @@ _inline_ const void *cursor_bytes(struct cursor *c, uint64_t len)
 	return c->data + c->at - len;
 }
 
-/* Steps over @count items of @size bytes, and returns a cursor over just those. */
+/* Skips @count items of @size bytes, and returns a cursor over the skipped items. */
 static inline struct cursor cursor_array(struct cursor *c, uint64_t count, uint64_t size)
 {
 	uint64_t len;
@@ -151,7 +151,7 @@ static inline int64_t cursor_sleb128(struct cursor *c)
 	return (int64_t)value;
 }
 
-/* A signed number, folded so that small ones of either sign are short. */
+/* A zigzag-encoded signed varint, as in protobuf. */
 _inline_ int64_t cursor_zigzag(struct cursor *c)
 {
 	uint64_t value = cursor_varint(c);
@@ -159,7 +159,7 @@ _inline_ int64_t cursor_zigzag(struct cursor *c)
 	return (int64_t)((value >> 1) ^ -(value & 1));
 }
 
-/* A string that ends with a NUL within the data, or "". */
+/* A NUL-terminated string. If the data ends first, this sets `bad` and returns "". */
 static inline const char *cursor_string(struct cursor *c)
 {
 	const uint8_t *end = cursor_left(c) ? memchr(c->data + c->at, 0, cursor_left(c)) : NULL;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The error type. A fallible function returns one, or NULL for success, and the caller owns it.
- * Library code neither prints nor exits: what is worth saying short of failure goes into notes.
+ * The error type. A function that can fail returns an error, which the caller then owns, or NULL
+ * for success. Library code neither prints nor exits. It adds warnings to a struct notes, which the
+ * program's main() prints.
  */
 #ifndef OVPROF_BASE_ERROR_H
 #define OVPROF_BASE_ERROR_H
@@ -58,7 +59,7 @@ DEFINE_CLEANUP(struct error, error_destroy)
 /* The cause and the remedy as one text, which the caller frees. Takes @err. */
 char *error_to_text(struct error *err);
 
-/* For an attempt whose reason for failing does not matter. */
+/* Frees @err, and returns whether there was an error. For callers that ignore the reason. */
 static inline bool failed(struct error *err)
 {
 	bool result = err != NULL;
@@ -67,7 +68,7 @@ static inline bool failed(struct error *err)
 	return result;
 }
 
-/* Returns the first error of two steps that both had to run. */
+/* For two steps that both had to run. Returns the first error, and frees the other. */
 static inline struct error *error_first(struct error *first, struct error *second)
 {
 	if (!first)
@@ -83,10 +84,10 @@ static inline struct error *error_first(struct error *first, struct error *secon
 			return tried_;         \
 	} while (0)
 
-/* For a program's main: prints and frees @err, and returns the exit status that it calls for. */
+/* For main(). Prints and frees @err, and returns the matching exit status. */
 int error_report(struct error *err);
 
-/* Things that the user should hear, each said once. A zeroed one is empty. */
+/* Warnings for the user, without duplicates. A zeroed list is empty. */
 struct notes {
 	string_list lines;
 	size_t printed;
@@ -95,7 +96,7 @@ struct notes {
 _printf_(2, 3) void note(struct notes *notes, const char *format, ...);
 /* Turns @err, if there is one, into a note. */
 void note_error(struct notes *notes, struct error *err);
-/* For a program's main: prints those that are new. */
+/* For main(). Prints the notes that have not been printed yet. */
 void notes_print(struct notes *notes);
 void notes_deinit(struct notes *notes);
 

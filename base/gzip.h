@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The gzip format, for what leaves ovprof: exports, and requests to a server. */
+/* gzip compression, for exported files and for requests to a server. */
 #ifndef OVPROF_BASE_GZIP_H
 #define OVPROF_BASE_GZIP_H
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The hash table: a VEC of items with an index over them, so that items keep their order of
- * arrival and their position serves as a dense id. A zeroed one is empty.
+ * The hash table. It is a VEC of items with an index over them, so items stay in insertion order
+ * and an item's position can be used as a dense id. A zeroed table is empty.
  *
  * An item's first member is called `key`. Keys are compared as bytes, so they must have no padding.
  */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The limits that docs/usage.md promises. Past one, ovprof refuses, or cuts and counts. */
+/*
+ * The limits that docs/usage.md documents. Input beyond a limit is refused, or truncated and
+ * counted.
+ */
 #ifndef OVPROF_BASE_LIMITS_H
 #define OVPROF_BASE_LIMITS_H
 

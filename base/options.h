@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Command-line parsing from tables, which also give --help and the keys of a --config file. Each
- * table fills one struct, so verbs that share options share the table.
+ * Table-driven command-line parsing. The same tables generate --help and define the keys of a
+ * --config file. Each table fills one struct, so verbs that share options share the table.
  */
 #ifndef OVPROF_BASE_OPTIONS_H
 #define OVPROF_BASE_OPTIONS_H
@@ -12,15 +12,18 @@
 enum option_type {
 	OPTION_FLAG,	  /* bool */
 	OPTION_STRING,	  /* const char * */
-	OPTION_SINGLE,	  /* likewise, but a second is refused, where it would otherwise win */
+	OPTION_SINGLE,	  /* like OPTION_STRING, but giving it twice is an error */
 	OPTION_LIST,	  /* word_list; the option may be repeated */
 	OPTION_COUNT,	  /* uint64_t, above 0 */
-	OPTION_RATE,	  /* likewise; any of these on the command line wins over all in a file */
+	OPTION_RATE,	  /* a count; a rate on the command line overrides every rate in a file */
 	OPTION_FREQUENCY, /* a rate that may also be "max", which is RATE_MAX */
 	OPTION_SIZE,	  /* uint64_t, above 0 */
 	OPTION_DURATION,  /* int64_t */
 	OPTION_NUMBER,	  /* double, not negative */
-	/* For other programs' options. The help is the reason, and there is no field. */
+	/*
+	 * For options of other programs, such as perf. They have no field, and `help` gives the
+	 * reason.
+	 */
 	OPTION_IGNORED, /* with a note */
 	OPTION_REFUSED,
 };
@@ -54,7 +57,7 @@ struct option_group {
 };
 
 struct command_line {
-	/* Filled in by the caller. The groups end with an empty one. */
+	/* Filled in by the caller. An empty group ends `groups`. */
 	const char *name;
 	const char *synopsis;
 	const char *description;
@@ -62,17 +65,17 @@ struct command_line {
 	struct option_group groups[10];
 	bool takes_command; /* the first operand ends the options */
 	bool takes_operands;
-	struct notes *notes; /* if some option is ignored */
+	struct notes *notes; /* needed if there is an OPTION_IGNORED */
 
 	/* The result. A NULL follows the operands. */
 	word_list operands;
-	size_t before_dashes; /* how many of them came before any -- */
-	size_t given;	      /* options, and files of them */
+	size_t before_dashes; /* the number of operands before -- */
+	size_t given;	      /* the number of options given, counting --config */
 	bool help;
 	struct arena memory;
 };
 
-/* Options on the command line win over those in a --config file, wherever they stand. */
+/* Options on the command line override those in a --config file, in whichever order they come. */
 struct error *command_line_parse(struct command_line *line, char **args);
 /* Also frees the lists in the groups' structs. */
 void command_line_deinit(struct command_line *line);

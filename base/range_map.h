@@ -10,7 +10,7 @@ struct range {
 	uint32_t value;
 };
 
-/* A zeroed one is empty. Add ranges, finish, then look up. */
+/* A zeroed map is empty. Add ranges, call range_map_finish(), and then look up addresses. */
 typedef VEC(struct range) range_map;
 
 static inline void range_map_add(range_map *map, uint64_t start, uint64_t end, uint32_t value)
@@ -19,7 +19,9 @@ static inline void range_map_add(range_map *map, uint64_t start, uint64_t end, u
 		vec_push(map, { start, end, value });
 }
 
-/* Makes the ranges disjoint, for vec_find_range(). Of two equal ranges the greater value wins. */
+/*
+ * Makes the ranges disjoint, for vec_find_range(). If two ranges are equal, the greater value wins.
+ */
 void range_map_finish(range_map *map);
 
 #endif

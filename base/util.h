@@ -2,7 +2,7 @@
 /*
  * Small things that every file needs: arithmetic, scope guards and allocation.
  *
- * Allocation never fails: running out of memory aborts, which costs a recording no more than
+ * Allocation never fails. Running out of memory aborts, which loses no more of a recording than
  * kill -9 does. Any size that comes from a file must therefore be bounded before it is allocated.
  */
 #ifndef OVPROF_BASE_UTIL_H
@@ -86,7 +86,7 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* Whether [offset, offset + len) lies within [0, size), whatever overflows. */
+/* Whether [offset, offset + len) lies within [0, size). It is safe from overflow. */
 static inline bool in_bounds(uint64_t offset, uint64_t len, uint64_t size)
 {
 	return offset <= size && len <= size - offset;
@@ -133,8 +133,7 @@ __attribute__((returns_nonnull)) char *xstrndup(const char *s, size_t len);
 __attribute__((returns_nonnull)) _printf_(1, 2) char *xasprintf(const char *format, ...);
 __attribute__((returns_nonnull)) _printf_(1, 0) char *vformat(const char *format, va_list args);
 
-/* Within a function that takes them: @format and the arguments after it, as xasprintf() has them.
- */
+/* For use in a variadic function. Formats @format and the arguments after it, like xasprintf(). */
 #define format_arguments(format)                      \
 	({                                            \
 		va_list args_;                        \
@@ -146,7 +145,7 @@ __attribute__((returns_nonnull)) _printf_(1, 0) char *vformat(const char *format
 
 _Noreturn void out_of_memory(void);
 
-/* Nanoseconds on CLOCK_MONOTONIC, the clock of live records, and since the Unix epoch. */
+/* Nanoseconds on CLOCK_MONOTONIC, which live records use, and nanoseconds since the Unix epoch. */
 int64_t monotonic_now(void);
 int64_t wall_now(void);
 

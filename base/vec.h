@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The growable array. A zeroed one is empty; adding may move the items. The macros evaluate the
- * array argument more than once.
+ * The growable array. A zeroed array is empty, and adding an item may move the others. The macros
+ * evaluate the array argument more than once.
  */
 #ifndef OVPROF_BASE_VEC_H
 #define OVPROF_BASE_VEC_H
@@ -80,7 +80,7 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *cap, size_t
 #define vec_sort_by_address(v) sort_by_address((v)->items, (v)->len, sizeof(*(v)->items))
 void sort_by_address(void *items, size_t count, size_t size);
 
-/* In an array sorted by @member: how many items have one that is at most @value. */
+/* For an array sorted by @member. Returns the number of items whose @member is at most @value. */
 #define vec_rank(v, member, value)                                                            \
 	({                                                                                    \
 		size_t low_ = 0, left_ = (v)->len;                                            \
@@ -93,7 +93,10 @@ void sort_by_address(void *items, size_t count, size_t size);
 		low_ + (left_ && (v)->items[low_].member <= (value));                         \
 	})
 
-/* In an array of sorted, disjoint [start, end) ranges: the one that holds @address, or NULL. */
+/*
+ * For an array of sorted, disjoint [start, end) ranges. Returns the range that holds @address, or
+ * NULL.
+ */
 #define vec_find_range(v, address)                                                            \
 	({                                                                                    \
 		size_t rank_ = vec_rank(v, start, address);                                   \
@@ -108,7 +111,7 @@ void sort_by_address(void *items, size_t count, size_t size);
 		(v)->len = (v)->cap = 0; \
 	} while (0)
 
-/* Guards any local VEC, as the items come first. */
+/* Frees a local VEC of any type. This works because `items` is the first member. */
 #define _cleanup_vec_ _cleanup_free_
 
 /* Strings that the list owns. */

@@ -23,7 +23,8 @@ static const struct option_spec specs[] = {
 	{ "event", 'e', OPTION_LIST, FIELD(options.events), "EVENTS",
 	  "what to count; see 'ovprof events'" },
 	{ "interval", 'I', OPTION_STRING, FIELD(interval), "MS", "print every MS milliseconds" },
-	{ "by", 0, OPTION_STRING, FIELD(by), "cpu|pmu", "rows for each CPU, or each kind of core" },
+	{ "by", 0, OPTION_STRING, FIELD(by), "cpu|pmu",
+	  "show a row for each CPU, or each kind of core" },
 	{ "detailed", 'd', OPTION_FLAG, FIELD(options.detailed), NULL,
 	  "also count cache loads and misses" },
 	{ "topdown", 0, OPTION_FLAG, FIELD(options.topdown), NULL,
@@ -59,7 +60,7 @@ static struct error *check_options(struct count_verb *verb)
 	verb->options.per_cpu = verb->by && strcaseeq(verb->by, "cpu");
 	verb->by_pmu = verb->by && strcaseeq(verb->by, "pmu");
 	if (verb->by && !verb->options.per_cpu && !verb->by_pmu)
-		return error_usage("count can go --by cpu or --by pmu, and by nothing else");
+		return error_usage("count supports only --by cpu and --by pmu");
 	verb->options.board.events = &verb->options.events;
 
 	if (verb->interval)

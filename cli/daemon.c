@@ -65,7 +65,7 @@ static struct error *relay(int log, off_t from, int status, struct notes *notes)
 	}
 	if (!status)
 		return NULL;
-	err = err ?: error_new("the daemon ended as it started");
+	err = err ?: error_new("the daemon exited while starting");
 	err->usage = WIFEXITED(status) && WEXITSTATUS(status) == 2;
 	return err;
 }
@@ -102,9 +102,9 @@ struct error *daemon_start(const char *directory, char *const *args, bool may_re
 	TRY(control_request(directory, may_resume ? "start" : "status", NULL, &answer));
 	if (answer && !may_resume)
 		return error_remedy(
-			error_new("a daemon is running in %s already, with its own options",
+			error_new("a daemon is already running in %s, with other options",
 				  directory),
-			"Resume it with no options, or first end it with 'ovprof shutdown'.");
+			"Run 'ovprof start' with no options to resume it, or 'ovprof shutdown' first to change them.");
 	return answer ? NULL : spawn(directory, args, notes);
 }
 
@@ -146,9 +146,9 @@ struct error *verb_start(struct invocation *invocation)
 		.name = "ovprof start",
 		.synopsis = "[OPTIONS]",
 		.description =
-			"Leave a daemon sampling the whole system, or resume one that was stopped. With\n"
-			"no options at all, it reads " DEFAULT_CONFIG " if there is one.\n"
-			"Of the options below, it takes no -o, --duration, --delay or --user.",
+			"Start a daemon that samples the whole system, or resume a paused daemon. With\n"
+			"no options at all, it reads " DEFAULT_CONFIG " if that exists.\n"
+			"It does not accept -o, --duration, --delay or --user.",
 		.examples =
 			"  sudo ovprof start -F 97 -g --max-age 7d\n  sudo ovprof report -i @daemon time:-5m..\n",
 		.groups = { SERVICE_OPTION_GROUPS(&options) },

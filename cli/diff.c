@@ -19,12 +19,13 @@ struct diff_verb {
 
 static const struct option_spec specs[] = {
 	{ "old", 0, OPTION_LIST, FIELD(specs[SIDE_OLD]), "SPEC",
-	  "the old side's session or window" },
-	{ "new", 0, OPTION_LIST, FIELD(specs[SIDE_NEW]), "SPEC", "the new side's" },
+	  "the session or time range of the old side" },
+	{ "new", 0, OPTION_LIST, FIELD(specs[SIDE_NEW]), "SPEC",
+	  "the session or time range of the new side" },
 	{ "normalize", 0, OPTION_FLAG, FIELD(diff.options.normalize), NULL,
 	  "compare shares, not totals" },
 	{ "fail-above", 0, OPTION_NUMBER, FIELD(diff.options.fail_above), "PERCENT",
-	  "exit with 3 if the total, or a row with 1% of\nit, grew significantly by more than PERCENT" },
+	  "exit with 3 if the total, or a row with at least\n1% of it, grew significantly by more than PERCENT" },
 	{},
 };
 
@@ -60,8 +61,9 @@ static struct error *open_sides(struct diff_verb *verb, const word_list *operand
 		paths[files] = operands->items[files];
 	if (files && verb->input.input)
 		return error_remedy(
-			error_usage("with both -i and %s, it is not clear which is the old one",
-				    paths[0]),
+			error_usage(
+				"with both -i and %s, it is not clear which recording is the old one",
+				paths[0]),
 			"Write: ovprof diff OLD NEW");
 	if (files == 1 && within_one)
 		paths[SIDE_NEW] = paths[SIDE_OLD];
@@ -101,10 +103,10 @@ struct error *verb_diff(struct invocation *invocation)
 		.name = "ovprof diff",
 		.synopsis = "[OPTIONS] [OLD NEW] [SPEC...]",
 		.description =
-			"Show what changed between two recordings, sessions or windows of time, and\n"
-			"whether it is more than sampling noise. With no files, compare the last\n"
-			"recording with the one before. SPEC is as for 'ovprof report', and so is --by,\n"
-			"but for time.",
+			"Show what changed between two recordings, sessions or time ranges, and whether\n"
+			"the change is more than sampling noise. With no files, compare the last\n"
+			"recording with the one before. SPEC and --by are as for 'ovprof report', except\n"
+			"that there is no --by time.",
 		.examples = "  ovprof diff before.db after.db\n"
 			    "  ovprof diff --old time:..10s --new time:-10s..\n"
 			    "  ovprof diff --fail-above 5 main.db branch.db\n",
@@ -122,8 +124,8 @@ struct error *verb_diff(struct invocation *invocation)
 		return NULL;
 	TRY(table_options_apply(&verb.table, "symbol", &view, &format));
 	if (view.columns.mask & BIT(FIELD_TIME))
-		return error_remedy(error_usage("diff does not go --by time"),
-				    "Compare two windows with --old and --new.");
+		return error_remedy(error_usage("diff does not support --by time"),
+				    "Compare two time ranges with --old and --new.");
 	TRY(open_sides(&verb, &line.operands, &invocation->notes));
 	TRY(diff_build(&verb.diff, view.columns.mask));
 	if (format != &text_format)

@@ -22,8 +22,8 @@ struct error *verb_doctor(struct invocation *invocation)
 		.name = "ovprof doctor",
 		.synopsis = "[OPTIONS]",
 		.description =
-			"Check what this user can record on this machine, and say how to mend the rest.\n"
-			"With --target, check that instead. The status is 1 if nothing can be recorded.",
+			"Check what this user can record on this machine, and say how to fix what fails.\n"
+			"With --target, check a board instead. Exit with 1 if nothing can be recorded.",
 		.examples = "  ovprof doctor\n  sudo ovprof doctor\n"
 			    "  ovprof doctor --firmware app.eld --target gdb:probe:3333 -e C5:8\n",
 		.groups = { BOARD_OPTION_GROUPS(&board), { specs, &events } },

@@ -16,7 +16,7 @@ struct export_options {
 
 static const struct option_spec specs[] = {
 	{ "format", 0, OPTION_STRING, offsetof(struct export_options, format), "FORMAT",
-	  "folded, samples, pprof, callgrind or html; by\ndefault what FILE's name suggests, or folded" },
+	  "folded, samples, pprof, callgrind or html; by\ndefault chosen by FILE's extension, or folded" },
 	{ "output", 'o', OPTION_STRING, offsetof(struct export_options, output), "FILE",
 	  "write to FILE, not standard output" },
 	{},
@@ -47,8 +47,8 @@ static struct error *choose_format(const struct export_options *options, const s
 	array_for_each(other, others) {
 		if (!name && fnmatch(*other, path, FNM_CASEFOLD) == 0)
 			return error_remedy(
-				error_usage("export has no format that %s suggests", path),
-				"A flame graph is FILE.html, and 'ovprof report' writes CSV and JSON. Or give --format.");
+				error_usage("cannot tell the export format from the name %s", path),
+				"Use FILE.html for a flame graph, or pass --format. For CSV and JSON, use 'ovprof report'.");
 	}
 	return format_find(name, true, ret);
 }
@@ -86,7 +86,7 @@ static struct error *export_to(struct profile *profile, const struct format *for
 		fchmod(fileno(out), st.st_mode & ACCESSPERMS);
 	/* Some file systems have no owners to change. */
 	if (out && fchown(fileno(out), sudo_caller().user, sudo_caller().group) < 0)
-		note_error(profile->notes, error_errno("cannot give %s to its owner", path));
+		note_error(profile->notes, error_errno("cannot change the owner of %s", path));
 	struct error *err = write_all(profile, format, out, path);
 
 	if (!err && rename(temporary, path) < 0)

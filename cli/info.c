@@ -17,7 +17,7 @@ struct error *verb_info(struct invocation *invocation)
 		.synopsis = "[OPTIONS] [SPEC...]",
 		.description =
 			"Show what a recording holds: its events and totals, what was lost, and which\n"
-			"samples have no name, with the reason and the remedy.",
+			"code has no name, with the reason and the remedy.",
 		.examples = "  ovprof info -i old.db\n  ovprof info --format json\n",
 		.groups = { { specs, &format_name }, INPUT_OPTION_GROUPS(&input) },
 		.takes_operands = true,

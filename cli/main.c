@@ -11,22 +11,22 @@ static const struct verb {
 } verbs[] = {
 	{ "record", verb_record, "sample a command, running processes or the whole system" },
 	{ "report", verb_report, "show the hot spots of a recording" },
-	{ "annotate", verb_annotate, "source lines and instructions, with their samples" },
-	{ "diff", verb_diff, "what changed between two, and whether it is more than noise" },
-	{ "top", verb_top, "watch the hot spots as they happen" },
-	{ "count", verb_count, "totals, rates and ratios of events, without sampling" },
-	{ "info", verb_info, "what a recording holds, what it lost, and why names are missing" },
+	{ "annotate", verb_annotate, "show source lines and instructions with their samples" },
+	{ "diff", verb_diff, "compare two recordings, allowing for sampling noise" },
+	{ "top", verb_top, "watch the hot spots live" },
+	{ "count", verb_count, "count events without sampling, with rates and ratios" },
+	{ "info", verb_info, "show a recording's events, losses and missing names" },
 	{ "events", verb_events, "list what can be sampled, or show how an event is encoded" },
 	{ "doctor", verb_doctor, "check what works on this machine" },
 	{ "import", verb_import, "make a recording from a perf.data file" },
 	{ "export", verb_export, "write a web page, or a file for pprof and other viewers" },
-	{ "merge", verb_merge, "join recordings, such as a guest's and its host's" },
-	{ "push", verb_push, "send a recording to a fleet's ClickHouse" },
-	{ "start", verb_start, "leave a daemon sampling the whole system, or resume it" },
+	{ "merge", verb_merge, "combine recordings, such as a guest's and its host's" },
+	{ "push", verb_push, "upload a recording to a fleet's ClickHouse" },
+	{ "start", verb_start, "start a daemon that samples the whole system, or resume it" },
 	{ "stop", verb_order, "pause the daemon" },
-	{ "dump", verb_order, "wait until all that the daemon has sampled so far can be read" },
+	{ "dump", verb_order, "wait until the daemon has written its samples so far" },
 	{ "status", verb_order, "show what the daemon is doing" },
-	{ "save", verb_order, "keep the daemon's session under a name, and begin another" },
+	{ "save", verb_order, "save the daemon's session under a name, and start a new one" },
 	{ "reset", verb_order, "erase the daemon's current session, or a saved one" },
 	{ "shutdown", verb_order, "end the daemon" },
 };
@@ -56,8 +56,12 @@ static void print_usage(FILE *out)
 	fputs("Usage: ovprof VERB [OPTIONS]\n\n", out);
 	array_for_each(verb, verbs)
 		fprintf(out, "  %-8s %s\n", verb->name, verb->summary);
-	fputs("\nTo start:\n  ovprof record -- COMMAND\n  ovprof report\n\n"
-	      "'ovprof VERB --help' gives each verb's options.\n",
+	fputs("\n"
+	      "To start:\n"
+	      "  ovprof record -- COMMAND\n"
+	      "  ovprof report\n"
+	      "\n"
+	      "'ovprof VERB --help' lists a verb's options.\n",
 	      out);
 }
 
@@ -75,7 +79,8 @@ static struct error *dispatch(const char *name, struct invocation *invocation)
 	array_for_each(verb, perfs_verbs) {
 		if (strcaseeq(name, (*verb)[0]))
 			return error_remedy(error_usage("unknown verb '%s'", name),
-					    "perf's is 'ovprof %s' here.", (*verb)[1]);
+					    "The equivalent of 'perf %s' is 'ovprof %s'.",
+					    (*verb)[0], (*verb)[1]);
 	}
 	_cleanup_free_ char *hint = suggestions_text(&near);
 

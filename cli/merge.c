@@ -98,13 +98,13 @@ static struct error *place_input(struct merge_verb *verb, struct merge_input *in
 		input->is_guest = true;
 	} else if (wanted) {
 		return error_remedy(error_new("%s has no domain '%s'", host->path, wanted), "%s%s.",
-				    guests.len ?
-					    "There is " :
-					    "It has no guests: give the host's recording first",
+				    guests.len ? "Its guests are: " :
+						 "It has no guests. Put the host's recording first",
 				    buffer_string(&guests));
 	} else if (!same_machine(host, r) && guests.len) {
-		return error_remedy(error_new("cannot tell which guest %s was taken in", r->path),
-				    "Write GUEST=%s. There is %s.", r->path,
+		return error_remedy(error_new("cannot tell which guest %s was recorded in",
+					      r->path),
+				    "Write GUEST=%s, where GUEST is one of: %s.", r->path,
 				    buffer_string(&guests));
 	} else if (!same_machine(host, r)) {
 		input->as =
@@ -120,7 +120,7 @@ static struct error *add_input(struct merge_verb *verb, const char *operand)
 	struct recording *r;
 
 	if (domain && !verb->inputs.len)
-		return error_usage("the host's recording comes first, and then %s", operand);
+		return error_usage("the host's recording must come before %s", operand);
 	TRY(recording_open(equals ? equals + 1 + strspn(equals + 1, " ") : operand, &r));
 	struct merge_input *input = vec_push(&verb->inputs, { .recording = r });
 
@@ -144,11 +144,11 @@ static void check_guest(const struct merge_verb *verb, const struct merge_input 
 		met |= !other->is_guest && overlap(other->recording, r, input->shift);
 	if (!met)
 		note(verb->notes,
-		     "%s does not overlap the host's recording in time, so replaces nothing. If the guest's clock is wrong, use --shift.",
+		     "%s does not overlap the host's recording in time, so it replaces no samples. If the guest's clock is wrong, use --shift.",
 		     r->path);
 	else if (!same_text(first_run(r)->target, WHOLE_SYSTEM))
 		note(verb->notes,
-		     "%s is of only a part of %s, whose other work is left out while it lasts. Record the guest with -a.",
+		     "%s covers only part of %s, so the guest's other work is left out for that time. Record the guest with -a.",
 		     r->path, input->as.name);
 }
 
@@ -164,7 +164,7 @@ static void check_overlaps(const struct merge_verb *verb)
 			    (same_text(x, y) || same_text(x, WHOLE_SYSTEM) ||
 			     same_text(y, WHOLE_SYSTEM)))
 				note(verb->notes,
-				     "%s and %s are of one machine at one time, so some work counts twice. To have the one replace the other, write %s=%s.",
+				     "%s and %s cover the same machine at the same time, so some work counts twice. To replace the first one's samples with the second one's, write %s=%s.",
 				     b->recording->path, a->recording->path,
 				     a->as.name ?: OWN_HOST_DOMAIN, a->recording->path);
 		}
@@ -192,8 +192,8 @@ static struct error *shift_guests(struct merge_verb *verb)
 	if (verb->shift && !has_guests)
 		return error_remedy(
 			error_usage(
-				"--shift moves only a guest's recording, and none of these is one"),
-			"Mark one as GUEST=FILE.");
+				"--shift applies only to a guest's recording, and none of these is a guest's"),
+			"Mark a guest's recording as GUEST=FILE.");
 	return NULL;
 }
 
@@ -214,7 +214,7 @@ static struct error *write_output(struct merge_verb *verb)
 	TRY(store_prepare_to_publish(store));
 	TRY(store_publish(store));
 	if (!verb->quiet && replaced)
-		note(verb->notes, "%s of the host's samples made way for the guests' own",
+		note(verb->notes, "%s of the host's samples were replaced by the guests' own",
 		     format_count(replaced).text);
 	if (!verb->quiet)
 		note(verb->notes, "%s has %s samples from %zu recordings", output,
@@ -229,9 +229,9 @@ struct error *verb_merge(struct invocation *invocation)
 		.name = "ovprof merge",
 		.synopsis = "[OPTIONS] FILE [GUEST=]FILE...",
 		.description =
-			"Join recordings into one. One that was taken inside a guest of the first goes\n"
-			"under that guest's domain, and replaces the host's samples of the guest's code\n"
-			"for as long as it lasts.",
+			"Combine recordings into one. If the first is a host's, a recording made inside\n"
+			"one of its guests goes under that guest's domain. For the time that it covers,\n"
+			"it replaces the host's samples of the guest's code.",
 		.examples = "  ovprof merge -o all.db host.db web=web.db\n"
 			    "  ovprof merge -o week.db monday.db tuesday.db\n",
 		.groups = { { specs, &verb } },
@@ -242,7 +242,7 @@ struct error *verb_merge(struct invocation *invocation)
 	if (line.help)
 		return NULL;
 	if (line.operands.len < 2)
-		return error_remedy(error_usage("merge takes two recordings or more"),
+		return error_remedy(error_usage("merge needs at least two recordings"),
 				    "Write: ovprof merge -o OUTPUT FILE FILE...");
 	vec_for_each(operand, &line.operands)
 		TRY(add_input(&verb, *operand));

@@ -29,11 +29,13 @@ struct push_verb {
 
 static const struct option_spec specs[] = {
 	{ "every", 0, OPTION_DURATION, FIELD(every), "TIME",
-	  "go on, and push what is new every TIME; the\ninput is then the daemon's by default" },
-	{ "label", 0, OPTION_LIST, FIELD(labels), "KEY=VALUE", "for label: and --by label" },
-	{ "host", 0, OPTION_STRING, FIELD(host), "NAME", "in place of the recording's own" },
+	  "keep running, and push new samples every TIME;\nthe default input is then the daemon's recording" },
+	{ "label", 0, OPTION_LIST, FIELD(labels), "KEY=VALUE",
+	  "label the samples, for label: and --by label" },
+	{ "host", 0, OPTION_STRING, FIELD(host), "NAME",
+	  "use this host name, not the recording's" },
 	{ "schema", 0, OPTION_STRING, FIELD(schema), "KIND",
-	  "only print the SQL that makes the tables, for\none node or a cluster" },
+	  "only print the SQL that creates the tables, for\none node or a cluster" },
 	{ "quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "no summary" },
 	{},
 };
@@ -98,10 +100,11 @@ static struct error *push_once(struct push_verb *verb, struct notes *notes)
 	struct error *err = profile_push(&profile, verb->writer, &progress);
 
 	if (progress.missed)
-		note(notes, "%s: %s samples left %s before they could be pushed, and count as lost",
+		note(notes,
+		     "%s: %s samples were deleted from %s before they could be pushed, and count as lost",
 		     format_time(wall_now()).text, format_count(progress.missed).text, path);
 	if (err && err->errnum == EAGAIN && verb->every == ONCE)
-		note(notes, "%s keeps everything, and another push counts nothing twice", path);
+		note(notes, "%s still has every sample, and it is safe to push again", path);
 	TRY(err);
 	if (verb->every != ONCE)
 		return NULL;
@@ -133,9 +136,10 @@ static struct error *follow(struct push_verb *verb, struct notes *notes)
 
 		trouble = err ? error_to_text(err) : NULL;
 		if (trouble && !streq(trouble, before ?: ""))
-			note(notes, "%s: The samples wait in their file, as %s", now.text, trouble);
+			note(notes, "%s: the samples stay in their file for now, because %s",
+			     now.text, trouble);
 		else if (!trouble && before)
-			note(notes, "%s: all is pushed again", now.text);
+			note(notes, "%s: pushing works again, and has caught up", now.text);
 		notes_print(notes);
 		while (!stop_wanted && monotonic_now() < next)
 			usleep(WAKE_US);
@@ -149,9 +153,9 @@ struct error *verb_push(struct invocation *invocation)
 		.name = "ovprof push",
 		.synopsis = "[OPTIONS] URL",
 		.description =
-			"Send a recording's named stacks to ClickHouse, at the URL of its HTTP port. What\n"
-			"is there already is not sent, and nothing ever counts twice. report, diff,\n"
-			"export and info take the URL in place of a file.",
+			"Upload a recording's named stacks to ClickHouse, at the URL of its HTTP port.\n"
+			"Samples that the server already has are not sent again, and no sample counts\n"
+			"twice. report, diff, export and info accept the URL in place of a file.",
 		.examples = "  ovprof push --schema node | clickhouse-client --multiquery\n"
 			    "  ovprof push --label role=web https://clickhouse.example:8443\n"
 			    "  sudo ovprof push --every 1m https://clickhouse.example:8443\n",
@@ -166,8 +170,8 @@ struct error *verb_push(struct invocation *invocation)
 
 	if (line.operands.len > 1 || (url ? !is_url(url) : !verb.schema) ||
 	    (verb.input.input && is_url(verb.input.input)))
-		return error_remedy(error_usage("push takes one URL, to send to"),
-				    "Such as: ovprof push -i FILE http://HOST:8123");
+		return error_remedy(error_usage("push needs one URL to upload to"),
+				    "For example: ovprof push -i FILE http://HOST:8123");
 	if (verb.schema) {
 		_cleanup_(fleet_address_deinit) struct fleet_address address = {};
 

@@ -18,13 +18,13 @@ struct report_options {
 
 static const struct option_spec specs[] = {
 	{ "interval", 'I', OPTION_STRING, FIELD(interval), "MS",
-	  "the step of --by time, which it implies" },
+	  "the time step; implies --by time" },
 	{ "stacks", 'g', OPTION_FLAG, FIELD(graph), NULL,
 	  "callers and callees, with self and total" },
 	{ "confidence", 0, OPTION_FLAG, FIELD(confidence), NULL,
-	  "each share with its 95% interval" },
+	  "show each share's 95% confidence interval" },
 	{ "threshold", 0, OPTION_NUMBER, FIELD(threshold), "PERCENT",
-	  "every row of at least PERCENT, in place of -n" },
+	  "show every row of at least PERCENT, in place of -n" },
 	{},
 };
 
@@ -40,7 +40,8 @@ static struct error *make_view(const struct report_options *options, struct view
 	    (options->confidence ||
 	     view->columns.mask != (BIT(FIELD_DOMAIN) | BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL))))
 		return error_remedy(
-			error_usage("-g is by symbol, and takes no other --by and no --confidence"),
+			error_usage(
+				"-g groups by symbol, and cannot be combined with another --by or with --confidence"),
 			"Narrow it with a filter, such as cpu:0.");
 	if (!options->table.limit &&
 	    (options->threshold > 0 || view->columns.mask == BIT(FIELD_TIME)))
@@ -124,7 +125,7 @@ struct error *verb_report(struct invocation *invocation)
 		.name = "ovprof report",
 		.synopsis = "[OPTIONS] [SPEC...]",
 		.description =
-			"Show where the samples fell, by function unless told otherwise.\n\n"
+			"Show where the samples fell, grouped by function or by the keys of --by.\n\n"
 			"A SPEC is TAG:VALUE[,VALUE...] or TAG-exclude:VALUE, and a bare word is a\n"
 			"symbol. Names take globs and numbers take ranges. The tags are: symbol image\n"
 			"process thread comm pid tgid tid cgroup cpu event pmu count unit-mask domain\n"

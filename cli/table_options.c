@@ -12,7 +12,7 @@ const struct option_spec table_option_specs[] = {
 	{ "limit", 'n', OPTION_STRING, FIELD(limit), "N",
 	  "rows to show, or all; in text, 25 by default" },
 	{ "sort", 's', OPTION_REFUSED, 0, "KEYS",
-	  "use --by, in which dso is image and srcline is line" },
+	  "use --by, where perf's dso is image and srcline is line" },
 	{ "cpu", 'C', OPTION_REFUSED, 0, "LIST", "use a filter, such as cpu:0-3" },
 	{},
 };

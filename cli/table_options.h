@@ -14,14 +14,17 @@ struct table_options {
 
 extern const struct option_spec table_option_specs[];
 
-/* @usual_keys stand in for --by. */
+/* @usual_keys is the default for --by. */
 struct error *table_options_apply(const struct table_options *options, const char *usual_keys,
 				  struct view *view, const struct format **ret);
 
 /* A number, or "all" or 0 for SIZE_MAX. NULL leaves *@ret as it is. */
 struct error *parse_limit(const char *option, const char *text, size_t *ret);
 
-/* Text applies a view's limit by itself. For other formats, this counts each event's rows. */
+/*
+ * The text format applies a view's row limit itself. For other formats, this counts each event's
+ * rows.
+ */
 struct row_quota {
 	size_t limit, taken;
 	uint32_t event;

@@ -6,10 +6,10 @@
 #include "base/options.h"
 
 struct invocation {
-	const char *name, *summary; /* the verb's */
+	const char *name, *summary; /* of the verb */
 	char **args;		    /* after the verb */
 	struct notes notes;	    /* printed when the verb returns */
-	int status;		    /* to exit with, if there is no error */
+	int status;		    /* the exit status, if there is no error */
 };
 
 /* Parses the arguments. If they ask for help, prints it and sets line->help. */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A chunk is about a second of samples, and what those add to their segment's dictionary of
- * frames, stack nodes and contexts. This is its form in memory, and the codec for the two blobs
- * that docs/format.md specifies.
+ * A chunk holds about a second of samples, and the frames, stack nodes and contexts that those
+ * samples add to their segment's dictionary. This file has a chunk's form in memory, and the codec
+ * for the two blobs that docs/format.md specifies.
  */
 #ifndef OVPROF_STORE_CHUNK_H
 #define OVPROF_STORE_CHUNK_H
@@ -48,7 +48,7 @@ struct dictionary {
 	VEC(struct frame) frames;
 	VEC(struct stack_node) nodes;
 	VEC(struct context) contexts;
-	struct string_pool strings; /* those of the contexts */
+	struct string_pool strings; /* the strings of the contexts */
 };
 
 void dictionary_deinit(struct dictionary *dictionary);
@@ -59,20 +59,23 @@ struct chunk_codec;
 struct chunk_codec *chunk_codec_create(void);
 void chunk_codec_destroy(struct chunk_codec *codec);
 
-/* The last ids that a segment's earlier chunks used; later ones are stored relative to them. */
+/*
+ * The last ids that a segment's earlier chunks used. The next chunk stores its ids relative to
+ * these.
+ */
 struct dictionary_base {
 	uint32_t frames, nodes;
 };
 
 void dictionary_encode(struct chunk_codec *codec, const struct dictionary *added,
 		       struct dictionary_base base, buffer *ret);
-/* Appends to @dictionary. Ids within the segment are checked; those of table rows are not. */
+/* Appends to @dictionary. It checks ids within the segment, but not ids of table rows. */
 struct error *dictionary_decode(struct chunk_codec *codec, struct cursor blob,
 				struct dictionary *dictionary);
 
 typedef HASH_TABLE(struct { uint64_t key; }) function_set;
 
-/* Adds the ids of the functions that its frames refer to. */
+/* Adds the ids of the functions that the blob's frames refer to. */
 struct error *dictionary_functions(struct chunk_codec *codec, struct cursor blob,
 				   function_set *ret);
 

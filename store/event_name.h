@@ -2,8 +2,8 @@
 /*
  * Event names, which follow perf: [PMU/]BASE[/][:]MODIFIERS, as in cycles:u or cpu_core/cycles/u.
  *
- * On a hybrid CPU each kind of core has its own PMU, and one hardware event is a part on each. The
- * parts share a name, such as cycles, and differ in their `pmu`.
+ * On a hybrid CPU each kind of core has its own PMU, so one hardware event is recorded as several
+ * parts, one for each PMU. The parts share a name, such as cycles, and differ in their `pmu`.
  */
 #ifndef OVPROF_STORE_EVENT_NAME_H
 #define OVPROF_STORE_EVENT_NAME_H
@@ -14,7 +14,7 @@
 /* Whether @pmu is the PMU of one kind of core, judging by its name in sysfs. */
 bool pmu_name_is_core(const char *pmu);
 
-/* The functions that return a string give it to the caller, who frees it. */
+/* The caller frees the strings that the following functions return. */
 
 /* cpu_core/cycles/u gives cycles. */
 char *event_name_base(const char *name);

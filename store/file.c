@@ -62,8 +62,9 @@ struct error *recording_file_open(const char *path, struct recording_file *ret, 
 	struct cursor c = { header, sizeof(header), HEADER_APPLICATION_ID, .big_endian = true };
 
 	if (memcmp(header, "PERFILE2", 8) == 0)
-		return error_remedy(error_new("%s is not an ovprof recording: it is perf's", path),
-				    "Convert it with: ovprof import %s", path);
+		return error_remedy(
+			error_new("%s is not an ovprof recording: it is a perf.data file", path),
+			"Convert it with: ovprof import %s", path);
 	if (memcmp(header, "SQLite format 3", 16) != 0 || cursor_u32(&c) != APPLICATION_ID)
 		return error_remedy(error_new("%s is not an ovprof recording", path),
 				    "Name a file that 'ovprof record' or 'ovprof import' wrote.");
@@ -97,7 +98,7 @@ static struct error *check_replaceable(const char *path, bool *is_recording_ret)
 
 	if (err && err->errnum == EACCES)
 		return error_remedy(take(err),
-				    "It is someone else's: choose another name with -o.");
+				    "It belongs to another user. Choose another name with -o.");
 	if (err || !S_ISREG(st.st_mode))
 		return error_remedy(error_new("will not overwrite %s: it is %s", path,
 					      S_ISLNK(st.st_mode) ? "a symbolic link" :
@@ -189,7 +190,7 @@ struct error *output_file_init(struct output_file *file, const char *path, uid_t
 	take_lock(file->fd);
 	/* Some file systems have no owners to change. */
 	if (fchown(file->fd, owner, group) < 0 && errno != EPERM && errno != EINVAL)
-		return error_errno("cannot give %s to its owner", path);
+		return error_errno("cannot change the owner of %s", path);
 	return keep ? recover(file->path) : NULL;
 }
 

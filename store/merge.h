@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Copies recordings into a new one, run by run, with a guest's own under that guest's domain. */
+/*
+ * Copies recordings into a new one, run by run. A recording that was made inside a guest goes under
+ * that guest's domain.
+ */
 #ifndef OVPROF_STORE_MERGE_H
 #define OVPROF_STORE_MERGE_H
 
@@ -8,16 +11,16 @@
 
 struct merge_input {
 	struct recording *recording;
-	struct domain_info as; /* if it has a name: what the input's host becomes */
-	bool is_guest;	       /* so its samples replace those that the other inputs have of it */
+	struct domain_info as; /* if this has a name, it replaces the input's host domain */
+	bool is_guest;	       /* its samples replace the other inputs' samples of this guest */
 	int64_t shift;	       /* added to its times */
-	uint64_t replaced;     /* the result: how many of its samples made way */
+	uint64_t replaced;     /* set by the merge: how many of its samples were replaced */
 };
 
-/* Whether some samples are in both. */
+/* Whether the two recordings have samples in common. */
 bool recordings_share_a_run(const struct recording *a, const struct recording *b);
 
-/* Commits as it goes. */
+/* Commits after each step, so the output is valid if the merge is killed. */
 struct error *merge_recordings(struct merge_input *inputs, size_t count,
 			       struct store_writer *store);
 

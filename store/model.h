@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What a recording holds, as the writer takes it and the reader gives it back. docs/format.md
+ * The contents of a recording, as the writer takes them and the reader returns them. docs/format.md
  * describes the same things as tables.
  *
- * Times are nanoseconds since the Unix epoch. A string that is not known is NULL, and a number
+ * Times are nanoseconds since the Unix epoch. An unknown string is NULL, and an unknown number is
  * UNKNOWN. None of these structs owns its strings.
  */
 #ifndef OVPROF_STORE_MODEL_H
@@ -31,7 +31,7 @@ struct run_info {
 	int64_t start_clock; /* the source's own clock at start_time */
 	int64_t end_time;
 	bool complete;
-	const char *machine_uuid; /* by which a host knows its guest */
+	const char *machine_uuid; /* lets `merge` match a guest's recording with the host's */
 };
 
 struct event_info {

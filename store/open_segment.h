@@ -26,7 +26,7 @@ struct stored_function {
 	uint32_t id;
 };
 
-/* A zeroed one is empty. Its owner makes its row, and sets `id`. */
+/* A zeroed segment is empty. Its owner inserts its row, and sets `id`. */
 struct open_segment {
 	int64_t id; /* or 0 */
 	int64_t last_chunk;
@@ -58,7 +58,7 @@ void open_segment_add_chunk(struct open_segment *segment, struct sql *sql,
 void open_segment_write_totals(struct open_segment *segment, struct sql *sql, bool sealed);
 
 bool open_segment_totals_are_due(const struct open_segment *segment);
-/* About how much of the file it takes. */
+/* Roughly how many bytes of the file the segment takes. */
 uint64_t open_segment_size(const struct open_segment *segment);
 
 #endif

@@ -13,8 +13,8 @@
 void recording_damaged(struct recording *r, const char *what)
 {
 	sql_fail(r->sql,
-		 error_damaged("%s is damaged: a reference to its %s leads nowhere", r->path,
-			       strrchr(what, '>') ? strrchr(what, '>') + 1 : what));
+		 error_damaged("%s is damaged: it refers to one of its %s that does not exist",
+			       r->path, strrchr(what, '>') ? strrchr(what, '>') + 1 : what));
 }
 
 static const char *text(struct recording *r, sqlite3_stmt *row, int column)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Taking data out of a recording: by age, by size or by session, and then the names it leaves
- * unused. */
+/*
+ * Deletes data from a recording by age, by size or by session, and then deletes the names that are
+ * no longer used.
+ */
 #ifndef OVPROF_STORE_RETENTION_H
 #define OVPROF_STORE_RETENTION_H
 

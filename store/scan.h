@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Visits a recording's samples, as stored totals where those will do and otherwise one by one. */
+/*
+ * Visits a recording's samples one by one or, if the caller can use them, through the stored
+ * totals.
+ */
 #ifndef OVPROF_STORE_SCAN_H
 #define OVPROF_STORE_SCAN_H
 
@@ -11,7 +14,7 @@ struct total {
 	enum mode mode;
 	const char *process;
 	uint64_t samples, weight;
-	bool in_last_context; /* its domain, mode and process are those of the row before */
+	bool in_last_context; /* it has the same domain, mode and process as the previous row */
 };
 
 /* A segment, as far as it has been read. A context's `process` is a position in `processes`. */
@@ -27,17 +30,17 @@ struct chunk_range {
 };
 
 struct scan {
-	/* Chunks wholly outside [from, to) are passed over. */
+	/* Chunks wholly outside [from, to) are skipped. */
 	int64_t from, to;
-	/* If this is set, it stands in for the chunks that the totals cover. */
+	/* If this is set, it is called in place of `chunk` for the chunks that the totals cover. */
 	void (*total)(struct scan *scan, const struct total *total);
-	/* The ids of frames, stacks and contexts start again. */
+	/* The ids of frames, stacks and contexts restart in each segment. */
 	void (*begin_segment)(struct scan *scan);
 	void (*chunk)(struct scan *scan, const struct segment *segment,
 		      const struct samples *samples);
-	/* If this is set, the other runs are passed over. */
+	/* If this is set, other runs are skipped. */
 	const struct recorded_run *run;
-	/* Likewise the other chunks. It does not go with `total`. */
+	/* If this is set, other chunks are skipped. It cannot be combined with `total`. */
 	const struct chunk_range *chunks;
 };
 

@@ -10,8 +10,8 @@ extern const char schema_tables[];
 extern const char schema_views[];
 
 /*
- * Leaves WAL mode for good. With DELETE the change itself would have a journal, and after a kill no
- * reader without the right to write could open the file.
+ * Leaves WAL mode. A switch to journal_mode=DELETE would itself use a rollback journal. If ovprof
+ * were killed then, a reader without write access could not open the file.
  */
 #define WITHOUT_WAL "PRAGMA journal_mode = MEMORY"
 

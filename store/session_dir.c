@@ -45,9 +45,9 @@ struct error *session_dir_open(const char *path, int *fd_ret)
 	if (st.st_uid != geteuid() || (st.st_mode & (S_IWGRP | S_IWOTH)))
 		return error_remedy(
 			error_new("will not use the session directory %s: %s", path,
-				  st.st_uid != geteuid() ? "it is someone else's" :
+				  st.st_uid != geteuid() ? "it belongs to another user" :
 							   "others may write to it"),
-			"Name another with --session-dir, or mend it with chown and chmod go-w.");
+			"Name another with --session-dir, or fix it with chown and chmod go-w.");
 	*fd_ret = take_fd(fd);
 	return NULL;
 }

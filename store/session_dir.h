@@ -11,9 +11,9 @@
 
 /* @given, or else $OVPROF_SESSION_DIR, or else the default. */
 const char *session_dir_path(const char *given);
-/* The caller frees it. */
+/* The path of the daemon's recording. The caller frees it. */
 char *session_dir_recording(const char *given);
-/* Creates it if need be. Fails if it is someone else's, or if others may write to it. */
+/* Creates the directory if it is missing. Fails if another user owns it or can write to it. */
 struct error *session_dir_open(const char *path, int *fd_ret);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A thin layer over SQLite: cached statements, values bound from a list, and errors that stick.
- * After a failure every call does nothing until sql_check() collects the error.
+ * A thin layer over SQLite, with cached statements, values bound from a list, and sticky errors:
+ * after a failure, every call does nothing until sql_check() collects the error.
  */
 #ifndef OVPROF_STORE_SQL_H
 #define OVPROF_STORE_SQL_H
@@ -13,7 +13,7 @@
 #include "base/hash_table.h"
 
 struct sql_statement {
-	const char *key; /* the text, by address */
+	const char *key; /* the address of the statement's text */
 	sqlite3_stmt *stmt;
 };
 
@@ -59,7 +59,7 @@ int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *value
 #define sql_for_each_row(row, sql, text, values) \
 	for (sqlite3_stmt *row = sql_query(sql, text, values); sql_next(sql, row);)
 
-/* A column past the end reads as NULL, as do those that a later format added to a table. */
+/* A column that does not exist reads as NULL. This covers columns that a later format added. */
 static inline bool sql_is_null(sqlite3_stmt *row, int column)
 {
 	return column >= sqlite3_column_count(row) ||

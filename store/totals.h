@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The running totals of the open segment, which back the SQL views and the fast path of reports. */
+/*
+ * The running totals of the open segment. The SQL views read them, and so do reports that need no
+ * single samples.
+ */
 #ifndef OVPROF_STORE_TOTALS_H
 #define OVPROF_STORE_TOTALS_H
 
@@ -20,7 +23,7 @@ struct totals_cell {
 	uint64_t samples, weight;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct totals {
 	struct string_pool names;
 	HASH_TABLE(struct totals_group) groups;

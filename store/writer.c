@@ -389,7 +389,7 @@ struct error *store_rename_session(struct store_writer *w, const char *from, con
 	struct sql *sql = begin_edit(w);
 
 	if (has_session(sql, to) || streq(from, to))
-		sql_fail(sql, error_remedy(error_new("there is a session called %s already", to),
+		sql_fail(sql, error_remedy(error_new("there is already a session called %s", to),
 					   "Choose another name."));
 	if (!has_session(sql, from))
 		sql_fail(sql, error_new("nothing has been recorded in the session %s", from));
@@ -417,7 +417,7 @@ struct error *store_add_late_loss(struct store_writer *w, const struct loss *los
 		store_add_loss(w, loss);
 		store_add_note(
 			w,
-			"samples were lost unwritten, as the disk was full or the recorder was killed");
+			"some samples were never written, because the disk was full or the recorder was killed");
 		sql_run(&w->sql, "UPDATE runs SET end_time = max(end_time, ?) WHERE id = ?",
 			SQL_VALUES(SQL_INT(loss->last_time), SQL_INT(w->run)));
 	}

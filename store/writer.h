@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Writes a recording. Everything added since the last commit becomes visible together at the next.
- * The store_add_ functions cannot fail: an error in one of them comes out of that commit.
+ * Writes a recording. Everything added since the last commit becomes visible at the next commit,
+ * all at once. The store_add_ functions return no errors: the next commit returns any that
+ * occurred.
  */
 #ifndef OVPROF_STORE_WRITER_H
 #define OVPROF_STORE_WRITER_H
@@ -20,28 +21,30 @@ void store_writer_destroy(struct store_writer *w);
 DEFINE_CLEANUP(struct store_writer, store_writer_destroy)
 
 /*
- * Between two commits, these give the file its name and keep an earlier recording as PATH.old. The
- * first step waits for the disk, and changes nothing yet; the second is quick.
+ * These two rename an earlier recording to PATH.old, and give the new file its name. Call them
+ * between two commits. The first waits for the disk and changes nothing, so that the second is
+ * quick.
  */
 struct error *store_prepare_to_publish(struct store_writer *w);
 struct error *store_publish(struct store_writer *w);
 
-/* Past either, the current session's oldest segments go. 0 is no limit. */
+/* Past either limit, the current session's oldest segments are deleted. 0 means no limit. */
 struct store_limits {
 	uint64_t size;
 	int64_t age;
 };
 
 /*
- * Opens the recording at @path to add runs to it, or creates it. The writer is connected only
- * between the next two calls, so it may be handed down by fork(). @limits may be NULL.
+ * Opens the recording at @path to add runs to it, or creates it. The writer has an SQLite
+ * connection only between the next two calls, so a child process can inherit it. @limits may be
+ * NULL.
  */
 struct error *store_writer_keep(const char *path, const struct store_limits *limits,
 				struct store_writer **ret);
 struct error *store_connect(struct store_writer *w);
 void store_disconnect(struct store_writer *w);
 
-/* Each of these is a transaction, on a writer that is not connected. */
+/* Each of these runs as one transaction. The writer must not be connected. */
 struct error *store_rename_session(struct store_writer *w, const char *from, const char *to);
 struct error *store_drop_session(struct store_writer *w, const char *name);
 /* For samples that the last run could not store. */
@@ -70,18 +73,18 @@ uint32_t store_add_process(struct store_writer *w, uint32_t domain, int32_t pid,
 /* Appends to the open segment, or opens one. Rewrites the event indexes in @samples. */
 void store_add_chunk(struct store_writer *w, const struct dictionary *added,
 		     struct samples *samples);
-/* Whether the open segment is so large a part of the limits that it should be sealed. */
+/* Whether the open segment has used so much of the limits that it should be sealed. */
 bool store_segment_is_full(const struct store_writer *w);
 /* The next chunk starts a segment with an empty dictionary. The limits are applied now. */
 void store_seal(struct store_writer *w);
-/* Marks the run as having ended in good order. */
+/* Marks the run as having ended cleanly. */
 void store_end_run(struct store_writer *w);
 
-/* @time is how far the run has come. */
+/* @time becomes the run's end time so far. */
 struct error *store_commit(struct store_writer *w, int64_t time);
-/* How many commits have taken effect, which one may have even if it then failed. */
+/* How many commits have taken effect. A commit can take effect and still return an error. */
 uint64_t store_commits(const struct store_writer *w);
-/* Whether its name still leads to it. */
+/* Whether the path still refers to the writer's file, which may have been moved or deleted. */
 bool store_is_in_place(const struct store_writer *w);
 uint64_t store_size(const struct store_writer *w);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* GNU build ids, kept as hex text. The empty string is none. */
+/* GNU build ids, as hex strings. An empty string means that there is no build id. */
 #ifndef OVPROF_SYMBOLS_BUILD_ID_H
 #define OVPROF_SYMBOLS_BUILD_ID_H
 
@@ -12,11 +12,11 @@ struct build_id {
 };
 
 struct build_id build_id_from_bytes(const void *bytes, size_t len);
-/* From a run of ELF notes. */
+/* From a sequence of ELF notes. */
 struct build_id build_id_from_notes(struct cursor notes);
 /* From a file of notes, such as /sys/kernel/notes. */
 struct build_id build_id_from_notes_file(const char *path);
-/* Whether @hex is a build id, and so safe within a path. */
+/* Whether @hex is a well-formed build id, and therefore safe to use in a path. */
 bool build_id_valid(const char *hex);
 /* Whether both are known and the same. Older perf pads short ids with zeros. */
 bool build_id_equal(const char *a, const char *b);

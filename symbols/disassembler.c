@@ -35,7 +35,7 @@ static struct error *load(struct capstone *cs)
 		};
 	if (library && cs->open && cs->close && cs->option && cs->allocate && cs->free && cs->next)
 		return NULL;
-	return error_remedy(error_new("there is no disassembly, as %s cannot be loaded",
+	return error_remedy(error_new("there is no disassembly, because %s cannot be loaded",
 				      LIBRARY(CS_API_MAJOR)),
 			    "Install Capstone.");
 }
@@ -102,7 +102,7 @@ struct error *disassemble(struct instruction_set set, struct cursor code, uint64
 	TRY(load(&cs));
 	if (!choose_mode(set, &arch, &mode) ||
 	    cs.open(arch, mode | (code.big_endian ? CS_MODE_BIG_ENDIAN : 0), &handle) != CS_ERR_OK)
-		return error_new("there is no disassembly, as Capstone does not know %s",
+		return error_new("there is no disassembly, because Capstone does not know %s",
 				 set.machine == EM_STARCORE ? "StarCore" : "this instruction set");
 	if (arch == CS_ARCH_X86)
 		cs.option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
@@ -131,7 +131,8 @@ struct error *disassemble(struct instruction_set set _unused_, struct cursor cod
 			  instruction_list *ret _unused_)
 {
 	return error_remedy(
-		error_new("there is no disassembly, as this ovprof was built without Capstone"),
+		error_new(
+			"there is no disassembly, because this ovprof was built without Capstone"),
 		"Install libcapstone-dev and build it again.");
 }
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Capstone, which takes longer to load than a report does to run, so is loaded only when needed. */
+/*
+ * Disassembly with Capstone. Loading that library takes longer than a whole report, so it is loaded
+ * only when needed.
+ */
 #ifndef OVPROF_SYMBOLS_DISASSEMBLER_H
 #define OVPROF_SYMBOLS_DISASSEMBLER_H
 
@@ -8,7 +11,7 @@
 #include "base/error.h"
 
 struct instruction_set {
-	int machine; /* EM_ */
+	int machine; /* an ELF machine, such as EM_X86_64 */
 	bool wide, thumb;
 };
 
@@ -20,7 +23,9 @@ struct instruction {
 
 typedef VEC(struct instruction) instruction_list;
 
-/* Covers all of @code, which has the set's byte order and is at @address. The texts go in @texts.
+/*
+ * Disassembles all of @code, which is at @address and has the set's byte order. The strings are
+ * allocated in @texts.
  */
 struct error *disassemble(struct instruction_set set, struct cursor code, uint64_t address,
 			  struct arena *texts, instruction_list *ret);

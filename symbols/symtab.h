@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Which function holds an address. Symbols of any origin go in, and one set of rules decides
- * between aliases and bounds those that have no size, so that all origins give the same names.
+ * Maps an address to the function that contains it. Symbols from every origin go through the same
+ * rules for choosing between aliases and for inferring missing sizes, so all origins give the same
+ * names.
  */
 #ifndef OVPROF_SYMBOLS_SYMTAB_H
 #define OVPROF_SYMBOLS_SYMTAB_H
@@ -9,7 +10,7 @@
 #include "base/arena.h"
 #include "base/range_map.h"
 
-/* Between aliases, the first of these wins. */
+/* Among aliases, the lowest rank wins. */
 enum symbol_rank {
 	RANK_MADE, /* by ovprof, for a PLT entry */
 	RANK_GLOBAL,
@@ -18,8 +19,9 @@ enum symbol_rank {
 };
 
 /*
- * With a name and no size, a symbol reaches to the next one, but not past `limit`. With a size and
- * no name it is a function known only by its bounds. With neither, it only ends the one before.
+ * A symbol with a name and no size extends to the next symbol, but not past `limit`. One with a
+ * size and no name is a function of which only the bounds are known. One with neither only ends the
+ * previous symbol.
  */
 struct symbol {
 	uint64_t start, size, limit;
@@ -27,7 +29,7 @@ struct symbol {
 	enum symbol_rank rank;
 };
 
-/* A zeroed one is empty. Add symbols, finish, then look up. */
+/* A zeroed table is empty. Add symbols, call symtab_finish(), and then look up addresses. */
 struct symtab {
 	VEC(struct symbol) symbols;
 	range_map ranges;

@@ -141,7 +141,8 @@ struct error *unpack(struct cursor data, uint64_t limit, buffer *ret)
 	const struct packing *packing = packing_of(data);
 
 	if (!packing)
-		return error_new("it is packed with something other than gzip, XZ, zstd or LZ4");
+		return error_new(
+			"it is compressed with something other than gzip, XZ, zstd or LZ4");
 	data.big_endian = false;
 	struct output out = { ret, 0, limit, TRUSTED_SIZE };
 	bool ended = packing->unpack(data, &out);
@@ -152,7 +153,7 @@ struct error *unpack(struct cursor data, uint64_t limit, buffer *ret)
 	}
 	ret->len = MIN(out.size, out.kept);
 	if (!has_room(&out))
-		return error_new("it unpacks to more than the limit of %s",
+		return error_new("it decompresses to more than the limit of %s",
 				 format_size(limit).text);
-	return ended ? NULL : error_damaged("its %s data is damaged or cut short", packing->name);
+	return ended ? NULL : error_damaged("its %s data is damaged or truncated", packing->name);
 }

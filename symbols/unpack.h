@@ -11,8 +11,8 @@
 
 bool is_packed(struct cursor data);
 /*
- * Unpacks the stream at the start of @data, of at most @limit bytes, into an empty @ret, and
- * ignores what follows it.
+ * Decompresses the stream at the start of @data into an empty @ret, and ignores any data after the
+ * stream. Fails if the result is over @limit bytes.
  */
 struct error *unpack(struct cursor data, uint64_t limit, buffer *ret);
 

@@ -11,12 +11,12 @@
 
 DEFINE_CLEANUP(FILE, fclose)
 
-/* A file's times come from a clock that lags by up to a tick. */
+/* File timestamps come from a coarse clock, which lags by up to one tick. */
 #define FILE_TIME_SLACK (11 * NS_PER_MS)
 
 static inline int64_t stat_time(struct timespec time)
 {
-	/* Anyone can set a file's time to anything. */
+	/* A file's owner can set its times to any value, so clamp them. */
 	return MIN(MAX(time.tv_sec, 0), INT64_MAX / 2 / NS_PER_S) * NS_PER_S + time.tv_nsec;
 }
 

@@ -13,7 +13,7 @@ struct owner {
 	gid_t group;
 };
 
-/* Whom output belongs to under sudo. Otherwise both are -1. */
+/* The user who ran sudo, who should own output files. Without sudo both ids are -1. */
 struct owner sudo_caller(void);
 
 #endif

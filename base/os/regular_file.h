@@ -8,14 +8,14 @@
 #define MAX_LOCKED_FILES 2
 
 /*
- * Closing any descriptor of a file drops the POSIX locks that this process has on it, and anyone
- * can make a link to one. So open_regular() refuses @paths, until this is called again. NULL is
- * none.
+ * Makes open_regular() refuse @paths until the next call, or refuse nothing if @paths is NULL.
+ * Closing any descriptor of a file drops this process's POSIX locks on that file, and another user
+ * could link to a locked recording to make that happen.
  */
 void set_locked_files(const char *const paths[MAX_LOCKED_FILES]);
 /*
- * Opens @path for reading only if it is a regular file, so that no FIFO blocks and no device sees
- * an open. Returns -1 with errno set otherwise. @flags may hold O_NOFOLLOW.
+ * Opens @path for reading if it is a regular file, and otherwise returns -1 with errno set. It
+ * never blocks on a FIFO or opens a device. @flags may hold O_NOFOLLOW.
  */
 int open_regular(const char *path, int flags);
 

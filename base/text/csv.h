@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads CSV as people and spreadsheets save it. The text has been through read_text_file(). */
+/* Reads CSV as people and spreadsheets save it. The text must come from read_text_file(). */
 #ifndef OVPROF_BASE_TEXT_CSV_H
 #define OVPROF_BASE_TEXT_CSV_H
 
@@ -8,7 +8,7 @@
 struct csv {
 	const char *rest;
 	char separator;
-	unsigned int line, next_line; /* where the last row began, and where the next does */
+	unsigned int line, next_line; /* the line numbers of the last row and of the next row */
 };
 
 /* Replaces the contents of @ret with the trimmed cells of the next row. False at the end. */

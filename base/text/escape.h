@@ -9,7 +9,7 @@
 
 /* The length of the valid UTF-8 character at @s, or 0 if there is none. */
 size_t utf8_decode(const char *s, uint32_t *code_ret);
-/* Whether a terminal would act on this character, or reorder text for it. */
+/* Whether this character controls a terminal or changes the direction of text. */
 bool is_control_character(uint32_t code);
 
 /* Appends @s with each byte of control characters and of invalid UTF-8 spelled as \xNN. */

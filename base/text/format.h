@@ -5,14 +5,14 @@
 
 #include "base/util.h"
 
-/* Short texts by value, to be used within the expression that makes them: f(x).text. */
+/* A short string that is returned by value. Use it within the same expression: f(x).text. */
 struct short_text {
 	char text[48];
 };
 
 /* 1,234,567 */
 struct short_text format_count(uint64_t count);
-/* Likewise, but a small number keeps its fraction: 0.1234, 12.34, 1,234 */
+/* Like format_count(), but a small number keeps its fraction: 0.1234, 12.34, 1,234 */
 struct short_text format_amount(double amount);
 /* 12.34% */
 struct short_text format_percent(double percent);

@@ -7,9 +7,9 @@
 
 /* The terminal columns that printable text takes. */
 size_t text_width(const char *s);
-/* Cuts printable text to @width columns in place, by putting ".." for its middle. */
+/* Shortens printable text to @width columns in place, by replacing its middle with "..". */
 void text_shorten(char *s, size_t width);
-/* Likewise, by dropping its end. */
+/* Shortens printable text to @width columns in place, by dropping its end. */
 void text_cut(char *s, size_t width);
 
 #endif

@@ -63,7 +63,7 @@ struct error *separation_parse(const char *list, struct op_separation *ret)
 		else if (*word && !all && !cpu && !library && !thread && !strcaseeq(word, "tgid") &&
 			 !strcaseeq(word, "unitmask"))
 			return error_remedy(error_usage("cannot separate or merge by '%s'", word),
-					    "There are: none, lib, kernel, thread, cpu and all.");
+					    "Choose from: none, lib, kernel, thread, cpu and all.");
 		ret->libraries |= all || library;
 		ret->cpus |= all || cpu;
 		ret->threads |= all || thread;
@@ -103,7 +103,8 @@ const struct option_spec op_input_specs[] = {
 
 const struct option_spec op_symbol_specs[] = {
 	{ "include-symbols", 'i', OPTION_LIST, FIELD(included), "SYMBOLS", "only these" },
-	{ "exclude-symbols", 'e', OPTION_LIST, FIELD(excluded), "SYMBOLS", "all but these" },
+	{ "exclude-symbols", 'e', OPTION_LIST, FIELD(excluded), "SYMBOLS",
+	  "leave out these images" },
 	{ "merge", 'm', OPTION_LIST, FIELD(merged), "LIST",
 	  "any of lib, cpu, tid, tgid, unitmask and all" },
 	{ "demangle", 'D', OPTION_STRING, FIELD(demangle), "STYLE",

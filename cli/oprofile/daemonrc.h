@@ -1,18 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* opcontrol's settings: lines of KEY=value in ~/.oprofile/daemonrc. Keys that mean nothing here are
- * kept. */
+/*
+ * opcontrol's settings: lines of KEY=value in ~/.oprofile/daemonrc. Keys that ovprof does not use
+ * are preserved.
+ */
 #ifndef OVPROF_CLI_OPROFILE_DAEMONRC_H
 #define OVPROF_CLI_OPROFILE_DAEMONRC_H
 
 #include "base/error.h"
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct daemonrc {
 	string_list lines;
 	bool changed;
 };
 
-/* A file that is not there is empty. */
+/* A missing file counts as empty. */
 struct error *daemonrc_load(struct daemonrc *rc, const char *path);
 struct error *daemonrc_save(const struct daemonrc *rc, const char *path);
 void daemonrc_deinit(struct daemonrc *rc);

@@ -30,7 +30,7 @@ static const struct option_spec specs[] = {
 	  "as lines of [CPU,]EVENT,COUNT,PERCENT" },
 	{ "thread-list", 'r', OPTION_LIST, FIELD(options.scope.tids), "TIDS", "running threads" },
 	REFUSED("separate-thread", 't', NULL,
-		"'ovprof record' and 'ovprof report --by thread' tell threads apart"),
+		"use 'ovprof record' and 'ovprof report --by thread' to separate threads"),
 	VERBOSE,
 	{},
 };

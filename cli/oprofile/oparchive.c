@@ -17,7 +17,7 @@ struct oparchive {
 
 static const struct option_spec specs[] = {
 	{ "output-directory", 'o', OPTION_STRING, offsetof(struct oparchive, directory), "DIR",
-	  "where to put it" },
+	  "the directory to write the archive to" },
 	{ "list-files", 'l', OPTION_FLAG, offsetof(struct oparchive, lists), NULL,
 	  "only list the files" },
 	{},
@@ -138,7 +138,7 @@ struct error *command_oparchive(struct invocation *invocation)
 		_cleanup_free_ char *path = session_dir_recording(o.directory);
 
 		if (access(path, F_OK) == 0)
-			return error_remedy(error_new("%s holds a recording already", o.directory),
+			return error_remedy(error_new("%s already holds a recording", o.directory),
 					    "Name a new directory with -o.");
 		TRY(separation_save(o.directory, &selection.request.separate));
 		TRY(recording_copy(profile.recording, path));

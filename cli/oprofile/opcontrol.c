@@ -23,16 +23,18 @@ static const struct option_spec specs[] = {
 	{ "setup", 0, OPTION_FLAG, FIELD(setup), NULL, "only save the settings" },
 	{ "start-daemon", 0, OPTION_FLAG, FIELD(start_daemon), NULL, "start the daemon, paused" },
 	{ "start", 's', OPTION_FLAG, FIELD(start), NULL, "start sampling" },
-	{ "dump", 'd', OPTION_FLAG, FIELD(dump), NULL, "wait until all so far can be read" },
+	{ "dump", 'd', OPTION_FLAG, FIELD(dump), NULL,
+	  "wait until the samples so far are written" },
 	{ "stop", 't', OPTION_FLAG, FIELD(stop), NULL, "pause" },
 	{ "shutdown", 0, OPTION_FLAG, FIELD(shutdown), NULL, "end the daemon; so does -h" },
 	{ "deinit", 0, OPTION_FLAG, FIELD(shutdown), NULL, "likewise" },
 	{ "reset", 0, OPTION_FLAG, FIELD(reset), NULL, "erase the current session" },
-	{ "save", 0, OPTION_STRING, FIELD(save), "NAME", "keep it as NAME" },
+	{ "save", 0, OPTION_STRING, FIELD(save), "NAME", "save the current session as NAME" },
 	{ "status", 0, OPTION_FLAG, FIELD(status), NULL, "show the state and the settings" },
 	{ "list-events", 'l', OPTION_FLAG, FIELD(lists), NULL, "list the events" },
 	{ "event", 'e', OPTION_LIST, FIELD(events), "EVENT", "what to sample, or default" },
-	{ "callgraph", 'c', OPTION_STRING, FIELD(depth), "DEPTH", "whole stacks, unless it is 0" },
+	{ "callgraph", 'c', OPTION_STRING, FIELD(depth), "DEPTH",
+	  "record whole stacks, unless the depth is 0" },
 	{ "separate", 'p', OPTION_STRING, FIELD(separate), "LIST",
 	  "none, lib, kernel, thread, cpu or all" },
 	{ "image", 'i', OPTION_STRING, FIELD(image), "all", "every image is sampled" },
@@ -43,7 +45,7 @@ static const struct option_spec specs[] = {
 	  "Xen's guests to sample" },
 	{ "passive-images", 0, OPTION_STRING, FIELD(passive_images), "FILES", "their kernels" },
 	{ "active-domains", 0, OPTION_STRING, FIELD(active_domains), "IDS",
-	  "those that also record themselves" },
+	  "Xen's guests that also record themselves" },
 	{ "session-dir", 0, OPTION_STRING, FIELD(directory), "DIR",
 	  "by default " OPCONTROL_SESSION_DIR },
 	IGNORED("init", 0, NULL, "no module needs loading"),
@@ -162,7 +164,8 @@ static struct error *start(const struct opcontrol *o, struct notes *notes)
 	add_option(&words, "paused", o->start ? NULL : "yes");
 	vec_push(&words, NULL);
 	if (daemonrc_get(rc, "IMAGE_FILTER"))
-		note(notes, "--image is ignored: every image is sampled, so name them to opreport");
+		note(notes,
+		     "--image is ignored, because every image is sampled. Select images in opreport instead");
 	TRY(daemon_start(o->session_dir, words.items, false, notes));
 	return separation_save(o->session_dir,
 			       &(struct op_separation){ daemonrc_get(rc, "SEPARATE_LIB") ||
@@ -209,7 +212,7 @@ static struct error *act(const struct opcontrol *o, bool running, struct notes *
 		TRY(start(o, notes));
 	else if (o->passive_domains || o->passive_images || o->active_domains)
 		note(notes,
-		     "domains are not saved: give them with the --start or --start-daemon that starts the daemon");
+		     "domains are not saved in the settings. Pass them with the --start or --start-daemon that starts the daemon");
 	if (o->shutdown)
 		TRY(daemon_order(o->session_dir, "shutdown", NULL, notes));
 	return o->status ? show_status(o) : NULL;

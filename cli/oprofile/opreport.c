@@ -20,20 +20,21 @@ struct opreport {
 
 static const struct option_spec specs[] = {
 	{ "symbols", 'l', OPTION_FLAG, FIELD(symbols), NULL, "by symbol, not by image" },
-	{ "details", 'd', OPTION_FLAG, FIELD(layout.details), NULL, "and by address" },
+	{ "details", 'd', OPTION_FLAG, FIELD(layout.details), NULL,
+	  "also break each symbol down by address" },
 	{ "callgraph", 'c', OPTION_FLAG, FIELD(calls), NULL, "with callers and callees" },
 	{ "debug-info", 'g', OPTION_FLAG, FIELD(layout.lines), NULL, "with source lines" },
 	{ "show-address", 'w', OPTION_FLAG, FIELD(layout.addresses), NULL, "with addresses" },
 	{ "accumulated", 'a', OPTION_FLAG, FIELD(layout.accumulated), NULL, "with running sums" },
 	{ "long-filenames", 'f', OPTION_FLAG, FIELD(layout.long_names), NULL, "whole paths" },
-	{ "no-header", 'n', OPTION_FLAG, FIELD(layout.no_header), NULL, "only the rows" },
+	{ "no-header", 'n', OPTION_FLAG, FIELD(layout.no_header), NULL, "leave out the header" },
 	{ "threshold", 't', OPTION_NUMBER, FIELD(layout.threshold), "PERCENT",
-	  "rows of at least this" },
+	  "show only rows with at least this percentage" },
 	{ "sort", 's', OPTION_LIST, FIELD(sort_lists), "KEYS",
 	  "any of vma, sample, symbol, debug and image" },
-	{ "reverse-sort", 'r', OPTION_FLAG, FIELD(reversed), NULL, "the other way round" },
+	{ "reverse-sort", 'r', OPTION_FLAG, FIELD(reversed), NULL, "reverse the order" },
 	{ "global-percent", '%', OPTION_FLAG, FIELD(layout.global_percent), NULL,
-	  "percentages of the whole" },
+	  "percentages of the whole profile" },
 	{ "output-file", 'o', OPTION_STRING, FIELD(output), "FILE", "write to FILE" },
 	{ "xml", 'X', OPTION_FLAG, FIELD(xml), NULL, "as XML" },
 	{},
@@ -61,7 +62,8 @@ static struct error *split_sides(struct opreport *o, const word_list *operands)
 
 		if ((opens && open) || (closes && !open && !opens) || (closed && !open && !opens) ||
 		    closed == 2)
-			return error_usage("a difference is written: SHARED { OLD } { NEW }");
+			return error_usage(
+				"to compare two profiles, write: SHARED { OLD } { NEW }");
 		open = (open || opens) && !closes;
 		closed += closes;
 		for (size_t side = 0; !opens && !closes && side < 2; side++) {
@@ -71,7 +73,7 @@ static struct error *split_sides(struct opreport *o, const word_list *operands)
 	}
 	o->layout.difference = closed == 2;
 	return open || closed == 1 ?
-		       error_usage("a difference is written: SHARED { OLD } { NEW }") :
+		       error_usage("to compare two profiles, write: SHARED { OLD } { NEW }") :
 		       NULL;
 }
 
@@ -85,12 +87,14 @@ static struct error *check_options(struct opreport *o)
 		return error_usage(
 			"--callgraph is not supported with --details, --accumulated or --xml");
 	if (layout->difference && (layout->details || o->calls || o->xml))
-		return error_usage("a difference cannot go with --details, --callgraph or --xml");
+		return error_usage(
+			"a comparison cannot be combined with --details, --callgraph or --xml");
 	if (o->xml && (layout->accumulated || layout->global_percent))
-		return error_usage("--xml cannot go with --accumulated or --global-percent");
+		return error_usage(
+			"--xml cannot be combined with --accumulated or --global-percent");
 	if (!o->symbols && (layout->lines || layout->addresses || layout->accumulated ||
 			    layout->difference || o->input.included.len || o->input.excluded.len))
-		return error_usage("-g, -w, -a, -i, -e and a difference need --symbols");
+		return error_usage("-g, -w, -a, -i, -e and comparisons need --symbols");
 	return NULL;
 }
 
@@ -128,7 +132,7 @@ static struct error *sort_rows(const struct opreport *o, struct op_table *table)
 	vec_for_each(name, &names) {
 		if (*vec_push(&keys, name_lookup(sort_names, *name, UINT32_MAX)) == UINT32_MAX)
 			return error_remedy(error_usage("cannot sort by '%s'", *name),
-					    "There are: vma, sample, symbol, debug and image.");
+					    "Choose from: vma, sample, symbol, debug and image.");
 	}
 	qsort_r(rows, table->rows.len, sizeof(*rows), compare_rows, &keys);
 	for (size_t i = 0; o->reversed && i < table->rows.len / 2; i++) {
@@ -152,7 +156,8 @@ static struct error *build(struct opreport *o, size_t side, struct notes *notes)
 	TRY(op_selection_open(&o->selections[side], &o->profiles[side], notes));
 	TRY(op_table_build(&o->profiles[side], request, &o->tables[side]));
 	if ((o->calls || o->layout.difference) && o->tables[side].columns.len > 1)
-		return error_remedy(error_usage("a call graph or a difference is of one event"),
+		return error_remedy(error_usage(
+					    "a call graph or a comparison shows only one event"),
 				    "Pick it with event:NAME.");
 	/* The daemon's is always being recorded, and some parsers take any note for a failure. */
 	struct loss_totals losses = profile_losses(&o->profiles[side]);

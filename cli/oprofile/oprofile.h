@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* OProfile's commands. ovprof is one of them when it is run under that name. */
+/* OProfile's commands. ovprof acts as one of them when it is run under that command's name. */
 #ifndef OVPROF_CLI_OPROFILE_OPROFILE_H
 #define OVPROF_CLI_OPROFILE_OPROFILE_H
 
@@ -22,16 +22,16 @@ struct error *command_ophelp(struct invocation *invocation);
 /* @argument is NULL for a flag. */
 #define VERBOSE IGNORED("verbose", 'V', NULL, "'ovprof info' has the particulars")
 
-/* As verb_parse(), with -? and --version, which also sets line->help. */
+/* Like verb_parse(), but also accepts -? and --version. Both set line->help. */
 struct error *op_parse(struct invocation *invocation, struct command_line *line);
 
-/* The arguments for one of ovprof's own verbs. */
+/* Appends to the arguments for one of ovprof's own verbs. */
 _printf_(2, 3) void add_word(string_list *words, const char *format, ...);
 /* Runs @verb with @words, and frees them. */
 struct error *run_verb(struct invocation *invocation, struct error *(*verb)(struct invocation *),
 		       string_list *words);
 
-/* ovprof records everything, so what OProfile would keep apart is only noted, for opreport. */
+/* ovprof always records every detail, so --separate only decides what opreport shows by default. */
 struct error *separation_parse(const char *list, struct op_separation *ret);
 struct error *separation_save(const char *directory, const struct op_separation *separate);
 
@@ -45,7 +45,7 @@ struct op_input {
 
 extern const struct option_spec op_input_specs[], op_symbol_specs[];
 
-/* A profile specification in ovprof's terms. */
+/* An OProfile profile specification, translated to ovprof's filters. */
 struct op_selection {
 	struct input_options options;
 	string_list terms;

@@ -12,7 +12,7 @@ enum top_page {
 	PAGE_CODE
 };
 
-/* The fields that a key steps through. */
+/* The fields whose values the user can cycle through with a key. */
 enum top_choice {
 	CHOICE_EVENT,
 	CHOICE_CPU,
@@ -35,7 +35,7 @@ struct top_model {
 	char *chosen[CHOICE_COUNT]; /* NULL for all */
 	struct top_row function;    /* for the other two pages */
 
-	/* As of the last refresh. The text is fit for a terminal. */
+	/* As of the last refresh. The text is safe to print on a terminal. */
 	char *title, *state;
 	string_list choices[CHOICE_COUNT];
 	string_list lines; /* on the table, the first is the heading */
@@ -44,7 +44,10 @@ struct top_model {
 
 void top_model_deinit(struct top_model *model);
 
-/* Reads the recording anew. What only leaves a page empty is shown on it, and is no error. */
+/*
+ * Rereads the recording. A problem that only leaves a page empty is shown on that page, and is not
+ * an error.
+ */
 struct error *top_model_refresh(struct top_model *model, size_t width);
 
 void top_model_step_choice(struct top_model *model, enum top_choice choice);

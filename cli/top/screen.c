@@ -173,7 +173,7 @@ struct error *top_screen_run(struct top_model *model)
 	if (!terminal)
 		return error_remedy(error_new("cannot draw on a terminal of type '%s'",
 					      getenv("TERM") ?: ""),
-				    "Set TERM, for instance to xterm.");
+				    "Set TERM, for example to xterm.");
 	cbreak();
 	noecho();
 	curs_set(0);
@@ -189,8 +189,9 @@ struct error *top_screen_run(struct top_model *model)
 #else
 struct error *top_screen_check(void)
 {
-	return error_remedy(error_new("this ovprof was built without ncurses, so has no top"),
-			    "Install libncurses-dev and build it again.");
+	return error_remedy(
+		error_new("top is not available, because this ovprof was built without ncurses"),
+		"Install libncurses-dev and build it again.");
 }
 
 struct error *top_screen_run(struct top_model *model _unused_)

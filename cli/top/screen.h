@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The terminal's side of `top`. */
+/* Draws `top` on the terminal, and handles its keys. */
 #ifndef OVPROF_CLI_TOP_SCREEN_H
 #define OVPROF_CLI_TOP_SCREEN_H
 
@@ -8,7 +8,7 @@
 /* Fails if there is no terminal to draw on. */
 struct error *top_screen_check(void);
 
-/* Until the user quits or a signal comes. The terminal is then as it was. */
+/* Runs until the user quits or a signal arrives, and then restores the terminal. */
 struct error *top_screen_run(struct top_model *model);
 
 #endif

@@ -9,7 +9,7 @@
 
 struct amount {
 	uint64_t samples, weight;
-	size_t last_row; /* the last that counted toward it, plus one */
+	size_t last_row; /* the position of the last row that was added, plus one */
 };
 
 /* Adds @row, unless it was the last to be added. */
@@ -30,7 +30,7 @@ struct graph_function {
 	struct facts facts;
 	bool inlined_only;
 	struct amount self, total,
-		cut; /* the last: where it is the outermost frame of a cut stack */
+		cut; /* `cut` counts truncated stacks that end at this function */
 	VEC(const struct call *) callers, callees; /* the heaviest first */
 };
 
@@ -41,7 +41,10 @@ struct call_graph {
 	VEC(const struct graph_function *) shown; /* by event, and then the greatest total first */
 };
 
-/* Here the filter's symbol: and image: terms choose the functions to show, not the samples. */
+/*
+ * In a call graph, the filter's symbol: and image: terms select the functions to show, not the
+ * samples.
+ */
 struct error *call_graph_build(struct profile *profile, struct call_graph *ret);
 void call_graph_deinit(struct call_graph *graph);
 

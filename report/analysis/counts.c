@@ -121,7 +121,7 @@ static struct error *parse_metric(struct metrics *metrics, const char *text,
 	return error_remedy(
 		error_usage("--metric takes NAME=A/B with two events that are counted, not '%s'",
 			    text),
-		"These are: %s. -e chooses others.", buffer_string(&known));
+		"The counted events are: %s. Choose others with -e.", buffer_string(&known));
 }
 
 static void add_metric(struct metrics *metrics, const char *name, uint64_t above, uint64_t below)

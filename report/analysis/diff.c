@@ -89,7 +89,7 @@ static struct error *lacks_event(const struct diff *diff, enum side side, const 
 			buffer_join(&has, ", ", event->info[side]->name);
 	}
 	return error_remedy(
-		error_new("the two have different events: the %s one lacks %s",
+		error_new("the two sides have different events: the %s one lacks %s",
 			  side == SIDE_OLD ? "old" : "new", name),
 		"It has %s. Record both with the same -e, or pick one that both have with event:NAME.",
 		has.len ? buffer_string(&has) : "none");
@@ -117,15 +117,16 @@ static struct error *check_events(const struct diff *diff)
 			return lacks_event(diff, old ? SIDE_NEW : SIDE_OLD, (old ?: new)->name);
 		if (!count_the_same(old, new))
 			return error_remedy(
-				error_new("the two have different events: %s is %s, and then %s",
-					  old->name, old->encoding ?: old->unit,
-					  new->encoding ?: new->unit),
+				error_new(
+					"the two sides have different events: %s is %s in the old one, and %s in the new one",
+					old->name, old->encoding ?: old->unit,
+					new->encoding ?: new->unit),
 				"Record both with the same -e, and as the same user.");
 	}
 	return diff->events.len ?
 		       NULL :
 		       error_new(
-			       "there is nothing to compare: the two have too few samples, and no counts");
+			       "there is nothing to compare: the two sides have too few samples, and no counts");
 }
 
 static uint64_t base_name(struct matcher *m, enum side side, uint64_t path)
@@ -182,7 +183,7 @@ static bool has_lost_its_lines(struct matcher *m, const struct facts *facts)
 
 	if (lost)
 		note(m->diff->sides[SIDE_NEW]->notes,
-		     "%s is compared by function, as the %s side has no lines. Give that build with --image-path.",
+		     "%s is compared by function, because the %s side has no lines. Pass that build with --image-path.",
 		     profile_string(m->diff->sides[SIDE_NEW], base),
 		     image->has_lines[SIDE_NEW] ? "old" : "new");
 	return lost;
@@ -320,7 +321,7 @@ static struct error *check_enough(struct diff *diff)
 				err,
 				error_remedy(
 					error_new(
-						"too few samples of %s to compare: one side has %d, and it takes %d",
+						"too few samples of %s to compare: one side has %d, and at least %d are needed",
 						event->info[SIDE_NEW]->name, (int)fewest,
 						FEWEST_SAMPLES),
 					"Record for longer, or at a higher rate."));
@@ -336,7 +337,7 @@ static struct error *check_enough(struct diff *diff)
 		if (diff->options.fail_above >= 0 && missing > MAX(diff->options.fail_above, 1))
 			return error_remedy(
 				error_new(
-					"%s lacks %.1f%% of its samples, which is too much for this gate",
+					"%s lost %.1f%% of its samples, which is too many for --fail-above",
 					r->path, missing),
 				"Record again at a lower rate.");
 	}
@@ -386,7 +387,7 @@ static struct error *add_counts(struct diff *diff, enum side side)
 	if ((profile->filter.fields & ~FIELDS(FIELD_EVENT, FIELD_HOST)) ||
 	    profile->filter.times.len)
 		return error_usage(
-			"saved counts can be chosen by event:, pmu:, session: and host: only");
+			"saved counts can be filtered only by event:, pmu:, session: and host:");
 	vec_for_each(count, &r->counts) {
 		const struct recorded_event *event = &r->events.items[count->event];
 		struct facts facts = query_event_facts(profile, event);
@@ -409,8 +410,9 @@ static struct error *add_counts(struct diff *diff, enum side side)
 		*value = count_sum_value(&event->counts[side]);
 		note_multiplexed(profile, event->info[side], &event->counts[side]);
 		if (isnan(*value))
-			return error_new("%s has no count of %s, as that never had a counter",
-					 r->path, event->info[side]->name);
+			return error_new(
+				"%s has no count of %s, because that event never got a counter",
+				r->path, event->info[side]->name);
 		if (diff->options.normalize) {
 			*value /= cycles > 0 ? cycles / 1e6 : MAX(seconds, 1e-9);
 			event->unit = cycles > 0 ? "a million cycles" : "a second";
@@ -437,7 +439,7 @@ static void note_lengths(struct diff *diff)
 	if ((diff->of_counts || windows) && !diff->options.normalize &&
 	    (double)MAX(old, new) > UNLIKE_LENGTHS * (double)MIN(old, new))
 		note(diff->sides[SIDE_NEW]->notes,
-		     "the old one lasts %s and the new one %s; --normalize allows for that",
+		     "the old side lasts %s and the new side %s; use --normalize to compare shares",
 		     format_duration(old).text, format_duration(new).text);
 }
 
@@ -450,7 +452,7 @@ static struct error *check_whole(struct profile *profile)
 			return error_remedy(
 				error_new("%s is %s", profile->recording->path,
 					  profile_state(profile)),
-				"A gate needs whole runs, or windows of them with time:.");
+				"--fail-above needs runs that ended cleanly, or a time: range within them.");
 	}
 	return NULL;
 }

@@ -30,7 +30,7 @@ struct diff_row {
 	uint64_t samples[SIDE_COUNT];
 	struct estimate of[SIDE_COUNT]; /* weights; with `normalize`, percentages or rates */
 	double change;
-	struct interval interval; /* of the change; it holds for all rows at once */
+	struct interval interval; /* of the change; the confidence level covers all rows at once */
 	enum change verdict;
 	bool fails;
 };
@@ -46,10 +46,10 @@ struct diff_event {
 struct diff {
 	struct profile *sides[SIDE_COUNT];
 	struct diff_options options;
-	bool of_counts; /* which are exact, and have totals only */
+	bool of_counts; /* it compares exact counts, which have totals only */
 	HASH_TABLE(struct diff_event) events;
 	VEC(struct diff_row)
-	rows; /* by event, its total first, then what is significant, greatest first */
+	rows; /* for each event: its total, then significant changes, largest first */
 	size_t failures;
 };
 

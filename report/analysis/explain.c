@@ -12,38 +12,38 @@
 
 const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 	[UNNAMED_STRIPPED] = { "the file is stripped",
-			       "Install its debug package, set DEBUGINFOD_URLS, or give its debug file's directory with --image-path." },
+			       "Install its debug package, set DEBUGINFOD_URLS, or pass its debug file's directory with --image-path." },
 	[UNNAMED_NO_SYMBOL] = { "no symbol covers the address",
 				"If it is assembly code, give each routine a .type and a .size." },
 	[UNNAMED_NO_FILE] = { "no file with its build id was found",
-			      "Give a copy of that build with --image-path or --root, or set DEBUGINFOD_URLS." },
-	[UNNAMED_NO_IDENTITY] = { "no file could be proven to be the one that ran",
+			      "Pass a copy of that build with --image-path or --root, or set DEBUGINFOD_URLS." },
+	[UNNAMED_NO_IDENTITY] = { "no file could be verified to be the one that ran",
 				  "Record again with ovprof, as root, and leave the file in place while it runs." },
 	[UNNAMED_BAD_FILE] = { "the file is damaged, or is not ELF",
-			       "Give a whole copy or its debug file with --image-path." },
+			       "Pass an intact copy or its debug file with --image-path." },
 	[UNNAMED_KERNEL_HIDDEN] = { "the kernel's addresses were hidden",
 				    "Record as root, with kernel.kptr_restrict at 0 or 1." },
-	[UNNAMED_KERNEL_ABSENT] = { "that kernel's symbols were not at hand",
-				    "Give its vmlinux or vmlinuz with --vmlinux." },
-	[UNNAMED_KERNEL_TRANSIENT] = { "it is a module that was just loading or unloading, or code that the kernel made and does not list",
+	[UNNAMED_KERNEL_ABSENT] = { "that kernel's symbols were not available",
+				    "Pass its vmlinux or vmlinuz with --vmlinux." },
+	[UNNAMED_KERNEL_TRANSIENT] = { "it is a module that was loading or unloading, or code that the kernel generated and does not list",
 				       "For BPF programs, record as root with -a." },
 	[UNNAMED_UNMAPPED] = { "nothing was known to be mapped at the address",
 			       "A few are normal. For a process in another pid namespace, record from the host." },
-	[UNNAMED_MAPS_LOST] = { "records of mappings had been lost",
+	[UNNAMED_MAPS_LOST] = { "some map records were lost",
 				"Record again, with more locked memory (ulimit -l) or as root." },
-	[UNNAMED_JIT] = { "it is code made at run time, and no perf-PID.map names it",
+	[UNNAMED_JIT] = { "it was generated at run time, and no perf-PID.map names it",
 			  "Have the runtime write one: node --perf-basic-prof, python -X perf, DOTNET_PerfMapEnabled=1." },
 	[UNNAMED_AMBIGUOUS] = { "the JIT gave the address another name at about that time, so the name is ambiguous",
 				"Record with ovprof while the JIT runs, and let it warm up first." },
 	[UNNAMED_GUEST] = { "it is a guest's user space, module, firmware or patched kernel code, which cannot be named from outside",
 			    "Run ovprofd in the guest as well, and join the two with 'ovprof merge'." },
-	[UNNAMED_GUEST_KERNEL] = { "it is a guest's kernel, whose build and KASLR slide are not established",
-				   "Give its vmlinuz with --guest-image GUEST=FILE or, under KVM, record with --read-guest-memory." },
-	[UNNAMED_NO_PROCESS] = { "it is dom0's user space, and xenoprof does not tell the process",
-				 "Run 'ovprof record -a' beside it, and add that with 'ovprof merge XEN.db host=THAT.db'." },
-	[UNNAMED_HYPERVISOR] = { "it is the hypervisor's code, and its symbols were not at hand",
-				 "Give its xen-syms with --xen, or mount xenfs on /proc/xen before recording." },
-	[UNNAMED_SKID] = { "the counter overflowed just before a switch between user and kernel mode, and its interrupt came after it",
+	[UNNAMED_GUEST_KERNEL] = { "it is a guest's kernel, whose build and KASLR offset are not verified",
+				   "Pass its vmlinuz with --guest-image GUEST=FILE or, under KVM, record with --read-guest-memory." },
+	[UNNAMED_NO_PROCESS] = { "it is dom0's user space, and xenoprof does not report the process",
+				 "Run 'ovprof record -a' at the same time, and add its output with 'ovprof merge XEN.db host=THAT.db'." },
+	[UNNAMED_HYPERVISOR] = { "it is the hypervisor's code, and its symbols were not available",
+				 "Pass its xen-syms with --xen, or mount xenfs on /proc/xen before recording." },
+	[UNNAMED_SKID] = { "the counter overflowed just before a switch between user and kernel mode, and its interrupt arrived after the switch",
 			   "A few are normal. A precise event, such as cycles:P, avoids them." },
 	[UNNAMED_OTHER] = { "a newer ovprof gave a reason that this one does not know",
 			    "Upgrade ovprof." },
@@ -78,7 +78,7 @@ static void list_values(struct profile *profile, const struct result *all, enum 
 	if (seen.len > MAX_VALUES_SHOWN)
 		buffer_printf(&list, " and %zu more", seen.len - MAX_VALUES_SHOWN);
 	if (seen.len)
-		buffer_printf(text, "%sFor %s: there is %s.", hint, fields[field].name,
+		buffer_printf(text, "%sThe values of %s: are %s.", hint, fields[field].name,
 			      buffer_string(&list));
 	else
 		buffer_printf(text, "No sample in this recording has a known %s.",
@@ -86,7 +86,7 @@ static void list_values(struct profile *profile, const struct result *all, enum 
 	if (field == FIELD_SYMBOL && seen.len)
 		buffer_puts(
 			text,
-			" These leave out callers and inlined functions, which only a call graph has.");
+			" The list leaves out callers and inlined functions, which only a call graph shows.");
 	hash_deinit(&seen);
 }
 
@@ -115,9 +115,10 @@ static struct error *find_culprit(struct profile *profile, buffer *text)
 
 	TRY(query_run(profile, &(struct query){ .ignored = UINT64_MAX }, &in_time));
 	if (in_time.rows.len)
-		buffer_puts(text, "Each term matches some, but no sample matches them all.");
+		buffer_puts(text,
+			    "Each term matches some samples, but no sample matches all the terms.");
 	else
-		buffer_printf(text, "It starts at %s and lasts %s.",
+		buffer_printf(text, "The recording starts at %s and lasts %s.",
 			      format_time(r->start_time).text,
 			      format_duration(r->end_time - r->start_time).text);
 	return NULL;
@@ -187,12 +188,12 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 	vec_for_each(event, &result->events) {
 		if (event->weight && !event_is_sampled(event->info))
 			note(profile->notes,
-			     "%s was only read, so it is charged to where the next sample of another event fell",
+			     "%s was counted and not sampled, so each increase is attributed to the next sample of another event",
 			     event->info->name);
 	}
 	for_each_field(field, profile->filter.required) {
 		if (result->lacking[field])
-			note(profile->notes, "%s samples have no known %s, so could not match",
+			note(profile->notes, "%s samples have no known %s, so they cannot match",
 			     format_count(result->lacking[field]).text, fields[field].name);
 	}
 	return NULL;
@@ -229,7 +230,6 @@ void explain_missing_lines(const struct profile *profile, const struct result *r
 	}
 	if (image && missing >= UNNAMED_THAT_MATTERS)
 		note(profile->notes,
-		     "%.0f%% of the profile has no line, such as the code in %s. Lines need that very build, "
-		     "compiled with -g, or its debug file; see --image-path and --vmlinux",
+		     "%.0f%% of the profile has no line, such as the code in %s. Lines need the exact build that ran, compiled with -g, or its debug file; see --image-path and --vmlinux",
 		     missing, image);
 }

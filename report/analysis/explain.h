@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Why an answer is less than it might be: a filter that matches nothing, or samples without names.
+ * Explains why a report is empty or incomplete, such as a filter that matches nothing or samples
+ * that have no name.
  */
 #ifndef OVPROF_REPORT_ANALYSIS_EXPLAIN_H
 #define OVPROF_REPORT_ANALYSIS_EXPLAIN_H
@@ -8,16 +9,19 @@
 #include "report/query/query.h"
 
 /*
- * Fails, saying what there is, if the filter left nothing. Notes the samples that it could not
- * judge.
+ * If the filter matched nothing, fails and lists the values that exist. Adds a note for samples
+ * that lack a field that the filter tests.
  */
 struct error *explain_filter(struct profile *profile, const struct result *result);
-/* Says which term leaves nothing, and what there is. */
+/* Returns an error that says which term matches nothing, and lists the values that exist. */
 struct error *explain_no_match(struct profile *profile);
-/* Points to `ovprof info` if enough samples lack a name for that to matter. */
+/* If many samples have no name, adds a note that points to `ovprof info`. */
 void explain_unnamed(const struct profile *profile, const struct result *result);
 
-/* Likewise for a result by line, naming the image that lacks the most. */
+/*
+ * The same for lines. The result must be grouped by line. The note names the image that lacks the
+ * most.
+ */
 void explain_missing_lines(const struct profile *profile, const struct result *result);
 
 struct unnamed_advice {
@@ -25,9 +29,12 @@ struct unnamed_advice {
 };
 
 extern const struct unnamed_advice unnamed_advice[UNNAMED_COUNT];
-/* Notes the filter's values that have matched nothing, which are often typing errors. */
+/* Adds a note for each filter value that matched nothing, which is often a typing error. */
 void explain_idle_values(const struct profile *profile);
-/* The result must be by stack, and @ignored as in its query. */
+/*
+ * Adds a note if no sample has callers. The result must be by stack, and @ignored must be its
+ * query's.
+ */
 void explain_no_stacks(struct profile *profile, const struct result *result, uint64_t ignored);
 
 #endif

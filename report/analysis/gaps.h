@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What makes a profile's samples less than the whole story: losses, and an untidy end. */
+/*
+ * What is missing from a profile: lost samples, throttled time, and a recording that did not end
+ * cleanly.
+ */
 #ifndef OVPROF_REPORT_ANALYSIS_GAPS_H
 #define OVPROF_REPORT_ANALYSIS_GAPS_H
 
@@ -11,11 +14,11 @@ struct loss_totals {
 };
 
 struct loss_totals profile_losses(const struct profile *profile);
-/* Of the runs that the filter selects: the share of samples dropped, or of time throttled. */
+/* The percentage of samples lost, or of time throttled, in the runs that the filter selects. */
 double profile_missing_percent(struct profile *profile);
 /* Such as "12 lost (0.1%), throttled 3 times for 9 ms". The caller frees it. */
 char *profile_describe_losses(const struct profile *profile);
-/* For output that has no header: notes all that. */
+/* Adds notes about losses and an unclean end, for output formats that have no header. */
 void profile_note_gaps(const struct profile *profile);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What `ovprof info` tells of a recording beyond its catalogue: totals, cut stacks, unnamed
- * samples.
+ * What `ovprof info` computes from a recording's samples: totals, truncated stacks and unnamed
+ * code.
  */
 #ifndef OVPROF_REPORT_ANALYSIS_SUMMARY_H
 #define OVPROF_REPORT_ANALYSIS_SUMMARY_H
@@ -15,22 +15,21 @@ struct unnamed_share {
 	} key;
 	const struct image_info *image;
 	uint64_t samples;
-	double percent; /* by weight, as are the others here */
+	double percent; /* by weight, like all percentages here */
 };
 
 struct summary {
 	struct result totals;
-	uint64_t stacks,
-		truncated_stacks; /* samples; there are no stacks if every one is a lone frame */
+	uint64_t stacks, truncated_stacks; /* in samples; `stacks` is 0 if no sample has a caller */
 	HASH_TABLE(struct unnamed_share)
-	unnamed; /* sorted, the greatest first, so not for lookups */
+	unnamed; /* sorted by share, so hash lookups no longer work */
 	uint64_t unnamed_samples;
 	double truncated_percent, unnamed_percent;
 };
 
 struct error *summary_build(struct profile *profile, struct summary *ret);
 void summary_deinit(struct summary *summary);
-/* What the event's counter read in all. Returns false if the recording does not say. */
+/* The total that the event's counter read. Returns false if the recording has none. */
 bool summary_count(const struct profile *profile, const struct event_total *event,
 		   struct count_sum *ret);
 

@@ -172,7 +172,7 @@ static void add_file_line(struct annotator *a, const char *path)
 							    "");
 
 	if (!file->path)
-		note(a->profile->notes, "%s was not found; give its directory with --source-path",
+		note(a->profile->notes, "%s was not found; pass its directory with --source-path",
 		     path);
 	else if (newer)
 		note(a->profile->notes, "%s is newer than the binary, so its lines may have moved",
@@ -351,7 +351,7 @@ static void annotate_function(struct annotator *a, const struct function *functi
 		has_lines |= piece->file != NULL;
 	if (!has_lines && a->options->view != VIEW_ASM)
 		note(a->profile->notes,
-		     "%s has no source lines: they need that very build, compiled with -g, or its debug file",
+		     "%s has no source lines: they need the exact build that ran, compiled with -g, or its debug file",
 		     path_basename(profile_string(a->profile, function->key.image)));
 	if (has_lines && a->options->view == VIEW_SOURCE) {
 		list_source(a, &pieces);

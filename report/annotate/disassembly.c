@@ -140,14 +140,14 @@ struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame
 
 	if (!function->size || function->size > MAX_FUNCTION_SIZE || info->kind == IMAGE_JIT ||
 	    info->kind == IMAGE_OTHER)
-		return error_new("there is no disassembly, as no file holds this code in %s",
+		return error_new("there is no disassembly, because no file holds this code in %s",
 				 info->path);
 	(info->kind == IMAGE_KERNEL ? load_kernel : load_file)(&l, ret);
 	if (!l.bytes.len)
 		return error_remedy(
-			error_new("there is no disassembly, as the %s that ran was not found",
+			error_new("there is no disassembly, because the %s that ran was not found",
 				  path_basename(info->path)),
-			"Give that build with %s.",
+			"Pass that build with %s.",
 			info->kind == IMAGE_KERNEL     ? "--vmlinux or --guest-image" :
 			info->kind == IMAGE_HYPERVISOR ? "--xen" :
 							 "--image-path, --root or --firmware");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Source files by the paths that debug information gives, wherever they are now. */
+/* Finds and reads source files, given the paths that they had when they were compiled. */
 #ifndef OVPROF_REPORT_ANNOTATE_SOURCE_FILES_H
 #define OVPROF_REPORT_ANNOTATE_SOURCE_FILES_H
 
@@ -7,7 +7,7 @@
 #include "base/options.h"
 
 struct source_file {
-	uint32_t key; /* its path as it was */
+	uint32_t key; /* the path in the debug information */
 	char *path;   /* where it was found, or NULL */
 	char *text;
 	VEC(struct cursor) lines; /* within `text`, byte for byte, without their line ends */
@@ -15,9 +15,9 @@ struct source_file {
 	int64_t written_at;
 };
 
-/* Zero it, then set the first two. */
+/* Zero it, and then set `directories` and `root`. */
 struct source_files {
-	const word_list *directories; /* lists of them */
+	const word_list *directories; /* each item is a list, separated by : or , */
 	const char *root;	      /* or NULL */
 	struct string_pool paths;
 	HASH_TABLE(struct source_file) known;
@@ -25,9 +25,9 @@ struct source_files {
 
 void source_files_deinit(struct source_files *files);
 
-/* It lasts until the next call. */
+/* The result is valid until the next call. */
 const struct source_file *source_files_get(struct source_files *files, const char *path);
-/* Notes those that cannot be searched. */
+/* Adds a note for each directory that cannot be searched. */
 void source_directories_check(const word_list *lists, struct notes *notes);
 
 #endif

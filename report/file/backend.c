@@ -23,7 +23,7 @@ static struct error *check_specs(const struct input_options *options, const word
 					"Name it with -i.");
 		if (streq(path_basename(*spec), "perf.data"))
 			return error_remedy(error_usage("%s is perf's file, not a filter", *spec),
-					    "Make a recording of it with 'ovprof import'.");
+					    "Convert it with 'ovprof import'.");
 	}
 	return NULL;
 }

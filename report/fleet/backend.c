@@ -14,7 +14,7 @@ static struct error *open_fleet(struct profile *profile, const char *url,
 	    s->guest_images.len || s->image_paths.len)
 		return error_remedy(
 			error_usage("a fleet's stacks were named when they were pushed"),
-			"Give --no-inline and the options for symbols to 'ovprof push'.");
+			"Pass --no-inline and the symbol options to 'ovprof push' instead.");
 	TRY(http_create(url, &options->fleet, profile->notes, &http));
 	profile->backend_state = http;
 	TRY(fleet_open(http, &profile->recording));

@@ -48,11 +48,11 @@ static struct error *check_query(const struct query *query, const char *url)
 	if (query->by & FIELDS(FIELD_LINE, FIELD_FRAME) || (query->each && !query->interval))
 		return error_remedy(
 			error_usage(
-				"%s has functions by the second, and no lines, addresses or single samples",
+				"%s stores only totals for each function and second, and no lines, addresses or single samples",
 				url),
 			"For those, read the recording on its host.");
 	if (((query->by & BIT(FIELD_TIME)) || query->each) && query->interval % NS_PER_S)
-		return error_usage("%s has whole seconds, so -I takes a multiple of 1s", url);
+		return error_usage("%s stores whole seconds, so -I takes a multiple of 1s", url);
 	return NULL;
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A query, put to a fleet. The server chooses and groups the rows. Globs keep their one meaning, as
- * the server is asked which values a column has, and is then told those that pass.
+ * Runs a query on a fleet. The server filters and groups the rows, but ovprof matches globs, so
+ * that they mean the same as for a file. It asks the server for a column's distinct values, and
+ * sends back the values that match.
  */
 #ifndef OVPROF_REPORT_FLEET_QUERY_H
 #define OVPROF_REPORT_FLEET_QUERY_H
@@ -9,7 +10,7 @@
 #include "report/query/query.h"
 #include "store/fleet/http.h"
 
-/* For query_run(). Adds rows in no order, and leaves the totals to the caller. */
+/* For query_run(). Adds the rows unsorted, and leaves the totals to the caller. */
 struct error *fleet_query_run(struct http *http, struct profile *profile, const struct query *query,
 			      uint64_t by, struct result *ret);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Callgrind's format, for KCachegrind and callgrind_annotate. A function's "file" is its image,
- * with its domain if that is a guest. A sampler counts no calls, so each edge claims one.
+ * with its domain if that is a guest. A sampler counts no calls, so every edge has a call count
+ * of 1.
  */
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* CSV as in RFC 4180, with LF line ends. */
+/* CSV output as in RFC 4180, with LF line ends. */
 #include <inttypes.h>
 #include <math.h>
 

@@ -43,7 +43,7 @@ static uint32_t choose_event(struct profile *profile, const struct result *resul
 	}
 	if (count > 1)
 		note(profile->notes,
-		     "folded stacks hold one event, so these are of %s; event:NAME picks another",
+		     "folded stacks hold only one event, so this output is for %s; event:NAME picks another",
 		     chosen->info->name);
 	return chosen ? chosen - result->events.items : UINT32_MAX;
 }

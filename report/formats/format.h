@@ -16,12 +16,12 @@ struct view {
 	struct profile *profile;
 	struct terminal terminal;
 	struct columns columns;
-	size_t limit;	  /* of rows */
-	double threshold; /* likewise, in percent */
+	size_t limit;	  /* the most rows to show */
+	double threshold; /* the smallest share to show, in percent */
 	int64_t interval; /* for --by time */
-	bool confidence;  /* each share with its interval */
+	bool confidence;  /* show each share's confidence interval */
 	bool bare;	  /* text with nothing above or below its table */
-	bool narrowed;	  /* to one function, so its share says nothing */
+	bool narrowed;	  /* limited to one function, so its share is not shown */
 };
 
 struct count_view {
@@ -30,7 +30,7 @@ struct count_view {
 	bool continues; /* rows of an earlier interval have been printed */
 };
 
-/* A format leaves out what it cannot do. */
+/* An operation that the format does not support is NULL. */
 struct format {
 	const char *name;
 	void (*rows)(const struct view *view, const struct result *result);
@@ -44,7 +44,10 @@ struct format {
 extern const struct format text_format, csv_format, json_format, folded_format, samples_format,
 	pprof_format, callgrind_format, html_format;
 
-/* Among the formats of `export`, or else those of the other verbs. NULL gives the default. */
+/*
+ * Searches the formats of `export` if @for_export is set, and otherwise those of the other verbs. A
+ * NULL @name gives the default.
+ */
 struct error *format_find(const char *name, bool for_export, const struct format **ret);
 
 /* The parts of the text format that have files of their own. */
@@ -52,20 +55,28 @@ void print_text_counts(const struct count_view *view, const count_rows *rows);
 void print_text_summary(const struct view *view, const struct summary *summary);
 
 void print_text_diff(const struct view *view, const struct diff *diff);
-/* An annotation_fn whose data is a struct view. That is bare from then on. */
+/*
+ * An annotation_fn whose data is a struct view. It sets view->bare, so that only the first function
+ * gets a header.
+ */
 void print_text_annotation(const struct annotation *annotation, void *view);
 
-/* For those. */
+/* Helpers for the parts above. */
 void print_text_header(const struct view *view, const struct result *result);
 struct columns text_columns(const struct view *view);
 void text_add_field(const struct view *view, struct text_table *table, const struct facts *facts,
 		    enum field field);
 
-/* For the formats of `export`: rows by stack, with what is amiss explained or noted. */
+/*
+ * For the formats of `export`. Runs a query by stack, and explains an empty or incomplete result.
+ */
 struct error *export_query(struct profile *profile, uint64_t by, struct result *ret);
-/* Two for each event, of letters, digits and underscores: for its samples, and for their weight. */
+/*
+ * Two names for each event, one for its samples and one for their weight. They contain only
+ * letters, digits and underscores.
+ */
 void export_event_names(const struct result *result, string_list *ret);
-/* What a stack hangs from: its process, as GUEST/PROCESS in a guest. The caller frees it. */
+/* The root of a stack: its process, or GUEST/PROCESS in a guest. The caller frees it. */
 char *export_root_name(struct profile *profile, const struct facts *facts);
 
 #endif

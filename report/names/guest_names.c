@@ -3,8 +3,8 @@
 
 #include "store/scan.h"
 
-const struct recorded_image *guest_proven_image(const struct recording *r,
-						const struct recorded_image *image)
+const struct recorded_image *guest_verified_image(const struct recording *r,
+						  const struct recorded_image *image)
 {
 	vec_for_each(other, &r->images) {
 		if (other->domain == image->domain && other->info.kind == IMAGE_KERNEL &&
@@ -43,7 +43,7 @@ struct error *guest_images_check(const struct recording *r, const struct finder 
 		if (!used)
 			return error_remedy(
 				error_new("%s has no guest '%s'", r->path, option->domain), "%s%s.",
-				known.len ? "There is " : "It has no guests at all",
+				known.len ? "Its guests are: " : "It has no guests at all",
 				buffer_string(&known));
 	}
 	return NULL;

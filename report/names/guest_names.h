@@ -6,18 +6,21 @@
 #include "store/recording.h"
 #include "symbols/kernel/guest.h"
 
-/* The image of the same boot whose place was proven later in the recording, or NULL. */
-const struct recorded_image *guest_proven_image(const struct recording *r,
-						const struct recorded_image *image);
+/*
+ * Returns an image of the same guest boot whose KASLR offset was verified later in the recording,
+ * or NULL.
+ */
+const struct recorded_image *guest_verified_image(const struct recording *r,
+						  const struct recorded_image *image);
 
 /* Fills @ret with the functions that the recording saved for @image. */
 void saved_symbols(const struct recording *r, const struct recorded_image *image,
 		   struct symtab *ret);
 
-/* Fails, saying which guests there are, if --guest-image names one that is not among them. */
+/* Fails if --guest-image names a guest that is not in the recording. The error lists the guests. */
 struct error *guest_images_check(const struct recording *r, const struct finder *finder);
 
-/* Weighs every address that was sampled in @image. */
+/* Passes every address that was sampled in @image to @search. */
 struct error *guest_observe_all(struct recording *r, const struct recorded_image *image,
 				struct kaslr_search *search);
 

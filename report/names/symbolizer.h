@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What files at hand add to a recording: names for code that had none when it was recorded, and
- * lines and inlined functions. With no such file, the saved names stand.
+ * Adds what the files on this machine know about a recording's code: names for code that had none
+ * when it was recorded, source lines, and inlined functions. Without such files, frames have the
+ * names that the recording saved.
  */
 #ifndef OVPROF_REPORT_NAMES_SYMBOLIZER_H
 #define OVPROF_REPORT_NAMES_SYMBOLIZER_H
@@ -11,26 +12,30 @@
 
 struct symbolizer;
 
-/* Fails if a kernel or a Xen that was given is another. The arguments must outlive it. */
+/*
+ * Fails if a file in @options is not the one that ran. The arguments must outlive the symbolizer.
+ */
 struct error *symbolizer_create(struct recording *recording, const struct symbol_options *options,
 				struct notes *notes, struct symbolizer **ret);
 void symbolizer_destroy(struct symbolizer *s);
 
-/* Whether some frame may be named otherwise than the recording has it, so totals will not do. */
+/*
+ * Whether any frame may get a name other than its saved one. The stored totals cannot be used then.
+ */
 bool symbolizer_renames(struct symbolizer *s);
 
 struct named_frame {
-	const char *name; /* or NULL; it lasts as long as the symbolizer */
+	const char *name; /* or NULL; valid as long as the symbolizer is */
 	enum unnamed unnamed;
-	uint64_t address;     /* link-time, if the file has turned up */
-	uint64_t start, size; /* of its function, likewise; 0 if they are not known */
+	uint64_t address;     /* the link-time address, if the file was found */
+	uint64_t start, size; /* the function's bounds, or 0 if they are unknown */
 };
 
 struct named_frame symbolizer_name(struct symbolizer *s, struct frame frame);
-/* As debug_info_lookup(). The result lasts until the next call. */
+/* Like debug_info_lookup(). The result is valid until the next call. */
 const source_frames *symbolizer_source(struct symbolizer *s, struct frame frame);
 
-/* What it takes to look for more of the image that a frame is in. */
+/* What a caller needs to search for other files of the image that a frame is in. */
 struct image_files {
 	const struct image_info *info;
 	const struct finder *finder;

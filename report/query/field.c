@@ -79,7 +79,7 @@ static struct error *add_key(const char *name, struct columns *ret)
 	}
 	_cleanup_free_ char *hint = suggestions_text(&near);
 
-	return error_remedy(error_usage("--by has no key '%s'", name), "%sThere are: %s", hint,
+	return error_remedy(error_usage("--by has no key '%s'", name), "%sChoose from: %s", hint,
 			    buffer_string(&known));
 }
 

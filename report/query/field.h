@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What is known of a sample: the fields that reports group by and that specifications filter on. */
+/* The fields of a sample, which reports group by and filter on. */
 #ifndef OVPROF_REPORT_QUERY_FIELD_H
 #define OVPROF_REPORT_QUERY_FIELD_H
 
@@ -7,16 +7,16 @@
 #include "base/error.h"
 
 enum field {
-	/* Of its event. */
+	/* Fields of the sample's event. */
 	FIELD_EVENT,
 	FIELD_PMU,
 	FIELD_SESSION,
 	FIELD_HOST,
-	FIELD_LABELS, /* KEY=VALUE,... Only a fleet has any. */
+	FIELD_LABELS, /* KEY=VALUE,... Only a fleet has labels. */
 	FIELD_PERIOD,
 	FIELD_UNIT_MASK,
-	/* Of its context. */
-	FIELD_HOSTED, /* it is the host's own code, at work for a KVM guest */
+	/* Fields of the sample's context. */
+	FIELD_HOSTED, /* the host's own code, running on behalf of a KVM guest */
 	FIELD_DOMAIN,
 	FIELD_DOMAIN_ID,
 	FIELD_VCPU,
@@ -28,7 +28,7 @@ enum field {
 	FIELD_TID,
 	FIELD_CPU,
 	FIELD_TIME, /* the start of its interval, in milliseconds into the recording */
-	/* Of its innermost frame. */
+	/* Fields of the sample's innermost frame. */
 	FIELD_IMAGE,
 	FIELD_SYMBOL,
 	FIELD_LINE,
@@ -36,7 +36,7 @@ enum field {
 	FIELD_FRAME,	 /* see result_frame() */
 	FIELD_UNNAMED,	 /* an enum unnamed */
 	FIELD_IMAGE_ROW, /* a position in the recording's images */
-	/* Of its stack. */
+	/* Fields of the sample's stack. */
 	FIELD_STACK_STATE,
 	FIELD_COUNT,
 };
@@ -59,7 +59,10 @@ static inline enum field next_field(uint64_t mask, unsigned int from)
 	return __builtin_ctzll((mask | BIT(FIELD_COUNT)) >> from << from);
 }
 
-/* Its id is the next field, and a number stands for that too, as in process:1234. */
+/*
+ * Whether the next field is this field's numeric id. A filter then accepts the id too, as in
+ * process:1234.
+ */
 static inline bool field_has_id(enum field field)
 {
 	return field == FIELD_PROCESS || field == FIELD_THREAD || field == FIELD_DOMAIN;
@@ -87,7 +90,7 @@ struct columns {
 	uint64_t mask;
 };
 
-/* From --by. A key may bring more columns than one. */
+/* Parses --by. One key may add several columns. */
 struct error *columns_parse(const char *keys, struct columns *ret);
 /* The text of a text field's @value, or NULL if it is not known. */
 const char *field_string(const struct string_pool *strings, enum field field, uint64_t value);

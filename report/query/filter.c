@@ -50,7 +50,7 @@ static struct error *find_tag(char *name, struct filter_value *ret)
 	}
 	_cleanup_free_ char *hint = suggestions_text(&near);
 
-	return error_remedy(error_usage("unknown tag '%s:'", name), "%sThere are: %s", hint,
+	return error_remedy(error_usage("unknown tag '%s:'", name), "%sChoose from: %s", hint,
 			    buffer_string(&known));
 }
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Specifications: TAG:VALUE[,VALUE...]. Different tags combine with AND, repeats of one with OR. */
+/*
+ * Filters, which are written TAG:VALUE[,VALUE...]. Different tags combine with AND, and values of
+ * the same tag with OR.
+ */
 #ifndef OVPROF_REPORT_QUERY_FILTER_H
 #define OVPROF_REPORT_QUERY_FILTER_H
 
@@ -21,12 +24,12 @@ struct filter_time {
 	bool exclude;
 };
 
-/* A zeroed one passes everything. */
+/* A zeroed filter passes everything. */
 struct filter {
 	VEC(struct filter_value) values;
 	VEC(struct filter_time) times;
-	uint64_t fields;   /* all that it looks at */
-	uint64_t required; /* those for which a sample must have one of the values */
+	uint64_t fields;   /* the fields that it tests */
+	uint64_t required; /* the fields for which a sample must match some value */
 	char *text;	   /* as typed, or NULL */
 	struct arena memory;
 };
@@ -35,18 +38,26 @@ struct error *filter_parse(struct filter *filter, const word_list *specs,
 			   struct time_range recorded);
 void filter_deinit(struct filter *filter);
 
-/* Replaces the terms that require a value of @field with just @text, if that is set. It is no glob.
+/*
+ * If @text is not NULL, makes it the only value that @field may have. It is matched literally, not
+ * as a glob.
  */
 void filter_narrow(struct filter *filter, enum field field, const char *text);
 
-/* Adds @text, which must outlive the filter, to the values that @field may have. It is no glob. */
+/*
+ * Adds @text to the values that @field may have. It is matched literally, and must outlive the
+ * filter.
+ */
 void filter_allow(struct filter *filter, enum field field, const char *text);
 
-/* Whether @facts pass the terms for the fields in @mask. Each value keeps its own score. */
+/*
+ * Whether @facts pass the terms for the fields in @mask. Also notes in each value whether it has
+ * matched.
+ */
 bool filter_passes(struct filter *filter, const struct string_pool *strings,
 		   const struct facts *facts, uint64_t mask);
 bool filter_passes_time(const struct filter *filter, int64_t time);
-/* A range outside which no time passes. */
+/* A range that contains every time that passes. */
 struct time_range filter_time_bounds(const struct filter *filter);
 
 #endif

@@ -121,5 +121,5 @@ const char *profile_state(const struct profile *profile)
 	if (profile->recording->complete)
 		return NULL;
 	return profile->recording->file.live ? "still being recorded" :
-					       "incomplete: it did not end in good order";
+					       "incomplete: it did not end cleanly";
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A recording or a fleet opened for reporting: its filter, its symbols, and the results' strings.
+/*
+ * A recording or a fleet that is open for reporting. It owns the filter, the symbolizer, and the
+ * strings of all query results.
  */
 #ifndef OVPROF_REPORT_QUERY_PROFILE_H
 #define OVPROF_REPORT_QUERY_PROFILE_H
@@ -31,7 +33,7 @@ struct profile {
 
 /* For a back end's open(). A time such as -5m is counted back from @end. */
 struct error *profile_parse_filter(struct profile *profile, const word_list *specs, int64_t end);
-/* Accepts a zeroed one. */
+/* A zeroed profile can be closed too. */
 void profile_close(struct profile *profile);
 
 static inline uint64_t profile_text(struct profile *profile, const char *text)
@@ -58,20 +60,20 @@ const char *profile_image_label(struct profile *profile, const struct facts *fac
 const char *profile_field_label(struct profile *profile, const struct facts *facts,
 				enum field field, char space[24]);
 
-/* Whether its session and its host pass the filter. */
+/* Whether the run's session and host pass the filter. */
 bool profile_selects_run(struct profile *profile, const struct run_info *run);
 
-/* When the runs and the windows that the filter selects begin, and how long they last together. */
+/* The start and the total length of the runs and time ranges that the filter selects. */
 struct span {
 	int64_t start, length;
 };
 
 struct span profile_span(struct profile *profile);
 
-/* The part of the recording's time that the filter's windows lie in. */
+/* The part of the recording's time that contains the filter's time ranges. */
 struct time_range profile_window(const struct profile *profile);
 
-/* The name of its host, or how many it has, or NULL. The caller frees it. */
+/* The host's name, "N hosts" or NULL. The caller frees it. */
 char *profile_describe_hosts(const struct profile *profile);
 
 /* "still being recorded", "incomplete ..." or NULL. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The one way from a profile to rows, whether it is a file or a fleet: filter, then group. */
+/*
+ * A query filters a profile's samples and groups them into rows. Every report is built on queries,
+ * whether it reads a file or a fleet.
+ */
 #ifndef OVPROF_REPORT_QUERY_QUERY_H
 #define OVPROF_REPORT_QUERY_QUERY_H
 
@@ -13,19 +16,19 @@ struct visit {
 	uint32_t stack;
 	const struct sample *sample;
 	struct readings readings;
-	uint64_t count; /* 1; from a fleet, all that are alike in an interval, with their weight */
+	uint64_t count; /* 1, except from a fleet, which sums equal samples in each interval */
 };
 
 struct query {
-	uint64_t by; /* fields; the event is always one */
+	uint64_t by; /* a mask of fields; the event is always included */
 	bool by_stack;
-	bool needs_squares; /* which the stored totals do not have */
+	bool needs_squares; /* compute `squares`, which the stored totals lack */
 	uint64_t ignored;   /* fields whose terms in the filter do not apply */
 	bool ignores_time;
 	int64_t interval; /* with FIELD_TIME: a whole number of milliseconds, in nanoseconds */
-	bool from_epoch;  /* intervals count from there, not from the recording's start */
-	const struct chunk_range *chunks; /* if set, no others are read */
-	/* If set, this gets each sample that passes, and no rows are made. */
+	bool from_epoch;  /* intervals start at the Unix epoch, not with the recording */
+	const struct chunk_range *chunks; /* if set, only these chunks are read */
+	/* If set, this is called for each sample that passes, and no rows are made. */
 	void (*each)(const struct result *result, const struct visit *visit, void *data);
 	void *data;
 };
@@ -35,11 +38,11 @@ struct row {
 	uint32_t event;	    /* a position in the result's events */
 	uint32_t stack;	    /* in the result's tree */
 	uint64_t samples, weight;
-	double squares;		 /* the sum of those of the samples' weights */
+	double squares;		 /* the sum of the squares of the samples' weights */
 	uint64_t unnamed_weight; /* known only if grouped by symbol */
 };
 
-/* Events of the same name, from different runs, are one. */
+/* Events with the same name in different runs count as one event. */
 struct event_total {
 	uint64_t key; /* its name */
 	const struct event_info *info;
@@ -53,7 +56,7 @@ struct result {
 	rows; /* by event, by time if that is a field, and then the heaviest first */
 	HASH_TABLE(struct event_total) events;
 	uint64_t samples;
-	bool is_wider; /* than the filter, some of whose terms were ignored */
+	bool is_wider; /* some terms of the filter were ignored */
 
 	uint64_t lacking[FIELD_COUNT]; /* samples that have no value for a field that is filtered on
 					*/
@@ -74,15 +77,15 @@ static inline struct frame result_frame(const struct result *result, uint64_t va
 }
 
 /*
- * How many samples of average weight @weight comes to. That is the number of samples where the
- * period is fixed. Unlike weights, these can be added up across events.
+ * Converts @weight to a number of samples of average weight. With a fixed period, that is the
+ * number of samples. Unlike weights, these numbers can be added up across events.
  */
 static inline double weighted_samples(const struct event_total *event, uint64_t weight)
 {
 	return event->weight ? (double)weight / (double)event->weight * (double)event->samples : 0;
 }
 
-/* What @weight of the row's event is, as a percentage of all the result's events together. */
+/* @weight of the row's event, as a percentage of all the result's events together. */
 static inline double overall_percent(const struct result *result, const struct row *row,
 				     uint64_t weight)
 {
@@ -97,11 +100,14 @@ struct interval row_interval(const struct result *result, const struct row *row)
 /* The first of 1, 2, 5, 10 and so on times @unit that is at least @least. */
 int64_t round_interval(int64_t least, int64_t unit);
 
-/* For those who make rows. */
+/* For back ends. */
 struct facts query_event_facts(struct profile *profile, const struct recorded_event *event);
 
 struct error *query_run(struct profile *profile, const struct query *query, struct result *ret);
-/* What percentage of the whole recording passed the filter. NAN if that cannot be read. */
+/*
+ * The percentage of the whole recording that passed the filter, or NAN if the recording cannot be
+ * read.
+ */
 double result_percent_of_all(struct profile *profile, const struct result *result);
 void result_deinit(struct result *result);
 #define _cleanup_result_ _cleanup_(result_deinit)

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Stacks by name, across segments: a tree whose nodes are functions, inlined ones included. */
+/*
+ * The stacks of a query's result, merged across segments. They form a tree whose nodes are named
+ * functions, including inlined functions.
+ */
 #ifndef OVPROF_REPORT_QUERY_STACKS_H
 #define OVPROF_REPORT_QUERY_STACKS_H
 
 #include "report/query/profile.h"
 #include "store/scan.h"
 
-/* A function, as texts of the profile. */
+/* A function. Its image and its symbol are ids in the profile's strings. */
 struct site {
 	struct site_key {
 		uint64_t image, symbol;
@@ -15,16 +18,17 @@ struct site {
 };
 
 /*
- * A zeroed one is empty. Ids are as in a segment: node N has STACK_FIRST + N, and `frame` is a
- * site.
+ * A zeroed tree is empty. Ids work as in a segment: node N has the id STACK_FIRST + N. A node's
+ * `frame` is a site.
  */
 struct stack_tree {
-	bool has_callers; /* other than the functions that inlined code is within */
+	bool has_callers; /* some stack has a real caller, not only inlined frames */
 	HASH_TABLE(struct site) sites;
 	HASH_TABLE(struct { struct stack_node key; }) nodes;
 
 	/*
-	 * For the segment in hand, each plus one: its stacks' ids here, and its frames' first site.
+	 * Caches for the current segment, with 0 for not yet known: each stack's id in this tree,
+	 * and each frame's position in `frame_sites` plus one.
 	 */
 	VEC(uint32_t) stacks, frames;
 	VEC(uint32_t) frame_sites; /* for each frame a count, then its sites, outermost first */
@@ -33,11 +37,14 @@ struct stack_tree {
 
 void stack_tree_deinit(struct stack_tree *tree);
 void stack_tree_begin_segment(struct stack_tree *tree);
-/* The id here of a stack of the segment. */
+/* Adds a stack of the current segment, and returns its id in the tree. */
 uint32_t stack_tree_add(struct stack_tree *tree, struct profile *profile,
 			const struct dictionary *dictionary, uint32_t stack);
 
-/* For stacks that come with their names: the id of a site, and of @stack with that called last. */
+/*
+ * For back ends that store named stacks. stack_tree_site() returns a site's id, and
+ * stack_tree_extend() returns the id of @stack with @site as its new innermost frame.
+ */
 uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined);
 
 static inline uint32_t stack_tree_extend(struct stack_tree *tree, uint32_t stack, uint32_t site)

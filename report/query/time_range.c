@@ -94,7 +94,7 @@ struct error *time_range_parse(const char *text, struct time_range recorded, str
 	if (!dots || !parse_point(text_trim(from), recorded, &ret->from) ||
 	    !parse_point(text_trim(dots + 2), recorded, &ret->to))
 		return error_remedy(
-			error_usage("'%s' is not a range of time", text),
+			error_usage("'%s' is not a time range", text),
 			"Write time:10s..20s, time:-5m.., time:14:00..14:05 or two ISO 8601 times.");
 	/* With an end counted from the back, the recording's length is to blame, not the user. */
 	if (ret->from >= ret->to && !strchr(text, '-'))

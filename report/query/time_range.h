@@ -10,7 +10,7 @@ struct time_range {
 	int64_t from, to;
 };
 
-/* Offsets and clock times are taken within @recorded. */
+/* Offsets and times of day are resolved against @recorded. */
 struct error *time_range_parse(const char *text, struct time_range recorded,
 			       struct time_range *ret);
 

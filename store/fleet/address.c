@@ -84,8 +84,8 @@ static struct error *read_credentials(struct fleet_address *address, const char 
 	if (err || !password || strpbrk(user, "\r\n") || strpbrk(password, "\r\n"))
 		return error_remedy(error_new("cannot use the file of --credentials: %s",
 					      err && err->errnum ? strerror(err->errnum) :
-								   "it holds none"),
-				    "It takes a file with one line: USER:PASSWORD");
+								   "it holds no credentials"),
+				    "Pass a file with one line: USER:PASSWORD");
 	address->user = xstrdup(user);
 	address->password = xstrdup(trim_ascii(password));
 	return NULL;

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where a fleet is, and whom to be there. No message repeats what could be a secret. */
+/*
+ * A fleet's URL, and the credentials to log in with. Error messages never repeat text that could be
+ * a secret.
+ */
 #ifndef OVPROF_STORE_FLEET_ADDRESS_H
 #define OVPROF_STORE_FLEET_ADDRESS_H
 
 #include "base/options.h"
 
-/* The environment stands in for what is not set. */
+/* Environment variables supply the options that are not set. */
 struct fleet_options {
 	const char *credentials, *ca_file;
 };
@@ -19,9 +22,9 @@ bool is_url(const char *input);
 #define ABOUT_CREDENTIALS "Set CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or use --credentials FILE."
 #define DEFAULT_DATABASE "ovprof"
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct fleet_address {
-	char *name; /* the URL, as it may be shown */
+	char *name; /* the URL, in a form that is safe to print */
 	char *base, *database;
 	char *user, *password; /* or NULL */
 };

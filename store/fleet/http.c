@@ -11,7 +11,7 @@
 
 struct error *http_check_answer(const struct http *http, bool bad)
 {
-	return bad ? error_remedy(error_new("the answer of %s is not ClickHouse's",
+	return bad ? error_remedy(error_new("the response from %s is not from ClickHouse",
 					    http_name(http)),
 				  ABOUT_THE_PORT) :
 		     NULL;
@@ -72,7 +72,7 @@ static struct error *load_library(struct http *http)
 		http->handle = http->curl.init();
 	return http->handle ?
 		       NULL :
-		       error_remedy(error_new("cannot reach a server, as %s cannot be loaded",
+		       error_remedy(error_new("cannot reach a server, because %s cannot be loaded",
 					      LIBRARY),
 				    "Install libcurl.");
 }
@@ -150,14 +150,15 @@ static struct error *unreachable(const struct http *http, CURLcode result)
 	case CURLE_PEER_FAILED_VERIFICATION:
 	case CURLE_SSL_CACERT_BADFILE:
 		return error_remedy(
-			err, "If its certificate is of your own CA, give that with --ca-file.");
+			err,
+			"If your own CA signed its certificate, pass the CA's certificate with --ca-file.");
 	case CURLE_URL_MALFORMAT:
 		return error_remedy(err, "Write it as http://HOST:8123.");
 	case CURLE_WRITE_ERROR:
 		error_destroy(err);
-		return error_remedy(error_new("the answer of %s is over %s", http->at.name,
+		return error_remedy(error_new("the response from %s is over %s", http->at.name,
 					      format_size(MAX_ANSWER).text),
-				    "Narrow the question, such as with time: or host:.");
+				    "Narrow the query, for example with time: or host:.");
 	default:
 		return may_pass(error_remedy(
 			err, "Check that ClickHouse runs there, and that this is its HTTP port."));
@@ -187,9 +188,9 @@ static struct error *refused(const struct http *http, long status, buffer *answe
 				    ABOUT_CREDENTIALS);
 	if (code == UNKNOWN_TABLE || code == UNKNOWN_DATABASE)
 		return error_remedy(
-			error_new("%s has no tables of ovprof's in the database %s", http->at.name,
+			error_new("%s has no ovprof tables in the database %s", http->at.name,
 				  http->at.database),
-			"Make them with: ovprof push --schema node | clickhouse-client --multiquery");
+			"Create them with: ovprof push --schema node | clickhouse-client --multiquery");
 	if (!message && status < 500)
 		return error_remedy(error_new("%s answers with HTTP status %ld", http->at.name,
 					      status),
@@ -200,7 +201,7 @@ static struct error *refused(const struct http *http, long status, buffer *answe
 	struct error *err = error_new("%s says: %s", http->at.name, message);
 
 	if (code == READONLY || code == ACCESS_DENIED || code == DATABASE_ACCESS_DENIED)
-		return error_remedy(err, "Give the credentials of a user who may.");
+		return error_remedy(err, "Use the credentials of a user who has that permission.");
 	return may_pass(err);
 }
 
@@ -266,9 +267,9 @@ struct error *http_insert(struct http *http, const char *statement, const buffer
 #else
 static struct error *not_built(void)
 {
-	return error_remedy(error_new(
-				    "this ovprof was built without libcurl, so reaches no server"),
-			    "Install libcurl4-openssl-dev, and build it again.");
+	return error_remedy(
+		error_new("cannot reach a server, because this ovprof was built without libcurl"),
+		"Install libcurl4-openssl-dev, and build it again.");
 }
 
 struct error *http_create(const char *url _unused_, const struct fleet_options *options _unused_,

@@ -8,22 +8,22 @@
 
 struct http;
 
-/* Sends nothing yet. */
+/* Does not connect to the server yet. */
 struct error *http_create(const char *url, const struct fleet_options *options, struct notes *notes,
 			  struct http **ret);
 void http_destroy(struct http *http);
 
-/* The URL, as it may be shown. */
+/* The URL, in a form that is safe to print. */
 const char *http_name(const struct http *http);
 
 /*
- * These two give an error whose errnum is EAGAIN if it may pass by itself. The first replaces the
- * contents of @ret with the whole answer. The second returns once every shard has its rows.
+ * http_select() replaces the contents of @ret with the whole response. http_insert() returns once
+ * every shard has its rows. An error whose errnum is EAGAIN is temporary, and worth a retry.
  */
 struct error *http_select(struct http *http, const char *statement, buffer *ret);
 struct error *http_insert(struct http *http, const char *statement, const buffer *rows);
 
-/* The error for an answer that could not be read, if it is @bad. */
+/* If @bad is set, returns the error for a response that could not be parsed. */
 struct error *http_check_answer(const struct http *http, bool bad);
 
 #endif

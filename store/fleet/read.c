@@ -190,7 +190,7 @@ struct error *fleet_load(struct http *http, struct recording *r, int64_t from, i
 	struct error *err = r->start_time < r->end_time ? load_runs(&l) : NULL;
 
 	if (!err && !r->runs.len)
-		err = error_remedy(error_new("no sample in %s is of that time", r->path),
+		err = error_remedy(error_new("%s has no samples in that time range", r->path),
 				   "It holds whole seconds, from %s to %s.",
 				   format_time(first).text, format_time(last).text);
 	err = err ?: load_set(&l, FLEET_EVENTS, "host, session, name, period", load_event);

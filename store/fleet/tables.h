@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* The columns of `samples` that rows can be chosen and grouped by. */
+/* The columns of `samples` that a query can filter and group by. */
 enum fleet_key {
 	FLEET_HOST,
 	FLEET_LABELS,
@@ -34,7 +34,9 @@ enum fleet_key {
 	FLEET_KEY_COUNT
 };
 
-/* One or the other, by the type of its column. An unknown text is empty or NULL, and a number -1.
+/*
+ * The column's type decides which member is used. An unknown text is empty or NULL, and an unknown
+ * number is -1.
  */
 struct fleet_value {
 	const char *text;
@@ -46,7 +48,7 @@ struct fleet_frame {
 	bool inlined;
 };
 
-/* Samples that are alike. It owns none of its strings. */
+/* The sum of the samples that have the same keys and stack. It owns none of its strings. */
 struct fleet_row {
 	int64_t time;
 	struct fleet_value keys[FLEET_KEY_COUNT];
@@ -71,7 +73,7 @@ bool fleet_key_is_text(enum fleet_key key);
 void fleet_table_target(enum fleet_table table, buffer *ret);
 void fleet_table_source(enum fleet_table table, buffer *ret);
 
-/* The statements that make the tables, for "node" or "cluster". */
+/* Prints the statements that create the tables. @kind is "node" or "cluster". */
 struct error *fleet_print_schema(const char *kind, const char *database, FILE *out);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * From an address to its source line and the functions inlined there. A compilation unit is walked
- * once, when the first address within it is asked for.
+ * Maps an address to its source line and to the functions inlined there. Each compilation unit is
+ * read once, at the first lookup within it.
  */
 #ifndef OVPROF_SYMBOLS_DWARF_DEBUG_INFO_H
 #define OVPROF_SYMBOLS_DWARF_DEBUG_INFO_H
@@ -15,7 +15,7 @@ struct error *debug_info_open(struct elf_file *file, const struct finder *finder
 			      struct debug_info **ret);
 void debug_info_close(struct debug_info *info);
 
-/* The strings last as long as the debug_info does. */
+/* The strings are valid until the debug_info is closed. */
 struct source_frame {
 	const char *function; /* demangled, or NULL */
 	const char *file;     /* or NULL */
@@ -25,11 +25,12 @@ struct source_frame {
 typedef VEC(struct source_frame) source_frames;
 
 /*
- * Replaces the contents of @ret with at least one frame: the innermost inlined function first, and
- * last the function that holds the code. The line of an outer one is that of the call.
+ * Replaces the contents of @ret with at least one frame. The innermost inlined function comes
+ * first, and the function that contains the code comes last. An outer frame's line is the line of
+ * the call.
  */
 void debug_info_lookup(struct debug_info *info, uint64_t address, source_frames *ret);
-/* Says, once, that lookups met damaged DWARF. Otherwise returns NULL. */
+/* Returns an error if lookups have met damaged DWARF since the last call. */
 struct error *debug_info_damage(struct debug_info *info);
 
 #endif

@@ -86,7 +86,7 @@ struct error *dwarf_file_open(struct elf_file *file, enum dwarf_use use, Dwarf *
 			section->header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section->scn, &section->header);
 		} else if (!elf_section_data(file, section)) {
-			return error_damaged("%s is damaged or cut short: cannot read %s",
+			return error_damaged("%s is damaged or truncated: cannot read %s",
 					     file->path, section->name);
 		}
 	}

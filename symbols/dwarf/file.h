@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Opens a file's DWARF with libdw, after doing for the sections what libdw does not. */
+/*
+ * Opens a file's DWARF with libdw, after decompressing and relocating the sections where libdw
+ * cannot.
+ */
 #ifndef OVPROF_SYMBOLS_DWARF_FILE_H
 #define OVPROF_SYMBOLS_DWARF_FILE_H
 
@@ -13,8 +16,9 @@ enum dwarf_use {
 };
 
 /*
- * Unpacks only the sections that @use needs, and hides the rest, so @file serves no other use
- * afterwards. A kernel module is relocated as elf_lay_out_module() places it.
+ * Decompresses the sections that @use needs and hides the rest, so @file cannot be opened for
+ * another use afterwards. A kernel module is relocated to the addresses that elf_lay_out_module()
+ * assigns.
  */
 struct error *dwarf_file_open(struct elf_file *file, enum dwarf_use use, Dwarf **ret);
 

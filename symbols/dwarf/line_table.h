@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The rows of a DWARF line program. libdw sorts the rows of all sequences together, so those of a
- * function that the linker discarded, which start at address 0, end up among those of real code.
- * Here such sequences are dropped whole.
+ * Decodes a DWARF line program. libdw is not used for this, because it sorts the rows of all
+ * sequences together. The rows of a function that the linker discarded start at address 0, and
+ * would be mixed with those of real code. This decoder drops such sequences whole.
  */
 #ifndef OVPROF_SYMBOLS_DWARF_LINE_TABLE_H
 #define OVPROF_SYMBOLS_DWARF_LINE_TABLE_H
@@ -16,7 +16,7 @@ struct line_range {
 
 typedef VEC(struct line_range) line_table;
 
-/* What tells real code from that which the linker discarded, and left at address 0, 1 or -1. */
+/* Distinguishes real code from code that the linker discarded and left at address 0, 1 or -1. */
 struct linked_code {
 	const struct elf_file *file;
 	uint64_t lowest;

@@ -74,7 +74,7 @@ char *debuginfod_fetch(struct debuginfod *d, const char *build_id, bool executab
 	}
 	if (fd != -ENOENT) {
 		note(d->notes,
-		     "debuginfod: %s: %s. Going on without it; DEBUGINFOD_TIMEOUT sets the wait",
+		     "debuginfod: %s: %s. Continuing without it; DEBUGINFOD_TIMEOUT sets the timeout",
 		     getenv("DEBUGINFOD_URLS"), fd == -ETIME ? "no answer" : strerror(-fd));
 		d->given_up = true;
 	}

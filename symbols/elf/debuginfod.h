@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The debuginfod client. Its library brings in libcurl, which takes longer to load than a report
- * does to run, so it is loaded only when a file is to be fetched.
+ * The debuginfod client. Its library depends on libcurl, which takes longer to load than a whole
+ * report, so it is loaded only to fetch a file.
  */
 #ifndef OVPROF_SYMBOLS_ELF_DEBUGINFOD_H
 #define OVPROF_SYMBOLS_ELF_DEBUGINFOD_H
@@ -10,7 +10,10 @@
 
 struct debuginfod;
 
-/* NULL unless DEBUGINFOD_URLS names a server. @notes hears of trouble, and must outlive it. */
+/*
+ * Returns NULL unless DEBUGINFOD_URLS names a server. Problems are added to @notes, which must
+ * outlive the client.
+ */
 struct debuginfod *debuginfod_create(struct notes *notes);
 void debuginfod_destroy(struct debuginfod *d);
 

@@ -19,7 +19,7 @@
 
 static struct error *damaged(const struct elf_file *file, const char *what)
 {
-	return error_damaged("%s is damaged or cut short: cannot read its %s", file->path, what);
+	return error_damaged("%s is damaged or truncated: cannot read its %s", file->path, what);
 }
 
 static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size)

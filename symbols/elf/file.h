@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * An ELF file that anyone may have written. Its headers are loaded when it is opened, and sections
- * when they are asked for. One thread may use it at a time.
+ * An untrusted ELF file. Its headers are read when it is opened, and each section when it is first
+ * needed. Only one thread may use it at a time.
  */
 #ifndef OVPROF_SYMBOLS_ELF_FILE_H
 #define OVPROF_SYMBOLS_ELF_FILE_H
@@ -13,7 +13,7 @@
 #include "symbols/build_id.h"
 
 enum elf_access {
-	ELF_ACCESS_READ, /* safe if the file shrinks under us, as the daemon must be */
+	ELF_ACCESS_READ, /* safe if the file is truncated meanwhile; the daemon needs this */
 	ELF_ACCESS_MAP,	 /* much faster for large debug files */
 };
 
@@ -34,7 +34,7 @@ struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
 	struct build_id build_id;
-	elf_segments segments;		  /* those that are loaded */
+	elf_segments segments;		  /* the PT_LOAD segments */
 	VEC(struct elf_section) sections; /* by index */
 	string_list unpacked; /* the contents of sections that libelf could not unpack */
 };
@@ -69,15 +69,17 @@ struct elf_section *elf_section_of_type(const struct elf_file *file, uint32_t ty
 /* The executable section that holds @address, with contents or not. */
 struct elf_section *elf_code_section_at(const struct elf_file *file, uint64_t address);
 
-/* The contents, unpacked if need be. NULL if @section is, or if they are damaged or too large. */
+/*
+ * The contents, decompressed if necessary. Returns NULL if @section is NULL, damaged or too large.
+ */
 Elf_Data *elf_section_data(struct elf_file *file, struct elf_section *section);
 struct cursor elf_section_cursor(struct elf_file *file, struct elf_section *section);
 /* The string at @offset of a string table, or "". */
 const char *elf_string(struct cursor table, uint64_t offset);
 
-/* From an offset in the file to the address that the linker gave it. */
+/* Converts a file offset to its link-time address. */
 bool elf_offset_to_address(const elf_segments *segments, uint64_t offset, uint64_t *ret);
-/* Reads from the loaded image. */
+/* Reads the bytes at a link-time address. */
 bool elf_read(const struct elf_file *file, uint64_t address, void *data, size_t len);
 
 /* A file's size and CRC-32, which identify it where there is no build id. */

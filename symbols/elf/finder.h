@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Finds the files of an image wherever users and distributions put them. A path is only a hint:
- * what comes back has been proven to be that image, by build id or else by contents.
+ * Finds an image's binary and debug files in the places where users and distributions put them. A
+ * path is only a hint. Every file that the finder returns is verified, by its build id or else by
+ * its checksum.
  */
 #ifndef OVPROF_SYMBOLS_ELF_FINDER_H
 #define OVPROF_SYMBOLS_ELF_FINDER_H
@@ -17,7 +18,7 @@ struct symbol_options {
 
 extern const struct option_spec symbol_option_specs[];
 
-/* A kernel for the guests that @domain stands for: a name, an id, or "all". */
+/* A kernel file for the guests that @domain matches. That is a name, an id, or "all". */
 struct guest_image {
 	char *domain, *path;
 };
@@ -31,7 +32,7 @@ struct finder {
 	VEC(struct guest_image) guest_images;
 	enum elf_access access;
 	string_list directories;
-	string_list files;	       /* everything below those, sorted by base name */
+	string_list files;	       /* all files below `directories`, sorted by base name */
 	struct debuginfod *debuginfod; /* or NULL; for one thread only */
 };
 
@@ -41,17 +42,17 @@ void finder_deinit(struct finder *finder);
 
 struct error *finder_add_guest_image(struct finder *finder, const char *domain, const char *path);
 
-/* The one for that guest, or else the one for all, or NULL. */
+/* The file given for that guest, or else the file given for all guests, or NULL. */
 const struct guest_image *finder_guest_image(const struct finder *finder, const char *name,
 					     int64_t number);
 
 struct wanted_image {
 	const char *path;
 	const char *build_id, *checksum;
-	const char *symbol_file; /* one that served before */
+	const char *symbol_file; /* a file that matched when recording */
 	const char *const
-		*kernel_releases; /* for a kernel or a module: those it may be of, then NULL */
-	struct elf_file *binary;  /* if it is at hand */
+		*kernel_releases; /* for a kernel or module: the possible releases, then NULL */
+	struct elf_file *binary;  /* if it has been found */
 };
 
 enum wanted_part {
@@ -61,10 +62,13 @@ enum wanted_part {
 	WANT_FRAMES,
 };
 
-/* Returns NULL if there is none. Files of another build are mentioned in @notes, if that is set. */
+/*
+ * Returns NULL if no file matches. In that case, files of other builds are reported in @notes,
+ * unless @notes is NULL.
+ */
 struct elf_file *finder_find(const struct finder *finder, const struct wanted_image *wanted,
 			     enum wanted_part part, struct notes *notes);
-/* Where a kernel of that release is likely to be, packed or not. */
+/* Appends the usual paths of the kernels of those releases, compressed or not. */
 void finder_kernel_paths(const struct finder *finder, const struct wanted_image *wanted,
 			 string_list *ret);
 

@@ -132,7 +132,7 @@ static struct error *add_table(struct symtab *symtab, struct elf_file *file,
 	if (!section)
 		return NULL;
 	if (!elf_symbol_table_init(&table, file, section))
-		return error_damaged("%s is damaged or cut short: cannot read its symbols",
+		return error_damaged("%s is damaged or truncated: cannot read its symbols",
 				     file->path);
 	for (size_t i = 0; i < table.count; i++) {
 		GElf_Sym sym;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The functions of an ELF file, from all the tables that tell of them. */
+/* Collects the functions of an ELF file from all the tables that describe them. */
 #ifndef OVPROF_SYMBOLS_ELF_SYMBOLS_H
 #define OVPROF_SYMBOLS_ELF_SYMBOLS_H
 
@@ -31,8 +31,8 @@ bool elf_has_function_at(struct elf_file *file, uint64_t address);
 struct error *elf_symbols_load(struct elf_file *binary, struct elf_file *debug, struct symtab *ret);
 
 /*
- * Gives the executable sections of a relocatable file, such as a kernel module, addresses of their
- * own. The first is at 0, as it is within the module's memory.
+ * Assigns addresses to the executable sections of a relocatable file, such as a kernel module. The
+ * first section is at 0, which is also its offset in the loaded module.
  */
 void elf_lay_out_module(struct elf_file *file);
 

@@ -108,9 +108,11 @@ struct error *guest_kernel_load(const char *path, struct guest_kernel **ret)
 
 	TRY(kernel_symbols_load_with_text(path, &symbols, &text));
 	if (*symbols.build_id.hex && !text.len)
-		return error_remedy(error_new("%s has no x86-64 code to find a guest's slide by",
-					      path),
-				    "Give a copy of the guest's /proc/kallsyms, as saved by root.");
+		return error_remedy(
+			error_new(
+				"%s has no x86-64 code, which is needed to find a guest's KASLR offset",
+				path),
+			"Pass a copy of the guest's /proc/kallsyms, saved by root.");
 	*ret = guest_kernel_create(path, &symbols, buffer_cursor(&text));
 	return NULL;
 }
@@ -282,18 +284,18 @@ struct error *kaslr_search_explain(const struct kaslr_search *search,
 	if (!kaslr_search_has_failed(search))
 		return error_remedy(
 			error_new(
-				"%s has too few different kernel addresses, %zu, to prove that it runs %s, and where",
+				"%s has only %zu different kernel addresses, too few to verify that it runs %s and to find its KASLR offset",
 				name, search->addresses.len, kernel->path),
-			"Record for longer, or give a copy of its /proc/kallsyms.");
+			"Record for longer, or pass a copy of its /proc/kallsyms.");
 	if (!kernel->starts)
 		return error_remedy(
 			error_new(
 				"%s is not the kernel that %s runs: samples fell outside its text",
 				kernel->path, name),
-			"With KASLR it must be /proc/kallsyms of this very boot. The guest's vmlinuz always serves.");
+			"With KASLR, /proc/kallsyms must be from the same boot. The guest's vmlinuz works across reboots.");
 	return error_remedy(
 		error_new(
-			"%s is not the kernel that %s runs: at no slide do the samples fall on its instructions",
+			"%s is not the kernel that %s runs: the samples do not fall on its instructions at any KASLR offset",
 			kernel->path, name),
-		"Give the vmlinuz or vmlinux of that very build.");
+		"Pass the vmlinuz or vmlinux of the exact build that the guest runs.");
 }

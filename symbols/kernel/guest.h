@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A kernel that a guest may be running. From outside, neither its build id nor its KASLR slide can
- * be asked for, so the samples have to prove both: an interrupt lands only where an instruction
- * starts, and in the wrong image or at the wrong slide two in three addresses do not.
+ * Verifies which kernel a guest runs, and at which KASLR offset. The host cannot ask the guest for
+ * either, so the samples are the evidence. An interrupt always lands on the start of an
+ * instruction. With the wrong kernel or the wrong offset, about two in three sampled addresses do
+ * not.
  */
 #ifndef OVPROF_SYMBOLS_KERNEL_GUEST_H
 #define OVPROF_SYMBOLS_KERNEL_GUEST_H
@@ -11,12 +12,12 @@
 
 #include "symbols/kernel/symbols.h"
 
-/* It does not change once it is made, so threads may share it. */
+/* A kernel that a guest may be running. It is immutable, so threads may share it. */
 struct guest_kernel {
 	atomic_uint references;
 	char *path; /* or NULL, if it came from the guest's memory */
 	struct kernel_symbols symbols;
-	uint8_t *starts; /* a bit for each byte of the text; NULL if the code is not known */
+	uint8_t *starts; /* a bit for each byte of text that starts an instruction, or NULL */
 };
 
 /* Takes the contents of @symbols. @path may be NULL, and @text empty. */
@@ -32,14 +33,14 @@ static inline struct guest_kernel *guest_kernel_get(struct guest_kernel *kernel)
 	return kernel;
 }
 
-/* Where x86-64 Linux can have its text. Its modules are above. */
+/* The range in which x86-64 Linux can have its text. Modules are above it. */
 #define X86_KERNEL_START UINT64_C(0xffffffff80000000)
 #define X86_MODULES_START UINT64_C(0xffffffffc0000000)
 
 /* Whether @address can be in the text of a kernel that has code at @known. */
 bool x86_may_be_text(uint64_t address, uint64_t known);
 
-/* Whether it is a list of symbols that can hold for one boot only. */
+/* Whether the kernel came from a symbol list, such as kallsyms, that is valid for one boot only. */
 bool guest_kernel_is_of_one_boot(const struct guest_kernel *kernel);
 
 struct kaslr_guess {
@@ -49,35 +50,38 @@ struct kaslr_guess {
 	size_t misses;
 };
 
-/* A zeroed one has no guesses. */
+/* A zeroed struct has no guesses. */
 struct kaslr_search {
 	VEC(struct kaslr_guess) guesses;
 	HASH_TABLE(struct {
 		uint64_t key;
-		bool doubted; /* it first came among others that did not fit */
+		bool doubted; /* it was first seen among addresses that did not fit */
 	})
 	addresses;
-	bool settled; /* on the only guess that is left */
+	bool settled; /* one guess is left, and it is verified */
 };
 
 void kaslr_search_deinit(struct kaslr_search *search);
 
 /*
- * Adds every place where @kernel can be. If it has just one and is @likely, the first address that
- * fits is proof enough.
+ * Adds a guess for each KASLR offset that @kernel can have. If there is only one, and @likely is
+ * set, a single address that fits verifies it.
  */
 void kaslr_search_offer(struct kaslr_search *search, struct guest_kernel *kernel, bool likely);
 
-/* Weighs a sampled address. Returns whether it is a new one. */
+/* Tests the guesses against a sampled address. Returns whether the address is new. */
 bool kaslr_search_observe(struct kaslr_search *search, uint64_t address);
 
-/* Drops all other guesses once one is proven, and returns whether that is so. */
+/* If a guess is verified, drops the others and returns true. */
 bool kaslr_search_settle(struct kaslr_search *search);
 
-/* Whether the addresses speak against every guess: the kernel is another, or has moved. */
+/*
+ * Whether the addresses contradict every guess. The guest then runs another kernel, or has
+ * rebooted.
+ */
 bool kaslr_search_has_failed(const struct kaslr_search *search);
 
-/* Whether a settled search vouches for the name at @address. */
+/* Whether the search has settled, and has verified the name at @address. */
 bool kaslr_search_covers(const struct kaslr_search *search, uint64_t address);
 
 /* Why the search has not settled on @kernel, for the guest called @name. */

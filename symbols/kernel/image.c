@@ -47,7 +47,7 @@ struct error *kernel_image_unwrap(buffer *contents)
 		return NULL;
 	}
 	if (payload.bad)
-		return error_new("it is cut short");
+		return error_new("it is truncated");
 	buffer kernel = {};
 	struct error *err = unpack(payload, MAX_UNPACKED, &kernel);
 

@@ -115,7 +115,7 @@ static struct error *add_elf_symbols(struct kernel_symbols *kernel, struct elf_f
 	struct elf_symbol_table table;
 
 	if (!elf_symbol_table_init(&table, file, elf_section_of_type(file, SHT_SYMTAB)))
-		return error_damaged("its symbol table is damaged or cut short");
+		return error_damaged("its symbol table is damaged or truncated");
 	for (size_t i = 0; i < table.count; i++) {
 		GElf_Sym sym = {};
 		struct kallsym symbol = { .name = elf_symbol_at(&table, i, &sym) };
@@ -203,9 +203,9 @@ struct error *kernel_symbols_load_with_text(const char *path, struct kernel_symb
 		read_text(file, ret, text_ret);
 	if (!err)
 		return NULL;
-	return error_remedy(error_prefix(err, "cannot take kernel symbols from %s", path),
-			    "Give a vmlinux, a vmlinuz, a full System.map, or /proc/kallsyms as "
-			    "saved by root. Save a text file as UTF-8.");
+	return error_remedy(
+		error_prefix(err, "cannot read kernel symbols from %s", path),
+		"Pass a vmlinux, a vmlinuz, a full System.map, or /proc/kallsyms as saved by root. Save a text file as UTF-8.");
 }
 
 struct error *kallsyms_of_running(kallsym_fn *fn, void *data)
@@ -252,10 +252,9 @@ struct error *kernel_symbols_of_running(kallsym_fn *also, void *data, struct ker
 	if (finish(ret))
 		return NULL;
 	long restricted = read_kernel_setting("kptr_restrict", 0);
-	struct error *err =
-		error_new("/proc/kallsyms hides the kernel's addresses, as kernel.kptr_restrict is "
-			  "%ld and kernel.perf_event_paranoid is %ld",
-			  restricted, read_kernel_setting("perf_event_paranoid", 2));
+	struct error *err = error_new(
+		"/proc/kallsyms hides the kernel's addresses, because kernel.kptr_restrict is %ld and kernel.perf_event_paranoid is %ld",
+		restricted, read_kernel_setting("perf_event_paranoid", 2));
 
 	if (restricted >= 2)
 		return error_remedy(err,
@@ -279,7 +278,7 @@ struct error *kernel_symbols_check_build(const struct kernel_symbols *kernel, co
 		return NULL;
 	return error_remedy(error_new("%s is not the kernel that ran: its build id is %s, not %s",
 				      path, kernel->build_id.hex, wanted),
-			    "Give the vmlinux or vmlinuz of that very build.");
+			    "Pass the vmlinux or vmlinuz of the exact build that ran.");
 }
 
 struct error *kernel_symbols_check_xen(const struct kernel_symbols *xen, const char *path,

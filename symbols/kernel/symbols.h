@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The functions of a Linux kernel, from whatever the user has: vmlinux, vmlinuz, System.map or a
- * copy of /proc/kallsyms. Addresses are the file's own, so a slide is found through an anchor.
+ * The functions of a Linux kernel, from a vmlinux, a vmlinuz, a System.map or a copy of
+ * /proc/kallsyms. The addresses are the file's own. Callers get the KASLR offset from an anchor: a
+ * symbol whose run-time address they know.
  */
 #ifndef OVPROF_SYMBOLS_KERNEL_SYMBOLS_H
 #define OVPROF_SYMBOLS_KERNEL_SYMBOLS_H
@@ -10,7 +11,7 @@
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/symtab.h"
 
-/* A zeroed one is empty. */
+/* A zeroed struct is empty. */
 struct kernel_symbols {
 	struct symtab symtab;
 	struct build_id build_id; /* a text file has none */
@@ -20,7 +21,7 @@ struct kernel_symbols {
 void kernel_symbols_deinit(struct kernel_symbols *kernel);
 struct error *kernel_symbols_load(const char *path, struct kernel_symbols *ret);
 
-/* Likewise, with the code from _stext to _etext if the file has it and it is x86-64. */
+/* Also returns the code from _stext to _etext, if the file has it and it is x86-64. */
 struct error *kernel_symbols_load_with_text(const char *path, struct kernel_symbols *ret,
 					    buffer *text_ret);
 
@@ -28,19 +29,20 @@ struct error *kernel_symbols_load_with_text(const char *path, struct kernel_symb
 struct error *kernel_symbols_decode(struct cursor tables, uint64_t address,
 				    struct kernel_symbols *ret);
 /*
- * Fails with the setting to blame if the addresses are hidden from this user. Reading them is slow,
- * so @also, if it is set, sees every symbol too, those of modules included.
+ * Reads the running kernel's symbols. If the addresses are hidden from this user, the error names
+ * the sysctl responsible. Reading is slow, so a caller that also needs the modules' symbols can
+ * pass @also, which is called for every symbol.
  */
 struct error *kernel_symbols_of_running(kallsym_fn *also, void *data, struct kernel_symbols *ret);
 
 /* Reads /proc/kallsyms. */
 struct error *kallsyms_of_running(kallsym_fn *fn, void *data);
-/* Adds a symbol of the kernel or of a module. A function is taken to end before @limit. */
+/* Adds a symbol of the kernel or of a module. A function is assumed to end before @limit. */
 void symtab_add_kallsym(struct symtab *symtab, const struct kallsym *symbol, uint64_t limit);
 
 /* The address of "_text" or "_stext", or 0. */
 uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *anchor);
-/* Refuses, with both ids, a file whose build id is not @wanted. An unknown id passes. */
+/* Fails if the file's build id is not @wanted. It passes if either id is unknown. */
 struct error *kernel_symbols_check_build(const struct kernel_symbols *kernel, const char *path,
 					 const char *wanted);
 /* x86-64 Linux leaves this range to a hypervisor. */
@@ -55,7 +57,10 @@ struct error *kernel_symbols_check_xen(const struct kernel_symbols *xen, const c
 struct error *kernel_symbols_check_function(const struct kernel_symbols *kernel, const char *path,
 					    uint64_t address);
 
-/* Loads the kernel with the wanted build id from where it is found. Returns that path, or NULL. */
+/*
+ * Searches for the kernel with the wanted build id, and loads it. Returns its path, which the
+ * caller frees, or NULL.
+ */
 char *kernel_symbols_find(const struct finder *finder, const struct wanted_image *wanted,
 			  struct kernel_symbols *ret);
 

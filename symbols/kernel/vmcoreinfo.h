@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * An x86-64 Linux kernel from the memory of a running guest. Its VMCOREINFO page, there for crash
- * dumps, says where its text and its kallsyms tables are. The guest controls every byte of this.
+ * Reads an x86-64 Linux kernel's symbols from the memory of a running guest. The kernel's
+ * VMCOREINFO page, which exists for crash dumps, locates its text and its kallsyms tables. The
+ * guest controls all of this data, so none of it is trusted.
  */
 #ifndef OVPROF_SYMBOLS_KERNEL_VMCOREINFO_H
 #define OVPROF_SYMBOLS_KERNEL_VMCOREINFO_H

@@ -42,6 +42,6 @@ faults() { ovprof count --format json -e page-faults:u "$@" | jq -s '[.[].rows[]
 	equal "$(info '.events[0].count' -i counts.db)" "$(jq '.rows[0].raw' <<<"$output")"
 	contains "$(ovprof info -i counts.db --format csv)" "count,page-faults,$(jq '.rows[0].raw' <<<"$output"),"
 	contains "$(ovprof count true 2>&1)" context-switches
-	refuses 2 "These are: page-faults" ovprof count -e page-faults --metric x=cycles/page-faults touch ran
+	refuses 2 "The counted events are: page-faults" ovprof count -e page-faults --metric x=cycles/page-faults touch ran
 	[[ ! -e ran ]]
 }

@@ -177,7 +177,7 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 	start
 	refuses 1 "Permission denied" as_nobody ./ovprof shutdown
 	refuses 1 "Permission denied" as_nobody ./ovprof report -i @daemon
-	refuses 1 "someone else's" as_nobody ./ovprof start --session-dir . -p "$job"
+	refuses 1 "belongs to another user" as_nobody ./ovprof start --session-dir . -p "$job"
 	chmod 666 session/control
 	refuses 1 "only its owner" as_nobody ./ovprof shutdown
 	equal "$(state state)" sampling

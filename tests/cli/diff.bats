@@ -115,7 +115,7 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 	refuses 1 incomplete ovprof diff --fail-above 5 old.db same.db
 	faults ovprof.db 20000 0 0 1000 20000 0 0 2000
 	run -0 ovprof diff --old time:..1s --new time:1s..3s
-	contains "$output" "and the new one 2.00 s; --normalize"
+	contains "$output" "and the new side 2.00 s; use --normalize"
 }
 
 @test "names match through a compiler's suffixes, a stripped rebuild and new thread ids, and no further" {

@@ -44,10 +44,10 @@ harmless() {
 	harmless 2 "both a.db and b.db" ovprof report -i a.db -i b.db
 	harmless 2 "b.db is a recording" ovprof report -i a.db b.db
 	harmless 2 "ovprof import" ovprof report perf.data
-	harmless 2 "which is the old one" ovprof diff -i a.db b.db
+	harmless 2 "which recording is the old one" ovprof diff -i a.db b.db
 	harmless 2 "a.db is a recording" ovprof diff -i b.db --old a.db
 	harmless 2 "FILE.html" ovprof export -i a.db -o flame.svg
-	harmless 2 "none of these is one" ovprof merge --shift 1s a.db b.db
+	harmless 2 "none of these is a guest's" ovprof merge --shift 1s a.db b.db
 	contains "$(ovprof annotate -i a.db --source-path missing 2>&1)" "cannot look for source in missing"
 	contains "$(record --delay 500 true 2>&1)" "over before the --delay"
 	contains "$(ovprof count -e cpu-clock --delay 500 true 2>&1)" "over before the --delay"
@@ -115,25 +115,25 @@ harmless() {
 	done
 }
 
-@test "a filter that matches nothing says what there is" {
+@test "a filter that matches nothing lists the values that exist" {
 	compile split split.c
 	compile chain chain.c
 	record sh -c "./split 200; ./chain 50"
 	harmless 1 "Did you mean heavy?" ovprof report heavvy
-	harmless 1 "For event: there is cpu-clock" ovprof report event:cycles
-	harmless 1 "For cpu: there is" ovprof export cpu:4000
+	harmless 1 "The values of event: are cpu-clock" ovprof report event:cycles
+	harmless 1 "The values of cpu: are" ovprof export cpu:4000
 	harmless 1 "and lasts" ovprof info time:1h..2h
-	harmless 1 "no sample matches them all" ovprof report heavy process:chain
+	harmless 1 "no sample matches all the terms" ovprof report heavy process:chain
 	harmless 1 "has a known vcpu" ovprof report vcpu:0
 	harmless 1 "Did you mean heavy?" ovprof report -g heavvy
 	harmless 2 "Did you mean process" ovprof report proces:split
 	harmless 2 "takes numbers or ranges" ovprof report cpu:one
-	harmless 2 "is not a range of time" ovprof report time:soon
+	harmless 2 "is not a time range" ovprof report time:soon
 	harmless 2 "Did you mean symbol" ovprof report --by symbl
 	harmless 2 "belongs to 'ovprof export'" ovprof report --format folded
 	harmless 2 "Name it with -i" ovprof report ovprof.db
 	harmless 2 "use --by" ovprof report --sort dso
-	harmless 2 "'ovprof count' here" ovprof stat true
+	harmless 2 "The equivalent of 'perf stat' is 'ovprof count'" ovprof stat true
 }
 
 @test "a damaged recording gives an error or a report, never a crash" {
@@ -149,7 +149,7 @@ harmless() {
 	head -c $((size / 2)) ovprof.db >bad.db
 	refuses 1 "bad.db" ovprof report -i bad.db
 	sqlite3 ovprof.db 'DELETE FROM functions'
-	refuses 1 "a reference to its functions leads nowhere" ovprof report
+	refuses 1 "one of its functions that does not exist" ovprof report
 }
 
 @test "a full disk ends the recording with the cause, and keeps what was committed" {

@@ -45,7 +45,7 @@ stacks() { ovprof export --format folded event:cpu-clock "$@"; }
 	refuses 1 "hold the same samples" ovprof merge sum.db b.db
 	refuses 1 "a.db has no domain 'web'" ovprof merge a.db web=b.db
 	refuses 1 "is not an ovprof recording" ovprof merge a.db chain
-	refuses 2 "two recordings or more" ovprof merge a.db
+	refuses 2 "at least two recordings" ovprof merge a.db
 	refuses 2 "--shift takes a time" ovprof merge --shift soon a.db b.db
 	[[ ! -e ovprof.db ]]
 }
@@ -58,7 +58,7 @@ stacks() { ovprof export --format folded event:cpu-clock "$@"; }
 	refuses 2 "go with --source xen" ovprof record --source perf --passive-domains 1 touch ran
 	refuses 2 "2 kernels for 1" ovprof record --passive-domains 1 --passive-images a,b touch ran
 	refuses 1 "the kernel for web" ovprof record --guest-image web=missing touch ran
-	refuses 1 "cannot take kernel symbols" ovprof record --guest-image "web = $programs/spin.h" touch ran
+	refuses 1 "cannot read kernel symbols" ovprof record --guest-image "web = $programs/spin.h" touch ran
 	[[ ! -e ran && ! -e ovprof.db ]]
 }
 

@@ -160,7 +160,7 @@ SEPARATE_KERNEL=1 SEPARATE_THREAD=0 SEPARATE_CPU=1 CHOSEN_EVENTS_0=cpu-clock:100
 	compile chain chain.c
 	cp chain original
 	operf -e cpu-clock:250007 ./chain 60
-	refuses 1 "holds a recording already" oparchive -o oprofile_data
+	refuses 1 "already holds a recording" oparchive -o oprofile_data
 	mkdir -p "loop$(dirname "$PWD")"
 	ln -s "$PWD" "loop$PWD"
 	oparchive -o loop

@@ -135,7 +135,7 @@ use_recording() {
 @test "folded stacks count each sample of one event once" {
 	use_recording
 	run --separate-stderr ovprof export --format folded -o out
-	contains "$stderr" "these are of cpu-clock"
+	contains "$stderr" "this output is for cpu-clock"
 	equal "$(awk '{ all += $NF } END { print all }' out)" "$(json .samples event:cpu-clock)"
 	grep -qE '^split;_start;.*;main;heavy [0-9]+$' out
 }

@@ -340,7 +340,7 @@ split_debug_file() {
 	unshare -rn bash inside
 	equal "$(jq -r '.rows[0] | "\(.symbol) \(.line)"' alive)" "hot $(hot_line chain.c)"
 	contains "$(<dead)" "chain+0x"
-	contains "$(<log)" "Going on without it"
+	contains "$(<log)" "Continuing without it"
 	# Two images lack debug files, and only the first is asked for.
 	equal "$(grep -c '^url 0 http' log)" 1
 }
@@ -374,7 +374,7 @@ split_debug_file() {
 	done
 	head -c $((16#$offset + 50)) whole >chain
 	run ovprof report --by line
-	contains "$output" "chain is damaged or cut short"
+	contains "$output" "chain is damaged or truncated"
 	equal "$(top_symbol) $(top_line)" "outer null"
 	record ./chain
 	equal "$(top_symbol) $(unnamed_code /chain)" "null bad-file"

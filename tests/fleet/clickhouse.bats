@@ -67,7 +67,7 @@ agrees() {
 		image:chain cpu:0-4095 event:PAGE-FAULTS count:1 mode:user domain:host host-exclude:a; do
 		agrees "$shared" "$files/both.db" report --format csv --by process,symbol "$spec"
 	done
-	refuses 1 "For host: there is a, b" ovprof report -i "$shared" host:c
+	refuses 1 "The values of host: are a, b" ovprof report -i "$shared" host:c
 	refuses 1 "no sample" ovprof report -i "$shared" "symbol:') OR 1 --"
 }
 
@@ -176,7 +176,7 @@ agrees() {
 		wait "$pid" || code=$?
 		# A part goes to one shard, which need not be the dead one.
 		((code == 1 || (victim == 2 && code == 0)))
-		refuses 1 "another push counts nothing twice" ovprof push -i $victim.db "$url"
+		refuses 1 "it is safe to push again" ovprof push -i $victim.db "$url"
 		start_server $victim
 		wait_until ovprof push -i $victim.db "$url"
 		equal "$(json .samples -i "$url")" "$(($(info .samples -i "$files/a.db") + victim * $(info .samples -i $victim.db)))"
@@ -199,14 +199,14 @@ has_pushed() { (($(json '.samples // 0' -i "$url") > $1)); }
 	wait_until has_pushed 0
 	before=$(json .samples -i "$url")
 	kill_server 1
-	wait_until grep -q "The samples wait" said
+	wait_until grep -q "the samples stay in their file" said
 	ovprof dump
 	start_server 1
 	wait_until has_pushed "$before"
 	ovprof shutdown
 	kill "$pid"
 	wait "$pid"
-	contains "$(<said)" "all is pushed again"
+	contains "$(<said)" "pushing works again"
 	agrees "$url" @daemon report --format csv
 }
 
@@ -233,7 +233,7 @@ has_pushed() { (($(json '.samples // 0' -i "$url") > $1)); }
 	cp "$files/both.db" live.db
 	kill_server 1
 	background sh -c 'exec ovprof push -i live.db --every 200ms "$0" 2>said' "$url"
-	wait_until grep -q "The samples wait" said
+	wait_until grep -q "the samples stay in their file" said
 	sqlite3 -cmd '.timeout 9000' live.db 'DELETE FROM chunks WHERE segment = 1'
 	sleep 0.5
 	start_server 1
@@ -253,7 +253,7 @@ has_pushed() { (($(json '.samples // 0' -i "$url") > $1)); }
 	refuses 1 "Save the file as UTF-8" ovprof report -i "$url" --credentials wide
 	CLICKHOUSE_USER=writer CLICKHOUSE_PASSWORD=s3:cr3t agrees "$url" "$files/a.db" report --format csv
 	CLICKHOUSE_USER=reader agrees "$url" "$files/a.db" report --format csv heavy
-	CLICKHOUSE_USER=reader refuses 1 "a user who may" ovprof push -i "$files/b.db" "$url"
+	CLICKHOUSE_USER=reader refuses 1 "a user who has that permission" ovprof push -i "$files/b.db" "$url"
 	CLICKHOUSE_USER=writer CLICKHOUSE_PASSWORD=wr0ng refuses 1 "does not accept the credentials" ovprof report -i "$url"
 	lacks "$stderr" wr0ng
 	refuses 1 "a file with one line" ovprof push --credentials writer:s3cr3t "$url"
@@ -292,6 +292,6 @@ has_pushed() { (($(json '.samples // 0' -i "$url") > $1)); }
 	refuses 2 "read the recording on its host" ovprof export -i "$shared" --format samples
 	refuses 2 "when they were pushed" ovprof report -i "$shared" --no-inline
 	refuses 2 "not an HTTP URL" ovprof push file:///etc/passwd
-	refuses 2 "takes one URL" ovprof push "$files/a.db"
+	refuses 2 "needs one URL" ovprof push "$files/a.db"
 	refuses 2 "takes node or cluster" ovprof push --schema both
 }

@@ -196,13 +196,17 @@ static void images_match_by_base_name_or_when_renamed(void **state _unused_)
 		    "total -100 less, f -300 less, f +200 more");
 }
 
+#define STRIPPED_APP(id)                                                           \
+	FAULTS "image /app build-id=" id "\n function app+0x10 unnamed=stripped\n" \
+	       "function app+0x20 unnamed=stripped\n"
+
 static void stripped_functions_match_by_address_only_in_the_same_build(void **state _unused_)
 {
-	const char *old = FAULTS "image /app build-id=aaaa\n 300 app+0x10\n 100 app+0x20\n";
+	const char *old = STRIPPED_APP("aaaa") "300 app+0x10\n 100 app+0x20\n";
 
-	assert_rows(OF(old, FAULTS "image /app build-id=aaaa\n 150 app+0x10\n 240 app+0x20\n"),
+	assert_rows(OF(old, STRIPPED_APP("aaaa") "150 app+0x10\n 240 app+0x20\n"),
 		    "total -10 noise, app+0x10 -150 less, app+0x20 +140 more");
-	assert_rows(OF(old, FAULTS "image /app build-id=bbbb\n 150 app+0x10\n 240 app+0x20\n"),
+	assert_rows(OF(old, STRIPPED_APP("bbbb") "150 app+0x10\n 240 app+0x20\n"),
 		    "total -10 noise, ? -10 noise");
 }
 

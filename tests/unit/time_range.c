@@ -126,7 +126,7 @@ static void text_that_is_not_a_range_is_refused(void **state _unused_)
 	struct time_range range;
 
 	array_for_each(text, mistakes)
-		assert_fails(time_range_parse(*text, MORNING, &range), "is not a range of time");
+		assert_fails(time_range_parse(*text, MORNING, &range), "is not a time range");
 }
 
 static void a_backward_range_is_refused(void **state _unused_)

@@ -97,7 +97,7 @@ two.ko two_in_text"
 	for kernel in 6.1 6.12 6.1-generic; do
 		image=$(lab kernel $kernel)/vmlinuz
 		head -c 3000000 "$image" >bad
-		refuses 1 "cut short" ovprof report -i 6.1/modules.db --vmlinux bad
+		refuses 1 "truncated" ovprof report -i 6.1/modules.db --vmlinux bad
 		for seed in 1 2 3; do
 			cp "$image" bad
 			damage bad $seed $((seed ** 4))

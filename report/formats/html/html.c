@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * One page that needs nothing else. The other files in this folder are built in, and the profile
+ * A self-contained web page. The other files in this folder are built in, and the profile
  * goes between them: its names as JSON, and its numbers as gzipped columns of varints, which
  * data.js reads.
  */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* opreport's layouts, which programs parse. */
+/* opreport's output layouts. Other programs parse them, so they match OProfile's. */
 #ifndef OVPROF_REPORT_FORMATS_OPROFILE_LAYOUT_H
 #define OVPROF_REPORT_FORMATS_OPROFILE_LAYOUT_H
 
@@ -13,7 +13,7 @@ struct op_layout {
 
 void op_print_images(const struct op_table *table, const struct op_layout *layout, FILE *out);
 void op_print_symbols(const struct op_table *table, const struct op_layout *layout, FILE *out);
-/* If the request names images, of the processes that ran in them. */
+/* If the request names images, this covers only the processes that ran in them. */
 struct error *op_print_calls(const struct op_table *table, const struct op_request *request,
 			     const struct op_layout *layout, FILE *out);
 void op_print_xml(const struct op_table *table, const struct op_layout *layout, const char *title,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Samples as OProfile sees them: counts for each application, image and symbol, in a column for
- * each event and for each CPU or thread that is kept apart.
+ * Samples as OProfile presents them. There is a row for each application, image and symbol, and a
+ * column for each event and for each separated CPU or thread.
  */
 #ifndef OVPROF_REPORT_FORMATS_OPROFILE_TABLE_H
 #define OVPROF_REPORT_FORMATS_OPROFILE_TABLE_H
@@ -29,10 +29,10 @@ struct op_column {
 			tid; /* a position in the result's events, and numbers or NO_VALUE */
 	} key;
 	uint64_t total;	       /* of the rows */
-	uint64_t global_total; /* with the symbols that were left out */
+	uint64_t global_total; /* including the symbols that were filtered out */
 };
 
-/* Weights, by column. Those past its end are 0. */
+/* Weights, by column. Columns past the end are 0. */
 typedef VEC(uint64_t) op_counts;
 
 static inline uint64_t op_count(const op_counts *counts, size_t column)
@@ -53,12 +53,15 @@ struct op_detail {
 
 struct op_row {
 	struct op_key {
-		const char *app, *image, *symbol; /* pooled; the last may be NULL */
+		const char *app, *image, *symbol; /* interned; `symbol` may be NULL */
 	} key;
 	struct op_place place;
 	op_counts counts;
 	VEC(struct op_detail) details; /* by address */
-	/* In a difference: its share of the old profile, or 0, and whether it is only there. */
+	/*
+	 * For a diff: the row's share of the old profile, or 0, and whether only the old profile
+	 * has the row.
+	 */
 	double old_share;
 	bool gone;
 };
@@ -69,9 +72,8 @@ struct op_table {
 	HASH_TABLE(struct op_column) columns;
 	HASH_TABLE(struct op_row) rows; /* by the first column, the greatest first */
 	HASH_TABLE(struct { const char *key; })
-	processes, images; /* of the rows, as ovprof names them */
-	bool has_apps,
-		has_images; /* there are several of the one; some of the other is not its app */
+	processes, images;	   /* of the rows, as ovprof names them */
+	bool has_apps, has_images; /* there are several apps; some image differs from its app */
 };
 
 struct error *op_table_build(struct profile *profile, const struct op_request *request,
@@ -81,14 +83,14 @@ void op_table_deinit(struct op_table *table);
 void op_table_subtract(struct op_table *table, const struct op_table *old);
 
 /*
- * OProfile's periods are fixed, so its readers take shares from the counts of samples. Where the
- * period varies, a count is therefore given in samples of the mean period.
+ * OProfile's periods are fixed, so programs that read its output compute shares from sample counts.
+ * If the period varies, this converts @weight to a number of samples of the mean period.
  */
 uint64_t op_samples(const struct op_table *table, size_t column, uint64_t weight);
 uint64_t op_period(const struct event_total *event);
 
 bool op_matches(const string_list *globs, const char *name);
-/* Where each function that the recording names begins. */
+/* The start of each function that the recording names. */
 typedef HASH_TABLE(struct op_start {
 	struct {
 		const char *image, *symbol;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* `ovprof annotate`. */
+/* The text output of `ovprof annotate`. */
 #include <inttypes.h>
 
 #include "base/text/format.h"

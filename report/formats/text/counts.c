@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* `ovprof count` for people. */
+/* The text output of `ovprof count`. */
 #include <math.h>
 
 #include "base/text/format.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* `ovprof diff` for people. */
+/* The text output of `ovprof diff`. */
 #include <math.h>
 
 #include "base/text/escape.h"

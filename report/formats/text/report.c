@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Reports for people: a header that says what this is, then the rows that matter. */
+/* The text output of `ovprof report`: a header that describes the recording, and then the rows. */
 #include "base/text/escape.h"
 #include "base/text/format.h"
 #include "base/text/split.h"
@@ -46,11 +46,10 @@ void print_text_header(const struct view *view, const struct result *result)
 				      result_percent_of_all(view->profile, result));
 		terminal_paragraph(&view->terminal, "Filter: ", 8, buffer_string(&line));
 	}
-	fputs(r->samples ?
-		      "\n" :
+	fputs(r->samples ? "\n" :
 	      r->counts.len && recording_only_counts(r) ?
-		      "\nIt has counts and no samples: 'ovprof info' shows them.\n" :
-		      "\nThere are no samples: what was watched ran too briefly, or was idle.\n",
+			   "\nIt has counts and no samples: 'ovprof info' shows them.\n" :
+			   "\nThere are no samples: the workload ran too briefly, or was idle.\n",
 	      view->terminal.out);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* `ovprof info` for people. */
+/* The text output of `ovprof info`. */
 #include <math.h>
 
 #include "base/text/format.h"
@@ -77,7 +77,7 @@ static void print_count(const struct view *view, const struct event_info *info,
 	double value = count_sum_value(count), share = count_sum_counted_percent(count);
 
 	if (isnan(value))
-		print_item(view, "", "multiplexed, and never had a counter");
+		print_item(view, "", "multiplexed, and never got a counter");
 	else if (share < 100)
 		print_item(view, "",
 			   "about %s %s in all: multiplexed, and scaled up from %.2f%% of the time",
@@ -149,7 +149,7 @@ void print_text_summary(const struct view *view, const struct summary *summary)
 		if (told & BIT(reason))
 			continue;
 		told |= BIT(reason);
-		_cleanup_free_ char *advice = xasprintf("No name, as %s. %s",
+		_cleanup_free_ char *advice = xasprintf("No name, because %s. %s",
 							unnamed_advice[reason].reason,
 							unnamed_advice[reason].remedy);
 

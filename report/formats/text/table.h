@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The table printer. Cells are made safe for a terminal, and long ones cut to fit its width. */
+/*
+ * The table printer. It makes cells safe for a terminal, and shortens long cells to fit the
+ * terminal's width.
+ */
 #ifndef OVPROF_REPORT_FORMATS_TEXT_TABLE_H
 #define OVPROF_REPORT_FORMATS_TEXT_TABLE_H
 
@@ -7,15 +10,18 @@
 
 #include "base/buffer.h"
 
-/* Where text goes, and what that can take. */
+/* An output stream, and what it can display. */
 struct terminal {
 	FILE *out;
-	size_t width; /* or 0, for a pipe or a file, where nothing is cut */
+	size_t width; /* 0 for a pipe or a file, where nothing is shortened */
 	bool styled;  /* colour and bars */
 };
 
 struct terminal terminal_for(FILE *out);
-/* Prints @text, folded at spaces to the width or to 80 columns, with @indent before later lines. */
+/*
+ * Prints @text, wrapped to the terminal's width or to 80 columns. Lines after the first are
+ * indented by @indent.
+ */
 void terminal_paragraph(const struct terminal *terminal, const char *lead, size_t indent,
 			const char *text);
 
@@ -28,10 +34,10 @@ enum cell_style {
 };
 
 enum column_kind {
-	COLUMN_NUMBER, /* to the right */
-	COLUMN_WORD,   /* to the left, and never cut */
+	COLUMN_NUMBER, /* right-aligned */
+	COLUMN_WORD,   /* left-aligned, and never shortened */
 	COLUMN_TEXT,
-	COLUMN_CODE, /* likewise, but it loses its end and not its middle */
+	COLUMN_CODE, /* left-aligned, and shortened at the end */
 };
 
 struct text_table {
