@@ -88,32 +88,43 @@ libdaemon_a_SOURCES = \
 	daemon/events/event.h daemon/events/generic.c daemon/events/generic.h \
 	daemon/events/groups.c daemon/events/groups.h daemon/events/list.c daemon/events/parse.c \
 	daemon/events/parse.h daemon/events/pmu.c daemon/events/pmu.h daemon/events/tracepoints.c \
-	daemon/events/tracepoints.h daemon/guests/guest.c daemon/guests/guest.h \
-	daemon/guests/guests.c daemon/guests/guests.h daemon/guests/ram.c daemon/guests/ram.h \
-	daemon/guests/vmm.c daemon/guests/vmm.h daemon/guests/xen_symbols.c \
-	daemon/guests/xen_symbols.h daemon/import.c daemon/import.h daemon/machine/address_space.c \
-	daemon/machine/address_space.h daemon/machine/image.c daemon/machine/image.h \
-	daemon/machine/kernel_space.c daemon/machine/kernel_space.h daemon/machine/mapped_files.c \
-	daemon/machine/mapped_files.h daemon/machine/tasks.c daemon/machine/tasks.h \
-	daemon/machine/transient_code.c daemon/machine/transient_code.h \
-	daemon/pipeline/flat_stacks.c daemon/pipeline/flat_stacks.h daemon/pipeline/pipeline.c \
-	daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
-	daemon/pipeline/record_names.c daemon/pipeline/record_names.h \
-	daemon/pipeline/segment_builder.c daemon/pipeline/segment_builder.h \
-	daemon/pipeline/store_thread.c daemon/pipeline/store_thread.h daemon/recorder.c \
-	daemon/recorder.h daemon/run/command.c daemon/run/command.h daemon/run/run_loop.c \
-	daemon/run/run_loop.h daemon/run/scope.c daemon/run/scope.h daemon/runtimes/perf_map.c \
+	daemon/events/tracepoints.h daemon/guests/domains.c daemon/guests/domains.h \
+	daemon/guests/given_kernels.c daemon/guests/given_kernels.h daemon/guests/guest.c \
+	daemon/guests/guest.h daemon/guests/guest_machine.c daemon/guests/guest_machine.h \
+	daemon/guests/memory_search.c daemon/guests/memory_search.h daemon/guests/ram.c \
+	daemon/guests/ram.h daemon/guests/vcpus.c daemon/guests/vcpus.h daemon/guests/vmm.c \
+	daemon/guests/vmm.h daemon/guests/xen_image.c daemon/guests/xen_image.h \
+	daemon/images/identity.c daemon/images/identity.h daemon/images/image.c \
+	daemon/images/image.h daemon/images/loader.c daemon/images/loader.h \
+	daemon/images/symbols.c daemon/images/symbols.h daemon/images/unwind_info.c \
+	daemon/images/unwind_info.h daemon/import.c daemon/import.h daemon/machine/address_space.c \
+	daemon/machine/address_space.h daemon/machine/bare_metal.c daemon/machine/cgroups.c \
+	daemon/machine/cgroups.h daemon/machine/file_match.c daemon/machine/file_match.h \
+	daemon/machine/imported.c daemon/machine/kernel_space.c daemon/machine/kernel_space.h \
+	daemon/machine/live.c daemon/machine/machine.c daemon/machine/machine.h \
+	daemon/machine/mapped_files.c daemon/machine/mapped_files.h daemon/machine/tasks.c \
+	daemon/machine/tasks.h daemon/machine/transient_code.c daemon/machine/transient_code.h \
+	daemon/output.c daemon/output.h daemon/pipeline/batch.c daemon/pipeline/batch.h \
+	daemon/pipeline/contexts.c daemon/pipeline/contexts.h daemon/pipeline/flat_stacks.c \
+	daemon/pipeline/flat_stacks.h daemon/pipeline/parking.c daemon/pipeline/parking.h \
+	daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c \
+	daemon/pipeline/precise_leaf.h daemon/pipeline/record_names.c \
+	daemon/pipeline/record_names.h daemon/pipeline/segment_builder.c \
+	daemon/pipeline/segment_builder.h daemon/pipeline/store_thread.c \
+	daemon/pipeline/store_thread.h daemon/record_options.c daemon/record_options.h \
+	daemon/recorder.c daemon/recorder.h daemon/recorder_child.c daemon/recorder_child.h \
+	daemon/run/command.c daemon/run/command.h daemon/run/run_loop.c daemon/run/run_loop.h \
+	daemon/run/scope.c daemon/run/scope.h daemon/runtimes/perf_map.c \
 	daemon/runtimes/perf_map.h daemon/service/control.c daemon/service/control.h \
-	daemon/service/service.c daemon/service/service.h daemon/service/worker.c \
-	daemon/service/worker.h daemon/sources/board/board.c daemon/sources/board/board.h \
-	daemon/sources/board/counting.c daemon/sources/board/event_table.c \
-	daemon/sources/board/event_table.h daemon/sources/board/events.c \
-	daemon/sources/board/events.h daemon/sources/board/link.c daemon/sources/board/link.h \
-	daemon/sources/board/link_gdb.c daemon/sources/board/link_memory.c \
-	daemon/sources/board/options.c daemon/sources/board/options.h \
-	daemon/sources/board/source.c daemon/sources/module/device.c \
-	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
-	daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/service/service.c daemon/service/service.h daemon/sources/board/board.c \
+	daemon/sources/board/board.h daemon/sources/board/counting.c \
+	daemon/sources/board/event_table.c daemon/sources/board/event_table.h \
+	daemon/sources/board/events.c daemon/sources/board/events.h daemon/sources/board/link.c \
+	daemon/sources/board/link.h daemon/sources/board/link_gdb.c \
+	daemon/sources/board/link_memory.c daemon/sources/board/options.c \
+	daemon/sources/board/options.h daemon/sources/board/source.c daemon/sources/counter_set.h \
+	daemon/sources/module/device.c daemon/sources/module/device.h daemon/sources/module/ring.c \
+	daemon/sources/module/ring.h daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
 	daemon/sources/perf/decoder.h daemon/sources/perf/fallback.c \
@@ -123,13 +134,15 @@ libdaemon_a_SOURCES = \
 	daemon/sources/perf/source.c daemon/sources/perf_data/file.c \
 	daemon/sources/perf_data/file.h daemon/sources/perf_data/header.c \
 	daemon/sources/perf_data/header.h daemon/sources/perf_data/reader.c \
-	daemon/sources/perf_data/reader.h daemon/sources/source.c daemon/sources/source.h \
-	daemon/sources/xen/domains.c daemon/sources/xen/domains.h daemon/sources/xen/poll.c \
-	daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h \
-	daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h daemon/stacks/unwind.c \
-	daemon/stacks/unwind.h daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
-	daemon/stream/record.h daemon/stream/stream.c daemon/stream/stream.h \
-	daemon/system/procfs.c daemon/system/procfs.h kmod/intel/cores.c kmod/intel/identify.c
+	daemon/sources/perf_data/reader.h daemon/sources/rates.c daemon/sources/rates.h \
+	daemon/sources/source.c daemon/sources/source.h daemon/sources/xen/domains.c \
+	daemon/sources/xen/domains.h daemon/sources/xen/options.c daemon/sources/xen/options.h \
+	daemon/sources/xen/poll.c daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c \
+	daemon/sources/xen/xenoprof.h daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h \
+	daemon/stacks/unwind.c daemon/stacks/unwind.h daemon/stacks/unwind_expression.c \
+	daemon/stacks/unwind_expression.h daemon/stream/record.h daemon/stream/stream.c \
+	daemon/stream/stream.h daemon/system/procfs.c daemon/system/procfs.h daemon/system/xen.c \
+	daemon/system/xen.h kmod/intel/cores.c kmod/intel/identify.c
 
 libreport_a_SOURCES = \
 	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/counts.c \
@@ -191,7 +204,7 @@ if HAVE_CMOCKA
 TESTS = \
 	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events \
 	tests/unit/kmod tests/unit/perf_decoder tests/unit/pipeline tests/unit/properties \
-	tests/unit/store tests/unit/symbols tests/unit/time_range
+	tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)
 LDADD += $(CMOCKA_LIBS)
 endif
@@ -200,6 +213,7 @@ tests_unit_diff_LDADD = $(with_writers)
 tests_unit_dwarf_LDADD = $(with_writers)
 tests_unit_elf_LDADD = $(with_writers)
 tests_unit_store_LDADD = $(with_writers)
+tests_unit_unwind_LDADD = $(with_writers)
 tests_unit_kmod_SOURCES = tests/unit/kmod.c kmod/intel/pmu.c sim/intel_model.c sim/intel_model.h
 
 # ovprof on modelled machines. See tests/model/model.h.
@@ -305,6 +319,6 @@ uninstall-local:
 EXTRA_DIST = $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/programs tests/sim tests/vm \
-	tests/lib.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/support.h \
+	tests/lib.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

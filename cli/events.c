@@ -8,6 +8,7 @@
 #include "daemon/sources/board/events.h"
 #include "daemon/sources/perf/fallback.h"
 #include "daemon/sources/perf/open.h"
+#include "daemon/sources/rates.h"
 #include "daemon/sources/source.h"
 #include "report/formats/text/table.h"
 #include "store/event_name.h"

@@ -5,7 +5,7 @@
 #include "base/text/format.h"
 #include "base/text/split.h"
 #include "cli/verb.h"
-#include "daemon/recorder.h"
+#include "daemon/output.h"
 
 struct merge_verb {
 	const char *output, *shift;

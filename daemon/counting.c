@@ -2,7 +2,8 @@
 #include "daemon/counting.h"
 
 #include "base/os/file.h"
-#include "daemon/recorder.h"
+#include "daemon/output.h"
+#include "daemon/run/run_loop.h"
 
 struct counting {
 	const struct count_options *options;

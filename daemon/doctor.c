@@ -9,10 +9,11 @@
 #include "base/os/sysfs.h"
 #include "base/text/format.h"
 #include "daemon/events/counters.h"
-#include "daemon/guests/xen_symbols.h"
 #include "daemon/sources/module/device.h"
 #include "daemon/sources/perf/open.h"
 #include "daemon/sources/perf/ring.h"
+#include "daemon/sources/rates.h"
+#include "daemon/system/xen.h"
 #include "symbols/kernel/symbols.h"
 
 /* Each check returns what is wrong, or else describes what is right in @text. */

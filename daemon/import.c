@@ -53,15 +53,15 @@ static int64_t find_wall_offset(const struct perf_data *data, const struct origi
 
 	if (header->wall_offset)
 		return header->wall_offset;
-	if (origin->same_host) {
+	if (origin->imported.same_host) {
 		int64_t now = header->decoder.layouts.items[0].attr.use_clockid ? monotonic_now() :
 										  perf_clock_now();
 		int64_t boot = wall_now() - now;
 
-		if (boot + last <= origin->written_at + NS_PER_S)
+		if (boot + last <= origin->imported.written_at + NS_PER_S)
 			return boot;
 	}
-	return MAX(origin->written_at - last, 0);
+	return MAX(origin->imported.written_at - last, 0);
 }
 
 static struct origin origin_of(const struct perf_data *data)
@@ -71,9 +71,11 @@ static struct origin origin_of(const struct perf_data *data)
 
 	uname(&system);
 	struct origin origin = {
+		.kind = ORIGIN_IMPORTED,
+		.sees = SEES_KERNEL | SEES_KVM_GUESTS,
 		/* An unfinished file does not say, and then only matching inodes can tell. */
-		.same_host = !header->host || streq(header->host, system.nodename),
-		.written_at = perf_data_written_at(data) + FILE_TIME_SLACK,
+		.imported.same_host = !header->host || streq(header->host, system.nodename),
+		.imported.written_at = perf_data_written_at(data) + FILE_TIME_SLACK,
 		.arch = header->decoder.arch,
 		.kernel_release = header->release,
 	};
@@ -155,14 +157,15 @@ static void begin_run(struct store_writer *store, const struct perf_data *data,
 	begin_run_of_events(store, &run, &events);
 }
 
-static struct error *convert(struct perf_data *data, const char *input, const struct finder *finder,
+static struct error *convert(struct perf_data *data, const char *input, struct finder *finder,
 			     struct store_writer *store, struct record_status *status)
 {
 	struct origin origin = origin_of(data);
 	_cleanup_(pipeline_destroyp) struct pipeline *pipeline = NULL;
 
 	begin_run(store, data, &origin);
-	TRY(pipeline_create(&origin, finder, &status->notes, &pipeline));
+	TRY(pipeline_create(&(struct pipeline_options){ &origin, finder, .notes = &status->notes },
+			    &pipeline));
 	TRY(pipeline_start(pipeline, store, perf_data_first_time(data)));
 	while (perf_data_step(data, pipeline_sink(pipeline)) && !pipeline_failed(pipeline))
 		;

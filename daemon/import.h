@@ -3,7 +3,7 @@
 #ifndef OVPROF_DAEMON_IMPORT_H
 #define OVPROF_DAEMON_IMPORT_H
 
-#include "daemon/recorder.h"
+#include "daemon/output.h"
 
 /* The output appears only once it is whole. The caller frees the notes in @status. */
 struct error *import_perf_data(const char *input, const char *output,

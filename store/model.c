@@ -14,9 +14,10 @@ const char *const mode_names[MODE_COUNT] = {
 };
 
 const char *const image_kind_names[IMAGE_KIND_COUNT] = {
-	[IMAGE_OTHER] = "other",	   [IMAGE_ELF] = "elf",	      [IMAGE_FILE] = "file",
-	[IMAGE_KERNEL] = "kernel",	   [IMAGE_MODULE] = "module", [IMAGE_JIT] = "jit",
-	[IMAGE_HYPERVISOR] = "hypervisor",
+	[IMAGE_OTHER] = "other",   [IMAGE_ELF] = "elf",
+	[IMAGE_FILE] = "file",	   [IMAGE_KERNEL] = "kernel",
+	[IMAGE_MODULE] = "module", [IMAGE_JIT] = "jit",
+	[IMAGE_SCRIPT] = "script", [IMAGE_HYPERVISOR] = "hypervisor",
 };
 
 const char *const unnamed_names[UNNAMED_COUNT] = {
@@ -37,6 +38,7 @@ const char *const unnamed_names[UNNAMED_COUNT] = {
 	[UNNAMED_NO_PROCESS] = "no-process",
 	[UNNAMED_HYPERVISOR] = "hypervisor",
 	[UNNAMED_SKID] = "skid",
+	[UNNAMED_SLOW_FILE] = "slow-file",
 	[UNNAMED_OTHER] = "other",
 };
 

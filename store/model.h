@@ -103,6 +103,7 @@ enum image_kind {
 	IMAGE_MODULE,	  /* raw addresses */
 	IMAGE_JIT,	  /* code made at run time; raw addresses */
 	IMAGE_HYPERVISOR, /* raw addresses, which are also those of its file */
+	IMAGE_SCRIPT,	  /* a source file that an interpreter runs; line numbers */
 	IMAGE_KIND_COUNT,
 };
 
@@ -143,6 +144,7 @@ enum unnamed {
 	UNNAMED_NO_PROCESS,
 	UNNAMED_HYPERVISOR,
 	UNNAMED_SKID,
+	UNNAMED_SLOW_FILE,
 	UNNAMED_OTHER,
 	UNNAMED_COUNT,
 };

@@ -23,7 +23,7 @@ struct store_writer {
 	uint32_t first_event;
 	uint64_t commits;
 	struct store_limits limits;
-	uint32_t epoch;
+
 	int64_t functions_after_sweep;
 
 	struct open_segment segment;
@@ -308,7 +308,6 @@ static void sweep(struct store_writer *w)
 {
 	retention_sweep(&w->sql, w->codec);
 	w->functions_after_sweep = sql_value_of(&w->sql, "SELECT count(*) FROM functions", NULL);
-	w->epoch++;
 }
 
 /* Leaves room for the next segment. A sweep is slow, so it waits until the names have doubled. */
@@ -324,11 +323,6 @@ static void apply_limits(struct store_writer *w)
 	    2 * w->functions_after_sweep)
 		sweep(w);
 	sql_script(&w->sql, "PRAGMA incremental_vacuum");
-}
-
-uint32_t store_epoch(const struct store_writer *w)
-{
-	return w->epoch;
 }
 
 void store_seal(struct store_writer *w)

@@ -57,10 +57,10 @@ void store_add_note(struct store_writer *w, const char *text);
 void store_add_loss(struct store_writer *w, const struct loss *loss);
 void store_add_count(struct store_writer *w, const struct count *count);
 
-/* Changes when a seal has dropped unused names, and with them the ids of images and functions. */
-uint32_t store_epoch(const struct store_writer *w);
-
-/* These return the id of the row, which is an existing one if that says the same. */
+/*
+ * These return the id of the row, which is an existing row if one says the same. With limits, a
+ * seal may drop unused rows, so ask again in each segment.
+ */
 uint32_t store_add_domain(struct store_writer *w, const struct domain_info *domain);
 /* @domain is the guest whose code it is, or 0. */
 uint32_t store_add_image(struct store_writer *w, uint32_t domain, const struct image_info *image);

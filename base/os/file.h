@@ -27,6 +27,8 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
 
 /* Reads until @len bytes or the end of the file. Returns how many, or -1. */
 ssize_t read_at(int fd, void *data, size_t len, uint64_t offset);
+/* Like fstat(), but it never asks a file server. It sets the device, inode, size and times. */
+int fstat_cached(int fd, struct stat *ret);
 /* Appends the rest of a file to @ret. Fails if that comes to more than @limit bytes. */
 struct error *read_fd(int fd, const char *path, uint64_t limit, buffer *ret);
 struct error *read_file(const char *path, uint64_t limit, buffer *ret);

@@ -3,14 +3,13 @@
 #ifndef OVPROF_CLI_TOP_SESSION_H
 #define OVPROF_CLI_TOP_SESSION_H
 
-#include "daemon/recorder.h"
+#include "daemon/recorder_child.h"
 
 struct top_session {
 	char *path;
 	char *directory; /* of our own, or NULL */
-	pid_t recorder;	 /* or 0 */
-	int messages;	 /* what that has said, or -1 */
-	int status;
+	struct recorder_child recorder;
+	int messages; /* what that has said, or -1 */
 };
 
 /* Returns once the recording is there. @options may be changed. */

@@ -55,7 +55,7 @@ struct error *verb_top(struct invocation *invocation)
 	if (model.input.input &&
 	    (*command || options.output || options.scope.all ||
 	     scope_options_name_tasks(&options.scope) || options.events.len || options.scope.cpus ||
-	     options.scope.cgroup || options.frequency || options.period || options.source))
+	     options.scope.cgroup || options.frequency || options.period || options.source.name))
 		return error_remedy(
 			error_usage(
 				"with -i, top only reads: it takes no command, and no options for recording"),
@@ -76,7 +76,7 @@ struct error *verb_top(struct invocation *invocation)
 	if (session.path)
 		model.input.symbols.guest_images = (word_list){};
 	model.annotate.root = options.symbols.root;
-	if (!err && !session.status)
+	if (!err)
 		err = top_screen_run(&model);
 	invocation->status = top_session_end(&session);
 	return err;

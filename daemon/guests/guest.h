@@ -1,59 +1,46 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One virtual machine: whose code an address in it is, from one boot to the next. */
+/* One virtual machine, from one boot to the next. */
 #ifndef OVPROF_DAEMON_GUESTS_GUEST_H
 #define OVPROF_DAEMON_GUESTS_GUEST_H
 
-#include "daemon/guests/ram.h"
-#include "daemon/machine/image.h"
-#include "daemon/stream/record.h"
-
-/* A file that the user gave for some guests. */
-struct given_kernel {
-	const struct guest_image *option;
-	struct guest_kernel *kernel;
-	bool matched; /* a guest has turned up that it is for */
-	bool spent;   /* it holds for one boot, and that one has had it */
-};
-
-struct guest_vcpu {
-	int32_t key; /* a thread of the VMM */
-	int32_t vcpu;
-	unsigned int tries;
-	int64_t next_try;
-};
+#include "daemon/guests/given_kernels.h"
+#include "daemon/guests/guest_machine.h"
+#include "daemon/guests/memory_search.h"
+#include "daemon/guests/vcpus.h"
 
 struct guest {
-	struct domain_info info; /* it owns the strings */
-	uint32_t serial;	 /* among the guests of a run */
-	uint32_t process;	 /* the generation of a VMM */
-	HASH_TABLE(struct guest_vcpu) vcpus;
+	struct guest_machine *boot; /* the current one */
+	const struct machine *host;
+	uint32_t *last_serial; /* of the run's machines */
+	uint32_t vmm;	       /* for KVM: the generation of its process on the host */
+	vcpu_threads vcpus;
+	unsigned int bios_samples; /* in a row */
+
 	struct given_kernel *given; /* or NULL */
-	struct notes *notes;
-
-	/* This boot. */
-	struct kaslr_search search;
-	struct image *unproven, *proven; /* the kernel; either may be NULL */
-	unsigned int firmware_samples;	 /* in a row */
-	bool was_named;			 /* on any boot */
-
 	bool reads_memory;
-	struct ram_search *ram;
-	int64_t next_search, search_pause;
-	int64_t penalty_end; /* which a reboot does not shorten */
-	unsigned int kernels_found;
+	struct memory_search memory;
+	unsigned int kernels_found; /* in its memory, on this boot */
+	bool found_before_sampling;
+	bool was_named; /* on any boot */
 };
 
-struct guest *guest_create(const struct domain_info *info, struct given_kernel *given,
-			   bool reads_memory, struct notes *notes);
-
-/* Says so, if a kernel was asked for and never proven. */
+struct guest *guest_create(const struct machine *host, const struct domain_info *domain,
+			   uint32_t *last_serial);
+/* If its kernel was to be named and never was, this notes why. */
 void guest_destroy(struct guest *guest);
 
-/* The kernel's image, if the sample is in that. It may correct @mode. A reboot changes the
- * generation. */
-struct image *guest_locate(struct guest *guest, uint64_t address, enum mode *mode);
+static inline const struct domain_info *guest_domain(const struct guest *guest)
+{
+	return &guest->boot->machine.domain;
+}
 
-/* Spends until @deadline on finding its kernel in its memory, if that is wanted and due. */
-void guest_search_memory(struct guest *guest, int64_t deadline);
+/* Says where its kernel may come from. @given may be NULL. */
+void guest_set_kernel_sources(struct guest *guest, struct given_kernel *given, bool reads_memory);
+/* Goes on searching its memory, if that is wanted and due. Before sampling starts, pass
+ * @whole_pass. */
+void guest_search_memory(struct guest *guest, bool whole_pass);
+
+/* Takes a sampled address as evidence of its kernel and of reboots. Returns the corrected mode. */
+enum mode guest_observe(struct guest *guest, uint64_t address, enum mode mode);
 
 #endif

@@ -1,63 +1,117 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/machine/address_space.h"
 
-void address_space_deinit(address_space *space)
+static void forget_replaced(struct address_space *space)
 {
-	vec_for_each(mapping, space)
-		image_put(mapping->image);
-	vec_deinit(space);
+	vec_for_each(old, &space->replaced)
+		image_put(old->mapping.image);
+	vec_deinit(&space->replaced);
 }
 
-void address_space_copy(address_space *to, const address_space *from)
+void address_space_deinit(struct address_space *space)
 {
-	vec_for_each(mapping, from) {
+	vec_for_each(mapping, &space->mappings)
+		image_put(mapping->image);
+	vec_deinit(&space->mappings);
+	forget_replaced(space);
+}
+
+void address_space_copy(struct address_space *to, const struct address_space *from)
+{
+	to->version++;
+	vec_for_each(mapping, &from->mappings) {
 		image_get(mapping->image);
-		vec_push(to, *mapping);
+		vec_push(&to->mappings, *mapping)->since = to->version;
 	}
 }
 
-static void insert(address_space *space, size_t at, struct mapping mapping)
+static void insert(struct address_space *space, size_t at, struct mapping mapping)
 {
-	vec_reserve(space, 1);
-	memmove(&space->items[at + 1], &space->items[at], (space->len++ - at) * sizeof(mapping));
 	image_get(mapping.image);
-	space->items[at] = mapping;
+	vec_insert(&space->mappings, at, mapping);
 }
 
 /* Makes @address a boundary, and returns the position of the first mapping at or after it. */
-static size_t split_at(address_space *space, uint64_t address)
+static size_t split_at(struct address_space *space, uint64_t address)
 {
-	size_t at = vec_rank(space, end, address);
+	size_t at = vec_rank(&space->mappings, end, address);
 
-	if (at == space->len || space->items[at].start >= address)
+	if (at == space->mappings.len || space->mappings.items[at].start >= address)
 		return at;
-	struct mapping upper = space->items[at];
+	struct mapping upper = space->mappings.items[at];
 
 	upper.offset += address - upper.start;
-	upper.start = space->items[at].end = address;
+	upper.start = space->mappings.items[at].end = address;
 	insert(space, at + 1, upper);
 	return at + 1;
 }
 
-void address_space_unmap(address_space *space, uint64_t start, uint64_t end)
+void address_space_unmap(struct address_space *space, uint64_t start, uint64_t end)
 {
 	if (start >= end)
 		return;
 	size_t first = split_at(space, start), last = split_at(space, end);
+	struct mapping *mappings = space->mappings.items;
 
+	space->version++;
 	if (first == last)
 		return;
-	for (size_t i = first; i < last; i++)
-		image_put(space->items[i].image);
-	memmove(&space->items[first], &space->items[last],
-		(space->len - last) * sizeof(*space->items));
-	space->len -= last - first;
+	for (size_t i = first; i < last; i++) {
+		if (space->pins)
+			vec_push(&space->replaced, { mappings[i], space->version });
+		else
+			image_put(mappings[i].image);
+	}
+	memmove(&mappings[first], &mappings[last],
+		(space->mappings.len - last) * sizeof(*mappings));
+	space->mappings.len -= last - first;
 }
 
-void address_space_map(address_space *space, struct mapping mapping)
+void address_space_map(struct address_space *space, struct mapping mapping)
 {
 	if (mapping.start >= mapping.end)
 		return;
+	/* The mapping that is replaced may hold the only other reference. */
+	_cleanup_(image_putp) struct image *image = image_get(mapping.image);
+
 	address_space_unmap(space, mapping.start, mapping.end);
-	insert(space, vec_rank(space, start, mapping.start), mapping);
+	insert(space, vec_rank(&space->mappings, start, mapping.start),
+	       (struct mapping){ mapping.start, mapping.end, mapping.offset, image,
+				 space->version });
+}
+
+uint64_t address_space_pin(struct address_space *space)
+{
+	space->pins++;
+	return space->version;
+}
+
+void address_space_unpin(struct address_space *space)
+{
+	if (!--space->pins)
+		forget_replaced(space);
+}
+
+struct mapping *address_space_find_replaced(const struct address_space *space, uint64_t address,
+					    uint64_t version)
+{
+	/* They are in the order in which they were replaced. */
+	for (size_t i = vec_rank(&space->replaced, until, version); i < space->replaced.len; i++) {
+		struct mapping *mapping = &space->replaced.items[i].mapping;
+
+		if (mapping->since <= version && address >= mapping->start &&
+		    address < mapping->end)
+			return mapping;
+	}
+	return NULL;
+}
+
+void mapping_resolve(struct mapping *mapping)
+{
+	struct image *placeholder = mapping->image;
+
+	if (!placeholder || !placeholder->is_placeholder || placeholder->opening)
+		return;
+	mapping->image = image_get(placeholder->opened);
+	image_put(placeholder);
 }

@@ -1,27 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/machine/mapped_files.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <linux/fs.h>
-#include <sys/auxv.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/utsname.h>
-
 #include "base/os/file.h"
-#include "base/os/regular_file.h"
-#include "daemon/system/procfs.h"
+#include "base/os/process.h"
 
 #define DELETED " (deleted)"
-#define MAX_VDSO_SIZE (256 * KIB)
+#define MAX_OPEN_IMAGES 2048
+/* Bounds the memory that one file which never opens can take. */
+#define MAX_WAITING 65536
+
+struct open_job {
+	struct job job;
+	struct mapped_files *owner; /* or NULL, if that is gone */
+	struct mapped_file_key key;
+	struct image *placeholder;
+	open_file_fn *open;
+	struct file_request request;
+	struct image_identity *identity; /* the result */
+};
+
+size_t mapped_files_limit(void)
+{
+	/* An image has one descriptor. The rest are for perf events, and for reading files. */
+	return MIN(raise_file_limit() / 6, MAX_OPEN_IMAGES);
+}
+
+/* @image is NULL for anonymous memory. */
+static void resolve(struct open_job *j, struct image *image)
+{
+	struct mapped_files *files = take(j->owner);
+	typeof(files->addresses.items) address =
+		hash_get(&files->addresses, { j->request.map.pid, j->request.map.start });
+
+	if (!--address->waiting)
+		hash_remove(&files->addresses, address);
+	j->placeholder->opened = image_get(image);
+	j->placeholder->opening = NULL;
+	image_put(take(j->placeholder));
+	j->job.finished = true;
+	job_put(&j->job);
+}
 
 void mapped_files_deinit(struct mapped_files *files)
 {
-	vec_for_each(file, &files->known)
+	vec_for_each(file, &files->known) {
+		vec_for_each(job, &file->waiting)
+			resolve(*job, NULL);
+		vec_deinit(&file->waiting);
 		image_put(file->image);
+	}
 	hash_deinit(&files->known);
+	hash_deinit(&files->addresses);
 }
 
 void mapped_files_trim(struct mapped_files *files)
@@ -29,11 +58,12 @@ void mapped_files_trim(struct mapped_files *files)
 	for (size_t i = files->known.len; i-- > 0;) {
 		struct mapped_file *file = &files->known.items[i];
 
-		if (atomic_load(&file->image->references) == 1) {
+		if (!file->waiting.len && file->image->references == 1) {
 			image_put(file->image);
 			hash_remove(&files->known, file);
 		}
 	}
+	files->after_trim = files->known.len;
 }
 
 static bool is_anonymous(const char *path)
@@ -48,244 +78,139 @@ static bool is_anonymous(const char *path)
 	return !*path;
 }
 
-/* A mapping of a file of our own, as /proc tells of it. */
-struct probe {
-	struct sink sink;
-	uint64_t address;
-	struct file_identity identity;
-};
-
-static void probe_push(struct sink *sink, const struct record *record)
+/* A JIT may keep its code in a file that exists only in memory. That counts as anonymous. */
+static struct image *unless_anonymous(struct image *image)
 {
-	struct probe *probe = container_of(sink, struct probe, sink);
-
-	if (record->map->start <= probe->address && probe->address < record->map->end)
-		probe->identity = record->map->identity;
+	return image->identity->kind != IMAGE_ELF && starts_with(image->identity->path, "/memfd:") ?
+		       NULL :
+		       image;
 }
 
-static bool is_same_inode(int fd, const struct stat *st, const struct file_identity *wanted)
+/* A file that could not be opened is tried again, as another process may lead to it. */
+static bool is_stale(const struct mapped_files *files, const struct image_identity *identity)
 {
-	long generation = 0;
+	struct stat st;
 
-	if (wanted->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
-	    (uint32_t)generation != (uint32_t)wanted->generation)
+	if (!files->can_change || identity->path[0] != '/')
 		return false;
-	if (st->st_dev == wanted->device && st->st_ino == wanted->inode)
-		return true;
-	/* On overlayfs and btrfs, stat() gives other numbers than a mapping does. */
-	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	struct probe probe = { { probe_push }, (uintptr_t)page, {} };
-
-	if (page == MAP_FAILED)
-		return false;
-	procfs_emit_maps(getpid(), "r", &probe.sink);
-	munmap(page, 1);
-	return probe.identity.device == wanted->device && probe.identity.inode == wanted->inode;
+	/* A rewrite can preserve the size and the modification time, but not the change time. */
+	return identity->fd < 0 || fstat_cached(identity->fd, &st) < 0 ||
+	       stat_time(st.st_ctim) != stat_time(identity->opened_as.st_ctim);
 }
 
-static bool unchanged_since(const struct stat *st, int64_t wall_time)
+static void open_job_run(struct job *job, const struct finder *finder)
 {
-	return stat_time(st->st_ctim) + FILE_TIME_SLACK <= wall_time;
+	struct open_job *j = container_of(job, struct open_job, job);
+
+	j->open(&j->request, finder, j->identity);
+	job->after_records = j->request.seen_mapped_at;
 }
 
-/* Takes @fd as the image's file, as it was when @proven, if that is set. It need not be ELF. */
-static void adopt_file(struct image *image, int fd, const struct stat *proven)
+static bool may_have_been_replaced(const struct open_job *j)
 {
-	_cleanup_elf_ struct elf_file *file = NULL;
+	const struct file_request *request = &j->request;
 
-	image->fd = fd;
-	if (proven)
-		image->opened_as = *proven;
-	else
-		fstat(fd, &image->opened_as);
-	struct error *err = image_open_elf(image, &file);
+	return request->seen_mapped_at &&
+	       (j->job.records_missed ||
+		hash_find(&j->owner->addresses, { request->map.pid, request->map.start })
+				->last_mapped > request->time);
+}
 
-	if (err) {
-		image_set_unnamed(image, UNNAMED_BAD_FILE, err);
+static void open_job_finish(struct job *job)
+{
+	struct open_job *j = container_of(job, struct open_job, job);
+	struct mapped_files *files = j->owner;
+	size_t done = 0;
+
+	if (!files)
 		return;
+	struct mapped_file *file = hash_get(&files->known, j->key);
+
+	if (may_have_been_replaced(j)) {
+		identity_put(j->identity);
+		j->identity = identity_create(IMAGE_FILE, j->request.map.path);
+		identity_set_unnamed(j->identity, UNNAMED_NO_IDENTITY,
+				     error_new("it was replaced before it could be opened"));
 	}
-	image->kind = IMAGE_ELF;
-	image->build_id = file->build_id;
-}
+	image_put(file->image);
+	file->image = image_create(take(j->identity));
+	bool can_be_shared = file->waiting.len > 1 && !is_stale(files, file->image->identity);
 
-struct successor {
-	struct sink sink;
-	const struct map_record *map;
-	int64_t time;
-	bool found;
-};
-
-static void note_successor(struct sink *sink, const struct record *record)
-{
-	struct successor *s = container_of(sink, struct successor, sink);
-
-	s->found |= record->type == RECORD_MAP && record->time > s->time &&
-		    record->map->pid == s->map->pid && record->map->start == s->map->start;
-}
-
-/* What /proc shows at @link may be a later mapping, whose record is then waiting in a ring. */
-static bool is_still_mapped(const struct origin *origin, const struct map_record *map, int64_t time,
-			    const char *link)
-{
-	struct successor successor = { { note_successor }, map, time, false };
-	struct stat st;
-
-	if (lstat(link, &st) < 0)
-		return false;
-	if (origin->preview)
-		origin->preview->emit_maps(origin->preview, &successor.sink);
-	return !successor.found;
-}
-
-/*
- * The same inode is not yet the same contents: it may have been written to, or deleted and used
- * again. So either the process must still map it, or it must not have changed since it was mapped.
- */
-static void open_live(const struct origin *origin, const struct map_record *map, int64_t time,
-		      struct image *image)
-{
-	_cleanup_free_ char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->pid,
-					      map->start, map->end);
-	_cleanup_free_ char *rooted = xasprintf("/proc/%d/root%s", map->pid, image->path);
-	_cleanup_free_ char *exe = xasprintf("/proc/%d/exe", map->pid);
-	const char *const paths[] = { link, rooted, image->path, exe };
-	int errnum = 0;
-	struct stat st;
-
-	array_for_each(path, paths) {
-		_cleanup_close_ int fd = open_regular(*path, 0);
-
-		if (fd < 0 && *path == image->path)
-			errnum = errno;
-		if (fd < 0 || fstat(fd, &st) < 0 || !is_same_inode(fd, &st, &map->identity))
-			continue;
-		if (unchanged_since(&st, time + origin->wall_offset) ||
-		    is_still_mapped(origin, map, time, link)) {
-			adopt_file(image, take_fd(fd), &st);
-			return;
-		}
-	}
-	errno = errnum;
-	image_set_unnamed(image, UNNAMED_NO_IDENTITY,
-			  errnum ? error_errno("cannot open it") :
-				   error_new("it was replaced before it could be opened"));
-}
-
-/* perf reads its build ids when it ends, from whatever is at each path by then. */
-static bool replaced_while_recording(const struct origin *origin, const struct map_record *map,
-				     int64_t time, const char *path)
-{
-	_cleanup_close_ int fd = origin->same_host && map->identity.inode ? open_regular(path, 0) :
-									    -1;
-	struct stat st;
-
-	if (fd < 0 || fstat(fd, &st) < 0 || stat_time(st.st_ctim) > origin->written_at)
-		return false;
-	return !is_same_inode(fd, &st, &map->identity) ||
-	       stat_time(st.st_mtim) > time + origin->wall_offset + NS_PER_S / 10;
-}
-
-static void open_recorded(const struct mapped_files *files, const struct map_record *map,
-			  int64_t time, struct image *image)
-{
-	const struct origin *origin = files->origin;
-	struct wanted_image wanted = { .path = image->path,
-				       .build_id = map->identity.build_id.hex };
-	struct stat st;
-
-	if (*wanted.build_id && replaced_while_recording(origin, map, time, image->path)) {
-		image_set_unnamed(
-			image, UNNAMED_NO_IDENTITY,
-			error_new("another file had this path when perf took its build id"));
-	} else if (*wanted.build_id) {
-		_cleanup_elf_ struct elf_file *file =
-			finder_find(files->finder, &wanted, WANT_CODE, NULL);
-
-		image->build_id = map->identity.build_id;
-		if (file)
-			adopt_file(image, fcntl(file->fd, F_DUPFD_CLOEXEC, 0), NULL);
-		else
-			image_set_unnamed(image, UNNAMED_NO_FILE, NULL);
-	} else {
-		_cleanup_close_ int fd = origin->same_host ? open_regular(image->path, 0) : -1;
-
-		if (fd >= 0 && fstat(fd, &st) == 0 && is_same_inode(fd, &st, &map->identity) &&
-		    unchanged_since(&st, MIN(time + origin->wall_offset, origin->written_at)))
-			adopt_file(image, take_fd(fd), &st);
-		else
-			image_set_unnamed(image, UNNAMED_NO_IDENTITY,
-					  error_new("the input has no build id for it"));
-	}
-}
-
-/* A 64-bit process has the same vDSO as we do. A 32-bit one has to be asked for its own. */
-static void open_vdso(const struct origin *origin, const struct map_record *map,
-		      struct image *image)
-{
-	bool like_ours = (map->start > UINT32_MAX) == (sizeof(long) == 8);
-	const char *wanted = map->identity.build_id.hex;
-	struct utsname system;
-	char path[32];
-
-	uname(&system);
-	bool same_kernel = origin->same_host && origin->kernel_release &&
-			   streq(origin->kernel_release, system.release);
-
-	snprintf(path, sizeof(path), "/proc/%d/mem", like_ours ? getpid() : map->pid);
-	_cleanup_close_ int fd = (like_ours || origin->live) && (same_kernel || *wanted) ?
-					 open(path, O_RDONLY | O_CLOEXEC) :
-					 -1;
-	size_t size = MIN(map->end - map->start, MAX_VDSO_SIZE);
-	_cleanup_free_ void *copy = xcalloc(size, 1);
-
-	if (fd >= 0 &&
-	    read_at(fd, copy, size, like_ours ? getauxval(AT_SYSINFO_EHDR) : map->start) > 0)
-		adopt_file(image, memory_file(copy, size), NULL);
-	if (image->kind == IMAGE_ELF && (!*wanted || build_id_equal(wanted, image->build_id.hex)))
-		return;
-	image->kind = IMAGE_FILE;
-	image->build_id = map->identity.build_id;
-	image_set_unnamed(image, *wanted ? UNNAMED_NO_FILE : UNNAMED_NO_IDENTITY,
-			  error_new("no copy of that kernel's vDSO was at hand"));
-}
-
-static struct image *open_image(const struct mapped_files *files, const struct map_record *map,
-				const char *path, int64_t time)
-{
-	struct image *image = image_create(IMAGE_FILE, path);
-
-	if (streq(path, "[vdso]"))
-		open_vdso(files->origin, map, image);
-	else if (path[0] != '/')
-		image_set_unnamed(image, UNNAMED_NO_SYMBOL, NULL);
-	else if (files->origin->live)
-		open_live(files->origin, map, time, image);
+	do
+		resolve(file->waiting.items[done++], unless_anonymous(file->image));
+	while (can_be_shared && done < file->waiting.len);
+	file->waiting.len -= done;
+	memmove(file->waiting.items, file->waiting.items + done,
+		file->waiting.len * sizeof(struct open_job *));
+	if (file->waiting.len)
+		loader_submit(files->loader, &file->waiting.items[0]->job);
 	else
-		open_recorded(files, map, time, image);
-	return image;
+		vec_deinit(&file->waiting);
 }
 
-/* A file that could not be opened is tried again, as this process may lead to it. */
-static bool is_stale(const struct mapped_files *files, const struct image *image)
+static void open_job_destroy(struct job *job)
 {
-	struct stat st;
+	struct open_job *j = container_of(job, struct open_job, job);
 
-	if (!files->origin->live || image->path[0] != '/')
-		return false;
-	/* Size and modification time can be kept through a rewrite. The change time cannot. */
-	return image->fd < 0 || fstat(image->fd, &st) < 0 ||
-	       stat_time(st.st_ctim) != stat_time(image->opened_as.st_ctim);
+	identity_put(j->identity);
+	free((char *)j->request.map.path);
+	free(j);
 }
 
-struct image *mapped_files_get(struct mapped_files *files, const struct map_record *map,
+static struct image *create_placeholder(const struct map_record *map)
+{
+	struct image_identity *identity = identity_create(IMAGE_FILE, map->path);
+
+	identity_set_unnamed(identity, UNNAMED_SLOW_FILE, NULL);
+	return image_create(identity);
+}
+
+static struct image *open_later(struct mapped_files *files, struct mapped_file *file,
+				const struct map_record *map, int64_t time)
+{
+	static const struct job_type type = { open_job_run, open_job_finish, open_job_destroy,
+					      true };
+	struct image *placeholder = create_placeholder(map);
+
+	if (file->waiting.len == MAX_WAITING)
+		return placeholder;
+	struct open_job *j = new0(struct open_job);
+
+	*j = (struct open_job){
+		.job = JOB_INIT(&type, map->identity.device),
+		.owner = files,
+		.key = file->key,
+		.placeholder = image_get(placeholder),
+		.open = files->open,
+		.request = { *files->origin, *map, time, 0 },
+		.identity = identity_create(IMAGE_FILE, map->path),
+	};
+	j->request.map.path = xstrdup(map->path);
+	j->identity->closer = files->loader;
+	placeholder->is_placeholder = true;
+	placeholder->opening = &j->job;
+	hash_get(&files->addresses, { map->pid, map->start })->waiting++;
+	vec_push(&file->waiting, j);
+	if (file->waiting.len == 1)
+		loader_submit(files->loader, &j->job);
+	return placeholder;
+}
+
+struct image *mapped_files_get(struct mapped_files *files, const struct map_record *record,
 			       int64_t time)
 {
-	const struct file_identity *identity = &map->identity;
+	const struct file_identity *identity = &record->identity;
+	typeof(files->addresses.items) address =
+		hash_find(&files->addresses, { record->pid, record->start });
 
-	if (is_anonymous(map->path))
+	if (address)
+		address->last_mapped = MAX(address->last_mapped, time);
+	if (is_anonymous(record->path))
 		return NULL;
-	size_t len = strlen(map->path) - (ends_with(map->path, DELETED) ? strlen(DELETED) : 0);
-	_cleanup_free_ char *path = xstrndup(map->path, len);
+	size_t len =
+		strlen(record->path) - (ends_with(record->path, DELETED) ? strlen(DELETED) : 0);
+	_cleanup_free_ char *path = xstrndup(record->path, len);
+	struct map_record map = *record;
 	struct mapped_file_key key = {
 		.device = identity->device,
 		.inode = identity->inode,
@@ -294,15 +219,13 @@ struct image *mapped_files_get(struct mapped_files *files, const struct map_reco
 				    hash_bytes(path, len, len)),
 	};
 
-	/* The 32-bit vDSO is read from a process, so one process's copy must not serve another. */
-	if (streq(path, "[vdso]") && map->start <= UINT32_MAX)
-		key.inode = files->origin->live ? map->pid : 1;
+	map.path = path;
+	/* A 32-bit vDSO is read from the process itself, so each process gets its own. */
+	if (streq(path, "[vdso]") && map.start <= UINT32_MAX)
+		key.inode = files->can_change ? map.pid : 1;
 	struct mapped_file *file = hash_get(&files->known, key);
 
-	if (!file->image || is_stale(files, file->image)) {
-		image_put(file->image);
-		file->image = open_image(files, map, path, time);
-	}
-	/* A JIT may keep its code in a file that exists only in memory. */
-	return file->image->kind != IMAGE_ELF && starts_with(path, "/memfd:") ? NULL : file->image;
+	if (file->waiting.len || !file->image || is_stale(files, file->image->identity))
+		return open_later(files, file, &map, time);
+	return image_get(unless_anonymous(file->image));
 }

@@ -6,7 +6,7 @@
 /* Forks multiply mappings, so a few records could otherwise take any amount of memory. */
 #define MAX_INHERITED (8 << 20)
 
-static void process_put(struct process *process)
+void process_put(struct process *process)
 {
 	if (!process || --process->references)
 		return;
@@ -67,8 +67,10 @@ static struct thread *thread_create(struct tasks *tasks, struct process *process
 	struct thread *thread = hash_get(&tasks->threads, tid);
 	struct process *former = thread->process;
 
-	process->references++;
-	*thread = (struct thread){ .key = tid, .process = process };
+	process->nr_threads++;
+	if (former)
+		former->nr_threads--;
+	*thread = (struct thread){ .key = tid, .process = process_get(process) };
 	set_name(tasks, thread, name);
 	process_put(former);
 	return thread;
@@ -96,13 +98,13 @@ static void inherit_maps(struct tasks *tasks, struct process *child, const struc
 		return;
 	/* Maps from /proc that are newer than the fork may be those of another program. */
 	if (parent->mapped_at > child->started ||
-	    tasks->inherited + parent->space.len > MAX_INHERITED) {
+	    tasks->inherited + parent->space.mappings.len > MAX_INHERITED) {
 		child->maps_forgotten = true;
 		return;
 	}
 	address_space_copy(&child->space, &parent->space);
 	child->maps_forgotten = parent->maps_forgotten;
-	child->inherited = parent->space.len;
+	child->inherited = parent->space.mappings.len;
 	tasks->inherited += child->inherited;
 }
 
@@ -119,7 +121,7 @@ static void apply_fork(struct tasks *tasks, const struct task_record *record, in
 	}
 	struct process *child = tasks_find_process(tasks, record->pid);
 
-	/* /proc may have been read since the fork. It then told of the child as it really is. */
+	/* /proc may have been read since the fork. The child's mappings are then already right. */
 	if (!child || child->mapped_at <= time) {
 		child = process_create(tasks, record->pid, time);
 		inherit_maps(tasks, child, tasks_find_process(tasks, record->parent_pid));
@@ -160,8 +162,9 @@ void tasks_reap(struct tasks *tasks, int64_t time)
 			continue;
 		hash_remove(&tasks->threads, thread);
 		/* With its last thread, the process leaves the table too. */
-		if (!process->superseded && process->references == 2) {
+		if (!--process->nr_threads && !process->superseded) {
 			hash_remove(&tasks->processes, hash_get(&tasks->processes, process->pid));
+			process->superseded = true;
 			process->references--;
 		}
 		process_put(process);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Processes and threads as the records tell of them, through fork, exec, exit and pid reuse. */
+/* A machine's processes and threads, followed through fork, exec, exit and the reuse of pids. */
 #ifndef OVPROF_DAEMON_MACHINE_TASKS_H
 #define OVPROF_DAEMON_MACHINE_TASKS_H
 
@@ -10,9 +10,11 @@
 
 /* One program in one process: an exec makes a new one. */
 struct process {
-	unsigned int references; /* from its threads, and from the table while it is current */
-	bool superseded;
-	bool maps_forgotten;
+	unsigned int references; /* from its threads and parked samples, and from the table until it
+				    is superseded */
+	unsigned int nr_threads;
+	bool superseded;     /* another process has its pid now */
+	bool maps_forgotten; /* some of its mappings may be unknown */
 	int32_t pid;
 	uint32_t generation; /* unique within a run */
 	uint32_t name_version;
@@ -21,7 +23,7 @@ struct process {
 	int64_t mapped_at; /* the time of its newest mapping, or 0 */
 	size_t inherited, *all_inherited; /* mappings copied at a fork */
 	char name[TASK_NAME_SIZE];	  /* or empty */
-	address_space space;
+	struct address_space space;
 	struct image *jit; /* its anonymous code, once that is hit */
 };
 
@@ -45,15 +47,23 @@ struct tasks {
 	size_t inherited;
 };
 
+static inline struct process *process_get(struct process *process)
+{
+	process->references++;
+	return process;
+}
+
+void process_put(struct process *process);
+
 void tasks_deinit(struct tasks *tasks);
 void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t time);
 /* NULL if there is none. */
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
 
-/* These make up a nameless one if there is none. A thread lasts until the next call. */
+/* These create a nameless one if there is none. The thread is valid until the next call. */
 struct process *tasks_process(struct tasks *tasks, int32_t pid);
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid);
-/* Forgets those that exited well before @time. A thread runs on for a moment after its record. */
+/* Forgets threads that exited well before @time. A thread runs on briefly after its exit record. */
 void tasks_reap(struct tasks *tasks, int64_t time);
 void tasks_forget_maps(struct tasks *tasks);
 

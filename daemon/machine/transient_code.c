@@ -12,16 +12,22 @@
 #define MAX_BPF_FUNCTIONS 256
 #define STILL_LOADING BIT(63)
 
-struct module {
-	struct image *image;
+struct scanned_module {
+	struct image_identity *identity;
+	struct transient_code code;
 	uint64_t base, end, init_text;
 };
 
-struct module_scan {
-	VEC(struct module) modules;
-	struct module *current;
-	VEC(struct { uint64_t address; }) bounds; /* where any module's symbol starts */
-};
+void code_scan_deinit(struct code_scan *scan)
+{
+	vec_for_each(module, &scan->modules)
+		identity_put(module->identity);
+	vec_deinit(&scan->modules);
+	vec_deinit(&scan->bounds);
+	vec_deinit(&scan->known);
+	vec_deinit(&scan->seen);
+	address_space_deinit(&scan->found);
+}
 
 /* Changes when the module is loaded again, and when it drops its init code. 0 if it is gone. */
 static uint64_t module_instance(const char *name)
@@ -35,26 +41,34 @@ static uint64_t module_instance(const char *name)
 	return st.st_ino | (streq(state, "coming") ? STILL_LOADING : 0);
 }
 
-static bool is_mapped(const address_space *space, uint64_t instance, const char *module)
+/* Notes that @code is loaded, and returns whether no earlier scan found it. */
+static bool is_new(struct code_scan *scan, const struct transient_code *code)
 {
-	vec_for_each(mapping, space) {
-		const struct transient_code *code = mapping->image->transient;
-
-		if (code && code->instance == instance && streq(code->module, module))
-			return true;
+	vec_push(&scan->seen, *code);
+	vec_for_each(known, &scan->known) {
+		if (known->instance == code->instance && streq(known->module, code->module))
+			return false;
 	}
-	return false;
+	return true;
 }
 
-static void set_transient(struct image *image, uint64_t instance, const char *module, int64_t seen)
+static struct transient_code seen_now(uint64_t instance, const char *module)
+{
+	int64_t now = monotonic_now();
+	struct transient_code code = { now, now, instance, "" };
+
+	snprintf(code.module, sizeof(code.module), "%s", module);
+	return code;
+}
+
+static void set_transient(struct image *image, const struct transient_code *code)
 {
 	image->transient = new0(struct transient_code);
-	*image->transient = (struct transient_code){ seen, seen, instance, "" };
-	snprintf(image->transient->module, sizeof(image->transient->module), "%s", module);
+	*image->transient = *code;
 }
 
 /* A line of /proc/modules: name, size, users, dependents, state, address. */
-static void add_module(struct module_scan *scan, char *line, const address_space *space)
+static void add_module(struct code_scan *scan, char *line)
 {
 	char *fields[6];
 	uint64_t size, base, init_text = 0;
@@ -63,72 +77,70 @@ static void add_module(struct module_scan *scan, char *line, const address_space
 		*field = strsep(&line, " ");
 	if (!fields[5] || !parse_u64(fields[1], &size) || !parse_hex(fields[5], &base) || !base)
 		return;
-	uint64_t instance = module_instance(fields[0]);
-	int64_t seen = monotonic_now();
+	struct transient_code code = seen_now(module_instance(fields[0]), fields[0]);
 
-	if (!instance || is_mapped(space, instance, fields[0]))
+	if (!code.instance || !is_new(scan, &code))
 		return;
 	_cleanup_free_ char *init =
 		read_small_file("/sys/module/%s/sections/.init.text", fields[0]);
 	_cleanup_free_ char *notes =
 		xasprintf("/sys/module/%s/notes/.note.gnu.build-id", fields[0]);
 	_cleanup_free_ char *file = xasprintf("%s.ko", fields[0]);
-	struct image *image = image_create(IMAGE_MODULE, file);
+	struct image_identity *identity = identity_create(IMAGE_MODULE, file);
 
 	if (init)
 		parse_hex(init, &init_text);
-	image->build_id = build_id_from_notes_file(notes);
-	image->anchor = ".text";
-	image->anchor_address = base;
-	set_transient(image, instance, fields[0], seen);
-	vec_push(&scan->modules, { image, base, base + size, init_text });
+	identity->build_id = build_id_from_notes_file(notes);
+	identity->anchor = ".text";
+	identity->anchor_address = base;
+	identity->kernel_release = scan->kernel_release;
+	vec_push(&scan->modules, { identity, code, base, base + size, init_text });
 }
 
-struct module_scan *module_scan_begin(const address_space *space)
+bool code_scan_begin(struct code_scan *scan)
 {
 	_cleanup_free_ char *list = read_small_file("/proc/modules");
-	_cleanup_free_ struct module_scan *scan = new0(struct module_scan);
 
 	for (char *rest = list, *line; (line = strsep(&rest, "\n"));)
-		add_module(scan, line, space);
-	return scan->modules.len ? take(scan) : NULL;
+		add_module(scan, line);
+	return scan->modules.len;
 }
 
 /* kallsyms may list init code for a moment after the module has gone live, and then it is freed. */
-static bool is_lasting(const struct module *module, uint64_t address)
+static bool is_lasting(const struct scanned_module *module, uint64_t address)
 {
-	if (module->image->transient->instance & STILL_LOADING)
+	if (module->code.instance & STILL_LOADING)
 		return true;
 	return address >= module->base && address < module->end &&
 	       (module->init_text < module->base || address < module->init_text ||
 		module->init_text == module->base);
 }
 
-void module_scan_symbol(const struct kallsym *symbol, void *data)
+void code_scan_symbol(const struct kallsym *symbol, void *data)
 {
-	struct module_scan *scan = data;
+	struct code_scan *scan = data;
 
-	if (!scan || !symbol->module)
+	if (!scan->modules.len || !symbol->module)
 		return;
 	vec_push(&scan->bounds, { symbol->address });
-	if (!scan->current || !streq(scan->current->image->transient->module, symbol->module)) {
+	if (!scan->current || !streq(scan->current->code.module, symbol->module)) {
 		scan->current = NULL;
 		vec_for_each(module, &scan->modules) {
-			if (streq(module->image->transient->module, symbol->module))
+			if (streq(module->code.module, symbol->module))
 				scan->current = module;
 		}
 	}
 	if (scan->current && is_lasting(scan->current, symbol->address))
-		symtab_add_kallsym(&scan->current->image->symtab, symbol, UINT64_MAX);
+		symtab_add_kallsym(&scan->current->identity->symtab, symbol, UINT64_MAX);
 }
 
 /*
  * kallsyms has no sizes. A function reaches to the next function of its module if no other symbol
  * comes between them; the last of a run is trusted only to the end of its page.
  */
-static void bound_symbols(const struct module_scan *scan, const struct module *module)
+static void bound_symbols(const struct code_scan *scan, const struct scanned_module *module)
 {
-	struct symtab *symtab = &module->image->symtab;
+	struct symtab *symtab = &module->identity->symtab;
 
 	vec_sort_by_address(&symtab->symbols);
 	vec_for_each(symbol, &symtab->symbols) {
@@ -147,46 +159,21 @@ static void bound_symbols(const struct module_scan *scan, const struct module *m
 	symtab_finish(symtab);
 }
 
-static void map_module(const struct module *module, address_space *space)
+static void map_module(struct scanned_module *module, struct address_space *space)
 {
-	const range_map *ranges = &module->image->symtab.ranges;
+	const range_map *ranges = &module->identity->symtab.ranges;
+	_cleanup_(image_putp) struct image *image = image_create(take(module->identity));
+
+	set_transient(image, &module->code);
 
 	for (size_t i = 0; i < ranges->len;) {
 		struct mapping run = { ranges->items[i].start, ranges->items[i].end,
-				       ranges->items[i].start, module->image };
+				       ranges->items[i].start, .image = image };
 
 		while (++i < ranges->len && ranges->items[i].start == run.end)
 			run.end = ranges->items[i].end;
 		address_space_map(space, run);
 	}
-}
-
-void module_scan_end(struct module_scan *scan, address_space *space)
-{
-	if (!scan)
-		return;
-	vec_sort_by_address(&scan->bounds);
-	vec_for_each(module, &scan->modules) {
-		bound_symbols(scan, module);
-		if (transient_code_check(module->image->transient))
-			map_module(module, space);
-		image_put(module->image);
-	}
-	vec_deinit(&scan->modules);
-	vec_deinit(&scan->bounds);
-	free(scan);
-}
-
-struct image *map_kernel_function(address_space *space, uint64_t start, uint64_t end,
-				  const char *name)
-{
-	_cleanup_(image_putp) struct image *image =
-		image_create(IMAGE_JIT, starts_with(name, "bpf_") ? "[bpf]" : "[kernel]");
-
-	symtab_add(&image->symtab, (struct symbol){ start, end - start, .name = name });
-	symtab_finish(&image->symtab);
-	address_space_map(space, (struct mapping){ start, end, start, image });
-	return start < end ? image : NULL;
 }
 
 static int bpf(enum bpf_cmd command, union bpf_attr *attr)
@@ -203,10 +190,10 @@ static int open_program(uint32_t id)
 	return bpf(BPF_PROG_GET_FD_BY_ID, &attr);
 }
 
-static void add_program(address_space *space, uint32_t id)
+static void add_program(struct address_space *space, uint32_t id)
 {
 	_cleanup_close_ int fd = open_program(id);
-	int64_t seen = monotonic_now();
+	struct transient_code code = seen_now(id, "");
 	uint64_t starts[MAX_BPF_FUNCTIONS] = {};
 	uint32_t sizes[MAX_BPF_FUNCTIONS] = {};
 	struct bpf_prog_info info = {
@@ -234,18 +221,23 @@ static void add_program(address_space *space, uint32_t id)
 							  buffer_string(&name));
 
 		if (image)
-			set_transient(image, id, "", seen);
+			set_transient(image, &code);
 	}
 }
 
-void bpf_scan(address_space *space)
+void code_scan_end(struct code_scan *scan)
 {
 	union bpf_attr attr;
 
+	vec_sort_by_address(&scan->bounds);
+	vec_for_each(module, &scan->modules) {
+		bound_symbols(scan, module);
+		map_module(module, &scan->found);
+	}
 	memset(&attr, 0, sizeof(attr));
 	for (; bpf(BPF_PROG_GET_NEXT_ID, &attr) == 0; attr.start_id = attr.next_id) {
-		if (!is_mapped(space, attr.next_id, ""))
-			add_program(space, attr.next_id);
+		if (is_new(scan, &(struct transient_code){ .instance = attr.next_id }))
+			add_program(&scan->found, attr.next_id);
 	}
 }
 

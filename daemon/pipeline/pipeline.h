@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * From records to a recording: follows processes and kernel code, turns each sample's addresses
- * into a stack of places, and passes a batch to the writer thread for every second.
+ * From records to a recording. The pipeline runs on the sampling thread. It applies records to the
+ * machines, builds each sample's stack, and passes a batch to the store thread every second.
  */
 #ifndef OVPROF_DAEMON_PIPELINE_PIPELINE_H
 #define OVPROF_DAEMON_PIPELINE_PIPELINE_H
@@ -12,6 +12,14 @@
 
 struct pipeline;
 
+struct pipeline_options {
+	const struct origin *origin;
+	struct finder *finder; /* the pipeline takes its contents */
+	struct notes *notes;   /* new lines in it are saved in the recording */
+	bool read_guest_memory;
+	bool outlast_store; /* if the store fails, go on and count the samples that are lost */
+};
+
 struct pipeline_stats {
 	uint64_t samples, dropped, throttled, map_losses;
 	uint64_t stored; /* of the first two, how many the file has or counts */
@@ -19,22 +27,28 @@ struct pipeline_stats {
 	bool cannot_store; /* pipeline_finish() gives the reason */
 };
 
-/* The arguments must outlive it. New lines in @notes are saved in the recording. */
-struct error *pipeline_create(const struct origin *origin, const struct finder *finder,
-			      struct notes *notes, struct pipeline **ret);
+struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **ret);
 void pipeline_destroy(struct pipeline *p);
 DEFINE_CLEANUP(struct pipeline, pipeline_destroy)
 
-/* Takes all but samples from the start, and samples once pipeline_start() has been called. */
+/* Takes all records but samples from the start, and samples after pipeline_start(). */
 struct sink *pipeline_sink(struct pipeline *p);
+/* Waits until the files of the records so far are open, so that sampling starts on a quiet machine.
+ */
+void pipeline_prepare(struct pipeline *p);
 /* @store is the pipeline's until pipeline_finish(). Times are on the source's clock. */
 struct error *pipeline_start(struct pipeline *p, struct store_writer *store, int64_t time);
-/* Tells that every record up to @time has come, so that a quiet second is committed too. */
+/* Says that every record up to @time has come, so that a quiet second is committed too. */
 void pipeline_advance(struct pipeline *p, int64_t time);
-/* Whether a JIT or the kernel has lately been changing its code. */
+
+/* When this descriptor is readable, call pipeline_take_loaded(). */
+int pipeline_fd(const struct pipeline *p);
+/* Takes in what the loader has read, and stores the samples that waited for it. */
+void pipeline_take_loaded(struct pipeline *p);
+
+/* Whether it needs frequent drains, as when a JIT or the kernel has lately been changing its code.
+ */
 bool pipeline_is_hurried(const struct pipeline *p, int64_t time);
-/* From now on it does not fail because the store does, and only counts what is lost. */
-void pipeline_outlast_store(struct pipeline *p);
 /* Whether it is pointless to go on. pipeline_finish() gives the reason. */
 bool pipeline_failed(const struct pipeline *p);
 struct error *pipeline_finish(struct pipeline *p, int64_t time);

@@ -1,49 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/precise_leaf.h"
 
-#include "base/os/file.h"
+/* Two places have the same result if they are in the same function. Its image is 0 if it is
+ * unknown. */
+struct function_key {
+	uint64_t image, start;
+};
 
-#define X86_CALL 0xe8
-#define X86_CALL_SIZE 5
-
-/* The function that the call at @caller leads to, or NULL if it is not a direct call to a known
- * one. */
-static const struct symbol *callee_of(const struct namer *namer, const struct place *caller)
+static struct function_key function_at(const struct record_names *names,
+				       const struct batch_place *place)
 {
-	uint8_t bytes[X86_CALL_SIZE];
-	uint64_t next = caller->address + 1;
-
-	if (caller->image->kind != IMAGE_ELF ||
-	    read_at(caller->image->fd, bytes, sizeof(bytes), next - sizeof(bytes)) != sizeof(bytes))
-		return NULL;
-	struct cursor c = cursor_over(bytes, sizeof(bytes));
-
-	if (cursor_u8(&c) != X86_CALL)
-		return NULL;
-	struct place target = { caller->image, next + (int32_t)cursor_u32(&c),
-				.role = PLACE_EXACT };
 	uint64_t address;
-	const struct symbol *symbol = namer_symbol(namer, &target, &address);
+	const struct symbol *symbol = record_names_symbol(names, place, &address);
 
-	/* A PLT entry leads on to a function elsewhere. */
-	return symbol && symbol->start == address && symbol->rank != RANK_MADE ? symbol : NULL;
+	return symbol ? (struct function_key){ place->image + 1, symbol->start } :
+			(struct function_key){};
 }
 
-uint32_t precise_leaf_parent(const struct namer *namer, const struct precise_leaf *leaf,
-			     uint32_t parent)
+static bool is_in_function(const struct record_names *names, const struct batch_place *place,
+			   struct function_key function)
+{
+	struct function_key own = function_at(names, place);
+
+	return function.image && own.image == function.image && own.start == function.start;
+}
+
+/* Whether a call to @place stays in the function there. A PLT entry leads on to another. */
+static bool starts_function(const struct record_names *names, const struct batch_place *place)
 {
 	uint64_t address;
-	const struct symbol *sampled = namer_symbol(namer, &leaf->place, &address);
+	const struct symbol *symbol = record_names_symbol(names, place, &address);
 
-	if (leaf->place.role == PLACE_UNCONFIRMED) {
-		const struct symbol *callee =
-			leaf->nr_outer ? callee_of(namer, &leaf->outer[0].place) : NULL;
+	return symbol && symbol->start == address && symbol->rank != RANK_MADE;
+}
 
-		return callee && callee != sampled ? STACK_TRUNCATED : parent;
-	}
-	for (size_t i = 0; sampled && i < leaf->nr_outer; i++) {
-		if (namer_symbol(namer, &leaf->outer[i].place, &address) == sampled)
+uint32_t precise_leaf_parent(const struct record_names *names, const struct precise_leaf *leaf)
+{
+	struct function_key sampled = function_at(names, &leaf->place);
+
+	if (leaf->place.role == PLACE_BEFORE_CALLEE &&
+	    !starts_function(names, &leaf->outer[0].place))
+		return leaf->outer[0].parent;
+	for (size_t i = 0; i < (leaf->place.role == PLACE_BEFORE_CALLEE ? 1 : leaf->nr_outer);
+	     i++) {
+		if (is_in_function(names, &leaf->outer[i].place, sampled))
 			return leaf->outer[i].parent;
 	}
-	return STACK_TRUNCATED;
+	return TRUNCATED_SKID;
 }

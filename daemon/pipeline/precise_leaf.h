@@ -12,21 +12,7 @@
 
 #include "daemon/pipeline/record_names.h"
 
-struct outer_frame {
-	struct place place;
-	uint32_t parent; /* the id of the stack that it hangs from */
-};
-
-/* A stack node whose place is PLACE_BEFORE_INTERRUPT or PLACE_UNCONFIRMED. */
-struct precise_leaf {
-	uint32_t node; /* its position in the batch */
-	uint32_t nr_outer;
-	struct place place;
-	struct outer_frame outer[4]; /* the next places on its stack; skid seldom goes deeper */
-};
-
-/* Returns the id of the stack that the node should hang from, in place of @parent. */
-uint32_t precise_leaf_parent(const struct namer *namer, const struct precise_leaf *leaf,
-			     uint32_t parent);
+/* Returns the id of the stack that the leaf's node should hang from. */
+uint32_t precise_leaf_parent(const struct record_names *names, const struct precise_leaf *leaf);
 
 #endif

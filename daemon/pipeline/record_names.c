@@ -1,186 +1,116 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/record_names.h"
 
-#include "symbols/elf/symbols.h"
-
-/* What the recording will say of an image. */
-struct description {
-	struct image_info info;
-	struct checksum checksum;
-	struct elf_file *binary, *debug;
-	struct notes problems;
-};
-
-static void load_symbols(const struct namer *namer, struct image *image, struct description *d)
+void record_names_clear(struct record_names *names)
 {
-	struct wanted_image wanted = { image->path, image->build_id.hex, .binary = d->binary };
-
-	if (!elf_has_all_symbols(d->binary))
-		d->debug = finder_find(namer->finder, &wanted, WANT_SYMBOLS, &d->problems);
-	struct error *err = elf_symbols_load(d->binary, d->debug, &image->symtab);
-
-	image->names.unnamed = err		      ? UNNAMED_BAD_FILE :
-			       image->symtab.stripped ? UNNAMED_STRIPPED :
-							UNNAMED_NO_SYMBOL;
-	note_error(&d->problems, err);
-	d->info.symbol_file = d->debug ? d->debug->path : NULL;
-}
-
-static void load_file(const struct namer *namer, struct image *image, struct description *d)
-{
-	struct error *err = image_open_elf(image, &d->binary);
-
-	if (!err && !*image->build_id.hex)
-		err = elf_checksum(d->binary, &d->checksum);
-	if (!err) {
-		_cleanup_elf_ struct elf_file *still_the_same = NULL;
-
-		load_symbols(namer, image, d);
-		err = image_open_elf(image, &still_the_same);
+	vec_for_each(image, &names->images) {
+		image_symbols_put(image->symbols);
+		vec_deinit(&image->function_rows);
 	}
-	if (err) {
-		symtab_deinit(&image->symtab);
-		note_error(&d->problems, err);
-		image->names.unnamed = *image->build_id.hex ? UNNAMED_NO_FILE : UNNAMED_NO_IDENTITY;
-		d->info.kind = IMAGE_FILE;
-		return;
-	}
-	d->info.checksum = *d->checksum.text ? d->checksum.text : NULL;
-	vec_for_each(segment, &d->binary->segments)
-		vec_push(&image->names.segments, *segment);
+	vec_deinit(&names->images);
 }
 
-/* A live module comes with its symbols, and its file only tells its path. */
-static void load_module(const struct namer *namer, struct image *image, struct description *d)
+void record_names_add_image(struct record_names *names, struct image_symbols *symbols,
+			    bool is_loaded)
 {
-	struct wanted_image wanted = { image->path, image->build_id.hex,
-				       .kernel_releases =
-					       (const char *[]){ namer->kernel_release, NULL } };
-
-	d->binary = finder_find(namer->finder, &wanted, WANT_SYMBOLS, NULL);
-	if (image->symtab.symbols.len)
-		d->info.path = d->binary ? d->binary->path : image->path;
-	else if (d->binary)
-		note_error(&d->problems, elf_symbols_load(d->binary, NULL, &image->symtab));
-	else
-		image->names.unnamed = UNNAMED_NO_FILE;
+	vec_push(&names->images, { .symbols = symbols, .is_loaded = is_loaded });
 }
 
-static void keep_info(struct image_names *names, struct image_info info)
+static uint32_t store_image(struct store_writer *store, const struct image_names *image)
 {
-	const char **texts[] = { &info.path, &info.checksum, &info.symbol_file, &info.problem };
+	const struct image_identity *identity = image->symbols->identity;
+	struct image_info info = image->is_loaded ? image->symbols->info : identity_info(identity);
 
-	array_for_each(text, texts)
-		**text = arena_strdup(&names->strings, **text);
-	names->info = info;
-	names->loaded = true;
+	/* Without its segments, the frames of an ELF file stay file offsets. */
+	if (!image->is_loaded && info.kind == IMAGE_ELF && !identity->linked)
+		info.kind = IMAGE_FILE;
+	return store_add_image(store,
+			       identity->domain.name ? store_add_domain(store, &identity->domain) :
+						       0,
+			       &info);
 }
 
-void namer_load(const struct namer *namer, struct image *image)
+static enum unnamed reason_for_no_symbol(const struct image_names *image)
 {
-	if (image->names.loaded)
-		return;
-	struct description d = { .info = {
-					 .path = image->path,
-					 .kind = image->kind,
-					 .build_id = *image->build_id.hex ? image->build_id.hex :
-									    NULL,
-					 .anchor = image->anchor,
-					 .anchor_address = image->anchor_address,
-					 .symbol_file = image->symbol_file,
-					 .problem = image->problem,
-				 } };
-
-	image->names.unnamed = image->unnamed ?: UNNAMED_NO_SYMBOL;
-	if (image->kind == IMAGE_ELF)
-		load_file(namer, image, &d);
-	else if (image->kind == IMAGE_MODULE && !image->unnamed)
-		load_module(namer, image, &d);
-	if (d.problems.lines.len)
-		d.info.problem = d.problems.lines.items[0];
-	keep_info(&image->names, d.info);
-	elf_file_close(d.binary);
-	elf_file_close(d.debug);
-	notes_deinit(&d.problems);
+	return image->is_loaded ? image->symbols->unnamed : UNNAMED_SLOW_FILE;
 }
 
-static void store_image(const struct namer *namer, struct image *image)
+/* A live module has its symbols from the start, and waits only for the path of its file. */
+static const struct symtab *symtab_of(const struct image_names *image)
 {
-	struct image_names *names = &image->names;
-
-	namer_load(namer, image);
-	names->epoch = store_epoch(namer->store);
-	names->row = store_add_image(namer->store,
-				     image->domain.name ?
-					     store_add_domain(namer->store, &image->domain) :
-					     0,
-				     &names->info);
-	memset(names->unnamed_functions, 0, sizeof(names->unnamed_functions));
-	vec_deinit(&names->rows);
-	hash_deinit(&names->jit_rows);
+	return image->is_loaded ? image->symbols->symtab : &image->symbols->identity->symtab;
 }
 
-static uint32_t function_of(const struct namer *namer, struct image *image,
-			    const struct symbol *symbol)
+static uint32_t store_function(struct store_writer *store, const struct image_names *image,
+			       const struct symbol *symbol)
 {
-	vec_extend_to(&image->names.rows, image->symtab.symbols.len);
-	uint32_t *row = image->symtab.symbols.len ?
-				&image->names.rows.items[symbol - image->symtab.symbols.items] :
-				&hash_get(&image->names.jit_rows, symbol)->row;
+	const struct image_identity *identity = image->symbols->identity;
+	_cleanup_free_ char *name = symbol_display_name(symbol, identity->path);
+	struct function_info function = { name, symbol->start + identity->bias, symbol->size,
+					  symbol->name ? NAMED : reason_for_no_symbol(image) };
 
-	if (!*row) {
-		_cleanup_free_ char *name = symbol_display_name(symbol, image->path);
-		struct function_info function = { name, symbol->start + image->slide, symbol->size,
-						  symbol->name ? NAMED : image->names.unnamed };
+	return store_add_function(store, image->row, &function);
+}
 
-		*row = store_add_function(namer->store, image->names.row, &function);
-	}
+static uint32_t function_row(struct store_writer *store, struct image_names *image,
+			     const struct symbol *symbol)
+{
+	const struct symtab *symtab = symtab_of(image);
+
+	vec_extend_to(&image->function_rows, symtab->symbols.len);
+	uint32_t *row = &image->function_rows.items[symbol - symtab->symbols.items];
+
+	if (!*row)
+		*row = store_function(store, image, symbol);
 	return *row;
 }
 
-static uint32_t unnamed_function(const struct namer *namer, struct image *image,
-				 enum unnamed reason)
+static uint32_t unnamed_row(struct store_writer *store, struct image_names *image,
+			    enum unnamed reason)
 {
-	uint32_t *row = &image->names.unnamed_functions[reason];
+	uint32_t *row = &image->unnamed_rows[reason];
 
 	if (!*row)
-		*row = store_add_function(namer->store, image->names.row,
+		*row = store_add_function(store, image->row,
 					  &(struct function_info){ .unnamed = reason });
 	return *row;
 }
 
-const struct symbol *namer_symbol(const struct namer *namer, const struct place *place,
-				  uint64_t *address_ret)
+const struct symbol *record_names_symbol(const struct record_names *names,
+					 const struct batch_place *place, uint64_t *address_ret)
 {
-	struct image *image = place->image;
+	const struct image_names *image = &names->images.items[place->image];
+	const struct image_identity *identity = image->symbols->identity;
 
-	namer_load(namer, image);
 	*address_ret = place->address;
-	bool located = image->kind != IMAGE_ELF || image->linked ||
-		       elf_offset_to_address(&image->names.segments, place->address, address_ret);
+	bool located = identity->kind != IMAGE_ELF || identity->linked ||
+		       (image->is_loaded && elf_offset_to_address(&image->symbols->segments,
+								  place->address, address_ret));
 
 	if (place->symbol || place->unnamed || !located)
 		return place->symbol;
-	const struct symbol *symbol = symtab_find(&image->symtab, *address_ret - image->slide);
+	const struct symbol *symbol = symtab_find(symtab_of(image), *address_ret - identity->bias);
 
 	/* A kernel stack does not mark interrupts, but no call returns to a function's start. */
 	if (place->role == PLACE_RETURN_ADDRESS &&
-	    (!symbol || symbol->start != *address_ret - image->slide))
-		return symtab_find(&image->symtab, --*address_ret - image->slide);
+	    (!symbol || symbol->start != *address_ret - identity->bias))
+		return symtab_find(symtab_of(image), --*address_ret - identity->bias);
 	return symbol;
 }
 
-struct frame namer_frame(const struct namer *namer, const struct place *place)
+struct frame record_names_frame(struct record_names *names, const struct batch_place *place)
 {
-	struct image *image = place->image;
+	struct image_names *image = &names->images.items[place->image];
 	uint64_t address;
+	const struct symbol *symbol = record_names_symbol(names, place, &address);
 
-	if (!image->names.row || image->names.epoch != store_epoch(namer->store))
-		store_image(namer, image);
-	const struct symbol *symbol = namer_symbol(namer, place, &address);
-
+	if (!image->row)
+		image->row = store_image(names->store, image);
+	if (place->symbol)
+		return (struct frame){ address, store_function(names->store, image, symbol) };
 	if (symbol)
-		return (struct frame){ address, function_of(namer, image, symbol) };
-	return (struct frame){ address, unnamed_function(namer, image,
-							 place->unnamed ?: image->names.unnamed) };
+		return (struct frame){ address, function_row(names->store, image, symbol) };
+	return (struct frame){ address,
+			       unnamed_row(names->store, image,
+					   place->unnamed ?: reason_for_no_symbol(image)) };
 }

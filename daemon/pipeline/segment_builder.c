@@ -1,63 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/segment_builder.h"
 
-#include "base/os/process.h"
-
 #define MAX_BATCHES 300
 #define MAX_ENTRIES (1 << 21)
 #define MAX_CONTEXTS (1 << 15)
-#define MAX_IMAGES 2048
 #define MAX_WAITING 128
 
-_Static_assert(PLACE_ROLE_COUNT *UNNAMED_COUNT <= 128,
-	       "a reason must fit in the top bits of a frame's key");
-/* Its own, one to unwind with, and a debug file. */
-#define FILES_PER_IMAGE 3
+_Static_assert(128 >= PLACE_ROLE_COUNT * UNNAMED_COUNT,
+	       "a role and a reason must fit in the top bits of a frame's key");
 
-void segment_builder_init(struct segment_builder *b)
+void segment_builder_init(struct segment_builder *b, struct loader *loader, int64_t wall_offset,
+			  size_t max_images)
 {
-	uint64_t files = raise_file_limit();
-
-	*b = (struct segment_builder){
-		.batch = new0(struct batch),
-		.serial = 1,
-		.max_images = MIN(files / 2 / FILES_PER_IMAGE, MAX_IMAGES),
-	};
+	*b = (struct segment_builder){ loader, wall_offset, max_images, new0(struct batch),
+				       .serial = 1 };
 }
 
 static void forget_ids(struct segment_builder *b)
 {
 	hash_deinit(&b->frames);
 	hash_deinit(&b->nodes);
-	flat_stacks_deinit(&b->lone);
+	flat_stacks_deinit(&b->flat);
 	hash_deinit(&b->contexts);
+	vec_for_each(image, &b->images)
+		image_put(*image);
 	vec_deinit(&b->images);
 	vec_deinit(&b->waiting);
 	for (size_t i = 0; i < ARRAY_SIZE(b->recent[0]); i++) {
-		vec_deinit(&b->recent[0][i]);
-		vec_deinit(&b->recent[1][i]);
+		vec_deinit(&b->recent[0][i].frames);
+		vec_deinit(&b->recent[1][i].frames);
 	}
-	b->nr_frames = b->nr_nodes = 0;
+	b->nr_frames = b->nr_nodes = b->nr_batches = 0;
+	b->serial++;
 }
 
 void segment_builder_deinit(struct segment_builder *b)
 {
-	vec_for_each(image, &b->images)
-		image_put(*image);
 	forget_ids(b);
 	batch_destroy(take(b->batch));
 }
 
-/* The segment keeps its images alive, so their addresses can serve in keys. */
-static void hold_image(struct segment_builder *b, struct image *image)
+static void add_image(struct segment_builder *b, struct image *image)
 {
-	if (image->segment == b->serial)
-		return;
-	if (!image->segment)
-		writer_preload(b->writer, image);
+	image->symbols = image->symbols ?: image_symbols_load(b->loader, image->identity);
 	image->segment = b->serial;
 	image->position = b->images.len;
 	vec_push(&b->images, image_get(image));
+	vec_push(&b->batch->images, image_symbols_get(image->symbols));
+	vec_for_each(address, &image->earlier_addresses) {
+		vec_push(&b->batch->places, { .address = *address, .image = image->position });
+		b->nr_frames++;
+	}
+	vec_deinit(&image->earlier_addresses);
+}
+
+/* The segment keeps its images alive, so their addresses can be used in keys. */
+_inline_ uint32_t image_position(struct segment_builder *b, struct image *image)
+{
+	if (image->segment != b->serial)
+		add_image(b, image);
+	return image->position;
 }
 
 /* A symbol implies its image, and a pointer leaves its top bits free. */
@@ -71,10 +73,21 @@ static struct frame_key key_of(const struct place *place)
 	};
 }
 
+static struct batch_place batch_place_of(struct segment_builder *b, const struct place *place)
+{
+	struct symbol *symbol = NULL;
+
+	if (place->symbol) {
+		symbol = arena_copy(&b->batch->symbols, place->symbol, sizeof(*symbol));
+		symbol->name = arena_strdup(&b->batch->symbols, symbol->name);
+	}
+	return (struct batch_place){ place->address, symbol, image_position(b, place->image),
+				     place->unnamed, place->role };
+}
+
 static uint32_t add_frame(struct segment_builder *b, const struct place *place)
 {
-	vec_push(&b->batch->places, *place);
-	hold_image(b, place->image);
+	vec_push(&b->batch->places, batch_place_of(b, place));
 	return b->nr_frames++;
 }
 
@@ -94,11 +107,6 @@ _inline_ uint32_t frame_of(struct segment_builder *b, const struct place *place)
 	return frame->id;
 }
 
-void segment_builder_mention(struct segment_builder *b, const struct place *place)
-{
-	frame_of(b, place);
-}
-
 static uint32_t node_of(struct segment_builder *b, uint32_t parent, uint32_t frame)
 {
 	uint32_t *stack = &hash_get(&b->nodes, { parent, frame })->stack;
@@ -109,14 +117,14 @@ static uint32_t node_of(struct segment_builder *b, uint32_t parent, uint32_t fra
 }
 
 /* Many at a time, so that their cache misses overlap. */
-static void settle_waiting(struct segment_builder *b)
+static void add_waiting_stacks(struct segment_builder *b)
 {
-	flat_stacks_reserve(&b->lone, b->waiting.len);
+	flat_stacks_reserve(&b->flat, b->waiting.len);
 	vec_for_each(w, &b->waiting)
 		__builtin_prefetch(
-			&b->lone.slots[flat_stacks_home(&b->lone, w->address, w->image)]);
+			&b->flat.slots[flat_stacks_home(&b->flat, w->address, w->image)]);
 	vec_for_each(w, &b->waiting) {
-		struct flat_stack *slot = flat_stacks_slot(&b->lone, w->address, w->image);
+		struct flat_stack *slot = flat_stacks_slot(&b->flat, w->address, w->image);
 
 		if (!slot->stack) {
 			struct place place = { .image = b->images.items[w->image],
@@ -125,97 +133,148 @@ static void settle_waiting(struct segment_builder *b)
 			*slot = (struct flat_stack){
 				w->address, w->image, add_node(b, STACK_WHOLE, add_frame(b, &place))
 			};
-			b->lone.len++;
+			b->flat.len++;
 		}
 		b->batch->samples.list.items[w->position].stack = slot->stack;
 	}
 	b->waiting.len = 0;
 }
 
-static uint32_t stack_of(struct segment_builder *b, recent_stack *recent,
-			 const struct place *places, size_t depth, uint32_t root)
+static uint32_t stack_of(struct segment_builder *b, struct recent_stack *recent, struct stack stack)
 {
-	size_t same = 0;
+	const struct place *outermost = &stack.places[stack.depth - 1];
+	typeof(&recent->frames) frames = &recent->frames;
+	size_t same = 0, limit = recent->end == stack.end ? MIN(stack.depth, frames->len) : 0;
 
-	while (same < MIN(depth, recent->len) &&
-	       memcmp(&recent->items[same].place, &places[depth - 1 - same], sizeof(*places)) == 0)
+	while (same < limit &&
+	       memcmp(&frames->items[same].place, outermost - same, sizeof(*outermost)) == 0)
 		same++;
-	for (recent->len = same; recent->len < depth;) {
-		const struct place *place = &places[depth - 1 - recent->len];
+	recent->end = stack.end;
+	for (frames->len = same; frames->len < stack.depth;) {
+		const struct place *place = outermost - frames->len;
 
-		vec_push(recent, { *place, node_of(b, recent->len ? vec_last(recent)->stack : root,
-						   frame_of(b, place)) });
+		vec_push(frames,
+			 { *place, node_of(b, frames->len ? vec_last(frames)->stack : stack.end,
+					   frame_of(b, place)) });
 	}
-	return vec_last(recent)->stack;
+	return vec_last(frames)->stack;
 }
 
 /* The leaf of @stack is the batch's newest node. */
-static void add_precise_leaf(struct segment_builder *b, const recent_stack *stack, uint32_t root)
+static void add_precise_leaf(struct segment_builder *b, const struct recent_stack *stack)
 {
+	const typeof(stack->frames) *frames = &stack->frames;
 	struct precise_leaf *leaf =
-		vec_push(&b->batch->precise_leaves, { .node = b->batch->added.nodes.len - 1,
-						      .place = vec_last(stack)->place });
+		vec_push(&b->batch->precise_leaves,
+			 { .node = b->batch->added.nodes.len - 1,
+			   .place = batch_place_of(b, &vec_last(frames)->place) });
 
-	for (size_t i = stack->len - 1; i-- > 0 && leaf->nr_outer < ARRAY_SIZE(leaf->outer);)
+	for (size_t i = frames->len - 1; i-- > 0 && leaf->nr_outer < ARRAY_SIZE(leaf->outer);)
 		leaf->outer[leaf->nr_outer++] =
-			(struct outer_frame){ stack->items[i].place,
-					      i ? stack->items[i - 1].stack : root };
+			(struct outer_frame){ batch_place_of(b, &frames->items[i].place),
+					      i ? frames->items[i - 1].stack : stack->end };
 }
 
-void segment_builder_set_stack(struct segment_builder *b, const struct place *places, size_t depth,
-			       bool cut)
+static uint32_t add_stack(struct segment_builder *b, uint32_t context, struct stack stack)
 {
-	struct sample *added = vec_last(&b->batch->samples.list);
+	struct recent_stack *recent =
+		&b->recent[stack.end != STACK_WHOLE][context % ARRAY_SIZE(b->recent[0])];
+	uint32_t first_new = STACK_FIRST + b->nr_nodes, id = stack_of(b, recent, stack);
 
-	if (depth > 1 || cut || places->symbol || places->unnamed || places->role) {
-		recent_stack *recent = &b->recent[cut][added->context % ARRAY_SIZE(b->recent[0])];
-		uint32_t root = cut ? STACK_TRUNCATED : STACK_WHOLE,
-			 first_new = STACK_FIRST + b->nr_nodes;
-
-		added->stack = stack_of(b, recent, places, depth, root);
-		if (places->role >= PLACE_BEFORE_INTERRUPT && added->stack >= first_new)
-			add_precise_leaf(b, recent, root);
-		return;
-	}
-	hold_image(b, places->image);
-	vec_push(&b->waiting,
-		 { places->address, places->image->position, b->batch->samples.list.len - 1 });
-	if (b->waiting.len == MAX_WAITING)
-		settle_waiting(b);
-}
-
-uint32_t segment_builder_context(struct segment_builder *b, const struct context_key *key,
-				 bool *is_new_ret)
-{
-	size_t known = b->contexts.len;
-	uint32_t id = hash_intern(&b->contexts, *key);
-
-	*is_new_ret = id == known;
+	if (stack.places->role >= PLACE_BEFORE_INTERRUPT && id >= first_new)
+		add_precise_leaf(b, recent);
 	return id;
 }
 
-bool segment_builder_is_full(const struct segment_builder *b)
+void segment_builder_add_sample(struct segment_builder *b, const struct sample_record *sample,
+				int64_t time, uint32_t context, struct stack stack)
+{
+	struct samples *samples = &b->batch->samples;
+	const struct place *leaf = stack.places;
+
+	vec_reserve(&samples->list, 1);
+	struct sample *stored = &samples->list.items[samples->list.len++];
+
+	stored->time = time + b->wall_offset;
+	stored->weight = sample->weight;
+	stored->event = sample->event;
+	stored->cpu = sample->cpu;
+	stored->context = context;
+	samples_add_readings(samples, sample->readings);
+	if (stack.depth > 1 || stack.end || leaf->symbol || leaf->unnamed || leaf->role) {
+		stored->stack = add_stack(b, context, stack);
+		return;
+	}
+	vec_push(&b->waiting,
+		 { leaf->address, image_position(b, leaf->image), samples->list.len - 1 });
+	if (b->waiting.len == MAX_WAITING)
+		add_waiting_stacks(b);
+}
+
+uint32_t segment_builder_context(struct segment_builder *b, const struct context_facts *facts)
+{
+	struct batch *batch = b->batch;
+	struct string_pool *strings = &batch->added.strings;
+	size_t known = b->contexts.len;
+	uint32_t id = hash_intern(&b->contexts, facts->key);
+
+	if (id < known)
+		return id;
+	struct context_owner *owner =
+		vec_push(&batch->owners, { *facts->domain, facts->pid, facts->generation,
+					   string_pool_intern(strings, facts->process) });
+
+	owner->domain.name = string_pool_intern(strings, owner->domain.name);
+	owner->domain.uuid = string_pool_intern(strings, owner->domain.uuid);
+	vec_push(&batch->added.contexts,
+		 {
+			 .tid = facts->tid,
+			 .vcpu = facts->key.vcpu,
+			 .mode = facts->key.mode,
+			 .thread = string_pool_intern(strings, facts->thread),
+			 .cgroup = string_pool_intern(strings, facts->cgroup),
+		 });
+	return id;
+}
+
+void segment_builder_add_loss(struct segment_builder *b, struct loss loss)
+{
+	loss.first_time += b->wall_offset;
+	loss.last_time += b->wall_offset;
+	batch_add_loss(b->batch, &loss);
+}
+
+void segment_builder_add_count(struct segment_builder *b, struct count count)
+{
+	count.first_time += b->wall_offset;
+	count.last_time += b->wall_offset;
+	vec_push(&b->batch->counts, count);
+}
+
+void segment_builder_add_note(struct segment_builder *b, const char *text)
+{
+	vec_push(&b->batch->notes, xstrdup(text));
+}
+
+static bool is_full(const struct segment_builder *b)
 {
 	return b->nr_batches >= MAX_BATCHES || b->nr_frames + b->nr_nodes >= MAX_ENTRIES ||
 	       b->contexts.len >= MAX_CONTEXTS || b->images.len >= b->max_images;
 }
 
-void segment_builder_flush(struct segment_builder *b, int64_t time, bool seal)
+struct batch *segment_builder_take_batch(struct segment_builder *b, int64_t time,
+					 int64_t complete_until, bool seal)
 {
 	struct batch *batch = b->batch;
 
-	settle_waiting(b);
+	add_waiting_stacks(b);
+	batch->time = time + b->wall_offset;
+	batch->complete_until = complete_until + b->wall_offset;
+	batch->seals = seal || is_full(b);
 	b->batch = new0(struct batch);
 	vec_reserve(&b->batch->samples.list, batch->samples.list.len);
-	batch->time = time;
-	batch->seals = seal;
 	b->nr_batches++;
-	if (seal) {
-		vec_for_each(image, &b->images)
-			vec_push(&batch->released, *image);
+	if (batch->seals)
 		forget_ids(b);
-		b->serial++;
-		b->nr_batches = 0;
-	}
-	writer_submit(b->writer, batch);
+	return batch;
 }

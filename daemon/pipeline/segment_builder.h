@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The open segment, on the sampling thread: gives frames, stacks and contexts their ids, and
- * gathers what is new into the next batch. Sealing it is what bounds the recorder's memory.
+ * The open segment, on the sampling thread. It gives frames, stacks and contexts their ids, and
+ * gathers samples and whatever is new into the next batch. Sealing a segment drops all its ids,
+ * which is what bounds the recorder's memory.
  */
 #ifndef OVPROF_DAEMON_PIPELINE_SEGMENT_BUILDER_H
 #define OVPROF_DAEMON_PIPELINE_SEGMENT_BUILDER_H
 
+#include "daemon/pipeline/batch.h"
 #include "daemon/pipeline/flat_stacks.h"
-#include "daemon/pipeline/store_thread.h"
+#include "daemon/stream/record.h"
 
 /* A place in half the bytes, as the table of frames is too large for any cache. */
 struct frame_key {
@@ -19,12 +21,23 @@ struct known_frame {
 	uint32_t id;
 };
 
+/* Two samples with the same key have the same context. */
 struct context_key {
 	uint64_t cgroup;
 	uint32_t thread_serial, name_version;
 	uint32_t mode;
 	int32_t vcpu;
-	uint32_t guest, boot; /* its serial, or 0 for the host, and its generation */
+	uint32_t machine, domain; /* the serials of the thread's machine, and of the one that it is
+				     charged to */
+};
+
+/* Whom a sample is charged to. A string that is not known is NULL. */
+struct context_facts {
+	struct context_key key;
+	const struct domain_info *domain;
+	int32_t pid, tid;
+	uint32_t generation;
+	const char *process, *thread, *cgroup;
 };
 
 /* A sample of one frame that has no stack id yet. */
@@ -35,46 +48,68 @@ struct waiting_sample {
 };
 
 /* A thread's last stack, outermost first. The next one mostly starts the same. */
-typedef VEC(struct {
-	struct place place;
-	uint32_t stack;
-}) recent_stack;
+struct recent_stack {
+	enum stack_end end;
+	VEC(struct {
+		struct place place;
+		uint32_t stack;
+	}) frames;
+};
 
 struct segment_builder {
-	struct writer *writer;
+	struct loader *loader;
+	int64_t wall_offset;
+	size_t max_images;
+
 	struct batch *batch;
-	uint64_t serial;
+	uint64_t serial; /* of the segment */
 	unsigned int nr_batches;
-	size_t max_images; /* each holds files open */
 	HASH_TABLE(struct known_frame) frames;
 	HASH_TABLE(struct {
 		struct stack_node key;
 		uint32_t stack;
-	})
-	nodes;
-	struct flat_stacks lone;
-	uint32_t nr_frames, nr_nodes; /* each lone stack has one of both, outside those tables */
+	}) nodes;
+	struct flat_stacks flat;
+	uint32_t nr_frames, nr_nodes; /* each flat stack has one of both, outside those tables */
 	HASH_TABLE(struct { struct context_key key; }) contexts;
 	VEC(struct image *) images;
 	VEC(struct waiting_sample) waiting;
-	recent_stack recent[2][32]; /* whole and cut, by context */
+	struct recent_stack recent[2][32]; /* whole and truncated, by context */
 };
 
-void segment_builder_init(struct segment_builder *b);
+/* Times that are passed in are on the source's clock, and @wall_offset makes them Unix times. */
+void segment_builder_init(struct segment_builder *b, struct loader *loader, int64_t wall_offset,
+			  size_t max_images);
 void segment_builder_deinit(struct segment_builder *b);
 
-/* Gives the batch's last sample a stack of at least one place, innermost first. */
-void segment_builder_set_stack(struct segment_builder *b, const struct place *places, size_t depth,
-			       bool cut);
-/* Has the function at @place saved, though no sample refers to it. */
-void segment_builder_mention(struct segment_builder *b, const struct place *place);
+/* The id of a context, which is valid until the segment is sealed. */
+uint32_t segment_builder_context(struct segment_builder *b, const struct context_facts *facts);
 
-/* The id of a context. If it is a new one, the caller then adds it to the batch. */
-uint32_t segment_builder_context(struct segment_builder *b, const struct context_key *key,
-				 bool *is_new_ret);
+/* A stack of at least one place, innermost first. */
+struct stack {
+	const struct place *places;
+	size_t depth;
+	enum stack_end end;
+};
 
-bool segment_builder_is_full(const struct segment_builder *b);
-/* Hands the batch to the writer, and starts another. */
-void segment_builder_flush(struct segment_builder *b, int64_t time, bool seal);
+void segment_builder_add_sample(struct segment_builder *b, const struct sample_record *sample,
+				int64_t time, uint32_t context, struct stack stack);
+void segment_builder_add_loss(struct segment_builder *b, struct loss loss);
+void segment_builder_add_count(struct segment_builder *b, struct count count);
+void segment_builder_add_note(struct segment_builder *b, const char *text);
+
+#define MAX_BATCH_SAMPLES (CHUNK_MAX_SAMPLES / 4)
+#define MAX_BATCH_NODES (1 << 20)
+
+static inline bool segment_builder_batch_is_full(const struct segment_builder *b)
+{
+	return b->batch->samples.list.len >= MAX_BATCH_SAMPLES ||
+	       b->batch->added.nodes.len >= MAX_BATCH_NODES;
+}
+
+/* Returns the batch and starts another. It seals the segment if that is full, or if @seal is set.
+ */
+struct batch *segment_builder_take_batch(struct segment_builder *b, int64_t time,
+					 int64_t complete_until, bool seal);
 
 #endif

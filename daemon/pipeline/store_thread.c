@@ -4,54 +4,82 @@
 #include <errno.h>
 #include <pthread.h>
 
-#define MAX_WAITING_BATCHES 8
+#include "daemon/pipeline/precise_leaf.h"
 
-struct job {
-	struct batch *batch; /* or */
-	struct image *image;
-};
+#define MAX_QUEUED_BATCHES 8
+#define SYMBOLS_POLL_INTERVAL (20 * NS_PER_MS)
 
-struct writer {
-	struct namer namer;
-	pthread_t thread;
+struct store_thread {
+	struct record_names names;
+	struct loader *loader;
+	struct store_progress *progress;
+	struct error *err;
+	pthread_t id;
+
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	VEC(struct job) jobs;
-	unsigned int waiting_batches;
+	VEC(struct batch *) queue; /* the first is being stored */
 	bool stopping;
-	struct writer_progress *progress;
-	struct error *err;
 };
 
-void batch_destroy(struct batch *batch)
+/* Whether waiting any longer could soon block the sampling thread. */
+static bool is_far_behind(struct store_thread *t)
 {
-	if (!batch)
-		return;
-	vec_for_each(image, &batch->released)
-		image_put(*image);
-	vec_deinit(&batch->released);
-	vec_deinit(&batch->places);
-	vec_deinit(&batch->owners);
-	vec_deinit(&batch->precise_leaves);
-	dictionary_deinit(&batch->added);
-	samples_deinit(&batch->samples);
-	vec_deinit(&batch->losses);
-	vec_deinit(&batch->counts);
-	string_list_deinit(&batch->notes);
-	free(batch);
+	pthread_mutex_lock(&t->lock);
+	bool behind = t->queue.len >= MAX_QUEUED_BATCHES - 1 && !t->stopping;
+
+	pthread_mutex_unlock(&t->lock);
+	return behind && !loader_is_patient(t->loader);
 }
 
-static struct error *store_batch(const struct namer *namer, struct batch *batch)
+/* Returns whether the symbols are loaded. It gives up on them rather than cost any samples. */
+static bool wait_for_symbols(struct store_thread *t, struct image_symbols *symbols,
+			     const struct batch *batch)
 {
-	struct store_writer *store = namer->store;
+	enum job_progress progress = image_symbols_wait(t->loader, symbols, 0);
 
-	vec_for_each(place, &batch->places)
-		vec_push(&batch->added.frames, namer_frame(namer, place));
-	vec_for_each(leaf, &batch->precise_leaves) {
-		struct stack_node *node = &batch->added.nodes.items[leaf->node];
-
-		node->parent = precise_leaf_parent(namer, leaf, node->parent);
+	while (progress == JOB_RUNNING && !symbols->given_up && !is_far_behind(t)) {
+		/* Stalls are timed only while someone watches, and the others may be stalled too.
+		 */
+		vec_for_each(other, &batch->images) {
+			if (*other)
+				image_symbols_wait(t->loader, *other, 0);
+		}
+		progress = image_symbols_wait(t->loader, symbols, SYMBOLS_POLL_INTERVAL);
 	}
+	symbols->given_up = progress != JOB_HAS_RUN;
+	return progress == JOB_HAS_RUN;
+}
+
+/* Frames keep their names for a whole segment, so late symbols need a new one. */
+static bool has_late_symbols(const struct store_thread *t)
+{
+	vec_for_each(image, &t->names.images) {
+		if (!image->is_loaded &&
+		    image_symbols_wait(t->loader, image->symbols, 0) == JOB_HAS_RUN)
+			return true;
+	}
+	return false;
+}
+
+static void name_frames(struct store_thread *t, struct batch *batch)
+{
+	vec_for_each(symbols, &batch->images) {
+		bool is_loaded = wait_for_symbols(t, *symbols, batch);
+
+		record_names_add_image(&t->names, take(*symbols), is_loaded);
+	}
+	vec_for_each(place, &batch->places)
+		vec_push(&batch->added.frames, record_names_frame(&t->names, place));
+	vec_for_each(leaf, &batch->precise_leaves)
+		batch->added.nodes.items[leaf->node].parent = precise_leaf_parent(&t->names, leaf);
+}
+
+static struct error *store_batch(struct store_thread *t, struct batch *batch)
+{
+	struct store_writer *store = t->names.store;
+
+	name_frames(t, batch);
 	for (size_t i = 0; i < batch->owners.len; i++) {
 		const struct context_owner *owner = &batch->owners.items[i];
 
@@ -67,108 +95,94 @@ static struct error *store_batch(const struct namer *namer, struct batch *batch)
 		store_add_count(store, count);
 	vec_for_each(text, &batch->notes)
 		store_add_note(store, *text);
-	if (batch->seals)
+	if (batch->seals) {
 		store_seal(store);
+		record_names_clear(&t->names);
+	}
 	return store_commit(store, batch->time);
 }
 
-static void report_stored(struct writer *w, const struct batch *batch)
+static void process_batch(struct store_thread *t, struct batch *batch)
 {
-	w->progress->stored += batch->samples.list.len;
-	vec_for_each(loss, &batch->losses)
-		w->progress->stored += loss->kind == LOSS_DROPPED ? loss->count : 0;
-	w->progress->time = batch->time;
-	w->progress->wants_seal = store_segment_is_full(w->namer.store);
-}
+	struct store_progress *progress = t->progress;
+	uint64_t commits = store_commits(t->names.store);
 
-static void run_job(struct writer *w, const struct job *job)
-{
-	uint64_t commits = store_commits(w->namer.store);
-
-	if (!w->err && job->batch)
-		w->err = store_batch(&w->namer, job->batch);
-	else if (!w->err)
-		namer_load(&w->namer, job->image);
-	if (job->batch && store_commits(w->namer.store) > commits)
-		report_stored(w, job->batch);
-	w->progress->failed = w->err != NULL;
-	image_put(job->image);
-	if (!job->batch)
-		return;
-	batch_destroy(job->batch);
-	pthread_mutex_lock(&w->lock);
-	w->waiting_batches--;
-	pthread_cond_broadcast(&w->changed);
-	pthread_mutex_unlock(&w->lock);
-}
-
-static void *writer_main(void *data)
-{
-	struct writer *w = data;
-
-	for (;;) {
-		pthread_mutex_lock(&w->lock);
-		while (!w->jobs.len && !w->stopping)
-			pthread_cond_wait(&w->changed, &w->lock);
-		_cleanup_vec_ typeof(w->jobs) jobs = w->jobs;
-
-		w->jobs = (typeof(jobs)){};
-		pthread_mutex_unlock(&w->lock);
-		if (!jobs.len)
-			return NULL;
-		vec_for_each(job, &jobs)
-			run_job(w, job);
+	t->err = t->err ?: store_batch(t, batch);
+	if (store_commits(t->names.store) > commits) {
+		progress->stored += batch->samples.list.len;
+		vec_for_each(loss, &batch->losses)
+			progress->stored += loss->kind == LOSS_DROPPED ? loss->count : 0;
+		progress->complete_until = batch->complete_until;
+		progress->wants_seal = store_segment_is_full(t->names.store) || has_late_symbols(t);
 	}
+	progress->failed = t->err != NULL;
+	batch_destroy(batch);
 }
 
-struct error *writer_start(const struct namer *namer, struct writer_progress *progress,
-			   struct writer **ret)
+static void *thread_main(void *data)
 {
-	_cleanup_free_ struct writer *w = new0(struct writer);
+	struct store_thread *t = data;
 
-	w->namer = *namer;
-	w->progress = progress;
-	pthread_mutex_init(&w->lock, NULL);
-	pthread_cond_init(&w->changed, NULL);
-	errno = pthread_create(&w->thread, NULL, writer_main, w);
-	if (errno)
-		return error_errno("cannot start the writer thread");
-	*ret = take(w);
+	pthread_mutex_lock(&t->lock);
+	while (t->queue.len || !t->stopping) {
+		if (!t->queue.len) {
+			pthread_cond_wait(&t->changed, &t->lock);
+			continue;
+		}
+		struct batch *batch = t->queue.items[0];
+
+		pthread_mutex_unlock(&t->lock);
+		process_batch(t, batch);
+		pthread_mutex_lock(&t->lock);
+		vec_remove(&t->queue, 0);
+		pthread_cond_broadcast(&t->changed);
+	}
+	pthread_mutex_unlock(&t->lock);
 	return NULL;
 }
 
-struct error *writer_stop(struct writer *w)
+struct error *store_thread_start(struct store_writer *store, struct loader *loader,
+				 struct store_progress *progress, struct store_thread **ret)
 {
-	if (!w)
-		return NULL;
-	pthread_mutex_lock(&w->lock);
-	w->stopping = true;
-	pthread_cond_broadcast(&w->changed);
-	pthread_mutex_unlock(&w->lock);
-	pthread_join(w->thread, NULL);
-	struct error *err = w->err;
+	_cleanup_free_ struct store_thread *t = new0(struct store_thread);
 
-	free(w);
+	*t = (struct store_thread){
+		.names.store = store,
+		.loader = loader,
+		.progress = progress,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	errno = pthread_create(&t->id, NULL, thread_main, t);
+	if (errno)
+		return error_errno("cannot start a thread to write the recording");
+	*ret = take(t);
+	return NULL;
+}
+
+struct error *store_thread_stop(struct store_thread *t)
+{
+	if (!t)
+		return NULL;
+	pthread_mutex_lock(&t->lock);
+	t->stopping = true;
+	pthread_cond_broadcast(&t->changed);
+	pthread_mutex_unlock(&t->lock);
+	pthread_join(t->id, NULL);
+	struct error *err = t->err;
+
+	record_names_clear(&t->names);
+	vec_deinit(&t->queue);
+	free(t);
 	return err;
 }
 
-static void add_job(struct writer *w, struct job job)
+void store_thread_submit(struct store_thread *t, struct batch *batch)
 {
-	pthread_mutex_lock(&w->lock);
-	while (job.batch && w->waiting_batches >= MAX_WAITING_BATCHES)
-		pthread_cond_wait(&w->changed, &w->lock);
-	w->waiting_batches += job.batch != NULL;
-	vec_push(&w->jobs, job);
-	pthread_cond_broadcast(&w->changed);
-	pthread_mutex_unlock(&w->lock);
-}
-
-void writer_submit(struct writer *w, struct batch *batch)
-{
-	add_job(w, (struct job){ .batch = batch });
-}
-
-void writer_preload(struct writer *w, struct image *image)
-{
-	add_job(w, (struct job){ .image = image_get(image) });
+	pthread_mutex_lock(&t->lock);
+	while (t->queue.len >= MAX_QUEUED_BATCHES)
+		pthread_cond_wait(&t->changed, &t->lock);
+	vec_push(&t->queue, batch);
+	pthread_cond_broadcast(&t->changed);
+	pthread_mutex_unlock(&t->lock);
 }

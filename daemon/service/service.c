@@ -12,8 +12,8 @@
 #include "base/os/file.h"
 #include "base/text/escape.h"
 #include "base/text/format.h"
+#include "daemon/recorder_child.h"
 #include "daemon/service/control.h"
-#include "daemon/service/worker.h"
 #include "store/file.h"
 #include "store/session_dir.h"
 
@@ -46,7 +46,7 @@ struct service {
 	char *path;
 	int directory_fd, listener, signals;
 	struct store_writer *store;
-	struct worker worker;
+	struct recorder_child worker;
 	bool wanted, over;
 	int64_t started_at, wall_offset; /* of the run */
 	int64_t retry_at, retry_pause;
@@ -133,11 +133,11 @@ static struct error *store_unstored(struct service *s)
 
 static void end_run(struct service *s)
 {
-	const struct worker_report *report = s->worker.report;
+	const struct child_report *report = s->worker.report;
 
 	if (!s->worker.pid)
 		return;
-	struct error *err = worker_stop(&s->worker);
+	struct error *err = recorder_child_stop(&s->worker);
 
 	if (err)
 		set_trouble(s, err);
@@ -158,7 +158,9 @@ static struct error *begin_run(struct service *s)
 	TRY(store_unstored(s));
 	s->started_at = monotonic_now();
 	s->wall_offset = wall_now() - s->started_at;
-	TRY(worker_start(&s->worker, &s->options->record, s->listener));
+	TRY(recorder_child_start(&s->worker, &(struct child_options){ &s->options->record,
+								      (const char *[]){ NULL },
+								      s->listener, -1, false }));
 	if (s->trouble)
 		log_line(s, "sampling again");
 	error_destroy(take(s->trouble));
@@ -177,7 +179,7 @@ static bool has_room(const struct service *s)
 static void replace_recording(struct service *s)
 {
 	log_line(s, "the recording was removed or replaced, with all that it held");
-	error_destroy(worker_stop(&s->worker));
+	error_destroy(recorder_child_stop(&s->worker));
 	store_writer_destroy(take(s->store));
 	recording_file_remove_logs(s->path);
 	s->fatal = store_writer_keep(s->path, &s->options->limits, &s->store);
@@ -192,7 +194,7 @@ static void tend(struct service *s)
 
 	if (!store_is_in_place(s->store))
 		replace_recording(s);
-	if (s->worker.pid && worker_has_ended(&s->worker)) {
+	if (s->worker.pid && recorder_child_has_ended(&s->worker)) {
 		end_run(s);
 		s->wanted = s->trouble != NULL;
 		if (!s->wanted)
@@ -219,13 +221,13 @@ static struct error *cannot_store(const struct service *s)
 
 static struct error *dump(struct service *s)
 {
-	const struct worker_report *report = s->worker.report;
+	const struct child_report *report = s->worker.report;
 
 	for (int64_t asked = monotonic_now(); s->worker.pid && report->stored_until < asked;
 	     usleep(DUMP_PAUSE_US)) {
 		if (report->cannot_store)
 			return cannot_store(s);
-		if (worker_has_ended(&s->worker))
+		if (recorder_child_has_ended(&s->worker))
 			break;
 		if (monotonic_now() - asked > LONGEST_DUMP)
 			return error_new("nothing has been written for %s",
@@ -249,8 +251,8 @@ static struct error *edit(struct store_writer *store, const char *verb, const ch
 
 static void describe(const struct service *s, buffer *text)
 {
-	const struct worker_report *report = s->worker.pid ? s->worker.report :
-							     &(struct worker_report){};
+	const struct child_report *report = s->worker.pid ? s->worker.report :
+							    &(struct child_report){};
 	const struct store_limits *limits = &s->options->limits;
 
 	buffer_printf(text, "state:     %s\n",

@@ -1,22 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/sources/source.h"
 
-#include <inttypes.h>
 #include <sys/utsname.h>
 
-#include "base/os/sysfs.h"
-#include "daemon/guests/xen_symbols.h"
+#include "daemon/system/xen.h"
 #include "store/event_name.h"
 
-/* The kernel's timers fire no faster. */
-#define SHORTEST_CLOCK_PERIOD 10000
+#define FIELD(name) offsetof(struct source_options, name)
 
-static const struct source_type *const source_types[] = { &perf_source,	    &kmod_source,
-							  &intel_source,    &xen_source,
-							  &xen_poll_source, &msc8251_source,
-							  &firmware_source };
+const struct option_spec source_option_specs[] = {
+	{ "source", 0, OPTION_STRING, FIELD(name), "NAME",
+	  "perf, which is the default, kmod, intel, xen,\nxen-poll, msc8251 or firmware" },
+	{ "read-guest-memory", 0, OPTION_FLAG, FIELD(read_guest_memory), NULL,
+	  "take kernel names from the RAM of KVM guests" },
+	{},
+};
 
-struct error *source_find(const char *name, const struct source_type **ret)
+/* If options imply several, the first is chosen. */
+static const struct source_type *const source_types[] = { &perf_source,	   &kmod_source,
+							  &intel_source,   &firmware_source,
+							  &msc8251_source, &xen_source,
+							  &xen_poll_source };
+
+static struct error *find_source(const char *name, const struct source_type **ret)
 {
 	_cleanup_vec_ buffer known = {};
 
@@ -31,73 +37,86 @@ struct error *source_find(const char *name, const struct source_type **ret)
 			    buffer_string(&known));
 }
 
-struct error *source_open_without_xen(struct source_request *request _unused_,
-				      struct source **ret _unused_)
+static const struct source_type *implied_source(const struct source_options *options,
+						const struct symbol_options *symbols)
 {
-	TRY(xen_check_control_domain());
-	return error_remedy(error_new("this ovprof was built without Xen's libraries"),
-			    "On x86-64, install libxen-dev and build it again.");
+	array_for_each(type, source_types) {
+		if ((*type)->options && (*type)->options->choose_source(options, symbols))
+			return *type;
+	}
+	return &perf_source;
 }
 
-static void settle_rate(struct event *event, const struct source_request *request,
-			uint64_t default_frequency)
+static struct error *misplaced_options(const struct source_option_group *group)
 {
-	bool is_clock = event_is_clock(&event->attr);
+	_cleanup_vec_ buffer takers = {};
 
-	if (!event->period && !event->frequency) {
-		event->period = request->period;
-		event->frequency = request->frequency;
+	array_for_each(type, source_types) {
+		if ((*type)->options == group)
+			buffer_join(&takers, " or ", (*type)->name);
 	}
-	/* Faults, switches and breakpoints come in bursts, which a rate would misjudge. */
-	if (!event->period && !event->frequency && !is_clock && !event_is_hardware(&event->attr))
-		event->period = 1;
-	if (!event->period && !event->frequency)
-		event->frequency = default_frequency;
-	uint64_t allowed = read_kernel_setting("perf_event_max_sample_rate", INT32_MAX);
+	return error_usage("%s go with --source %s", group->names, buffer_string(&takers));
+}
 
-	if (!event->period && event->frequency > allowed) {
+struct error *source_choose(const struct source_options *options,
+			    const struct symbol_options *symbols, const struct source_type **ret)
+{
+	*ret = implied_source(options, symbols);
+	if (options->name)
+		TRY(find_source(options->name, ret));
+	array_for_each(type, source_types) {
+		const struct source_option_group *group = (*type)->options;
+
+		if (group && group != (*ret)->options && group->are_given(options))
+			return misplaced_options(group);
+	}
+	if (options->read_guest_memory && ((*ret)->capabilities & SOURCE_XEN_GUESTS))
+		return error_remedy(error_usage("--read-guest-memory is for KVM"),
+				    "Under Xen, use --guest-image.");
+	return NULL;
+}
+
+static struct error *parse_events(struct source_request *request)
+{
+	vec_for_each(list, request->event_names)
+		TRY(events_parse(request->catalog, *list, &request->events));
+	if (request->event_names->len && !request->events.len)
+		return error_usage("-e needs the name of an event");
+	return NULL;
+}
+
+struct error *source_open(struct source_request *request, struct finder *finder,
+			  struct source **ret)
+{
+	const struct source_type *type = request->type;
+
+	if (!(type->capabilities & SOURCE_OWN_EVENTS))
+		TRY(parse_events(request));
+	if (type->options && type->options->add_files)
+		TRY(type->options->add_files(request->options, finder));
+	TRY(type->open(request, ret));
+	if ((*ret)->origin.under_xen && !(type->capabilities & SOURCE_XEN_GUESTS) &&
+	    request->scope->kind == SCOPE_SYSTEM)
 		note(request->notes,
-		     "sampling at %" PRIu64 " Hz, the most that "
-		     "kernel.perf_event_max_sample_rate allows",
-		     allowed);
-		event->frequency = MAX(allowed, 1);
-	}
-	if (is_clock && !event->period)
-		event->period = NS_PER_S / event->frequency;
-	if (is_clock && event->period < SHORTEST_CLOCK_PERIOD) {
-		note(request->notes,
-		     "%s: the period is in nanoseconds, and is raised to the kernel's "
-		     "shortest, %d",
-		     event->name, SHORTEST_CLOCK_PERIOD);
-		event->period = SHORTEST_CLOCK_PERIOD;
-	}
-	if (event->period)
-		event->frequency = 0;
+		     "this source does not tell Xen's guests apart, and sees them only with VPMU; --source xen and xen-poll do");
+	return NULL;
 }
 
-void source_settle_rates(struct source_request *request, uint64_t default_frequency)
-{
-	vec_for_each(event, &request->events) {
-		if (event->counted)
-			event->period = event->frequency = 0;
-		else
-			settle_rate(event, request, default_frequency);
-	}
-}
-
-struct origin source_live_origin(const event_list *events)
+struct origin source_live_origin(const event_list *events, unsigned int sees)
 {
 	static struct utsname system;
-	struct origin origin = { .live = true, .same_host = true };
 
 	uname(&system);
-	origin.arch = arch_named(system.machine);
-	origin.kernel_release = system.release;
-	origin.under_xen = xen_is_control_domain();
-	origin.wall_offset = wall_now() - monotonic_now();
 	vec_for_each(event, events)
-		origin.sees_kernel |= !event->attr.exclude_kernel;
-	return origin;
+		sees |= event->attr.exclude_kernel ? 0 : SEES_KERNEL;
+	return (struct origin){
+		.kind = ORIGIN_LIVE,
+		.sees = sees,
+		.under_xen = xen_is_control_domain(),
+		.wall_offset = wall_now() - monotonic_now(),
+		.arch = arch_named(system.machine),
+		.kernel_release = system.release,
+	};
 }
 
 uint64_t source_ring_size(uint64_t size)
@@ -109,7 +128,7 @@ uint64_t source_ring_size(uint64_t size)
 	return power;
 }
 
-void source_note_sharing(const struct source_request *request, const struct count *count)
+void source_note_multiplexing(const struct source_request *request, const struct count *count)
 {
 	const struct event *event = &request->events.items[count->event];
 	_cleanup_free_ char *name = event_name_on_pmu(event->name, event->pmu);

@@ -1,213 +1,330 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/stacks/stack_builder.h"
 
+#include "daemon/images/unwind_info.h"
 #include "daemon/runtimes/perf_map.h"
 
 #define LONGEST_EXEC (100 * NS_PER_MS)
+#define X86_CALL 0xe8
+#define X86_CALL_SIZE 5
 
-struct error *locator_init(struct locator *l, const struct origin *origin,
-			   const struct finder *finder, struct notes *notes)
+void stack_builder_deinit(struct stack_builder *b)
 {
-	l->origin = origin;
-
-	l->unwinder = (struct unwinder){ .host = origin->arch, .finder = finder };
-	l->unknown = image_create_nameless("[unknown]", UNNAMED_UNMAPPED);
-	return kernel_code_init(&l->kernel, origin, finder, notes);
+	unwinder_deinit(&b->unwinder);
+	vec_deinit(&b->user_frames);
 }
 
-void locator_deinit(struct locator *l)
+static void wait_for(struct stack_builder *b, struct job *job)
 {
-	kernel_code_deinit(&l->kernel);
-	unwinder_deinit(&l->unwinder);
-	image_put(l->unknown);
-	vec_deinit(&l->user_frames);
+	if (!b->awaited && job_is_awaited(job))
+		b->awaited = job;
 }
 
-/* Each add_ function returns false if the stack is cut there. */
-
-static bool add_place(struct locator *l, struct place place)
+/* Returns false if the stack is full. */
+static bool add_place(struct stack_builder *b, struct place place)
 {
-	if (l->depth == MAX_STACK_DEPTH)
+	if (b->depth == MAX_STACK_DEPTH)
 		return false;
-	l->places[l->depth++] = place;
+	b->places[b->depth++] = place;
 	return true;
 }
 
-static bool maps_are_valid(const struct locator *l)
+static bool maps_are_valid(const struct site *site)
 {
-	return l->time >= l->maps_valid_from;
+	return site->time >= site->machine->maps_valid_from;
 }
 
-_inline_ const struct mapping *mapping_at(struct locator *l, uint64_t address)
+_inline_ const struct mapping *mapping_at(struct stack_builder *b, uint64_t address)
 {
-	const address_space *space = &l->process->space;
+	const struct site *site = b->site;
+	const struct address_space *space = &site->process->space;
 
-	if (!maps_are_valid(l))
+	if (!maps_are_valid(site))
 		return NULL;
-	size_t at = l->last_mapping;
+	if (b->last_mapping < space->mappings.len) {
+		const struct mapping *last = &space->mappings.items[b->last_mapping];
 
-	if (at >= space->len || address < space->items[at].start || address >= space->items[at].end)
-		at = l->last_mapping = vec_rank(space, end, address);
-	return at < space->len && address >= space->items[at].start ? &space->items[at] : NULL;
-}
-
-_inline_ bool add_user_frame(struct locator *l, const struct mapping *mapping, uint64_t address)
-{
-	struct process *process = l->process;
-	struct place place = { .image = l->unknown, .address = address };
-
-	if (!mapping) {
-		if (!maps_are_valid(l) || process->maps_forgotten)
-			place.unnamed = UNNAMED_MAPS_LOST;
-	} else if (mapping->image) {
-		place.image = mapping->image;
-		place.address += mapping->offset - mapping->start;
-	} else {
-		if (!process->jit) {
-			process->jit = image_create(IMAGE_JIT, "[jit]");
-			process->jit->jit = jit_watch_create(l->origin, process->pid,
-							     process->started, &l->jit_memory);
-		}
-		l->last_jit_use = l->time;
-		place.image = process->jit;
-		jit_watch_name(place.image->jit, l->time, &place);
+		if (address >= last->start && address < last->end &&
+		    last->since <= site->user_version && last->image &&
+		    !last->image->is_placeholder)
+			return last;
 	}
-	return add_place(l, place);
+	const struct mapping *mapping = site_mapping(site, address);
+
+	if (mapping && site->user_version == CURRENT_VERSION)
+		b->last_mapping = mapping - space->mappings.items;
+	return mapping;
 }
 
-static uint64_t first_address(struct cursor chain)
+static struct place generated_place(struct stack_builder *b, uint64_t address)
 {
-	return cursor_u64(&chain);
+	const struct site *site = b->site;
+	struct process *process = site->process;
+
+	if (!process->jit)
+		process->jit = perf_map_image_create(site->machine, process);
+	struct place place = { .image = process->jit, .address = address };
+
+	site->machine->last_unannounced = MAX(site->machine->last_unannounced, site->time);
+	if (place.image->runtime)
+		wait_for(b, place.image->runtime->name(place.image->runtime, site->time, &place));
+	return place;
 }
 
-static bool add_kernel_frames(struct locator *l, const struct sample_record *sample)
+static struct place unmapped_place(const struct site *site, uint64_t address)
 {
+	bool lost = !maps_are_valid(site) || site->process->maps_forgotten;
+
+	return (struct place){ site->machine->unknown, address,
+			       .unnamed = lost ? UNNAMED_MAPS_LOST : NAMED };
+}
+
+_inline_ bool add_user_frame(struct stack_builder *b, const struct mapping *mapping,
+			     uint64_t address)
+{
+	if (!mapping)
+		return add_place(b, unmapped_place(b->site, address));
+	if (!mapping->image)
+		return add_place(b, generated_place(b, address));
+	if (mapping->image->opening)
+		wait_for(b, mapping->image->opening);
+	return add_place(b,
+			 (struct place){ .image = mapping->image,
+					 .address = address - mapping->start + mapping->offset });
+}
+
+static bool add_kernel_frames(struct stack_builder *b, const struct sample_record *sample)
+{
+	const struct site *site = b->site;
 	struct cursor chain = sample->kernel_chain;
 	uint64_t interrupted = cursor_u64(&chain);
 	/* An imprecise interrupt can be labelled kernel, and yet have a user's address. */
-	bool astray = !(sample->address >> 63) && sample->address > UINT32_MAX;
+	bool mislabelled = !(sample->address >> 63) && sample->address > UINT32_MAX;
 
-	add_place(l, astray ? (struct place){ .image = l->unknown, .address = sample->address } :
-			      kernel_code_place(&l->kernel, sample->address, l->time));
+	add_place(b, mislabelled ? (struct place){ .image = site->machine->unknown,
+						   .address = sample->address } :
+				   machine_kernel_place(site, sample->address));
 	if (sample->precise && interrupted && interrupted != sample->address) {
-		l->places[0].role = PLACE_BEFORE_INTERRUPT;
-		add_place(l, kernel_code_place(&l->kernel, interrupted, l->time));
+		b->places[0].role = PLACE_BEFORE_INTERRUPT;
+		add_place(b, machine_kernel_place(site, interrupted));
 	}
 	while (cursor_left(&chain)) {
-		struct place place = kernel_code_place(&l->kernel, cursor_u64(&chain), l->time);
+		struct place place = machine_kernel_place(site, cursor_u64(&chain));
 
 		place.role = PLACE_RETURN_ADDRESS;
-		if (!add_place(l, place))
+		if (!add_place(b, place))
 			return false;
 	}
 	return true;
 }
 
-static void add_user_leaf(struct locator *l, const struct sample_record *sample)
+static void add_user_leaf(struct stack_builder *b, const struct sample_record *sample)
 {
-	uint64_t interrupted = first_address(sample->user_chain);
+	struct cursor chain = sample->user_chain;
 
-	add_user_frame(l, mapping_at(l, sample->address), sample->address);
-	if (!sample->precise || interrupted == sample->address)
-		return;
-	if (interrupted) {
-		l->places[0].role = PLACE_BEFORE_INTERRUPT;
-		add_user_frame(l, mapping_at(l, interrupted), interrupted);
-	} else if (sample->user.registers.size) {
-		l->places[0].role = PLACE_UNCONFIRMED;
+	add_user_frame(b, mapping_at(b, sample->address), sample->address);
+	/* Xen reports dom0's samples with no process. */
+	if (sample->has_vcpu && !sample->guest)
+		b->places[0].unnamed = UNNAMED_NO_PROCESS;
+	uint64_t interrupted = sample->precise ? cursor_u64(&chain) : 0;
+
+	if (interrupted && interrupted != sample->address) {
+		b->places[0].role = PLACE_BEFORE_INTERRUPT;
+		add_user_frame(b, mapping_at(b, interrupted), interrupted);
 	}
-}
-
-/* Where code has no frame pointers the kernel follows garbage, which seldom points at code. */
-static bool add_user_chain(struct locator *l, struct cursor chain, bool has_leaf)
-{
-	for (bool first = true; cursor_left(&chain); first = false) {
-		uint64_t address = cursor_u64(&chain) - !first;
-		const struct mapping *mapping = mapping_at(l, address);
-
-		if (first && has_leaf)
-			continue;
-		if (!mapping || !add_user_frame(l, mapping, address))
-			return false;
-	}
-	return true;
-}
-
-static bool add_unwound(struct locator *l, const struct user_state *user, bool has_leaf)
-{
-	if (!maps_are_valid(l))
-		return false;
-	l->user_frames.len = 0;
-	bool whole =
-		unwind(&l->unwinder, &l->process->space, user, MAX_STACK_DEPTH, &l->user_frames);
-
-	for (size_t i = has_leaf; i < l->user_frames.len; i++) {
-		const struct user_frame *frame = &l->user_frames.items[i];
-
-		if (!frame->mapping || !add_user_frame(l, frame->mapping, frame->address))
-			return false;
-	}
-	return whole;
 }
 
 /*
- * Until execve returns, the user's registers are those of the old program, and the maps the new
- * one's.
+ * For a precise sample that does not say where its interrupt came. If the frame above the leaf made
+ * a direct call, this inserts the call's target between them, for daemon/pipeline/precise_leaf.c.
  */
-static bool is_within_exec(struct locator *l)
+static void insert_callee(struct stack_builder *b)
 {
-	const struct image *core = l->kernel.core;
+	const struct machine *machine = b->site->machine;
+	const struct place *caller = &b->places[1];
+	struct unwind_info *info =
+		unwind_info_of(caller->image, machine->origin.arch, machine->loader);
+	uint64_t next = caller->address + 1;
+	uint8_t bytes[X86_CALL_SIZE];
+	struct cursor c = cursor_over(bytes, sizeof(bytes));
 
-	if (!l->process->in_exec)
+	if (!info)
+		return;
+	if (!unwind_info_read(info, next - sizeof(bytes), bytes, sizeof(bytes))) {
+		wait_for(b, unwind_info_pending(info));
+		return;
+	}
+	if (cursor_u8(&c) != X86_CALL || b->depth == MAX_STACK_DEPTH)
+		return;
+	memmove(&b->places[2], &b->places[1], (b->depth++ - 1) * sizeof(*b->places));
+	b->places[1] =
+		(struct place){ .image = caller->image, .address = next + (int32_t)cursor_u32(&c) };
+	b->places[0].role = PLACE_BEFORE_CALLEE;
+}
+
+/* Where code has no frame pointers the kernel follows garbage, which seldom points at code. */
+static enum stack_end add_user_chain(struct stack_builder *b, struct cursor chain, bool has_leaf)
+{
+	for (bool first = true; cursor_left(&chain); first = false) {
+		uint64_t address = cursor_u64(&chain) - !first;
+
+		if (first && has_leaf)
+			continue;
+		const struct mapping *mapping = mapping_at(b, address);
+
+		if (!mapping)
+			return maps_are_valid(b->site) ? TRUNCATED_UNMAPPED : TRUNCATED_MAPS_LOST;
+		if (!add_user_frame(b, mapping, address))
+			return TRUNCATED_DEPTH;
+	}
+	return STACK_WHOLE;
+}
+
+/*
+ * If the native frame at @position is an interpreter's, replaces its place, which is the newest,
+ * with the frames that it interprets. Advances @scripts past those. Returns false if the stack is
+ * full.
+ */
+static bool splice_scripts(struct stack_builder *b, size_t position, struct script_frames *scripts)
+{
+	const struct user_frame *frame = &b->user_frames.items[position];
+	bool replaced = false;
+
+	/* A frame extends up to its caller's stack pointer, so the outermost one has no known
+	 * extent. */
+	if (position + 1 == b->user_frames.len)
+		return true;
+	for (; scripts->len && scripts->items->sp < frame[1].sp; scripts->items++, scripts->len--) {
+		if (scripts->items->sp < frame->sp)
+			continue;
+		b->depth -= !replaced;
+		replaced = true;
+		if (!add_place(b, machine_script_place(b->site->machine, scripts->items)))
+			return false;
+	}
+	return true;
+}
+
+static enum stack_end add_unwound(struct stack_builder *b, const struct sample_record *sample,
+				  bool has_leaf)
+{
+	struct script_frames scripts = sample->scripts;
+
+	if (!maps_are_valid(b->site))
+		return TRUNCATED_MAPS_LOST;
+	b->user_frames.len = 0;
+	enum stack_end end =
+		unwind(&b->unwinder, b->site, &sample->user, MAX_STACK_DEPTH, &b->user_frames);
+
+	if (end == TRUNCATED_SLOW_FILE)
+		wait_for(b, b->unwinder.pending);
+	for (size_t i = 0; i < b->user_frames.len; i++) {
+		const struct user_frame *frame = &b->user_frames.items[i];
+		bool is_added = has_leaf && i == 0;
+
+		if (!is_added && !frame->mapping)
+			return TRUNCATED_UNMAPPED;
+		if ((!is_added && !add_user_frame(b, frame->mapping, frame->address)) ||
+		    (scripts.len && !splice_scripts(b, i, &scripts)))
+			return TRUNCATED_DEPTH;
+	}
+	if (has_leaf && sample->precise && !sample->user_chain.size && b->depth > 1 &&
+	    !sample->scripts.len)
+		insert_callee(b);
+	return end;
+}
+
+/* Until execve returns, the user registers are the old program's, but the mappings are the new
+ * one's. */
+static bool is_within_exec(const struct stack_builder *b)
+{
+	const struct site *site = b->site;
+	const struct image *image = site->machine->kernel.core;
+	const struct image_identity *core = image ? image->identity : NULL;
+	bool is_young = site->time - site->process->started < LONGEST_EXEC;
+
+	if (!site->process->in_exec)
 		return false;
 	if (!core || !core->symtab.symbols.len)
-		return l->time - l->process->started < LONGEST_EXEC;
-	for (size_t i = 0; i < l->depth; i++) {
+		return is_young;
+	for (size_t i = 0; i < b->depth; i++) {
 		const struct symbol *symbol =
-			symtab_find(&core->symtab, l->places[i].address - core->slide);
+			symtab_find(&core->symtab, b->places[i].address - core->bias);
 
 		if (symbol && strstr(symbol->name, "execve"))
 			return true;
 	}
-	l->process->in_exec = l->time - l->process->started < LONGEST_EXEC;
+	site->process->in_exec = is_young;
 	return false;
 }
 
-static bool ends_at_root(struct locator *l)
+/* Whether the unwind table says that the outermost frame has no caller. */
+static bool ends_at_root(struct stack_builder *b)
 {
-	const struct place *last = &l->places[l->depth - 1];
+	const struct machine *machine = b->site->machine;
+	const struct place *last = &b->places[b->depth - 1];
+	struct unwind_info *info =
+		machine->origin.arch ?
+			unwind_info_of(last->image, machine->origin.arch, machine->loader) :
+			NULL;
+	const struct cfi_rule *rule = info ? unwind_info_rule(info, last->address) : NULL;
 
-	return unwinder_is_root(&l->unwinder, last->image, last->address);
+	if (info && !rule)
+		wait_for(b, unwind_info_pending(info));
+	return rule && rule->kind == CFI_ROOT;
 }
 
-static bool add_frames(struct locator *l, const struct sample_record *sample)
+static bool has_user_stack(const struct sample_record *sample)
 {
-	bool in_user = sample->mode == MODE_USER;
-	bool has_user_stack = sample->user.registers.size || sample->user_chain.size;
+	return sample->user.registers.size || sample->user_chain.size;
+}
 
-	if (sample->skidded || (!in_user && sample->mode != MODE_KERNEL)) {
-		add_place(l, (struct place){ l->unknown, sample->address,
-					     .unnamed = sample->skidded ? UNNAMED_SKID : NAMED });
-		return !sample->skidded || !has_user_stack;
-	}
-	if (in_user) {
-		l->process->in_exec = false;
-		add_user_leaf(l, sample);
-	} else if (!add_kernel_frames(l, sample) || (has_user_stack && is_within_exec(l))) {
-		return false;
-	}
+static enum stack_end add_user_stack(struct stack_builder *b, const struct sample_record *sample,
+				     bool has_leaf)
+{
 	if (sample->user.registers.size)
-		return !sample->chain_truncated && add_unwound(l, &sample->user, in_user);
-	return add_user_chain(l, sample->user_chain, in_user) && !sample->chain_truncated &&
-	       (!sample->chain_may_be_truncated || ends_at_root(l));
+		return sample->chain_end ?: add_unwound(b, sample, has_leaf);
+	enum stack_end end = add_user_chain(b, sample->user_chain, has_leaf) ?: sample->chain_end;
+
+	return !end && sample->chain_may_be_truncated && !ends_at_root(b) ? TRUNCATED_DEPTH : end;
 }
 
-bool locator_locate(struct locator *l, struct process *process, const struct sample_record *sample,
-		    int64_t time)
+/* The stack that comes with a sample of a guest or of the hypervisor is the host's, so it is left
+ * out. */
+static enum stack_end add_leaf_only(struct stack_builder *b, const struct sample_record *sample)
 {
-	l->process = process;
-	l->time = time;
-	l->depth = 0;
-	kernel_code_catch_up(&l->kernel);
-	return add_frames(l, sample);
+	const struct site *site = b->site;
+	struct place place = { site->machine->unknown, sample->address, .unnamed = NAMED };
+
+	if (site->mode == MODE_HYPERVISOR && site->machine->hypervisor)
+		place.image = site->machine->hypervisor;
+	else if (site->mode == MODE_KERNEL)
+		place = machine_kernel_place(site, sample->address);
+	add_place(b, place);
+	return has_user_stack(sample) || sample->kernel_chain.size ? TRUNCATED_GUEST : STACK_WHOLE;
+}
+
+enum stack_end stack_builder_build(struct stack_builder *b, const struct site *site,
+				   const struct sample_record *sample)
+{
+	b->site = site;
+	b->depth = 0;
+	b->awaited = NULL;
+	if (sample->skidded) {
+		add_place(b, (struct place){ site->machine->unknown, sample->address,
+					     .unnamed = UNNAMED_SKID });
+		return has_user_stack(sample) ? TRUNCATED_SKID : STACK_WHOLE;
+	}
+	if (sample->guest || site->mode == MODE_HYPERVISOR || site->mode == MODE_UNKNOWN)
+		return add_leaf_only(b, sample);
+	if (site->mode != MODE_KERNEL) {
+		site->process->in_exec = false;
+		add_user_leaf(b, sample);
+	} else if (!add_kernel_frames(b, sample)) {
+		return TRUNCATED_DEPTH;
+	} else if (has_user_stack(sample) && is_within_exec(b)) {
+		return TRUNCATED_IN_EXEC;
+	}
+	return has_user_stack(sample) ? add_user_stack(b, sample, site->mode != MODE_KERNEL) :
+					sample->chain_end;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/stacks/unwind.h"
 
+#include "daemon/images/unwind_info.h"
 #include "daemon/stacks/unwind_expression.h"
 
 #define CACHE_LINE 64
@@ -11,11 +12,12 @@ enum step {
 	STEP_INTERRUPTED, /* the next address is exact, not a return address */
 	STEP_ROOT,
 	STEP_LOST,
+	STEP_PENDING, /* the rule is in a file that is still being read */
 };
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
-	expression_stepper_destroy(take(unwinder->hard));
+	expression_stepper_destroy(take(unwinder->stepper));
 }
 
 static bool load_registers(struct unwind_state *state, const struct user_state *user)
@@ -41,23 +43,7 @@ static bool load_registers(struct unwind_state *state, const struct user_state *
 	return (state->registers.known & needed) == needed;
 }
 
-static struct cfi_table *table_of(struct unwinder *unwinder, struct image *image,
-				  const struct arch *arch)
-{
-	if (!image || image->kind != IMAGE_ELF)
-		return NULL;
-	if (!image->cfi_arch) {
-		_cleanup_elf_ struct elf_file *file = NULL;
-
-		image->cfi_arch = arch;
-		if (!failed(image_open_elf(image, &file)) &&
-		    file->header.e_machine == arch->machine)
-			image->cfi = cfi_table_create(take(file), arch, unwinder->finder);
-	}
-	return image->cfi_arch == arch ? image->cfi : NULL;
-}
-
-_inline_ bool evaluate(const struct unwind_state *state, const struct cfi_move *move, uint64_t cfa,
+_inline_ bool evaluate(struct unwind_state *state, const struct cfi_move *move, uint64_t cfa,
 		       uint64_t *ret)
 {
 	if (move->base == CFI_BASE_CFA)
@@ -122,16 +108,26 @@ static enum step step_by_frame_pointer(struct unwind_state *state)
 	return STEP_CALLED;
 }
 
-static enum step step(struct unwinder *unwinder, struct unwind_state *state,
+static enum step step(struct unwinder *unwinder, struct loader *loader, struct unwind_state *state,
 		      struct user_frame *frame)
 {
 	const struct mapping *mapping = frame->mapping;
-	struct cfi_table *table = mapping ? table_of(unwinder, mapping->image, state->arch) : NULL;
+	struct image *image = mapping ? mapping->image : NULL;
+	struct unwind_info *info = image ? unwind_info_of(image, state->arch, loader) : NULL;
 
-	if (!table)
+	if (image && image->identity->unnamed == UNNAMED_SLOW_FILE) {
+		unwinder->pending = image->opening;
+		return STEP_PENDING;
+	}
+	if (!info)
 		return step_by_frame_pointer(state);
 	uint64_t offset = frame->address - mapping->start + mapping->offset;
-	const struct cfi_rule *rule = cfi_table_rule(table, offset);
+	const struct cfi_rule *rule = unwind_info_rule(info, offset);
+
+	if (!rule) {
+		unwinder->pending = unwind_info_pending(info);
+		return STEP_PENDING;
+	}
 
 	switch (rule->kind) {
 	case CFI_PLAIN:
@@ -142,8 +138,8 @@ static enum step step(struct unwinder *unwinder, struct unwind_state *state,
 			frame->address = state->registers.values[state->arch->pc];
 		return step_by_rule(state, rule);
 	case CFI_EXPRESSION:
-		unwinder->hard = unwinder->hard ?: expression_stepper_create();
-		if (!expression_step(unwinder->hard, state, mapping->image, frame->address, offset))
+		unwinder->stepper = unwinder->stepper ?: expression_stepper_create();
+		if (!expression_step(unwinder->stepper, state, info, frame->address, offset))
 			return STEP_LOST;
 		return rule->signal ? STEP_INTERRUPTED : STEP_CALLED;
 	case CFI_ROOT:
@@ -153,54 +149,57 @@ static enum step step(struct unwinder *unwinder, struct unwind_state *state,
 	}
 }
 
-bool unwind(struct unwinder *unwinder, const address_space *space, const struct user_state *user,
-	    size_t limit, user_frames *ret)
+static uint64_t code_mask_of(const struct arch *arch, const struct address_space *space,
+			     uint64_t sp)
+{
+	return arch_code_mask(arch,
+			      (space->mappings.len ? vec_last(&space->mappings)->end - 1 : 0) | sp);
+}
+
+enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
+		      const struct user_state *user, size_t limit, user_frames *ret)
 {
 	struct unwind_state state;
-	const struct arch *arch = state.arch = arch_of_process(unwinder->host, user->is_64_bit);
+	const struct arch *arch = state.arch =
+		arch_of_process(site->machine->origin.arch, user->is_64_bit);
 
 	if (!arch || !load_registers(&state, user))
-		return false;
+		return TRUNCATED_NO_RULE;
 	uint64_t *pc = &state.registers.values[arch->pc], *sp = &state.registers.values[arch->sp];
-	struct user_frame frame = { *pc, vec_find_range(space, *pc) };
-	uint64_t code_end = space->len ? space->items[space->len - 1].end - 1 : 0;
-	uint64_t code_mask = arch_code_mask(arch, code_end | *sp);
+	struct user_frame frame = { *pc, *sp, site_mapping(site, *pc) };
+	uint64_t code_mask = code_mask_of(arch, &site->process->space, *sp);
 
 	state.stack = user->stack;
 	state.expression_reads = 0;
 	state.stack_address = *sp;
 	for (size_t fetched = 0; ret->len < limit;) {
-		uint64_t old_sp = *sp;
-
 		/* Another CPU wrote the stack, so none of it is in our cache. */
 		for (; fetched <
-		       MIN(old_sp - state.stack_address + STACK_LOOKAHEAD, state.stack.size);
+		       MIN(frame.sp - state.stack_address + STACK_LOOKAHEAD, state.stack.size);
 		     fetched += CACHE_LINE)
 			__builtin_prefetch(state.stack.data + fetched);
-		enum step result = step(unwinder, &state, vec_push(ret, frame));
+		state.left_stack = false;
+		enum step result =
+			step(unwinder, site->machine->loader, &state, vec_push(ret, frame));
 
-		if (result == STEP_ROOT || result == STEP_LOST)
-			return result == STEP_ROOT;
+		if (result == STEP_PENDING)
+			return TRUNCATED_SLOW_FILE;
+		if (result == STEP_LOST)
+			return state.left_stack ? TRUNCATED_STACK_SIZE : TRUNCATED_NO_RULE;
 		*pc &= code_mask;
-		if (!*pc)
-			return true;
+		if (result == STEP_ROOT || !*pc)
+			return STACK_WHOLE;
 		/* Only a signal moves to another stack, and only a leaf can have no frame. */
 		if (result == STEP_CALLED &&
-		    (*sp < old_sp || (*sp == old_sp && *pc - 1 == frame.address)))
-			return false;
+		    (*sp < frame.sp || (*sp == frame.sp && *pc - 1 == frame.address)))
+			return TRUNCATED_NO_RULE;
 		frame.address = *pc - (result == STEP_CALLED);
+		frame.sp = *sp;
 		if (!frame.mapping || frame.address < frame.mapping->start ||
 		    frame.address >= frame.mapping->end)
-			frame.mapping = vec_find_range(space, frame.address);
+			frame.mapping = site_mapping(site, frame.address);
 		if (!frame.mapping)
-			return false;
+			return TRUNCATED_UNMAPPED;
 	}
-	return false;
-}
-
-bool unwinder_is_root(struct unwinder *unwinder, struct image *image, uint64_t offset)
-{
-	struct cfi_table *table = unwinder->host ? table_of(unwinder, image, unwinder->host) : NULL;
-
-	return table && cfi_table_rule(table, offset)->kind == CFI_ROOT;
+	return TRUNCATED_DEPTH;
 }

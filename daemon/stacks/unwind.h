@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Walks a user stack from the registers and stack bytes that came with a sample. A frame takes one
- * lookup in its image's rule table; a hard one goes to libunwind, and one with no table at all
- * follows the frame pointer. Nothing is guessed: the walk stops where the evidence does.
+ * Walks a user stack from the registers and stack bytes that came with a sample. Most frames take
+ * one lookup in their image's table of rules. A rule that is a DWARF expression goes to libunwind,
+ * and code with no table follows the frame pointer.
  */
 #ifndef OVPROF_DAEMON_STACKS_UNWIND_H
 #define OVPROF_DAEMON_STACKS_UNWIND_H
 
-#include "daemon/machine/address_space.h"
+#include "daemon/machine/machine.h"
 #include "daemon/stream/record.h"
 
 struct registers {
@@ -22,35 +22,35 @@ struct unwind_state {
 	struct cursor stack;
 	uint64_t stack_address;
 	unsigned int expression_reads; /* by libunwind */
+	bool left_stack;	       /* the last step needed a word beyond the copied stack */
 };
 
-static inline bool unwind_read(const struct unwind_state *state, uint64_t address, uint64_t *ret)
+static inline bool unwind_read(struct unwind_state *state, uint64_t address, uint64_t *ret)
 {
 	struct cursor c = cursor_at(state->stack, address - state->stack_address);
 
 	*ret = state->arch->word_size == 8 ? cursor_u64(&c) : cursor_u32(&c);
+	state->left_stack |= c.bad && address >= state->stack_address;
 	return !c.bad;
 }
 
 struct user_frame {
 	uint64_t address;	       /* for a caller, within the call instruction */
+	uint64_t sp;		       /* its stack pointer at that address */
 	const struct mapping *mapping; /* NULL only for the first */
 };
 
 typedef VEC(struct user_frame) user_frames;
 
+/* A zeroed one is ready for use. */
 struct unwinder {
-	const struct arch *host;
-	const struct finder *finder;
-	struct expression_stepper *hard;
+	struct expression_stepper *stepper;
+	struct job *pending; /* after TRUNCATED_SLOW_FILE: the job that reads what was missing */
 };
 
 void unwinder_deinit(struct unwinder *unwinder);
-/* Appends at most @limit frames, innermost first. Returns whether they reach the root. */
-bool unwind(struct unwinder *unwinder, const address_space *space, const struct user_state *user,
-	    size_t limit, user_frames *ret);
-
-/* Whether the unwind table says that the code at @offset in @image has no caller. */
-bool unwinder_is_root(struct unwinder *unwinder, struct image *image, uint64_t offset);
+/* Appends at most @limit frames, innermost first, and returns why there are no more. */
+enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
+		      const struct user_state *user, size_t limit, user_frames *ret);
 
 #endif

@@ -179,7 +179,7 @@ struct expression_stepper *expression_stepper_create(void)
 	stepper->space = unw_create_addr_space(&accessors, 0);
 	if (!stepper->space)
 		out_of_memory();
-	/* Its cache goes by address, and we serve many processes. */
+	/* Its cache goes by address, and we unwind many processes. */
 	unw_set_caching_policy(stepper->space, UNW_CACHE_NONE);
 	return stepper;
 }
@@ -235,19 +235,19 @@ static bool step(struct expression_stepper *stepper, struct unwind_state *state,
 }
 
 bool expression_step(struct expression_stepper *stepper, struct unwind_state *state,
-		     struct image *image, uint64_t address, uint64_t offset)
+		     struct unwind_info *info, uint64_t address, uint64_t offset)
 {
 	sigjmp_buf here;
 
-	if (image->traps_libunwind)
+	if (info->traps_libunwind)
 		return false;
 	if (sigsetjmp(here, false)) {
 		way_out = NULL;
-		image->traps_libunwind = true;
+		info->traps_libunwind = true;
 		return false;
 	}
 	way_out = &here;
-	bool stepped = step(stepper, state, cfi_table_file(image->cfi), address, offset);
+	bool stepped = step(stepper, state, cfi_table_file(info->table), address, offset);
 
 	way_out = NULL;
 	return stepped;
@@ -265,7 +265,7 @@ void expression_stepper_destroy(struct expression_stepper *stepper _unused_)
 }
 
 bool expression_step(struct expression_stepper *stepper _unused_,
-		     struct unwind_state *state _unused_, struct image *image _unused_,
+		     struct unwind_state *state _unused_, struct unwind_info *info _unused_,
 		     uint64_t address _unused_, uint64_t offset _unused_)
 {
 	return false;

@@ -6,6 +6,7 @@
 #ifndef OVPROF_DAEMON_STACKS_UNWIND_EXPRESSION_H
 #define OVPROF_DAEMON_STACKS_UNWIND_EXPRESSION_H
 
+#include "daemon/images/unwind_info.h"
 #include "daemon/stacks/unwind.h"
 
 struct expression_stepper;
@@ -14,10 +15,10 @@ struct expression_stepper *expression_stepper_create(void);
 void expression_stepper_destroy(struct expression_stepper *stepper);
 
 /*
- * @address is the frame's, and lies at @offset in @image. Returns whether @state is now its
- * caller's.
+ * @address is the frame's, and lies at @offset in the file of @info. Returns whether @state is now
+ * its caller's.
  */
 bool expression_step(struct expression_stepper *stepper, struct unwind_state *state,
-		     struct image *image, uint64_t address, uint64_t offset);
+		     struct unwind_info *info, uint64_t address, uint64_t offset);
 
 #endif

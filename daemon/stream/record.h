@@ -11,6 +11,7 @@
 #include "symbols/arch.h"
 #include "symbols/build_id.h"
 #include "symbols/elf/file.h"
+#include "symbols/symtab.h"
 
 /* A thread's user-space registers and the top of its stack, as they were at the sample. */
 struct user_state {
@@ -19,6 +20,20 @@ struct user_state {
 	struct cursor registers; /* 64 bits each, in the order of the mask */
 	struct cursor stack;
 	uint64_t pc; /* if it is not 0, it replaces the one in `registers` */
+};
+
+/* A frame of interpreted code. What it points to lasts as long as the source, and is unique. */
+struct script_frame {
+	const char *file;
+	const struct symbol *function; /* its `start` is its first line */
+	uint64_t line;
+	uint64_t sp; /* an address within the stack frame of the native function that interprets it
+		      */
+};
+
+struct script_frames {
+	const struct script_frame *items; /* innermost first */
+	size_t len;
 };
 
 struct sample_record {
@@ -35,14 +50,14 @@ struct sample_record {
 	 * 64-bit addresses, innermost first. The first of each is where that mode was interrupted.
 	 */
 	struct cursor kernel_chain, user_chain;
-	bool chain_truncated;	     /* it reached the source's limit, or a part of it never came */
-	bool chain_may_be_truncated; /* the source cannot tell, so it is whole only if it ends at a
-				      * root
-				      */
+	enum stack_end chain_end; /* not STACK_WHOLE if the source knows that frames are missing */
+	/* The source cannot tell, so the chain is whole only if it ends at a root. */
+	bool chain_may_be_truncated;
 	/* The CPU took `address` some time before the interrupt at which the stack was read. */
 	bool precise;
 	bool skidded; /* the interrupt came in an excluded mode, so there is no address */
 	struct user_state user;
+	struct script_frames scripts;
 	struct readings readings;
 };
 
@@ -141,25 +156,32 @@ struct sink {
 #define emit(sink, type, time, ...) \
 	(sink)->push(sink, &(struct record){ type, time, { __VA_ARGS__ } })
 
-/* Shows the map records that are still on their way, in no order. */
-struct preview {
-	void (*emit_maps)(const struct preview *preview, struct sink *sink);
+enum origin_kind {
+	ORIGIN_IMPORTED,
+	ORIGIN_LIVE, /* this machine, now */
+	ORIGIN_BARE_METAL,
 };
 
-/* What a source knows of where its records come from. */
+/* What a source's samples can fall in, besides user space. */
+enum {
+	SEES_KERNEL = 1,
+	SEES_XEN = 2,
+	SEES_KVM_GUESTS = 4, /* without this, a guest's time shows as KVM's own code */
+};
+
+/* Where a source's records come from. */
 struct origin {
-	bool live;	/* this machine, now: /proc speaks of the same processes */
-	bool same_host; /* inode numbers and JIT maps here may be those meant */
-	bool sees_kernel;
-	bool under_xen, sees_xen;
-	bool blind_to_guests;		 /* their time shows as KVM's own code */
-	bool reads_guests;		 /* --read-guest-memory */
-	int64_t wall_offset;		 /* a record's time plus this is Unix time */
-	int64_t written_at;		 /* if not live: a Unix time by which it was all over */
-	const struct elf_file *firmware; /* if that is what runs */
-	const struct preview *preview;	 /* if it is live and tells of mappings */
+	enum origin_kind kind;
+	unsigned int sees;
+	bool under_xen;	     /* the machine is Xen's dom0 */
+	int64_t wall_offset; /* a record's time plus this is Unix time */
 	const struct arch *arch;
 	const char *kernel_release;
+	struct {
+		bool same_host; /* so inode numbers and JIT maps here may be those that it means */
+		int64_t written_at; /* the Unix time by which the recording had ended */
+	} imported;
+	const struct elf_file *firmware; /* on bare metal */
 };
 
 #endif

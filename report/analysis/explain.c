@@ -45,6 +45,8 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 				 "Pass its xen-syms with --xen, or mount xenfs on /proc/xen before recording." },
 	[UNNAMED_SKID] = { "the counter overflowed just before a switch between user and kernel mode, and its interrupt arrived after the switch",
 			   "A few are normal. A precise event, such as cycles:P, avoids them." },
+	[UNNAMED_SLOW_FILE] = { "the file could not be read in time, as on a network file system that hangs",
+				"Report again once it can be read, or give a copy with --image-path." },
 	[UNNAMED_OTHER] = { "a newer ovprof gave a reason that this one does not know",
 			    "Upgrade ovprof." },
 };

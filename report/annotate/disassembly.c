@@ -139,7 +139,7 @@ struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame
 	const struct image_info *info = l.image.info;
 
 	if (!function->size || function->size > MAX_FUNCTION_SIZE || info->kind == IMAGE_JIT ||
-	    info->kind == IMAGE_OTHER)
+	    info->kind == IMAGE_SCRIPT || info->kind == IMAGE_OTHER)
 		return error_new("there is no disassembly, because no file holds this code in %s",
 				 info->path);
 	(info->kind == IMAGE_KERNEL ? load_kernel : load_file)(&l, ret);

@@ -41,7 +41,8 @@ bool late_names_search(struct image_set *set)
 
 		if (image->searched_for_names || image->symtab.symbols.len ||
 		    (reason != UNNAMED_STRIPPED && reason != UNNAMED_NO_FILE &&
-		     reason != UNNAMED_BAD_FILE && reason != UNNAMED_KERNEL_ABSENT))
+		     reason != UNNAMED_BAD_FILE && reason != UNNAMED_SLOW_FILE &&
+		     reason != UNNAMED_KERNEL_ABSENT))
 			continue;
 		image->searched_for_names = true;
 		find_names(set, image);

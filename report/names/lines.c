@@ -95,7 +95,9 @@ void lines_lookup(struct image_set *set, struct frame frame, source_frames *ret)
 	if (!image->searched_for_dwarf)
 		find_dwarf(set, image);
 	ret->len = 0;
-	if (image->lines && image->lines->debug && address_in_debug_file(set, frame, &address))
+	if (image->info.kind == IMAGE_SCRIPT)
+		vec_push(ret, { .file = image->info.path, .line = frame.address });
+	else if (image->lines && image->lines->debug && address_in_debug_file(set, frame, &address))
 		debug_info_lookup(image->lines->debug, address, ret);
 	else
 		vec_push(ret, {});

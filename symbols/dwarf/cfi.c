@@ -18,13 +18,17 @@ struct known_rule {
 	const struct cfi_rule *rule;
 };
 
-struct cfi_table {
-	struct elf_file *file, *debug_file;
-	const struct arch *arch;
-	const struct finder *finder;
-	Dwarf_CFI *eh_frame, *debug_frame;
+struct debug_frame {
+	struct elf_file *file;
 	Dwarf *dwarf;
-	bool sought_debug_frame;
+	Dwarf_CFI *cfi;
+};
+
+struct cfi_table {
+	struct elf_file *file;
+	const struct arch *arch;
+	Dwarf_CFI *eh_frame;
+	struct cfi_supplier *supplier; /* while a rule is being computed */
 	HASH_TABLE(struct known_rule) rules;
 	struct arena memory;
 };
@@ -49,14 +53,16 @@ static bool eh_frame_is_readable(struct elf_file *file)
 		     section->name);
 }
 
-struct cfi_table *cfi_table_create(struct elf_file *file, const struct arch *arch,
-				   const struct finder *finder)
+struct cfi_table *cfi_table_create(struct elf_file *file, const struct arch *arch)
 {
 	struct cfi_table *table = new0(struct cfi_table);
 
-	*table = (struct cfi_table){ .file = file, .arch = arch, .finder = finder };
-	if (eh_frame_is_readable(file))
+	*table = (struct cfi_table){ .file = file, .arch = arch };
+	if (eh_frame_is_readable(file)) {
 		table->eh_frame = dwarf_getcfi_elf(file->elf);
+		elf_section_data(file, elf_section_named(file, ".eh_frame_hdr"));
+	}
+	elf_file_detach(file);
 	return table;
 }
 
@@ -66,9 +72,9 @@ void cfi_table_destroy(struct cfi_table *table)
 		return;
 	if (table->eh_frame)
 		dwarf_cfi_end(table->eh_frame);
-	dwarf_end(table->dwarf);
+
 	elf_file_close(table->file);
-	elf_file_close(table->debug_file);
+
 	hash_deinit(&table->rules);
 	arena_deinit(&table->memory);
 	free(table);
@@ -79,21 +85,41 @@ struct elf_file *cfi_table_file(const struct cfi_table *table)
 	return table->file;
 }
 
-static Dwarf_CFI *debug_frame_of(struct cfi_table *table)
+struct debug_frame *debug_frame_load(struct elf_file *file, const struct finder *finder)
 {
-	struct elf_file *file = table->file;
+	struct debug_frame *frame = new0(struct debug_frame);
 
-	if (table->sought_debug_frame)
-		return table->debug_frame;
-	table->sought_debug_frame = true;
+	frame->file = file;
 	if (!elf_section_named(file, ".debug_frame") && !elf_section_named(file, ".zdebug_frame")) {
 		struct wanted_image wanted = { file->path, file->build_id.hex, .binary = file };
 
-		file = table->debug_file = finder_find(table->finder, &wanted, WANT_FRAMES, NULL);
+		frame->file = finder_find(finder, &wanted, WANT_FRAMES, NULL);
+		elf_file_close(file);
 	}
-	if (file && !failed(dwarf_file_open(file, DWARF_FOR_FRAMES, &table->dwarf)))
-		table->debug_frame = dwarf_getcfi(table->dwarf);
-	return table->debug_frame;
+	if (frame->file && !failed(dwarf_file_open(frame->file, DWARF_FOR_FRAMES, &frame->dwarf)))
+		frame->cfi = dwarf_getcfi(frame->dwarf);
+	if (!frame->cfi) {
+		debug_frame_destroy(frame);
+		return NULL;
+	}
+	elf_file_detach(frame->file);
+	return frame;
+}
+
+void debug_frame_destroy(struct debug_frame *frame)
+{
+	if (!frame)
+		return;
+	dwarf_end(frame->dwarf);
+	elf_file_close(frame->file);
+	free(frame);
+}
+
+static Dwarf_CFI *debug_frame_of(const struct cfi_table *table)
+{
+	const struct debug_frame *frame = table->supplier->debug_frame(table->supplier);
+
+	return frame ? frame->cfi : NULL;
 }
 
 static bool set_base(const struct arch *arch, uint64_t base, uint64_t offset, struct cfi_move *move)
@@ -191,8 +217,11 @@ static enum cfi_kind convert_frame(const struct arch *arch, Dwarf_Frame *frame, 
 static bool code_is(const struct cfi_table *table, uint64_t address, const char *code, size_t len)
 {
 	char found[8];
+	uint64_t offset;
 
-	return elf_read(table->file, address, found, len) && memcmp(found, code, len) == 0;
+	return elf_address_to_offset(&table->file->segments, address, &offset) &&
+	       table->supplier->read(table->supplier, offset, found, len) &&
+	       memcmp(found, code, len) == 0;
 }
 
 /* The vDSO's `mov x8, __NR_rt_sigreturn; svc 0`, where a handler returns to, has no table. */
@@ -261,7 +290,7 @@ static enum cfi_kind make_up_rule(const struct cfi_table *table, uint64_t addres
 	return is_loader_entry(table, address) ? CFI_ROOT : CFI_MISSING;
 }
 
-static enum cfi_kind work_out(struct cfi_table *table, uint64_t offset, struct cfi_rule *rule)
+static enum cfi_kind compute_rule(struct cfi_table *table, uint64_t offset, struct cfi_rule *rule)
 {
 	_cleanup_free_ Dwarf_Frame *frame = NULL;
 	uint64_t address;
@@ -283,17 +312,26 @@ static enum cfi_kind work_out(struct cfi_table *table, uint64_t offset, struct c
 			make_up_rule(table, address, rule);
 }
 
-const struct cfi_rule *cfi_table_rule(struct cfi_table *table, uint64_t offset)
+static __attribute__((noinline)) const struct cfi_rule *add_rule(struct cfi_table *table,
+								 uint64_t offset,
+								 struct cfi_supplier *supplier)
 {
-	struct known_rule *known = hash_get(&table->rules, offset);
+	union rule_space space = { .bytes = {} };
 
-	if (!known->rule) {
-		union rule_space space = { .bytes = {} };
+	table->supplier = supplier;
+	space.rule.kind = compute_rule(table, offset, &space.rule);
+	if (supplier->incomplete)
+		return NULL;
+	return hash_get(&table->rules, offset)->rule =
+		       arena_copy(&table->memory, &space,
+				  sizeof(space.rule) +
+					  space.rule.nr_moves * sizeof(struct cfi_move));
+}
 
-		space.rule.kind = work_out(table, offset, &space.rule);
-		known->rule = arena_copy(&table->memory, &space,
-					 sizeof(space.rule) +
-						 space.rule.nr_moves * sizeof(struct cfi_move));
-	}
-	return known->rule;
+const struct cfi_rule *cfi_table_rule(struct cfi_table *table, uint64_t offset,
+				      struct cfi_supplier *supplier)
+{
+	const struct known_rule *known = hash_find(&table->rules, offset);
+
+	return known ? known->rule : add_rule(table, offset, supplier);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Unwind rules by address. libdw works a rule out once from .eh_frame or .debug_frame, and it is
- * kept here in a form that takes no interpreting: each register is a base plus an offset.
+ * Unwind rules by address. libdw computes the rule for an address once, from .eh_frame or
+ * .debug_frame. It is cached in a form that is quick to apply: each register is a base plus an
+ * offset.
  */
 #ifndef OVPROF_SYMBOLS_DWARF_CFI_H
 #define OVPROF_SYMBOLS_DWARF_CFI_H
@@ -34,14 +35,29 @@ struct cfi_rule {
 	struct cfi_move moves[];
 };
 
+/* An image's .debug_frame, in memory. */
+struct debug_frame;
+
+/* Reads it from @file, which it takes, or else from a debug file. Returns NULL if there is none. */
+struct debug_frame *debug_frame_load(struct elf_file *file, const struct finder *finder);
+void debug_frame_destroy(struct debug_frame *frame);
+
+/* Gives a table the things that few addresses need, so that the table itself does no I/O. */
+struct cfi_supplier {
+	const struct debug_frame *(*debug_frame)(struct cfi_supplier *supplier);
+	bool (*read)(struct cfi_supplier *supplier, uint64_t offset, void *data, size_t len);
+	/* Those two set this if they failed only because the data is not at hand yet. */
+	bool incomplete;
+};
+
 struct cfi_table;
 
-/* Takes @file. @finder is asked for a debug file only if an address needs one. */
-struct cfi_table *cfi_table_create(struct elf_file *file, const struct arch *arch,
-				   const struct finder *finder);
+/* Reads .eh_frame from @file, which it takes, and closes the file's descriptor. */
+struct cfi_table *cfi_table_create(struct elf_file *file, const struct arch *arch);
 void cfi_table_destroy(struct cfi_table *table);
 struct elf_file *cfi_table_file(const struct cfi_table *table);
-/* The rule at an offset in the file. Never NULL. */
-const struct cfi_rule *cfi_table_rule(struct cfi_table *table, uint64_t offset);
+/* The rule at @offset in the file, or NULL if @supplier was incomplete. */
+const struct cfi_rule *cfi_table_rule(struct cfi_table *table, uint64_t offset,
+				      struct cfi_supplier *supplier);
 
 #endif

@@ -113,12 +113,18 @@ struct error *elf_file_adopt(int fd, const char *path, enum elf_access access,
 	return NULL;
 }
 
+void elf_file_detach(struct elf_file *file)
+{
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	close(take_fd(file->fd));
+}
+
 void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
 	elf_end(file->elf);
-	close(file->fd);
+	closep(&file->fd);
 	vec_deinit(&file->segments);
 	vec_deinit(&file->sections);
 	string_list_deinit(&file->unpacked);
@@ -251,6 +257,17 @@ bool elf_offset_to_address(const elf_segments *segments, uint64_t offset, uint64
 	vec_for_each(segment, segments) {
 		if (offset - segment->p_offset < segment->p_filesz) {
 			*ret = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_address_to_offset(const elf_segments *segments, uint64_t address, uint64_t *ret)
+{
+	vec_for_each(segment, segments) {
+		if (address - segment->p_vaddr < segment->p_filesz) {
+			*ret = address - segment->p_vaddr + segment->p_offset;
 			return true;
 		}
 	}

@@ -45,6 +45,8 @@ struct error *elf_file_open(const char *path, enum elf_access access, struct elf
 struct error *elf_file_adopt(int fd, const char *path, enum elf_access access,
 			     struct elf_file **ret);
 struct error *elf_file_from_memory(const buffer *contents, const char *path, struct elf_file **ret);
+/* Closes its descriptor. Only what has been read so far stays available. */
+void elf_file_detach(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file, elf_file_close)
 #define _cleanup_elf_ _cleanup_(elf_file_closep)
@@ -79,6 +81,7 @@ const char *elf_string(struct cursor table, uint64_t offset);
 
 /* Converts a file offset to its link-time address. */
 bool elf_offset_to_address(const elf_segments *segments, uint64_t offset, uint64_t *ret);
+bool elf_address_to_offset(const elf_segments *segments, uint64_t address, uint64_t *ret);
 /* Reads the bytes at a link-time address. */
 bool elf_read(const struct elf_file *file, uint64_t address, void *data, size_t len);
 

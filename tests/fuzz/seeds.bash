@@ -70,7 +70,6 @@ seed_texts() {
 	seed specs/all '"symbol,cpu\nns::f<a, b>\ncpu:0-3,5\nprocess-exclude:a*,12\nevent:cpu/a=1,b/\ncgroup:/a\nlabel:a=b,c=d\ntime:1.5s..-5s"'
 	seed specs/times '"time\ntime:14:00..14:05:01.5\ntime-exclude:2027-01-15T08:00:00+01:00..2027-01-16\ntime:1h30m.."'
 	seed config/plain '"\xef\xbb\xbf# note\r\nfrequency = 1.5k\nmax-size: 4MiB\n--max-age 7d # why\nstacks\nevent = \"a#b\"\n"'
-	seed config/utf16 '"\xff\xfe" . pack "v*", unpack "C*", "quiet = yes\r\n"'
 }
 
 make_seeds() {

@@ -8,6 +8,7 @@
 #include "daemon/sources/module/ring.h"
 #include "daemon/sources/perf/ring.h"
 #include "daemon/sources/perf_data/reader.h"
+#include "daemon/sources/source.h"
 #include "report/input.h"
 #include "report/query/query.h"
 #include "tests/fuzz/targets.h"
@@ -116,11 +117,12 @@ struct error *fuzz_firmware(struct cursor input)
 {
 	_cleanup_free_ char *link = xasprintf("dump:ram@%#x", cursor_u32(&input));
 	_cleanup_(notes_deinit) struct notes notes = {};
-	const struct board_options board = {
-		.target = link, .source = "firmware", .firmware = "elf", .events = &(word_list){}
-	};
+	const struct source_options options = { .board.target = link };
 	const struct scope scope = { .kind = SCOPE_SYSTEM, .all_cpus = true, .cgroup_fd = -1 };
-	struct source_request request = { .scope = &scope, .notes = &notes, .board = &board };
+	struct source_request request = {
+		&firmware_source, &options,	  &(struct symbol_options){ .firmware = "elf" },
+		&scope,		  &(word_list){}, .notes = &notes
+	};
 	struct source *source = NULL;
 
 	fuzz_write("ram", cursor_slice(&input, cursor_u32(&input)));

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What names come from: kernels, a guest's memory, ELF files and JIT maps. */
 #include "symbols/elf/symbols.h"
-#include "symbols/dwarf/cfi.h"
+#include "base/os/file.h"
+#include "daemon/images/unwind_info.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/jit_map.h"
 #include "symbols/kernel/vmcoreinfo.h"
@@ -83,21 +84,34 @@ static struct error *look_up_lines(const struct finder *finder, const struct sym
 	return err;
 }
 
+static void look_up_rules(struct cursor input, const struct symtab *symtab)
+{
+	struct image_identity *identity = identity_create(IMAGE_FILE, "elf");
+	struct loader *loader;
+
+	promise(!loader_create(&(struct finder){ .root = "." }, true, &loader));
+	identity_adopt_file(identity, memory_file(input.data, input.size), NULL);
+	struct image *image = image_create(identity);
+	struct unwind_info *info = unwind_info_of(image, &arch_x86_64, loader);
+
+	for (size_t i = 0; info && i < MIN(symtab->symbols.len, PROBES); i++)
+		promise(unwind_info_rule(info, symtab->symbols.items[i].start + 4));
+	image_put(image);
+	loader_destroy(loader);
+}
+
 struct error *fuzz_elf(struct cursor input)
 {
 	_cleanup_(finder_deinit) struct finder finder = {};
 	_cleanup_(symtab_deinit) struct symtab symtab = {};
-	struct elf_file *file;
+	_cleanup_elf_ struct elf_file *file = NULL;
 
 	promise(!finder_init(&finder, &(struct symbol_options){ .root = "." }, ELF_ACCESS_READ));
 	TRY(elf_file_open(fuzz_write("elf", input), ELF_ACCESS_READ, &file));
 	struct error *err = elf_symbols_load(file, NULL, &symtab);
-	struct cfi_table *table = cfi_table_create(file, &arch_x86_64, &finder);
 
 	probe(&symtab);
-	for (size_t i = 0; i < MIN(symtab.symbols.len, PROBES); i++)
-		cfi_table_rule(table, symtab.symbols.items[i].start + 4);
-	cfi_table_destroy(table);
+	look_up_rules(input, &symtab);
 	return error_first(err, look_up_lines(&finder, &symtab));
 }
 

@@ -177,7 +177,7 @@ static double play(struct replay *r, struct pipeline *pipeline)
 
 static struct error *replay(struct replay *r, const char *output, const char *program)
 {
-	const struct origin origin = { .same_host = true, .wall_offset = wall_now() };
+	const struct origin origin = { .imported.same_host = true, .wall_offset = wall_now() };
 	const struct run_info run = { CURRENT_SESSION, "replay", program,
 				      .start_time = origin.wall_offset };
 	const struct perf_event_attr attr = {
@@ -200,7 +200,8 @@ static struct error *replay(struct replay *r, const char *output, const char *pr
 	TRY(store_commit(store, run.start_time)	    ?:
 		    store_prepare_to_publish(store) ?:
 						      store_publish(store));
-	TRY(pipeline_create(&origin, &finder, &notes, &pipeline));
+	TRY(pipeline_create(&(struct pipeline_options){ &origin, &finder, .notes = &notes },
+			    &pipeline));
 	TRY(start_processes(r, program, pipeline_sink(pipeline)));
 	TRY(pipeline_start(pipeline, store, 0));
 	double making = play(r, pipeline);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The unwind rules and source lines of odd DWARF. */
-#include "tests/unit/support.h"
+#include "tests/unit/images.h"
 
-#include "symbols/dwarf/cfi.h"
+#include "daemon/images/unwind_info.h"
 #include "symbols/dwarf/debug_info.h"
 #include "tests/writers/dwarf.h"
 
@@ -38,11 +38,10 @@ static void assert_rule(struct elf_writer *elf, uint64_t address, const char *ex
 				  elf->machine == EM_386     ? &arch_i386 :
 							       &arch_x86_64;
 	_cleanup_vec_ buffer found = {};
-	struct elf_file *file = NULL;
-
-	assert_ok(elf_writer_open(elf, &file));
-	struct cfi_table *table = cfi_table_create(file, arch, &finder);
-	const struct cfi_rule *rule = cfi_table_rule(table, elf_writer_offset(elf, address));
+	struct loader *loader = patient_loader();
+	struct image *image = image_of(elf);
+	const struct cfi_rule *rule = unwind_info_rule(unwind_info_of(image, arch, loader),
+						       elf_writer_offset(elf, address));
 
 	buffer_printf(&found, "%s%s", rule->signal ? "signal " : "", kinds[rule->kind]);
 	if (rule->kind == CFI_PLAIN)
@@ -53,7 +52,8 @@ static void assert_rule(struct elf_writer *elf, uint64_t address, const char *ex
 		buffer_printf(&found, " r%d=", rule->moves[i].target);
 		describe_move(&found, &rule->moves[i]);
 	}
-	cfi_table_destroy(table);
+	image_put(image);
+	loader_destroy(loader);
 	assert_string_equal(buffer_string(&found), expected);
 }
 

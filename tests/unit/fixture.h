@@ -25,7 +25,9 @@ struct fixture {
 
 static inline void start_pipeline(struct fixture *fixture)
 {
-	assert_ok(pipeline_create(&fixture->origin, &fixture->finder, &fixture->notes,
+	fixture->finder.root = "";
+	assert_ok(pipeline_create(&(struct pipeline_options){ &fixture->origin, &fixture->finder,
+							      .notes = &fixture->notes },
 				  &fixture->pipeline));
 	assert_ok(pipeline_start(fixture->pipeline, fixture->store, START));
 	fixture->sink = pipeline_sink(fixture->pipeline);
@@ -39,7 +41,6 @@ static inline int set_up(void **state)
 	};
 	struct fixture *fixture = *state = new0(struct fixture);
 
-	fixture->finder.root = "";
 	fixture->time = START;
 	assert_ok(store_writer_create(DEFAULT_RECORDING, -1, -1, &fixture->store));
 	store_begin_run(fixture->store,
@@ -83,6 +84,6 @@ static inline void map(struct fixture *fixture, int32_t pid, uint64_t start, uin
 	     .map = &(struct map_record){ pid, start, end, 0, path, {} });
 }
 
-#define rigged_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+#define fixture_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 #endif

@@ -55,7 +55,7 @@ static void describe_sample(buffer *b, const struct sample_record *s)
 			      s->readings.items[i].value);
 	if (s->cgroup)
 		buffer_printf(b, " cgroup=%" PRIu64, s->cgroup);
-	buffer_puts(b, s->chain_truncated ? " truncated" : "");
+	buffer_puts(b, s->chain_end ? " truncated" : "");
 	buffer_puts(b, s->skidded ? " skidded" : "");
 }
 

@@ -137,8 +137,10 @@ static void vpmu_samples_are_classified_by_address(void **state)
 					   .name = "of_dom0" };
 	struct fixture *fixture = *state;
 
+	pipeline_destroy(fixture->pipeline);
 	fixture->origin.under_xen = true;
 	fixture->origin.arch = &arch_x86_64;
+	start_pipeline(fixture);
 	emit(fixture->sink, RECORD_KERNEL_CODE, fixture->time, .kernel_code = &code);
 	task(fixture, TASK_EXEC, 7, 0, "qemu-dm");
 	map(fixture, 7, 0x1000, 0x2000, "/of/dom0");
@@ -151,10 +153,9 @@ static void vpmu_samples_are_classified_by_address(void **state)
 							.weight = 1,
 							.address = sample->address });
 	finish(fixture);
-	assert_rows(
-		fixture, "domain,mode,symbol", "",
-		"host hypervisor [hypervisor] ? 3; guest kernel [guest] ? 2; guest hypervisor [hypervisor] ? 1; "
-		"guest user [guest] ? 1; host kernel [kernel] of_dom0 1");
+	assert_rows(fixture, "domain,mode,symbol", "",
+		    "host hypervisor xen ? 3; guest kernel [guest] ? 2; guest hypervisor xen ? 1; "
+		    "guest user [guest] ? 1; host kernel [kernel] of_dom0 1");
 }
 
 static void guest_hit(struct fixture *fixture, int32_t domain, uint64_t address)
@@ -269,13 +270,13 @@ static void a_long_run_has_many_segments_and_flat_memory(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		rigged_test(maps_follow_fork_exec_and_pid_reuse),
-		rigged_test(a_fork_takes_no_maps_that_are_newer_than_itself),
-		rigged_test(no_map_is_trusted_between_a_loss_and_a_rescan),
-		rigged_test(a_guest_never_gets_a_name_of_the_host),
-		rigged_test(vpmu_samples_are_classified_by_address),
-		rigged_test(one_address_has_a_name_for_each_domain),
-		rigged_test(a_long_run_has_many_segments_and_flat_memory),
+		fixture_test(maps_follow_fork_exec_and_pid_reuse),
+		fixture_test(a_fork_takes_no_maps_that_are_newer_than_itself),
+		fixture_test(no_map_is_trusted_between_a_loss_and_a_rescan),
+		fixture_test(a_guest_never_gets_a_name_of_the_host),
+		fixture_test(vpmu_samples_are_classified_by_address),
+		fixture_test(one_address_has_a_name_for_each_domain),
+		fixture_test(a_long_run_has_many_segments_and_flat_memory),
 	};
 	void *directory;
 

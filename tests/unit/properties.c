@@ -171,10 +171,10 @@ static void merge_adds(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		rigged_test(any_grouping_sums_to_the_total),
-		rigged_test(a_term_and_its_exclusion_partition_it),
-		rigged_test(totals_equal_the_timeline),
-		rigged_test(merge_adds),
+		fixture_test(any_grouping_sums_to_the_total),
+		fixture_test(a_term_and_its_exclusion_partition_it),
+		fixture_test(totals_equal_the_timeline),
+		fixture_test(merge_adds),
 	};
 	void *directory;
 

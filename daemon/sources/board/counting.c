@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Plain counting on a bare-metal target, where several thresholds of one event take turns. */
-#include "daemon/counting.h"
 #include "base/os/file.h"
 #include "daemon/sources/board/board.h"
+#include "daemon/sources/counter_set.h"
 
 #define POLL_INTERVAL (500 * NS_PER_MS)
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/sources/board/options.h"
 
+#include "daemon/sources/source.h"
+
 #define FIELD(name) offsetof(struct board_options, name)
 
 const struct option_spec board_option_specs[] = {
@@ -33,3 +35,17 @@ struct error *board_options_check(const struct board_options *options, bool *wan
 		return error_usage("--target and --firmware go with --source msc8251 or firmware");
 	return NULL;
 }
+
+static bool are_given(const struct source_options *options)
+{
+	return options->board.target || options->board.region || options->board.event_table;
+}
+
+static bool choose_source(const struct source_options *options,
+			  const struct symbol_options *symbols)
+{
+	return options->board.target || symbols->firmware;
+}
+
+const struct source_option_group board_option_group = { "--target, --event-table and --region",
+							are_given, choose_source, NULL };

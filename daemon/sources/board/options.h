@@ -23,4 +23,6 @@ extern const struct option_spec board_option_specs[], board_choice_specs[];
 /* For the verbs that have only perf besides: whether the options ask for a board. */
 struct error *board_options_check(const struct board_options *options, bool *wanted_ret);
 
+extern const struct source_option_group board_option_group;
+
 #endif

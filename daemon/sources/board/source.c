@@ -2,6 +2,7 @@
 /* Samples from a bare-metal target's ring, over any link and from any port. */
 #include "daemon/sources/source.h"
 #include "daemon/sources/board/board.h"
+#include "daemon/sources/rates.h"
 
 #define DEFAULT_BOARD_FREQUENCY 997
 #define DEFAULT_EVENT_PERIOD 1009
@@ -13,6 +14,7 @@
 struct board_source {
 	struct source source;
 	struct source_request *request;
+	struct board_options options;
 	struct board board;
 	struct board_events events;
 	struct ovprof_request armed;
@@ -38,25 +40,13 @@ static struct board_source *board_of(struct source *source)
 
 static struct error *settle_period(const struct board_source *s, struct event *event, bool is_clock)
 {
-	const struct source_request *request = s->request;
-
-	if (!event->period && !event->frequency) {
-		event->period = request->period;
-		event->frequency = request->frequency;
-	}
-	if (!event->period && event->frequency && !is_clock)
-		return error_usage(
-			"only the clock can keep a rate: give %s a period, as in %s/period=1000/",
-			event->name, event->name);
-	if (!event->period)
-		event->period = is_clock ? s->board.header.clock_hz /
-						   (event->frequency ?: DEFAULT_BOARD_FREQUENCY) :
-					   DEFAULT_EVENT_PERIOD;
-	event->frequency = 0;
-	if (is_clock && event->period < SHORTEST_CLOCK_PERIOD)
-		return error_usage("the period of %s is at least %d", event->name,
-				   SHORTEST_CLOCK_PERIOD);
-	return NULL;
+	return rate_settle(event, s->request,
+			   &(struct rate_rules){
+				   .events_per_second = is_clock ? s->board.header.clock_hz : 0,
+				   .default_frequency = DEFAULT_BOARD_FREQUENCY,
+				   .default_period = DEFAULT_EVENT_PERIOD,
+				   .shortest_period = is_clock ? SHORTEST_CLOCK_PERIOD : 0,
+			   });
 }
 
 static struct error *choose_events(struct board_source *s)
@@ -65,7 +55,7 @@ static struct error *choose_events(struct board_source *s)
 	struct event *clock = NULL;
 	bool samples = false;
 
-	TRY(board_events_choose(table, s->request->board, table->events.items->name, &s->events));
+	TRY(board_events_choose(table, &s->options, table->events.items->name, &s->events));
 	for (size_t i = 0; i < s->events.list.len; i++) {
 		clock = s->events.list.items[i].code.counter ? clock : &s->events.events.items[i];
 		samples |= !s->events.events.items[i].counted;
@@ -96,15 +86,18 @@ static struct error *board_source_open(struct source_request *request, struct so
 	struct board_source *s = new0(struct board_source);
 
 	*ret = &s->source;
-	s->source.type = streq(request->board->source, msc8251_source.name) ? &msc8251_source :
-									      &firmware_source;
+	s->source.type = request->type;
+	s->options = request->options->board;
+	s->options.source = request->type->name;
+	s->options.firmware = request->symbols->firmware;
+	s->options.events = request->event_names;
 	s->request = request;
 	if (request->scope->kind != SCOPE_SYSTEM || !request->scope->all_cpus ||
 	    request->scope->cgroup_fd >= 0 || request->call_graph != CALL_GRAPH_NONE ||
 	    request->buffer_size)
 		return error_usage(
 			"a bare-metal target takes no -p, -C, --cgroup, -g or --buffer-size");
-	TRY(board_open(&s->board, request->board));
+	TRY(board_open(&s->board, &s->options));
 	TRY(board_is_live(&s->board) ? choose_events(s) :
 				       board_dumped_events(&s->board, &s->events));
 	board_events_request(&s->events, 0, &s->armed, s->event_of);
@@ -114,7 +107,7 @@ static struct error *board_source_open(struct source_request *request, struct so
 	s->events.events = (event_list){};
 	s->source.description = s->board.description;
 	s->source.arch = board_arch(&s->board);
-	s->source.origin = (struct origin){ .firmware = s->board.firmware,
+	s->source.origin = (struct origin){ ORIGIN_BARE_METAL, .firmware = s->board.firmware,
 					    .wall_offset = wall_now() - monotonic_now() };
 	if (s->armed.nr_slots > 1)
 		note(request->notes,
@@ -305,12 +298,12 @@ static void board_finish(struct source *source, struct sink *sink)
 	board_note_halts(&s->board, s->request->notes);
 }
 
-#define SOURCE_TYPE(label)                                                                \
-	{                                                                                 \
-		.name = (label), .whole_system = true, .is_firmware = true,               \
-		.open = board_source_open, .close = board_source_close,                   \
-		.describe = board_describe, .enable = board_enable, .drain = board_drain, \
-		.finish = board_finish                                                    \
+#define SOURCE_TYPE(label)                                                                       \
+	{                                                                                        \
+		.name = (label), .capabilities = SOURCE_WHOLE_SYSTEM | SOURCE_OWN_EVENTS,        \
+		.options = &board_option_group, .open = board_source_open,                       \
+		.close = board_source_close, .describe = board_describe, .enable = board_enable, \
+		.drain = board_drain, .finish = board_finish                                     \
 	}
 
 const struct source_type msc8251_source = SOURCE_TYPE("msc8251");

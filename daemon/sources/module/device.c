@@ -8,6 +8,7 @@
 #include "base/text/format.h"
 #include "daemon/events/counters.h"
 #include "daemon/sources/perf/open.h"
+#include "daemon/sources/rates.h"
 
 #define DEFAULT_RING_SIZE (2 * MIB)
 #define DEFAULT_INTEL_PERIOD 1000003
@@ -71,6 +72,8 @@ struct error *kmod_device_error(enum ovprof_backend backend, const struct event 
 static struct error *settle_for_intel(const struct ovprof_info *info,
 				      struct source_request *request, struct ovprof_arm *arm)
 {
+	static const struct rate_rules rules = { .default_period = DEFAULT_INTEL_PERIOD,
+						 .longest_period = INTEL_MAX_PERIOD };
 	uint8_t counters[MAX_EVENTS];
 
 	if (info->intel_status != INTEL_OK)
@@ -82,13 +85,7 @@ static struct error *settle_for_intel(const struct ovprof_info *info,
 	for (size_t i = 0; i < request->events.len; i++) {
 		struct event *event = &request->events.items[i];
 
-		if (!event->period && (event->frequency || request->frequency))
-			return error_usage("--source intel samples by period, not by rate: use -c");
-		event->period = event->period ?: request->period ?: DEFAULT_INTEL_PERIOD;
-		if (event->period > INTEL_MAX_PERIOD)
-			return error_remedy(error_new("%s: --source intel takes periods below 2^31",
-						      event->name),
-					    USE_PERF);
+		TRY(rate_settle(event, request, &rules));
 		uint64_t config;
 
 		event_raw_config(event, &config);
@@ -154,7 +151,7 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 		TRY(settle_for_intel(info, request, arm));
 	} else {
 		TRY(perf_default_event(request->catalog, &request->events, request->notes));
-		source_settle_rates(request, DEFAULT_FREQUENCY);
+		TRY(rates_settle_for_linux(request, DEFAULT_FREQUENCY));
 	}
 	vec_for_each(event, &request->events)
 		TRY(add_event(event, &arm->events[arm->nr_events++]));

@@ -77,7 +77,7 @@ static bool ring_consume(struct stream *stream, int64_t until _unused_, struct s
 		.address = from->pc,
 		.kernel_chain = cursor_native(frames, WORD * from->nr_kernel),
 		.user_chain = cursor_native(frames + from->nr_kernel, WORD * from->nr_user),
-		.chain_truncated = from->flags & OVPROF_SAMPLE_CUT,
+		.chain_end = from->flags & OVPROF_SAMPLE_CUT ? STACK_TRUNCATED : STACK_WHOLE,
 	};
 
 	copy_words(ring, sizeof(*from) / WORD, from->size / WORD);

@@ -68,23 +68,21 @@ static void kmod_close(struct source *source)
 	free(s);
 }
 
-static struct error *open_backend(const struct source_type *type, enum ovprof_backend backend,
-				  struct source_request *request, struct source **ret)
+static struct error *open_backend(enum ovprof_backend backend, struct source_request *request,
+				  struct source **ret)
 {
 	struct kmod_source *s = new0(struct kmod_source);
 	struct ovprof_info info;
 	struct cpu_set cpus;
 
 	*ret = &s->source;
-	s->source.type = type;
+	s->source.type = request->type;
 	s->request = request;
 	s->filter.push = filter_push;
 	TRY(kmod_device_open(&s->fd, &info));
 	TRY(perf_check_access());
 	TRY(kmod_device_arm(s->fd, &info, backend, request, &s->arm));
-	s->source.origin = source_live_origin(&request->events);
-	s->source.origin.blind_to_guests = true;
-	s->source.origin.preview = &s->side.preview;
+	s->source.origin = source_live_origin(&request->events, 0);
 	memcpy(cpus.words, s->arm.cpus, sizeof(cpus.words));
 	for_each_cpu(cpu, &cpus) {
 		struct kmod_ring *ring;
@@ -102,12 +100,12 @@ static struct error *open_backend(const struct source_type *type, enum ovprof_ba
 
 static struct error *kmod_open(struct source_request *request, struct source **ret)
 {
-	return open_backend(&kmod_source, OVPROF_BACKEND_COUNTERS, request, ret);
+	return open_backend(OVPROF_BACKEND_COUNTERS, request, ret);
 }
 
 static struct error *intel_open(struct source_request *request, struct source **ret)
 {
-	return open_backend(&intel_source, OVPROF_BACKEND_INTEL, request, ret);
+	return open_backend(OVPROF_BACKEND_INTEL, request, ret);
 }
 
 static void kmod_describe(struct source *source, struct sink *sink)
@@ -159,7 +157,7 @@ static void kmod_finish(struct source *source, struct sink *sink)
 		if (count.missed_cpus)
 			note(s->request->notes,
 			     "a CPU came online and could not be armed, so has no samples");
-		source_note_sharing(s->request, &total);
+		source_note_multiplexing(s->request, &total);
 		/* The counts are of whole CPUs. */
 		if (s->request->scope->kind == SCOPE_SYSTEM)
 			emit(sink, RECORD_COUNT, now, .count = &total);

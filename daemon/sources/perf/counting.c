@@ -3,9 +3,9 @@
 #include <errno.h>
 
 #include "base/os/process.h"
-#include "daemon/counting.h"
 #include "daemon/events/groups.h"
 #include "daemon/events/pmu.h"
+#include "daemon/sources/counter_set.h"
 #include "daemon/sources/perf/counters.h"
 #include "daemon/sources/perf/fallback.h"
 

@@ -131,7 +131,7 @@ static void use_deferred_chain(struct decoding *r, uint64_t cookie, struct sampl
 
 	if (chain)
 		sample->user_chain = cursor_native(chain->addresses.items, chain->addresses.len);
-	sample->chain_truncated = !sample->user_chain.size;
+	sample->chain_end = sample->user_chain.size ? STACK_WHOLE : STACK_TRUNCATED;
 }
 
 /* Markers divide a call chain by mode. */
@@ -287,8 +287,8 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 	/* A chain that comes with registers is there only for its first address. */
 	if (sample->user.registers.size)
 		frames = sample->kernel_chain.size / WORD;
-	sample->chain_truncated |= frames &&
-				   frames == (attr->sample_max_stack ?: r->decoder->max_chain);
+	if (frames && frames == (attr->sample_max_stack ?: r->decoder->max_chain))
+		sample->chain_end = TRUNCATED_DEPTH;
 	sample->precise = attr->precise_ip;
 	if (sample->precise && r->decoder->precise_is_ibs && sample->mode == MODE_USER)
 		sample->user.pc = word_at(sample->user_chain, 0);
@@ -296,7 +296,7 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 	if (sample->precise && sample->mode == MODE_KERNEL && sample->user_chain.size &&
 	    !sample->kernel_chain.size && !attr->exclude_callchain_kernel) {
 		sample->user_chain = sample->user.registers = (struct cursor){};
-		sample->chain_truncated = true;
+		sample->chain_end = TRUNCATED_SKID;
 	}
 }
 

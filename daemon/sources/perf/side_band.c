@@ -26,18 +26,11 @@ static void look_ahead(const struct side_band *side, uint32_t type, struct sink 
 	}
 }
 
-static void preview_maps(const struct preview *preview, struct sink *sink)
-{
-	look_ahead(container_of(preview, struct side_band, preview), PERF_RECORD_MMAP2, sink);
-}
-
 struct error *side_band_init(struct side_band *side, const struct scope *scope, uint64_t ring_size)
 {
 	struct perf_event_attr *attr = &side->attr;
 
-	*side = (struct side_band){ .scope = scope,
-				    .attr = perf_dummy_attr(),
-				    .preview = { preview_maps } };
+	*side = (struct side_band){ .scope = scope, .attr = perf_dummy_attr() };
 	attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	attr->sample_id_all = attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task =
 		1;

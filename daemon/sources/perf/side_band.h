@@ -15,7 +15,7 @@
 
 struct side_band {
 	const struct scope *scope;
-	struct preview preview; /* for the source's origin */
+
 	struct perf_decoder decoder;
 	struct perf_event_attr attr;
 	perf_rings rings;

@@ -11,6 +11,7 @@
 #include "daemon/events/pmu.h"
 #include "daemon/sources/perf/fallback.h"
 #include "daemon/sources/perf/side_band.h"
+#include "daemon/sources/rates.h"
 
 #define DEFAULT_STACK_SIZE (32 * KIB)
 /* A record's size has 16 bits, and the rest of a sample needs room too. */
@@ -128,8 +129,7 @@ static struct error *prepare_rings(struct perf_source *s)
 		     format_size(locked.rlim_cur).text, format_size(s->ring_size).text,
 		     format_size(wanted).text);
 	}
-	source_settle_rates(request, frequency);
-	return NULL;
+	return rates_settle_for_linux(request, frequency);
 }
 
 static uint64_t register_mask(const struct arch *arch)
@@ -328,11 +328,12 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 	struct perf_source *s = new0(struct perf_source);
 
 	*ret = &s->source;
-	s->source = (struct source){ .type = &perf_source,
-				     .origin = source_live_origin(&request->events) };
+	s->source =
+		(struct source){ .type = &perf_source,
+				 .origin = source_live_origin(&request->events, SEES_KVM_GUESTS) };
 	s->request = request;
-	s->source.origin.preview = &s->side.preview;
-	s->source.origin.sees_xen = s->source.origin.under_xen && perf_has_pmu();
+	if (s->source.origin.under_xen && perf_has_pmu())
+		s->source.origin.sees |= SEES_XEN;
 	if (request->call_graph == CALL_GRAPH_DWARF && !s->source.origin.arch)
 		return error_remedy(error_new("ovprof unwinds stacks on x86 and arm64 only"),
 				    "Use --call-graph fp.");
@@ -393,7 +394,7 @@ static uint64_t emit_count(struct perf_source *s, int32_t event, int64_t now, st
 		total.enabled += reading.enabled;
 		lost += reading.lost;
 	}
-	source_note_sharing(s->request, &total);
+	source_note_multiplexing(s->request, &total);
 	emit(sink, RECORD_COUNT, now, .count = &total);
 	return lost;
 }

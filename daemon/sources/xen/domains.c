@@ -6,7 +6,7 @@
 
 #include <xenstore.h>
 
-#include "daemon/guests/xen_symbols.h"
+#include "daemon/system/xen.h"
 
 #define LOOK_INTERVAL (200 * NS_PER_MS)
 #define DOMAINS_AT_ONCE 64
@@ -101,7 +101,7 @@ static void be_silent(xentoollog_logger *logger _unused_, xentoollog_level level
 
 struct error *xen_domains_init(struct xen_domains *d, const struct source_request *request)
 {
-	const struct xen_options *options = request->xen;
+	const struct xen_options *options = &request->options->xen;
 	_cleanup_vec_ domain_list guests = {};
 
 	*d = (struct xen_domains){
@@ -196,7 +196,7 @@ void xen_domains_reap(struct xen_domains *d, struct sink *sink)
 
 void xen_domains_finish(const struct xen_domains *d)
 {
-	if (d->request->xen->active.len)
+	if (d->request->options->xen.active.len)
 		note(d->request->notes,
 		     "to name the programs of an active guest, add its own recording: ovprof merge THIS.db GUEST.db");
 }

@@ -8,6 +8,7 @@
 #include "daemon/sources/source.h"
 
 #ifdef HAVE_XEN
+#include "daemon/sources/rates.h"
 #include "daemon/sources/xen/domains.h"
 
 #define DEFAULT_POLL_FREQUENCY 97
@@ -59,7 +60,7 @@ static struct error *poll_open(struct source_request *request, struct source **r
 			error_usage(
 				"--source xen-poll samples time, so its one event is cpu-clock"),
 			"Leave out -e.");
-	source_settle_rates(request, DEFAULT_POLL_FREQUENCY);
+	TRY(rates_settle_for_linux(request, DEFAULT_POLL_FREQUENCY));
 	s->period = (int64_t)request->events.items->period;
 	if (s->period < SHORTEST_POLL_PERIOD)
 		return error_usage(
@@ -176,7 +177,8 @@ static void poll_finish(struct source *source, struct sink *sink)
 
 const struct source_type xen_poll_source = {
 	.name = "xen-poll",
-	.whole_system = true,
+	.capabilities = SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS,
+	.options = &xen_option_group,
 	.open = poll_open,
 	.close = poll_close,
 	.describe = poll_describe,
@@ -185,5 +187,6 @@ const struct source_type xen_poll_source = {
 	.finish = poll_finish,
 };
 #else
-const struct source_type xen_poll_source = { "xen-poll", true, .open = source_open_without_xen };
+const struct source_type xen_poll_source = { "xen-poll", SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS,
+					     &xen_option_group, .open = xen_open_unsupported };
 #endif

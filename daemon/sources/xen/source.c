@@ -10,6 +10,7 @@
 #include <inttypes.h>
 
 #include "daemon/events/counters.h"
+#include "daemon/sources/rates.h"
 #include "daemon/sources/xen/domains.h"
 #include "daemon/sources/xen/xenoprof.h"
 
@@ -55,28 +56,19 @@ static bool config_of(const struct xen_source *s, const struct event *event, uin
 
 static struct error *settle_period(struct xen_source *s, struct event *event, bool is_cycles)
 {
-	uint64_t frequency = event->frequency ?: event->period ? 0 : s->request->frequency;
-	uint64_t shortest = is_cycles ? SHORTEST_CYCLES_PERIOD : SHORTEST_PERIOD;
 	xc_physinfo_t machine = {};
 
-	if (frequency && !is_cycles)
-		return error_usage(
-			"xenoprof can keep a rate only for cycles: give %s a period with -c",
-			event->name);
 	if (is_cycles)
 		xc_physinfo(s->domains.control, &machine);
-	if (!event->period && !event->frequency)
-		event->period = s->request->period;
-	if (!event->period)
-		event->period = machine.cpu_khz ? machine.cpu_khz * UINT64_C(1000) /
-							  (frequency ?: DEFAULT_XEN_FREQUENCY) :
-						  DEFAULT_PERIOD;
-	event->frequency = 0;
-	if (event->period < shortest || event->period > LONGEST_PERIOD)
-		return error_usage("under xenoprof the period of %s is from %" PRIu64
-				   " to %d, not %" PRIu64,
-				   event->name, shortest, LONGEST_PERIOD, event->period);
-	return NULL;
+	return rate_settle(event, s->request,
+			   &(struct rate_rules){
+				   .events_per_second = machine.cpu_khz * UINT64_C(1000),
+				   .default_frequency = DEFAULT_XEN_FREQUENCY,
+				   .default_period = DEFAULT_PERIOD,
+				   .shortest_period = is_cycles ? SHORTEST_CYCLES_PERIOD :
+								  SHORTEST_PERIOD,
+				   .longest_period = LONGEST_PERIOD,
+			   });
 }
 
 static struct error *prepare_counters(struct xen_source *s)
@@ -137,8 +129,7 @@ static struct error *xen_open(struct source_request *request, struct source **re
 			"Record with -g in the guest, and join the two with 'ovprof merge'.");
 	TRY(xenoprof_open(&s->xenoprof, &s->domains.logger));
 	TRY(prepare_counters(s));
-	s->source.origin = source_live_origin(&request->events);
-	s->source.origin.sees_xen = true;
+	s->source.origin = source_live_origin(&request->events, SEES_XEN);
 	return NULL;
 }
 
@@ -274,7 +265,8 @@ static void xen_finish(struct source *source, struct sink *sink)
 
 const struct source_type xen_source = {
 	.name = "xen",
-	.whole_system = true,
+	.capabilities = SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS,
+	.options = &xen_option_group,
 	.open = xen_open,
 	.close = xen_close,
 	.describe = xen_describe,
@@ -283,5 +275,6 @@ const struct source_type xen_source = {
 	.finish = xen_finish,
 };
 #else
-const struct source_type xen_source = { "xen", true, .open = source_open_without_xen };
+const struct source_type xen_source = { "xen", SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS,
+					&xen_option_group, .open = xen_open_unsupported };
 #endif

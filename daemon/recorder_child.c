@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "daemon/service/worker.h"
+#include "daemon/recorder_child.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -9,12 +10,16 @@
 #define PAUSE_US 5000
 #define LONGEST_STOP (300 * NS_PER_S)
 
-static struct worker_report *own_report;
+static struct child_report *own_report;
+static int notes_fd = -1;
 
 static void publish(struct record_status *status, const struct record_options *options _unused_)
 {
 	const struct pipeline_stats *stats = &status->stats;
 
+	/* By now the command has been forked, so it does not get this descriptor. */
+	if (notes_fd >= 0)
+		dup2(take_fd(notes_fd), STDERR_FILENO);
 	notes_print(&status->notes);
 	own_report->samples = stats->samples;
 	own_report->dropped = stats->dropped;
@@ -29,16 +34,35 @@ static void publish_running(struct record_status *status, const struct record_op
 	own_report->started = true;
 }
 
-static _Noreturn void work(const struct record_options *options, pid_t parent)
+static void leave_terminal(void)
+{
+	_cleanup_close_ int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	setpgid(0, 0);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(nothing, fd);
+}
+
+static _Noreturn void child_main(const struct child_options *options, pid_t parent)
 {
 	struct record_status status;
 
+	closep(&options->private_fd);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (getppid() != parent)
 		_exit(0);
-	struct error *err = record(options, (const char *[]){ NULL }, publish_running, &status);
+	notes_fd = options->notes_fd;
+	if (notes_fd >= 0)
+		leave_terminal();
+	struct error *err = record(options->record, options->command, publish_running, &status);
 
-	publish(&status, options);
+	own_report->command_status = status.command_ended ? status.exit_status : 0;
+	if (!err && options->summarize)
+		note_summary(&status);
+	if (!err && own_report->command_status)
+		note(&status.notes, "%s ended with status %d", *options->command,
+		     status.exit_status);
+	publish(&status, options->record);
 	if (err) {
 		own_report->usage = err->usage;
 		snprintf(own_report->cause, sizeof(own_report->cause), "%s", err->cause);
@@ -47,8 +71,8 @@ static _Noreturn void work(const struct record_options *options, pid_t parent)
 	_exit(err != NULL);
 }
 
-struct error *worker_start(struct worker *worker, const struct record_options *options,
-			   int private_fd)
+struct error *recorder_child_start(struct recorder_child *child,
+				   const struct child_options *options)
 {
 	pid_t parent = getpid();
 
@@ -60,44 +84,42 @@ struct error *worker_start(struct worker *worker, const struct record_options *o
 			out_of_memory();
 		own_report = memory;
 	}
-	worker->report = memset(own_report, 0, sizeof(*own_report));
+	child->report = memset(own_report, 0, sizeof(*own_report));
 	pid_t pid = fork();
 
 	if (pid < 0)
 		return error_errno("cannot start the recorder");
-	if (pid == 0) {
-		close(private_fd);
-		work(options, parent);
-	}
-	worker->pid = pid;
-	while (!worker->report->started && !worker_has_ended(worker))
+	if (pid == 0)
+		child_main(options, parent);
+	child->pid = pid;
+	while (!child->report->started && !recorder_child_has_ended(child))
 		usleep(PAUSE_US);
-	return worker->report->started ? NULL : worker_stop(worker);
+	return child->report->started ? NULL : recorder_child_stop(child);
 }
 
-bool worker_has_ended(const struct worker *worker)
+bool recorder_child_has_ended(const struct recorder_child *child)
 {
 	siginfo_t info = {};
 
-	return waitid(P_PID, worker->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+	return waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
 }
 
-struct error *worker_stop(struct worker *worker)
+struct error *recorder_child_stop(struct recorder_child *child)
 {
-	const struct worker_report *report = worker->report;
+	const struct child_report *report = child->report;
 	int status = 0;
 
-	if (!worker->pid)
+	if (!child->pid)
 		return NULL;
-	kill(worker->pid, SIGTERM);
-	kill(worker->pid, SIGCONT);
-	for (int64_t deadline = monotonic_now() + LONGEST_STOP; !worker_has_ended(worker);
+	kill(child->pid, SIGTERM);
+	kill(child->pid, SIGCONT);
+	for (int64_t deadline = monotonic_now() + LONGEST_STOP; !recorder_child_has_ended(child);
 	     usleep(PAUSE_US)) {
 		if (monotonic_now() > deadline)
-			kill(worker->pid, SIGKILL);
+			kill(child->pid, SIGKILL);
 	}
-	waitpid(worker->pid, &status, 0);
-	worker->pid = 0;
+	waitpid(child->pid, &status, 0);
+	child->pid = 0;
 	if (WIFSIGNALED(status))
 		return error_new("the recorder was ended by signal %d", WTERMSIG(status));
 	if (WEXITSTATUS(status) == 0)

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "daemon/guests/xen_symbols.h"
+#include "daemon/system/xen.h"
 
+#include "base/buffer.h"
 #include "base/os/file.h"
 #include "base/os/sysfs.h"
-#include "symbols/kernel/symbols.h"
 
-#define XENSYMS "/proc/xen/xensyms"
 #define FEATURE_DOM0 BIT(11)
 
 bool xen_is_present(void)
@@ -36,7 +35,7 @@ struct error *xen_check_control_domain(void)
 	return NULL;
 }
 
-static struct build_id running_build_id(void)
+struct build_id xen_running_build_id(void)
 {
 	_cleanup_vec_ buffer bytes = {};
 
@@ -44,32 +43,4 @@ static struct build_id running_build_id(void)
 	    starts_with(buffer_string(&bytes), "<denied>"))
 		return (struct build_id){};
 	return build_id_from_bytes(bytes.items, bytes.len);
-}
-
-struct error *xen_image_create(const struct origin *origin, const struct finder *finder,
-			       struct notes *notes, struct image **ret)
-{
-	_cleanup_(kernel_symbols_deinit) struct kernel_symbols xen = {};
-
-	if (!origin->under_xen && !finder->xen) {
-		*ret = image_create_nameless("[hypervisor]", UNNAMED_HYPERVISOR);
-		return NULL;
-	}
-	struct image *image = *ret = image_create(IMAGE_HYPERVISOR, "xen");
-
-	image->unnamed = UNNAMED_HYPERVISOR;
-	if (origin->live)
-		image->build_id = running_build_id();
-	if (finder->xen) {
-		TRY(kernel_symbols_load(finder->xen, &xen));
-		TRY(kernel_symbols_check_xen(&xen, finder->xen, image->build_id.hex, notes));
-		image->symbol_file = realpath(finder->xen, NULL);
-	} else if (!origin->live || !origin->sees_xen ||
-		   failed(kernel_symbols_load(XENSYMS, &xen))) {
-		return NULL;
-	}
-	image->unnamed = NAMED;
-	image->symtab = xen.symtab;
-	xen.symtab = (struct symtab){};
-	return NULL;
 }

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What an image is: its path, its build id, and the file or symbols that it came with. Its creator
+ * fills it in. Once it is shared it never changes, so any thread may read it and drop the last
+ * reference.
+ */
+#ifndef OVPROF_DAEMON_IMAGES_IDENTITY_H
+#define OVPROF_DAEMON_IMAGES_IDENTITY_H
+
+#include <sys/stat.h>
+
+#include "daemon/images/loader.h"
+#include "store/model.h"
+#include "symbols/symtab.h"
+
+struct image_identity {
+	atomic_uint references;
+	char *path;
+	enum image_kind kind;
+	struct build_id build_id;
+	struct domain_info domain; /* if it has a name: the guest whose code this is */
+
+	/* For a file. */
+	int fd; /* of the very file that was mapped, or -1 */
+	struct stat opened_as;
+	struct loader *closer; /* if set, the loader that closes `fd` */
+	bool linked;	       /* its frames have link-time addresses, not file offsets */
+
+	/* For a kernel, a module or a hypervisor. */
+	const char *anchor; /* a symbol, and its address at run time */
+	uint64_t anchor_address;
+	uint64_t bias;		    /* a run-time address minus this is an address in the symbols */
+	const char *kernel_release; /* for finding a module's file */
+	struct symtab symtab;	    /* empty if the symbols are still to be read from a file */
+	struct guest_kernel *symtab_owner; /* if set, `symtab` is a shallow copy of this kernel's */
+	char *symbol_file;
+
+	enum unnamed unnamed; /* unless it is NAMED, there is nothing to take names from */
+	char *problem;
+};
+
+/* With one reference. */
+struct image_identity *identity_create(enum image_kind kind, const char *path);
+void identity_put(struct image_identity *identity);
+DEFINE_CLEANUP(struct image_identity, identity_put)
+
+static inline struct image_identity *identity_get(const struct image_identity *shared)
+{
+	struct image_identity *identity = (struct image_identity *)shared;
+
+	atomic_fetch_add(&identity->references, 1);
+	return identity;
+}
+
+/* Says why the image will have no names. Takes @err, which may be NULL. */
+void identity_set_unnamed(struct image_identity *identity, enum unnamed reason, struct error *err);
+
+/* The rest do I/O, so they are not for the sampling thread. */
+
+/* Takes @fd as the image's file, which need not be ELF. @verified is its state when it was
+ * verified, or NULL for now. */
+void identity_adopt_file(struct image_identity *identity, int fd, const struct stat *verified);
+/* Opens the file for the calling thread alone. Fails if it has been written to since it was
+ * adopted. */
+struct error *identity_open_elf(const struct image_identity *identity, struct elf_file **ret);
+
+#endif

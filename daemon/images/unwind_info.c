@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/images/unwind_info.h"
+
+#include "base/os/file.h"
+
+#define CODE_BLOCK_SIZE (16 * KIB)
+#define MAX_CODE_BLOCKS 1024
+
+enum piece {
+	PIECE_TABLE,
+	PIECE_DEBUG_FRAME,
+	PIECE_CODE,
+};
+
+struct piece_job {
+	struct job job;
+	struct unwind_info *owner; /* or NULL, if that is gone */
+	struct image_identity *identity;
+	const struct arch *arch;
+	enum piece piece;
+	uint64_t block;
+
+	struct cfi_table *table;
+	struct debug_frame *debug_frame;
+	buffer bytes;
+};
+
+static void read_piece(struct job *job, const struct finder *finder)
+{
+	struct piece_job *j = container_of(job, struct piece_job, job);
+	_cleanup_elf_ struct elf_file *file = NULL;
+
+	if (j->piece == PIECE_CODE) {
+		vec_reserve(&j->bytes, CODE_BLOCK_SIZE);
+		ssize_t got = read_at(j->identity->fd, j->bytes.items, CODE_BLOCK_SIZE,
+				      j->block * CODE_BLOCK_SIZE);
+
+		j->bytes.len = MAX(got, 0);
+	}
+	/* This also checks that the file is unchanged. */
+	if (failed(identity_open_elf(j->identity, &file)) ||
+	    file->header.e_machine != j->arch->machine)
+		j->bytes.len = 0;
+	else if (j->piece == PIECE_TABLE)
+		j->table = cfi_table_create(take(file), j->arch);
+	else if (j->piece == PIECE_DEBUG_FRAME)
+		j->debug_frame = debug_frame_load(take(file), finder);
+}
+
+static void forget_code(struct unwind_info *info)
+{
+	vec_for_each(block, &info->code)
+		vec_deinit(&block->bytes);
+	hash_deinit(&info->code);
+}
+
+static void take_piece(struct job *job)
+{
+	struct piece_job *j = container_of(job, struct piece_job, job);
+	struct unwind_info *info = j->owner;
+
+	if (!info)
+		return;
+	if (j->piece == PIECE_TABLE) {
+		info->has_table = true;
+		info->table = take(j->table);
+	} else if (j->piece == PIECE_DEBUG_FRAME) {
+		info->has_debug_frame = true;
+		info->debug_frame = take(j->debug_frame);
+	} else {
+		if (info->code.len == MAX_CODE_BLOCKS)
+			forget_code(info);
+		hash_get(&info->code, j->block)->bytes = j->bytes;
+		j->bytes = (buffer){};
+	}
+	job_put(&take(info->job)->job);
+}
+
+static void destroy_job(struct job *job)
+{
+	struct piece_job *j = container_of(job, struct piece_job, job);
+
+	identity_put(j->identity);
+	cfi_table_destroy(j->table);
+	debug_frame_destroy(j->debug_frame);
+	vec_deinit(&j->bytes);
+	free(j);
+}
+
+/* One piece of an image is read at a time. Whoever needs another asks again afterwards. */
+static void request(struct unwind_info *info, enum piece piece, uint64_t block)
+{
+	static const struct job_type type = { read_piece, take_piece, destroy_job, false };
+
+	if (!info->job) {
+		info->job = new0(struct piece_job);
+		*info->job = (struct piece_job){
+			.job = JOB_INIT(&type, info->identity->opened_as.st_dev),
+			.owner = info,
+			.identity = identity_get(info->identity),
+			.arch = info->arch,
+			.piece = piece,
+			.block = block,
+		};
+		loader_submit(info->loader, &info->job->job);
+	}
+	info->supplier.incomplete |= info->job != NULL;
+}
+
+static const struct debug_frame *supply_debug_frame(struct cfi_supplier *supplier)
+{
+	struct unwind_info *info = container_of(supplier, struct unwind_info, supplier);
+
+	if (!info->has_debug_frame)
+		request(info, PIECE_DEBUG_FRAME, 0);
+	return info->debug_frame;
+}
+
+static bool supply_code(struct cfi_supplier *supplier, uint64_t offset, void *data, size_t len)
+{
+	struct unwind_info *info = container_of(supplier, struct unwind_info, supplier);
+
+	for (size_t done = 0; done < len;) {
+		uint64_t number = (offset + done) / CODE_BLOCK_SIZE,
+			 within = (offset + done) % CODE_BLOCK_SIZE;
+		size_t part = MIN(len - done, CODE_BLOCK_SIZE - within);
+
+		if (!hash_find(&info->code, number))
+			request(info, PIECE_CODE, number);
+		const typeof(*info->code.items) *block = hash_find(&info->code, number);
+
+		if (!block || !in_bounds(within, part, block->bytes.len))
+			return false;
+		memcpy((char *)data + done, block->bytes.items + within, part);
+		done += part;
+	}
+	return true;
+}
+
+struct unwind_info *unwind_info_of(struct image *image, const struct arch *arch,
+				   struct loader *loader)
+{
+	if (!image->unwind_info && image->identity->kind == IMAGE_ELF) {
+		image->unwind_info = new0(struct unwind_info);
+		*image->unwind_info = (struct unwind_info){ loader, image->identity, arch,
+							    .supplier = { supply_debug_frame,
+									  supply_code, false } };
+	}
+	return image->unwind_info && image->unwind_info->arch == arch ? image->unwind_info : NULL;
+}
+
+void unwind_info_destroy(struct unwind_info *info)
+{
+	if (!info)
+		return;
+	if (info->job) {
+		info->job->owner = NULL;
+		job_put(&info->job->job);
+	}
+	cfi_table_destroy(info->table);
+	debug_frame_destroy(info->debug_frame);
+	forget_code(info);
+	free(info);
+}
+
+const struct cfi_rule *unwind_info_rule(struct unwind_info *info, uint64_t offset)
+{
+	static const struct cfi_rule missing = { .kind = CFI_MISSING };
+
+	info->supplier.incomplete = false;
+	if (!info->has_table)
+		request(info, PIECE_TABLE, 0);
+	if (info->table)
+		return cfi_table_rule(info->table, offset, &info->supplier);
+	return info->has_table ? &missing : NULL;
+}
+
+bool unwind_info_read(struct unwind_info *info, uint64_t offset, void *data, size_t len)
+{
+	info->supplier.incomplete = false;
+	return supply_code(&info->supplier, offset, data, len);
+}
+
+struct job *unwind_info_pending(const struct unwind_info *info)
+{
+	return info->supplier.incomplete && info->job ? &info->job->job : NULL;
+}

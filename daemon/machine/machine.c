@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/machine/machine.h"
+
+void machine_init(struct machine *m, const struct machine_type *type, const struct origin *origin,
+		  const struct domain_info *domain, struct loader *loader, struct notes *notes)
+{
+	*m = (struct machine){
+		.type = type,
+		.references = 1,
+		.origin = *origin,
+		.loader = loader,
+		.notes = notes,
+		.domain = domain_info_copy(domain),
+		.files = { &m->origin, loader, type->open_file, .can_change = type->is_live },
+		.max_files = mapped_files_limit(),
+	};
+	if (domain_is_guest(domain)) {
+		m->unknown = image_create_nameless("[guest]", UNNAMED_GUEST);
+		m->kernel.elsewhere = image_get(m->unknown);
+	} else {
+		m->unknown = image_create_nameless("[unknown]", UNNAMED_UNMAPPED);
+		m->kernel.elsewhere = image_create_nameless("[kernel]", UNNAMED_KERNEL_TRANSIENT);
+	}
+}
+
+struct error *machine_create(const struct origin *origin, struct loader *loader,
+			     struct notes *notes, struct machine **ret)
+{
+	static machine_create_fn *const creators[] = {
+		[ORIGIN_IMPORTED] = imported_machine_create,
+		[ORIGIN_LIVE] = live_machine_create,
+		[ORIGIN_BARE_METAL] = bare_metal_machine_create,
+	};
+
+	return creators[origin->kind](origin, loader, notes, ret);
+}
+
+void machine_put(struct machine *m)
+{
+	if (!m || --m->references)
+		return;
+	if (m->type->deinit)
+		m->type->deinit(m);
+	job_put(m->identifying);
+	tasks_deinit(&m->tasks);
+	cgroups_deinit(&m->cgroups);
+	mapped_files_deinit(&m->files);
+	kernel_space_deinit(&m->kernel);
+	image_put(m->unknown);
+	image_put(m->hypervisor);
+	vec_for_each(script, &m->scripts)
+		image_put(script->image);
+	hash_deinit(&m->scripts);
+	domain_info_deinit(&m->domain);
+	free(m);
+}
+
+static void add_task(struct machine *m, const struct task_record *task, int64_t time)
+{
+	tasks_apply(&m->tasks, task, time);
+	if (task->change != TASK_EXIT || task->pid <= 0 || m->noted_privileged ||
+	    time < m->maps_valid_from)
+		return;
+	const struct process *process = tasks_process(&m->tasks, task->pid);
+
+	/* When a task execs a privileged program, the kernel removes its events and reports an
+	 * exit. */
+	m->noted_privileged = process->in_exec && !process->mapped_at;
+	if (m->noted_privileged)
+		note(m->notes,
+		     "%s was not followed, nor its children, as it is setuid, setgid or unreadable; -a sees such programs",
+		     process->name);
+}
+
+static void add_map(struct machine *m, const struct map_record *map, int64_t time)
+{
+	if (map->pid <= 0 || !m->type->open_file)
+		return;
+	struct mapping mapping = { map->start, map->end, map->offset,
+				   .image = mapped_files_get(&m->files, map, time) };
+	struct process *process = tasks_process(&m->tasks, map->pid);
+
+	mapping_resolve(&mapping);
+	address_space_map(&process->space, mapping);
+	process->mapped_at = MAX(process->mapped_at, time);
+	if (!mapping.image)
+		m->last_unannounced = time;
+	image_put(mapping.image);
+	if (m->files.known.len > m->files.after_trim + m->max_files)
+		mapped_files_trim(&m->files);
+}
+
+static struct error *add_kernel_code(struct machine *m, const struct kernel_code_record *record)
+{
+	if (record->removed)
+		address_space_unmap(&m->kernel.others, record->start, record->end);
+	else if (record->kind == KERNEL_FUNCTION)
+		map_kernel_function(&m->kernel.others, record->start, record->end, record->name);
+	else if (m->type->add_kernel_code)
+		return m->type->add_kernel_code(m, record);
+	return NULL;
+}
+
+struct error *machine_apply(struct machine *m, const struct record *record, struct sink *sink)
+{
+	switch (record->type) {
+	case RECORD_MAP:
+		add_map(m, record->map, record->time);
+		break;
+	case RECORD_TASK:
+		add_task(m, record->task, record->time);
+		break;
+	case RECORD_KERNEL_CODE:
+		return add_kernel_code(m, record->kernel_code);
+	case RECORD_CGROUP:
+		cgroups_add(&m->cgroups, record->cgroup);
+		break;
+	case RECORD_LOSS:
+		if (record->loss->kind == LOSS_MAPS)
+			m->maps_valid_from = INT64_MAX;
+		break;
+	case RECORD_RESCAN_BEGIN:
+		tasks_forget_maps(&m->tasks);
+		kernel_space_forget_announced(&m->kernel);
+		break;
+	case RECORD_RESCAN_END:
+		m->maps_valid_from = m->type->complete_rescan ? m->type->complete_rescan(m, sink) :
+								record->time;
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+void machine_tidy(struct machine *m, int64_t time)
+{
+	tasks_reap(&m->tasks, time);
+	if (m->type->tidy)
+		m->type->tidy(m);
+}
+
+struct place machine_script_place(struct machine *m, const struct script_frame *frame)
+{
+	struct image **image = &hash_get(&m->scripts, frame->file)->image;
+
+	if (!*image)
+		*image = image_create(identity_create(IMAGE_SCRIPT, frame->file));
+	return (struct place){ *image, frame->line, .symbol = frame->function };
+}
+
+void site_pin(struct site *site)
+{
+	site->user_version = address_space_pin(&process_get(site->process)->space);
+	site->kernel_version = address_space_pin(&machine_get(site->machine)->kernel.others);
+}
+
+void site_unpin(const struct site *site)
+{
+	address_space_unpin(&site->process->space);
+	address_space_unpin(&site->machine->kernel.others);
+	process_put(site->process);
+	machine_put(site->machine);
+}

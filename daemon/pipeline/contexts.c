@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/pipeline/contexts.h"
+
+void contexts_init(struct contexts *contexts, struct domains *domains)
+{
+	*contexts = (struct contexts){ .domains = domains, .epoch = 1 };
+}
+
+struct sample_context *contexts_look_up(struct contexts *contexts,
+					const struct sample_record *sample, int64_t time)
+{
+	uint64_t changes = domains_changes(contexts->domains);
+	struct attribution attribution = domains_attribute(contexts->domains, sample, time);
+	struct sample_context *context = sample_may_be_foreign(sample) || attribution.vcpu_probe ?
+						 &contexts->other :
+						 contexts_slot(contexts, sample);
+
+	if (changes != domains_changes(contexts->domains))
+		contexts_invalidate(contexts);
+	*context = (struct sample_context){ contexts->epoch, sample->cgroup, sample->pid,
+					    sample->tid,     sample->mode,   NO_CONTEXT,
+					    attribution };
+	return context;
+}
+
+struct context_facts context_facts_of(const struct sample_context *context)
+{
+	const struct attribution *a = &context->attribution;
+	const struct process *process = a->site.process;
+	const struct thread *thread = hash_find(&a->site.machine->tasks.threads, a->tid);
+
+	return (struct context_facts){
+		.key = { context->cgroup, thread->serial, process->name_version, a->mode, a->vcpu,
+			 a->site.machine->serial, a->domain->serial },
+		.domain = &a->domain->domain,
+		.pid = process->pid,
+		.tid = a->tid,
+		.generation = process->generation,
+		.process = *process->name ? process->name : NULL,
+		.thread = *thread->name ? thread->name : NULL,
+		.cgroup = cgroups_path(&a->host->cgroups, context->cgroup),
+	};
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/sources/rates.h"
+
+#include <inttypes.h>
+
+#include "base/os/sysfs.h"
+
+/* The kernel's timers fire no faster. */
+#define SHORTEST_CLOCK_PERIOD 10000
+
+static struct error *settle_frequency(struct event *event, const struct source_request *request,
+				      const struct rate_rules *rules)
+{
+	uint64_t highest = rules->highest_frequency;
+
+	if (!rules->events_per_second && !rules->adjusts_period)
+		return error_remedy(error_usage("--source %s cannot sample %s at a frequency",
+						request->type->name, event->name),
+				    "Give it a period, with -c or as in %s/period=10000/.",
+				    event->name);
+	if (event->frequency == RATE_MAX && !highest)
+		return error_usage(
+			"-F max is the limit of Linux's own sampling: give --source %s a rate",
+			request->type->name);
+	if (highest && event->frequency > highest) {
+		if (event->frequency != RATE_MAX)
+			note(request->notes,
+			     "sampling at %" PRIu64
+			     " Hz, the most that kernel.perf_event_max_sample_rate allows",
+			     highest);
+		event->frequency = highest;
+	}
+	if (rules->events_per_second)
+		event->period = MAX(rules->events_per_second / event->frequency, 1);
+	return NULL;
+}
+
+struct error *rate_settle(struct event *event, const struct source_request *request,
+			  const struct rate_rules *rules)
+{
+	if (event->counted) {
+		event->period = event->frequency = 0;
+		return NULL;
+	}
+	if (!event->period && !event->frequency) {
+		event->period = request->period;
+		event->frequency = request->frequency;
+	}
+	if (!event->period && !event->frequency &&
+	    (rules->events_per_second || rules->adjusts_period))
+		event->frequency = rules->default_frequency;
+	if (!event->period && !event->frequency)
+		event->period = rules->default_period;
+	if (!event->period)
+		TRY(settle_frequency(event, request, rules));
+	if (!event->period)
+		return NULL;
+	event->frequency = 0;
+	if (event->period < rules->shortest_period)
+		return error_usage("with --source %s the period of %s is at least %" PRIu64
+				   ", not %" PRIu64,
+				   request->type->name, event->name, rules->shortest_period,
+				   event->period);
+	if (rules->longest_period && event->period > rules->longest_period)
+		return error_usage("with --source %s the period of %s is at most %" PRIu64
+				   ", not %" PRIu64,
+				   request->type->name, event->name, rules->longest_period,
+				   event->period);
+	return NULL;
+}
+
+struct error *rates_settle_for_linux(struct source_request *request, uint64_t default_frequency)
+{
+	long limit = read_kernel_setting("perf_event_max_sample_rate", INT32_MAX);
+
+	vec_for_each(event, &request->events) {
+		bool is_clock = event_is_clock(&event->attr);
+		struct rate_rules rules = {
+			.events_per_second = is_clock ? NS_PER_S : 0,
+			.adjusts_period = true,
+			/* Faults, switches and breakpoints come in bursts, which a frequency would
+			   misjudge. */
+			.default_frequency =
+				is_clock || event_is_hardware(&event->attr) ? default_frequency : 0,
+			.default_period = 1,
+			.highest_frequency = MAX(limit, 1),
+		};
+
+		TRY(rate_settle(event, request, &rules));
+		if (!is_clock || event->counted || event->period >= SHORTEST_CLOCK_PERIOD)
+			continue;
+		note(request->notes,
+		     "%s: the period is in nanoseconds, and is raised to the kernel's shortest, %d",
+		     event->name, SHORTEST_CLOCK_PERIOD);
+		event->period = SHORTEST_CLOCK_PERIOD;
+	}
+	return NULL;
+}
