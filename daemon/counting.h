@@ -7,7 +7,8 @@
 
 /*
  * Gets the counts of one interval, or of the whole run, by CPU and then by event. Their times count
- * from the start. It is called once with no counts before anything runs, and may then refuse.
+ * from the start. It is first called with no counts before anything runs, so that it can return an
+ * error early.
  */
 typedef struct error *count_fn(const struct event_info *events, size_t nr_events,
 			       const struct count *counts, size_t nr_counts, void *data);

@@ -16,7 +16,7 @@
 #include "daemon/system/xen.h"
 #include "symbols/kernel/symbols.h"
 
-/* Each check returns what is wrong, or else describes what is right in @text. */
+/* Each check returns the problem that it found, or else describes the working state in @text. */
 
 static struct error *check_recording(buffer *text)
 {
@@ -116,9 +116,9 @@ static struct error *check_guests(buffer *text)
 		buffer_puts(text,
 			    "this is Xen's dom0; use --source xen, or xen-poll if that refuses");
 	else if (access("/sys/module/kvm", F_OK) == 0)
-		buffer_puts(text, "KVM is there; record -a sees its guests");
+		buffer_puts(text, "KVM is available; record -a samples its guests");
 	else
-		buffer_puts(text, "none, as this is no host of KVM or Xen");
+		buffer_puts(text, "none, because this is not a KVM or Xen host");
 	return NULL;
 }
 
@@ -155,7 +155,7 @@ static struct error *check_libc_lines(buffer *text)
 	Dl_info loaded;
 
 	if (!dladdr(stdin, &loaded))
-		return error_new("cannot tell which C library is in use");
+		return error_new("cannot determine which C library is in use");
 	TRY(elf_file_open(loaded.dli_fname, ELF_ACCESS_MAP, &libc));
 	return check_debug_file((struct wanted_image){ libc->path, libc->build_id.hex,
 						       .binary = libc },
@@ -185,7 +185,7 @@ void doctor_examine(finding_list *ret)
 		_cleanup_vec_ buffer text = {};
 		struct error *err = check->run(&text);
 
-		/* If the first fails, so would the rest, and for the wrong reasons. */
+		/* If the first check fails, the others would fail too, with misleading messages. */
 		findings_add(ret, check->subject, err,
 			     check == checks ? HEALTH_BROKEN : HEALTH_LIMITED,
 			     buffer_string(&text));

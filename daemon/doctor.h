@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What works on this machine for this user, found by trying, and what would mend the rest. */
+/* Tests what works on this machine for this user, and says how to fix what does not. */
 #ifndef OVPROF_DAEMON_DOCTOR_H
 #define OVPROF_DAEMON_DOCTOR_H
 
@@ -21,10 +21,10 @@ typedef VEC(struct finding) finding_list;
 
 void doctor_examine(finding_list *ret);
 
-/* Likewise for a live bare-metal target. It fails only if the options are at fault. */
+/* Checks a live bare-metal target. Returns an error only for wrong options. */
 struct error *doctor_examine_board(const struct board_options *options, finding_list *ret);
 
-/* Takes @err, which is what is wrong; without one, @text says what is right. */
+/* Adds the result of one check: the problem @err, which it takes, or else the description @text. */
 void findings_add(finding_list *findings, const char *subject, struct error *err,
 		  enum health if_wrong, const char *text);
 void finding_list_deinit(finding_list *findings);

@@ -31,7 +31,9 @@ static struct error *read_monitor(struct board *board, struct monitor *ret)
 	return error_first(err, board_hold(board, false));
 }
 
-/* The first counter whose overflow stands, or UNKNOWN. PMC0's low word has its top bit set anyway.
+/*
+ * The first counter with a pending overflow, or UNKNOWN. PMC0's low word has its top bit set
+ * anyway.
  */
 static int overflowed_counter(const struct monitor *m)
 {
@@ -66,7 +68,7 @@ static struct error *diagnose_monitor(const struct board *board, const struct mo
 	if (overflowed != UNKNOWN)
 		return error_remedy(
 			error_new(
-				"the condition is never cleared: PMC%d's overflow stands, and the handler has not come back to it after %u calls",
+				"the condition is never cleared: PMC%d's overflow is still pending, and the handler has not cleared it after %u calls",
 				overflowed, board->status.interrupts),
 			"Check that ovprof_board_acknowledge() clears the interrupt controller's pending bit.");
 	if ((global & MSC8251_PMGC_FAC) || (clock & MSC8251_PMLCA_FC))

@@ -73,7 +73,10 @@ static struct origin origin_of(const struct perf_data *data)
 	struct origin origin = {
 		.kind = ORIGIN_IMPORTED,
 		.sees = SEES_KERNEL | SEES_KVM_GUESTS,
-		/* An unfinished file does not say, and then only matching inodes can tell. */
+		/*
+		 * An unfinished file has no host name, so files are then accepted only if their
+		 * inodes match.
+		 */
 		.imported.same_host = !header->host || streq(header->host, system.nodename),
 		.imported.written_at = perf_data_written_at(data) + FILE_TIME_SLACK,
 		.arch = header->decoder.arch,

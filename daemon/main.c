@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* ovprofd: the recorder alone, for a machine that reports are not made on; and the daemon. */
+/* ovprofd is the recorder without the reports, for small target machines. It is also the daemon. */
 #include "config.h"
 #include "daemon/service/service.h"
 
@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 		.description =
 			"Record in the foreground until SIGTERM or SIGINT. With no command and no -p,\n"
 			"record the whole system. The options are those of 'ovprof record'. With\n"
-			"--session-dir, be the daemon that 'ovprof start' would leave there.",
+			"--session-dir, run as the daemon that 'ovprof start' would start there.",
 		.examples = "  ovprofd -F 997 -o /var/tmp/board.db\n",
 		.groups = { SERVICE_OPTION_GROUPS(&options) },
 		.takes_command = true,

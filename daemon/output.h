@@ -13,8 +13,10 @@
 struct error *create_recording(const char *path, struct store_writer **ret);
 void begin_run_of_events(struct store_writer *store, const struct run_info *run,
 			 const event_list *events);
-/* A run that starts now. @arch is that of a bare-metal target, or NULL for this machine. The
- * strings are valid until the next call. */
+/*
+ * A run that starts now. @arch is that of a bare-metal target, or NULL for this machine. The
+ * strings are valid until the next call.
+ */
 struct run_info live_run_info(const char *source, const char *target, const char *arch,
 			      int64_t wall_offset);
 

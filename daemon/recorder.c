@@ -57,8 +57,10 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	request->notes = &r->status->notes;
 	r->store = options->store;
 	TRY(r->store ? store_connect(r->store) : create_recording(r->status->output, &r->store));
-	/* A batch is allocated and freed every second. Keep its pages, rather than fault them in
-	 * again. */
+	/*
+	 * A batch is allocated and freed every second. Keep its pages, rather than fault them in
+	 * again.
+	 */
 	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
 	mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 	mallopt(M_ARENA_MAX, 1);
@@ -116,8 +118,10 @@ static int64_t next_drain(const struct recorder *r, int64_t last_drain)
 	return MIN(deadline, r->source->next_drain ?: deadline);
 }
 
-/* The loader's results are taken in meanwhile. They cause no drain, which could ask for more at
- * once. */
+/*
+ * The loader's results are taken in meanwhile. They cause no drain, which could ask for more at
+ * once.
+ */
 static void wait_for_records(struct recorder *r)
 {
 	const struct source *source = r->source;

@@ -229,8 +229,10 @@ struct error *cpu_tables_encode(const struct event_catalog *catalog, const char 
 
 	if (status != PFM_SUCCESS)
 		return with_masks(error_usage("%s", pfm_strerror(status)), &info);
-	/* libpfm4 4.13 leaves out the code of TOPDOWN's other unit masks, which then count
-	 * something else. */
+	/*
+	 * libpfm4 4.13 leaves out the code of TOPDOWN's other unit masks, which then count
+	 * something else.
+	 */
 	if (strcaseeq(info.name, "TOPDOWN") && !(codes[0] & 0xff) && strcasestr(spelled, "_SLOTS"))
 		codes[0] |= TOPDOWN_EVENT;
 	set_config(event, codes[0]);

@@ -36,7 +36,7 @@ void event_list_deinit(event_list *events)
 	vec_deinit(events);
 }
 
-/* Reports tell events apart by name. */
+/* Reports distinguish events by name. */
 static const struct event *find_namesake(const event_list *events, const struct event *event)
 {
 	vec_for_each(other, events) {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Events as the user names them, resolved to what the kernel or the hardware is to be told. */
+/*
+ * Events as the user names them, resolved to the encodings that the kernel or the hardware needs.
+ */
 #ifndef OVPROF_DAEMON_EVENTS_EVENT_H
 #define OVPROF_DAEMON_EVENTS_EVENT_H
 
@@ -46,7 +48,8 @@ void event_deinit(struct event *event);
 void event_list_deinit(event_list *events);
 #define _cleanup_events_ _cleanup_(event_list_deinit)
 
-/* Takes @event and describes it. Only its parts on other PMUs may share its name, or it is renamed.
+/*
+ * Takes @event and describes it. Only its parts on other PMUs may share its name, or it is renamed.
  */
 void events_add(event_list *events, struct event event);
 void events_remove(event_list *events, size_t position);

@@ -65,7 +65,8 @@ static void join_group(event_list *events, const struct event *event, uint32_t g
 	}
 }
 
-/* Makes slots the first of @metric's group. Metrics that were given on their own share one group.
+/*
+ * Makes slots the first of @metric's group. Metrics that were given on their own share one group.
  */
 static struct error *lead_with_slots(const struct event_catalog *catalog, event_list *events,
 				     size_t metric)

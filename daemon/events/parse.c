@@ -303,7 +303,8 @@ static struct error *resolve_name(struct parser *p, char *text)
 		      err;
 }
 
-/* Some of libpfm4's unit masks and modifiers, such as SW and e, are spelled like perf's modifiers.
+/*
+ * Some of libpfm4's unit masks and modifiers, such as SW and e, are spelled like perf's modifiers.
  */
 static bool ends_in_modifiers(const struct parser *p, const char *head, const char *last)
 {

@@ -12,7 +12,8 @@ bool tracepoints_are_listed(const struct event_catalog *catalog)
 	return access(path, X_OK) == 0;
 }
 
-/* @name is SYSTEM:NAME. A system's directory also holds files such as `enable`, which have no id.
+/*
+ * @name is SYSTEM:NAME. A system's directory also holds files such as `enable`, which have no id.
  */
 static bool read_id(const struct event_catalog *catalog, const char *name, uint64_t *ret)
 {

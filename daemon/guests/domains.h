@@ -54,8 +54,10 @@ struct attribution {
 	struct vcpu_probe *vcpu_probe; /* if it is set, `vcpu` is still being found */
 };
 
-/* Whether a sample may be in a guest or in the hypervisor. If not, its thread decides its
- * attribution. */
+/*
+ * Whether a sample may be in a guest or in the hypervisor. If not, its thread decides its
+ * attribution.
+ */
 static inline bool sample_may_be_foreign(const struct sample_record *sample)
 {
 	return sample->guest | sample->has_vcpu | (sample->mode == MODE_HYPERVISOR) |

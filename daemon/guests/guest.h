@@ -36,8 +36,10 @@ static inline const struct domain_info *guest_domain(const struct guest *guest)
 
 /* Says where its kernel may come from. @given may be NULL. */
 void guest_set_kernel_sources(struct guest *guest, struct given_kernel *given, bool reads_memory);
-/* Goes on searching its memory, if that is wanted and due. Before sampling starts, pass
- * @whole_pass. */
+/*
+ * Goes on searching its memory, if that is wanted and due. Before sampling starts, pass
+ * @whole_pass.
+ */
 void guest_search_memory(struct guest *guest, bool whole_pass);
 
 /* Takes a sampled address as evidence of its kernel and of reboots. Returns the corrected mode. */

@@ -9,7 +9,8 @@
 struct memory_search {
 	struct loader *loader;
 	int32_t pid; /* of the VMM */
-	/* Is given each kernel that is found, or an error that ends the search. It must take @err.
+	/*
+	 * Is given each kernel that is found, or an error that ends the search. It must take @err.
 	 */
 	void (*found)(struct memory_search *search, struct guest_kernel *kernel, struct error *err);
 
@@ -22,7 +23,8 @@ struct memory_search {
 void memory_search_deinit(struct memory_search *search);
 /* After a reboot: starts over, though no sooner than the cost of the last step allows. */
 void memory_search_restart(struct memory_search *search);
-/* Starts a step if one is due. Passes get rarer if the guest's kernel @is_running and is not found.
+/*
+ * Starts a step if one is due. Passes get rarer if the guest's kernel @is_running and is not found.
  */
 void memory_search_step(struct memory_search *search, bool is_running);
 /* Makes a whole pass on the calling thread. */

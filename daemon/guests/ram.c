@@ -85,8 +85,8 @@ void ram_search_destroy(struct ram_search *search)
 }
 
 /*
- * Moves on to the next VMCOREINFO page, or over some pages that are none. Pages that the guest has
- * never touched are passed over, as reading them would allocate them.
+ * Advances to the next VMCOREINFO page, or by a bounded number of other pages. It skips pages that
+ * the guest has never touched, because reading them would allocate them.
  */
 static bool find_page(struct ram_search *search, const struct block *block)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Looks through the memory of a VMM for the kernel of its guest. It only ever reads. */
+/* Scans the memory of a VMM for the kernel of its guest. It never writes there. */
 #ifndef OVPROF_DAEMON_GUESTS_RAM_H
 #define OVPROF_DAEMON_GUESTS_RAM_H
 
@@ -17,7 +17,7 @@ void ram_search_destroy(struct ram_search *search);
 struct guest_kernel *ram_search_next(struct ram_search *search, int64_t deadline);
 bool ram_search_is_done(const struct ram_search *search);
 
-/* Why the last page that looked like VMCOREINFO led nowhere, or NULL. */
+/* Why the last page that looked like VMCOREINFO was rejected, or NULL. */
 const char *ram_search_problem(const struct ram_search *search);
 
 #endif

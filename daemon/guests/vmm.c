@@ -170,7 +170,10 @@ static int32_t count_vcpus_below(int32_t pid, int32_t limit)
 
 int32_t vmm_vcpu_of_thread(int32_t pid, int32_t tid)
 {
-	/* A lone vCPU needs no probe, which fails for as long as the thread waits for a CPU. */
+	/*
+	 * A guest's only vCPU needs no probe, which fails for as long as the thread waits for a
+	 * CPU.
+	 */
 	if (count_vcpus_below(pid, INT32_MAX) == 1)
 		return 0;
 	long fd = fd_of_sleeper(pid, tid);
@@ -180,6 +183,6 @@ int32_t vmm_vcpu_of_thread(int32_t pid, int32_t tid)
 	_cleanup_free_ char *name = xasprintf("%ld", fd);
 	int32_t id = vcpu_id_of(pid, name);
 
-	/* KVM's ids are APIC ids, which can have gaps. The guest counts its CPUs without. */
+	/* KVM's ids are APIC ids, which can have gaps. The guest numbers its CPUs without gaps. */
 	return id == UNKNOWN ? UNKNOWN : count_vcpus_below(pid, id);
 }

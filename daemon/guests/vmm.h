@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the host can tell of a process that runs a KVM guest, without asking it. */
+/* What the host can find out about a process that runs a KVM guest, without its cooperation. */
 #ifndef OVPROF_DAEMON_GUESTS_VMM_H
 #define OVPROF_DAEMON_GUESTS_VMM_H
 

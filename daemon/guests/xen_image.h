@@ -5,8 +5,10 @@
 
 #include "daemon/machine/machine.h"
 
-/* Sets `host->hypervisor`. Its names come from --xen, or else from the running Xen. Fails if --xen
- * is another build. */
+/*
+ * Sets `host->hypervisor`. Its names come from --xen, or else from the running Xen. Fails if --xen
+ * is another build.
+ */
 struct error *xen_image_create(struct machine *host);
 
 #endif

@@ -57,11 +57,15 @@ void identity_set_unnamed(struct image_identity *identity, enum unnamed reason, 
 
 /* The rest do I/O, so they are not for the sampling thread. */
 
-/* Takes @fd as the image's file, which need not be ELF. @verified is its state when it was
- * verified, or NULL for now. */
+/*
+ * Takes @fd as the image's file, which need not be ELF. @verified is its state when it was
+ * verified, or NULL for now.
+ */
 void identity_adopt_file(struct image_identity *identity, int fd, const struct stat *verified);
-/* Opens the file for the calling thread alone. Fails if it has been written to since it was
- * adopted. */
+/*
+ * Opens the file for the calling thread alone. Fails if it has been written to since it was
+ * adopted.
+ */
 struct error *identity_open_elf(const struct image_identity *identity, struct elf_file **ret);
 
 #endif

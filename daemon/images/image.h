@@ -25,7 +25,8 @@ struct image {
 	struct unwind_info *unwind_info;  /* requested when a stack first passes through it */
 	struct runtime *runtime;	  /* for code that a program generates */
 	struct transient_code *transient; /* for a module or a BPF program */
-	/* Addresses that were sampled before this image was identified. Their names are saved too.
+	/*
+	 * Addresses that were sampled before this image was identified. Their names are saved too.
 	 */
 	VEC(uint64_t) earlier_addresses;
 
@@ -51,11 +52,15 @@ static inline struct image *image_get(struct image *image)
 enum place_role {
 	PLACE_EXACT,
 	PLACE_RETURN_ADDRESS,
-	/* A precise sample's address. The next place is not its caller, but where the interrupt
-	 * came. */
+	/*
+	 * A precise sample's address. The next place is not its caller, but where the interrupt
+	 * came.
+	 */
 	PLACE_BEFORE_INTERRUPT,
-	/* A precise sample's address. The next place is not its caller, but the function that its
-	 * presumed caller called. */
+	/*
+	 * A precise sample's address. The next place is not its caller, but the function that its
+	 * presumed caller called.
+	 */
 	PLACE_BEFORE_CALLEE,
 	PLACE_ROLE_COUNT
 };
@@ -72,8 +77,10 @@ struct place {
 
 /* Something in a process that names the code which the process generates. */
 struct runtime {
-	/* Sets the symbol of @place, or the reason why it has none. Returns a job if it must wait
-	 * for that. */
+	/*
+	 * Sets the symbol of @place, or the reason why it has none. Returns a job if it must wait
+	 * for that.
+	 */
 	struct job *(*name)(struct runtime *runtime, int64_t time, struct place *place);
 	void (*destroy)(struct runtime *runtime);
 };

@@ -35,7 +35,8 @@ struct job {
 	const struct job_type *type;
 	atomic_uint references;
 	uint64_t device;
-	/* If run() sets this, finish() waits until all records up to this time have been processed.
+	/*
+	 * If run() sets this, finish() waits until all records up to this time have been processed.
 	 */
 	int64_t after_records;
 	bool records_missed; /* the recording ended before that */
@@ -62,7 +63,8 @@ static inline struct job *job_get(struct job *job)
 
 void job_put(struct job *job);
 
-/* Whether a sample that needs the result of @job, which may be NULL, should be parked until then.
+/*
+ * Whether a sample that needs the result of @job, which may be NULL, should be parked until then.
  */
 static inline bool job_is_awaited(const struct job *job)
 {

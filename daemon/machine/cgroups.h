@@ -19,8 +19,10 @@ void cgroups_deinit(struct cgroups *cgroups);
 void cgroups_add(struct cgroups *cgroups, const struct cgroup_record *record);
 /* NULL if it is unknown. */
 const char *cgroups_path(const struct cgroups *cgroups, uint64_t id);
-/* For this machine: forgets removed cgroups, once there may be many. The kernel reports only new
- * ones. */
+/*
+ * For this machine: forgets removed cgroups, once there may be many. The kernel reports only new
+ * ones.
+ */
 void cgroups_trim(struct cgroups *cgroups);
 
 #endif

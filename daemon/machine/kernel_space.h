@@ -9,8 +9,10 @@
 struct kernel_space {
 	struct image *core; /* the kernel image, or NULL */
 	uint64_t core_start, core_end;
-	/* A part of the core that no other code can ever overlap, for a quick lookup. It may be
-	 * empty. */
+	/*
+	 * A part of the core that no other code can ever overlap, for a quick lookup. It may be
+	 * empty.
+	 */
 	struct {
 		uint64_t start, size;
 	} text;

@@ -79,7 +79,8 @@ static void open_file(struct file_request *request, const struct finder *finder 
 		identity_set_unnamed(identity, UNNAMED_NO_SYMBOL, NULL);
 }
 
-/* Maps what @scan found, and keeps its list of modules, even those with no code, for the next scan.
+/*
+ * Maps what @scan found, and keeps its list of modules, even those with no code, for the next scan.
  */
 static void adopt_scan(struct live_machine *live, struct code_scan *scan)
 {
@@ -163,7 +164,8 @@ static struct place kernel_place(const struct site *site, uint64_t address)
 	}
 	struct transient_code *code = mapping->image->transient;
 
-	/* Only a sample's first frame in the image can find it gone, so no place is left dangling.
+	/*
+	 * Only a sample's first frame in the image can find it gone, so no place is left dangling.
 	 */
 	if (code && site->time > code->last_seen && !transient_code_check(code))
 		kernel_space_unmap(kernel, mapping->image);
@@ -172,8 +174,10 @@ static struct place kernel_place(const struct site *site, uint64_t address)
 	return (struct place){ .image = kernel->elsewhere, .address = address };
 }
 
-/* A source finds processes through their parents, so it misses orphans. And exit records may be
- * among those lost. */
+/*
+ * A source finds processes through their parents, so it misses orphans. And exit records may be
+ * among those lost.
+ */
 static int64_t complete_rescan(struct machine *machine, struct sink *sink)
 {
 	_cleanup_vec_ pid_list missed = {};

@@ -63,8 +63,10 @@ static void add_task(struct machine *m, const struct task_record *task, int64_t 
 		return;
 	const struct process *process = tasks_process(&m->tasks, task->pid);
 
-	/* When a task execs a privileged program, the kernel removes its events and reports an
-	 * exit. */
+	/*
+	 * When a task execs a privileged program, the kernel removes its events and reports an
+	 * exit.
+	 */
 	m->noted_privileged = process->in_exec && !process->mapped_at;
 	if (m->noted_privileged)
 		note(m->notes,

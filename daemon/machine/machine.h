@@ -42,8 +42,10 @@ struct machine_type {
 	/* Takes in a record of the kernel image or of a module. */
 	struct error *(*add_kernel_code)(struct machine *machine,
 					 const struct kernel_code_record *record);
-	/* Emits whatever a source's rescan missed, and returns the time from which the mappings
-	 * hold. */
+	/*
+	 * Emits whatever a source's rescan missed, and returns the time from which the mappings
+	 * hold.
+	 */
 	int64_t (*complete_rescan)(struct machine *machine, struct sink *sink);
 	/* Returns false if the process's files cannot be reached. */
 	bool (*find_process_files)(const struct machine *machine, const struct process *process,
@@ -104,8 +106,10 @@ static inline struct machine *machine_get(struct machine *machine)
 void machine_put(struct machine *machine);
 DEFINE_CLEANUP(struct machine, machine_put)
 
-/* Takes in a record of a mapping, a task, a cgroup, kernel code, a rescan or lost mappings. A
- * rescan may emit more into @sink. */
+/*
+ * Takes in a record of a mapping, a task, a cgroup, kernel code, a rescan or lost mappings. A
+ * rescan may emit more into @sink.
+ */
 struct error *machine_apply(struct machine *machine, const struct record *record,
 			    struct sink *sink);
 /* Forgets what is no longer needed. Call it once a second. */
@@ -120,8 +124,10 @@ static inline struct place machine_kernel_place(const struct site *site, uint64_
 	return site->machine->type->kernel_place(site, address);
 }
 
-/* The process's mapping at @address, or NULL. Its image is a placeholder if the file is still being
- * opened. */
+/*
+ * The process's mapping at @address, or NULL. Its image is a placeholder if the file is still being
+ * opened.
+ */
 static inline const struct mapping *site_mapping(const struct site *site, uint64_t address)
 {
 	struct mapping *mapping =

@@ -31,7 +31,8 @@ struct mapped_file {
 		uint64_t names; /* a hash of the path and the build id */
 	} key;
 	struct image *image; /* or NULL, before it is first opened */
-	/* The mappings that wait for it, oldest first. Only the first has been given to the loader.
+	/*
+	 * The mappings that wait for it, oldest first. Only the first has been given to the loader.
 	 */
 	VEC(struct open_job *) waiting;
 };

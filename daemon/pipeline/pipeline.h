@@ -33,7 +33,8 @@ DEFINE_CLEANUP(struct pipeline, pipeline_destroy)
 
 /* Takes all records but samples from the start, and samples after pipeline_start(). */
 struct sink *pipeline_sink(struct pipeline *p);
-/* Waits until the files of the records so far are open, so that sampling starts on a quiet machine.
+/*
+ * Waits until the files of the records so far are open, so that sampling starts on a quiet machine.
  */
 void pipeline_prepare(struct pipeline *p);
 /* @store is the pipeline's until pipeline_finish(). Times are on the source's clock. */
@@ -46,7 +47,8 @@ int pipeline_fd(const struct pipeline *p);
 /* Takes in what the loader has read, and stores the samples that waited for it. */
 void pipeline_take_loaded(struct pipeline *p);
 
-/* Whether it needs frequent drains, as when a JIT or the kernel has lately been changing its code.
+/*
+ * Whether it needs frequent drains, as when a JIT or the kernel has lately been changing its code.
  */
 bool pipeline_is_hurried(const struct pipeline *p, int64_t time);
 /* Whether it is pointless to go on. pipeline_finish() gives the reason. */

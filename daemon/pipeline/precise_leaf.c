@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/precise_leaf.h"
 
-/* Two places have the same result if they are in the same function. Its image is 0 if it is
- * unknown. */
+/*
+ * Two places have the same result if they are in the same function. Its image is 0 if it is
+ * unknown.
+ */
 struct function_key {
 	uint64_t image, start;
 };

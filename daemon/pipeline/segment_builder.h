@@ -107,7 +107,8 @@ static inline bool segment_builder_batch_is_full(const struct segment_builder *b
 	       b->batch->added.nodes.len >= MAX_BATCH_NODES;
 }
 
-/* Returns the batch and starts another. It seals the segment if that is full, or if @seal is set.
+/*
+ * Returns the batch and starts another. It seals the segment if that is full, or if @seal is set.
  */
 struct batch *segment_builder_take_batch(struct segment_builder *b, int64_t time,
 					 int64_t complete_until, bool seal);

@@ -39,7 +39,8 @@ static bool wait_for_symbols(struct store_thread *t, struct image_symbols *symbo
 	enum job_progress progress = image_symbols_wait(t->loader, symbols, 0);
 
 	while (progress == JOB_RUNNING && !symbols->given_up && !is_far_behind(t)) {
-		/* Stalls are timed only while someone watches, and the others may be stalled too.
+		/*
+		 * Stalls are timed only while someone watches, and the others may be stalled too.
 		 */
 		vec_for_each(other, &batch->images) {
 			if (*other)

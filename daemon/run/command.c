@@ -62,7 +62,7 @@ struct error *command_prepare(struct command *command, const char *const *argv, 
 		TRY(find_user(user, &account));
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0)
 		return error_errno("cannot start %s", argv[0]);
-	/* Whoever started us may have had children reaped unseen. */
+	/* Our parent may have left SIGCHLD ignored, which would hide the command's exit status. */
 	signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
 

@@ -11,13 +11,13 @@
 struct command {
 	pid_t pid; /* 0 if there is none, or once it has been reaped */
 	const char *name;
-	int link;   /* a socket: a byte lets it go, and it answers only if exec fails */
+	int link;   /* a socket: a byte starts it, and it replies only if exec fails */
 	int status; /* as a shell would report it, once it has ended */
 };
 
 /* Call this before any thread starts. An empty @argv is no command. @user may be NULL. */
 struct error *command_prepare(struct command *command, const char *const *argv, const char *user);
-/* One that was never let go exits without running. One that still runs is left to. */
+/* A command that was never started exits without running. A running command keeps running. */
 void command_deinit(struct command *command);
 struct error *command_run(struct command *command);
 /* Reaps it if it has ended, and returns whether it just did. */

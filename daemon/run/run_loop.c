@@ -20,7 +20,7 @@ struct error *run_loop_init(struct run_loop *loop, const struct scope_options *o
 	TRY(command_prepare(&loop->command, command, options->user));
 	raise_file_limit();
 	vec_for_each(pid, &loop->scope.pids) {
-		/* A pidfd tells only when a whole process exits. */
+		/* A pidfd signals only the exit of a whole process. */
 		int fd = loop->scope.tids.len ? -1 : (int)syscall(SYS_pidfd_open, *pid, 0);
 
 		loop->polls_proc |= *vec_push(&loop->processes, fd) < 0;
@@ -121,10 +121,11 @@ int run_loop_finish(struct run_loop *loop, struct notes *notes)
 	bool cut_short = loop->timed_out || !loop->over;
 
 	if (loop->over && loop->options->delay && monotonic_now() < loop->begin)
-		note(notes, "it was over before the --delay of %s%s",
+		note(notes, "the run ended before the --delay of %s%s",
 		     format_duration(loop->options->delay).text,
-		     loop->options->delay % NS_PER_S ? "" :
-						       ". For milliseconds, write such as 500ms.");
+		     loop->options->delay % NS_PER_S ?
+			     "" :
+			     ". For milliseconds, add the unit, as in 500ms.");
 	if (!command_stop(command, cut_short ? SIGTERM : loop->stop_signal))
 		note(notes, "%s is still running, as pid %d", command->name, command->pid);
 	return cut_short ? 0 : command->status;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The time during which a target is watched: it starts the command, waits for descriptors, and says
- * when it is over, by the command's exit, the processes', --duration or a signal.
+ * The main loop of a recording or a count. It starts the command, and waits on descriptors. The run
+ * is over when the command or the given processes exit, when --duration has passed, or on a signal.
  */
 #ifndef OVPROF_DAEMON_RUN_RUN_LOOP_H
 #define OVPROF_DAEMON_RUN_RUN_LOOP_H
@@ -27,7 +27,7 @@ struct run_loop {
 	poll_list polled;
 };
 
-/* One that may be given to run_loop_deinit() without run_loop_init(). */
+/* An initializer that makes run_loop_deinit() safe without run_loop_init(). */
 #define RUN_LOOP_UNUSED                                                    \
 	{                                                                  \
 		.scope.cgroup_fd = -1, .command.link = -1, .signal_fd = -1 \

@@ -32,7 +32,7 @@ struct scope {
 	enum scope_kind kind;
 	pid_list pids; /* for a command, its own, once it is started */
 	pid_list tids; /* with -t, the only threads of those processes that are measured */
-	bool by_user;  /* the processes are a user's, so one that may not be watched is passed over
+	bool by_user;  /* the processes are a user's, so those that we may not watch are skipped
 			*/
 	struct cpu_set cpus, online, present;
 	bool all_cpus; /* the user named none, so those that come online later are meant too */

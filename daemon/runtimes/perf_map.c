@@ -75,7 +75,8 @@ static int open_map(const struct process_files *process)
 	return -1;
 }
 
-/* A hash of the last bytes that were consumed, to distinguish a rewritten file from one that grew.
+/*
+ * A hash of the last bytes that were consumed, to distinguish a rewritten file from one that grew.
  */
 static uint64_t fingerprint(const struct map_file *file)
 {

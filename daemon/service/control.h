@@ -9,7 +9,8 @@
 struct error *control_listen(int directory_fd, int *fd_ret);
 void control_remove(int directory_fd);
 
-/* Returns the connection that @request_ret came on, or -1. Strangers get no answer but a refusal.
+/*
+ * Returns the connection that @request_ret came on, or -1. Strangers get no answer but a refusal.
  */
 int control_accept(int listener, char **request_ret);
 /* Takes @connection and @err. @text is the answer if there is no error. */

@@ -200,8 +200,10 @@ static void tend(struct service *s)
 		if (!s->wanted)
 			log_line(s, "paused, as there is nothing more to sample");
 	}
-	/* A worker that cannot store goes on counting. And a run knows the time of day only by its
-	 * start. */
+	/*
+	 * A worker that cannot store goes on counting. And a run knows the time of day only by its
+	 * start.
+	 */
 	if (s->worker.pid && ((s->worker.report->cannot_store && has_room(s)) ||
 			      llabs(wall_now() - now - s->wall_offset) > NS_PER_S))
 		end_run(s);

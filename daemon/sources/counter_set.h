@@ -31,8 +31,10 @@ struct counter_set {
 	/* Adds what has come since the last call, by CPU and then by event. */
 	struct error *(*read)(struct counter_set *set, count_list *cells);
 	void (*close)(struct counter_set *set);
-	/* These two may be NULL. The first is called every COUNTER_TEND_INTERVAL, the other at the
-	 * end. */
+	/*
+	 * These two may be NULL. The first is called every COUNTER_TEND_INTERVAL, the other at the
+	 * end.
+	 */
 	struct error *(*tend)(struct counter_set *set);
 	void (*remark)(struct counter_set *set, struct notes *notes);
 };

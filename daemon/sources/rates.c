@@ -78,8 +78,10 @@ struct error *rates_settle_for_linux(struct source_request *request, uint64_t de
 		struct rate_rules rules = {
 			.events_per_second = is_clock ? NS_PER_S : 0,
 			.adjusts_period = true,
-			/* Faults, switches and breakpoints come in bursts, which a frequency would
-			   misjudge. */
+			/*
+			 * Faults, switches and breakpoints come in bursts, which a frequency would
+			 * misjudge.
+			 */
 			.default_frequency =
 				is_clock || event_is_hardware(&event->attr) ? default_frequency : 0,
 			.default_period = 1,

@@ -10,8 +10,10 @@
 
 /* What a source can do with one event. */
 struct rate_rules {
-	/* A frequency is possible if the event counts at a known rate, or if the source adjusts the
-	 * period. */
+	/*
+	 * A frequency is possible if the event counts at a known rate, or if the source adjusts the
+	 * period.
+	 */
 	uint64_t events_per_second;
 	bool adjusts_period;
 	/* The frequency is used if it is possible and not 0. */

@@ -98,7 +98,7 @@ struct error *source_open(struct source_request *request, struct finder *finder,
 	if ((*ret)->origin.under_xen && !(type->capabilities & SOURCE_XEN_GUESTS) &&
 	    request->scope->kind == SCOPE_SYSTEM)
 		note(request->notes,
-		     "this source does not tell Xen's guests apart, and sees them only with VPMU; --source xen and xen-poll do");
+		     "this source cannot distinguish Xen's guests, and sees them only with VPMU; --source xen and xen-poll do");
 	return NULL;
 }
 

@@ -85,7 +85,8 @@ struct source_type {
 	const char *name;
 	unsigned int capabilities;
 	const struct source_option_group *options; /* or NULL */
-	/* Prepares everything, but takes no sample yet. Even if it fails, *@ret may need closing.
+	/*
+	 * Prepares everything, but takes no sample yet. Even if it fails, *@ret may need closing.
 	 */
 	struct error *(*open)(struct source_request *request, struct source **ret);
 	void (*close)(struct source *source);
@@ -104,7 +105,8 @@ extern const struct source_type perf_source, kmod_source, intel_source, xen_sour
 /* The source that the options name or imply. Fails if some of them are for another source. */
 struct error *source_choose(const struct source_options *options,
 			    const struct symbol_options *symbols, const struct source_type **ret);
-/* Parses the events of @request and opens its source. Files that its options name go into @finder.
+/*
+ * Parses the events of @request and opens its source. Files that its options name go into @finder.
  */
 struct error *source_open(struct source_request *request, struct finder *finder,
 			  struct source **ret);

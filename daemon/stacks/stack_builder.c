@@ -190,8 +190,10 @@ static bool splice_scripts(struct stack_builder *b, size_t position, struct scri
 	const struct user_frame *frame = &b->user_frames.items[position];
 	bool replaced = false;
 
-	/* A frame extends up to its caller's stack pointer, so the outermost one has no known
-	 * extent. */
+	/*
+	 * A frame extends up to its caller's stack pointer, so the outermost one has no known
+	 * extent.
+	 */
 	if (position + 1 == b->user_frames.len)
 		return true;
 	for (; scripts->len && scripts->items->sp < frame[1].sp; scripts->items++, scripts->len--) {
@@ -234,8 +236,10 @@ static enum stack_end add_unwound(struct stack_builder *b, const struct sample_r
 	return end;
 }
 
-/* Until execve returns, the user registers are the old program's, but the mappings are the new
- * one's. */
+/*
+ * Until execve returns, the user registers are the old program's, but the mappings are the new
+ * one's.
+ */
 static bool is_within_exec(const struct stack_builder *b)
 {
 	const struct site *site = b->site;
@@ -289,8 +293,10 @@ static enum stack_end add_user_stack(struct stack_builder *b, const struct sampl
 	return !end && sample->chain_may_be_truncated && !ends_at_root(b) ? TRUNCATED_DEPTH : end;
 }
 
-/* The stack that comes with a sample of a guest or of the hypervisor is the host's, so it is left
- * out. */
+/*
+ * The stack that comes with a sample of a guest or of the hypervisor is the host's, so it is left
+ * out.
+ */
 static enum stack_end add_leaf_only(struct stack_builder *b, const struct sample_record *sample)
 {
 	const struct site *site = b->site;

@@ -41,7 +41,7 @@ struct sample_record {
 	int32_t cpu, pid, tid;
 	enum mode mode;
 	bool guest;
-	bool has_vcpu; /* the source is the hypervisor, and tells these two */
+	bool has_vcpu; /* the source is the hypervisor, and sets these two */
 	int32_t domain, vcpu;
 	uint64_t cgroup; /* or 0 */
 	uint64_t weight;
@@ -129,7 +129,7 @@ enum record_type {
 	RECORD_DOMAIN,
 	/* After a loss of kind LOSS_MAPS no user address is trusted, until these two have come. */
 	RECORD_LOSS,
-	RECORD_RESCAN_BEGIN, /* forget all maps: they are about to be told again */
+	RECORD_RESCAN_BEGIN, /* forget all maps: they are about to be emitted again */
 	RECORD_RESCAN_END,   /* they hold for samples from this record's time on */
 	RECORD_COUNT,
 };

@@ -23,7 +23,7 @@ static void swap(struct stream **a, struct stream **b)
 	*b = first;
 }
 
-/* The streams with something to give are kept at the front of the list, as a heap. */
+/* The streams that have a record ready are kept at the front of the list, as a heap. */
 int64_t streams_drain(stream_list *streams, int64_t now, struct sink *sink)
 {
 	struct stream **heap = streams->items;

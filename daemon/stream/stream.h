@@ -7,7 +7,7 @@
 #include "daemon/stream/record.h"
 
 struct stream {
-	/* Takes note of how much the producer has written so far. */
+	/* Remembers how much the producer has written so far. */
 	void (*begin)(struct stream *stream);
 	/* Sets `time` to that of the next record. Returns false if there is none. */
 	bool (*peek)(struct stream *stream);

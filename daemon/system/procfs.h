@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What was there before recording began, told from /proc as the records that would have made it. */
+/*
+ * Reads processes, mappings and cgroups from /proc, and emits them as records. This covers what
+ * existed before recording began, and what lost records would have reported.
+ */
 #ifndef OVPROF_DAEMON_SYSTEM_PROCFS_H
 #define OVPROF_DAEMON_SYSTEM_PROCFS_H
 

@@ -49,8 +49,8 @@ harmless() {
 	harmless 2 "FILE.html" ovprof export -i a.db -o flame.svg
 	harmless 2 "none of these is a guest's" ovprof merge --shift 1s a.db b.db
 	contains "$(ovprof annotate -i a.db --source-path missing 2>&1)" "cannot look for source in missing"
-	contains "$(record --delay 500 true 2>&1)" "over before the --delay"
-	contains "$(ovprof count -e cpu-clock --delay 500 true 2>&1)" "over before the --delay"
+	contains "$(record --delay 500 true 2>&1)" "ended before the --delay"
+	contains "$(ovprof count -e cpu-clock --delay 500 true 2>&1)" "ended before the --delay"
 	lacks "$(ovprof record --delay 10ms sleep 0.3 2>&1)" --delay
 }
 

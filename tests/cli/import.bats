@@ -132,7 +132,7 @@ compare_with_perf() {
 		size=$(stat -c %s perf.data)
 		head -c $((size / 2)) perf.data >short
 		run ovprof import short
-		contains "$output" "it is cut short"
+		contains "$output" "it is truncated"
 		equal "$(info .complete)" false
 		for seed in {1..20}; do
 			cp perf.data bad

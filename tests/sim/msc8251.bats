@@ -343,7 +343,7 @@ interrupted() {
 	ovprof record --firmware m3.elf --target "gdb:127.0.0.1:$port" -c 50021 --duration 3s
 	split_is "$(samples_of heavy)" "$(samples_of light)" 0.75
 	equal "$(info '.samples + .lost')" "$(info '.events[0].count / 50021')"
-	refuses 2 "is no MSC8251" ovprof record --source msc8251 --firmware m3.elf --target "gdb:127.0.0.1:$port"
+	refuses 2 "is not an MSC8251" ovprof record --source msc8251 --firmware m3.elf --target "gdb:127.0.0.1:$port"
 	refuses 2 "only its clock" ovprof record --firmware m3.elf --target "gdb:127.0.0.1:$port" -e C5:8
 }
 

@@ -13,7 +13,7 @@
 #define SILENCE (3 * NS_PER_S)
 #define ANSWER_PAUSE_US 2000
 #define STATUS_TRIES 16
-/* With an identity that matches, a slow probe need not carry all the code. */
+/* If the build id matches, a slow probe need not transfer all the code. */
 #define CODE_BESIDE_IDENTITY (16 * KIB)
 
 static struct cursor cursor_of(const struct board *board, const void *data, size_t size)
@@ -26,7 +26,7 @@ static struct error *read_bytes(struct board *board, uint32_t address, void *dat
 	return len ? board->link->type->read(board->link, address, data, len) : NULL;
 }
 
-/* Either way between the target's byte order and ours. */
+/* Converts between the target's byte order and ours, in either direction. */
 static void swap_words(const struct board *board, uint32_t *words, size_t count)
 {
 	struct cursor c = cursor_of(board, words, count * sizeof(*words));
@@ -80,7 +80,7 @@ static struct error *wrong_firmware(const struct board *board, const char *what,
 		"Give the ELF file of the very build that is loaded, and remove any software breakpoints.");
 }
 
-/* Code that the link does not reach proves nothing either way. */
+/* Code that the link cannot read is neither a match nor a mismatch. */
 static struct error *compare_code(struct board *board, uint64_t limit, bool *whole_ret)
 {
 	size_t compared = 0;
@@ -144,7 +144,7 @@ static struct error *check_firmware(struct board *board)
 		return error_remedy(
 			error_new("the target has no control block at %#x", board->control),
 			whole ? "Its firmware has not called ovprof_init() yet." :
-				"It runs another build than this, or has not called ovprof_init() yet, or BASE is wrong.");
+				"It runs a different build, or has not called ovprof_init() yet, or BASE is wrong.");
 	if (!size && !whole)
 		return error_remedy(
 			error_new(
@@ -171,9 +171,10 @@ static struct error *check_driver(struct board *board)
 				header->version, header->port),
 			"Upgrade ovprof.");
 	if (port != &msc8251_port && strcaseeq(board->options->source ?: "", "msc8251"))
-		return error_remedy(error_usage("the target runs the %s port, and is no MSC8251",
-						port->name),
-				    "Leave out --source.");
+		return error_remedy(
+			error_usage("the target runs the %s port, so it is not an MSC8251",
+				    port->name),
+			"Leave out --source.");
 	if (!header->clock_hz)
 		return error_new("the firmware gave ovprof_init() a clock of 0 Hz");
 	TRY(board_read_words(board, CONTROL(board, ring.size), &board->ring_size, 1));
@@ -236,7 +237,10 @@ struct error *board_read_records(struct board *board, uint32_t from, uint32_t to
 	return NULL;
 }
 
-/* Returns whether the target left it alone meanwhile. One that is halted or dumped always has. */
+/*
+ * Returns whether the target did not change it during the read. A halted or dumped target never
+ * does.
+ */
 static struct error *try_status(struct board *board, struct ovprof_status *ret, bool *whole_ret)
 {
 	uint32_t after;
@@ -305,7 +309,7 @@ static struct error *submit(struct board *board, const struct ovprof_request *re
 			error_new(
 				"the target's driver has given up: a counter did not keep the value that it wrote"),
 			"Check MSC8251_MONITOR_BASE against the manual.");
-	/* Unlike any that an earlier host is likely to have left. */
+	/* A value that differs from any that an earlier host is likely to have left. */
 	board->serial = (board->serial ?: (uint32_t)monotonic_now()) + 1;
 	while (!board->serial || board->serial == board->status.serial)
 		board->serial++;

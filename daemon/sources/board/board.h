@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The host's side of a target's control block. What the target says is checked like any other
- * foreign bytes: it may have crashed, or been reset, at any moment.
+ * The host's side of a target's control block. Everything read from the target is validated,
+ * because it can crash or be reset at any moment.
  */
 #ifndef OVPROF_DAEMON_SOURCES_BOARD_BOARD_H
 #define OVPROF_DAEMON_SOURCES_BOARD_BOARD_H
@@ -17,7 +17,7 @@ struct board {
 	char *description;
 	struct event_table table;
 	uint32_t control, ring_size; /* an address, and the bytes after the block */
-	const char *proof;	     /* what showed that it runs this ELF file, in words */
+	const char *proof;	     /* how we verified that it runs this ELF file, in words */
 
 	/* As they were last read, in our byte order. */
 	struct ovprof_header header;
@@ -26,8 +26,10 @@ struct board {
 	int64_t heard_at;
 };
 
-/* Fails unless the target runs the ELF file. It is left running. One that fails is still to be
- * closed. */
+/*
+ * Fails unless the target runs the ELF file. It is left running. The caller closes the board even
+ * after a failure.
+ */
 struct error *board_open(struct board *board, const struct board_options *options);
 void board_close(struct board *board);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Plain counting on a bare-metal target, where several thresholds of one event take turns. */
+/* Plain counting on a bare-metal target, where several thresholds of one event are multiplexed. */
 #include "base/os/file.h"
 #include "daemon/sources/board/board.h"
 #include "daemon/sources/counter_set.h"

@@ -16,7 +16,8 @@
 			"PMC" #n " wraps; the number is inferred from relatives of the chip" \
 	}
 
-/* None of these numbers could be checked against the chip's manual. A user's table overrides them.
+/*
+ * None of these numbers could be checked against the chip's manual. A user's table overrides them.
  */
 static const struct named_event msc8251_events[] = {
 	{ "platform-cycles", { 0, 0 }, true, "the platform's clock, not the core's" },
@@ -138,7 +139,7 @@ enum column {
 	COLUMN_COUNT
 };
 
-/* Where each of them is, plus one. */
+/* The position of each column, plus one. */
 struct header {
 	size_t at[COLUMN_COUNT];
 };
@@ -157,7 +158,7 @@ static bool read_header(const string_list *cells, struct header *ret)
 	return ret->at[COLUMN_NAME] && ret->at[COLUMN_EVENT];
 }
 
-/* The header may have titles above it, and tells which separator the file uses. */
+/* The header may have titles above it, and shows which separator the file uses. */
 static bool find_header(const char *text, struct csv *csv, struct header *ret)
 {
 	_cleanup_strings_ string_list cells = {};

@@ -216,7 +216,7 @@ static struct error *take_own_counter(struct assignment *a, struct board_event *
 	}
 	return error_remedy(error_usage("%s and %s both need PMC%d", name_of(a, owner),
 					name_of(a, event), event->code.counter),
-			    thresholds ? "'ovprof count' takes several thresholds in turn." :
+			    thresholds ? "'ovprof count' can multiplex several thresholds." :
 					 "Take them in two runs.");
 }
 

@@ -10,7 +10,10 @@ struct board_event {
 	struct event_code code;
 	bool chained;
 	struct ovprof_slot slot;
-	/* Thresholds of one event take turns on its counter: this is turn `turn` of `turns`. */
+	/*
+	 * Thresholds of one event are multiplexed on its counter, which this one gets in turn
+	 * `turn` of `turns`.
+	 */
 	unsigned int turn, turns;
 };
 
@@ -39,7 +42,7 @@ struct error *board_events_assign(const struct event_table *table, struct board_
 void board_events_request(const struct board_events *events, unsigned int turn,
 			  struct ovprof_request *ret, uint32_t events_ret[OVPROF_MAX_SLOTS]);
 
-/* The other way: the events that a target armed by itself, in the order of their slots. */
+/* The reverse conversion: the events that a target armed by itself, in the order of their slots. */
 void board_events_of_request(const struct event_table *table, const struct ovprof_request *request,
 			     struct board_events *ret);
 

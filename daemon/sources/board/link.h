@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The way to a bare-metal target's memory. */
+/* Access to a bare-metal target's memory. */
 #ifndef OVPROF_DAEMON_SOURCES_BOARD_LINK_H
 #define OVPROF_DAEMON_SOURCES_BOARD_LINK_H
 
@@ -13,7 +13,10 @@ struct link {
 	int64_t halted_time;
 };
 
-/* An address that is out of reach gives an error whose errnum is EFAULT. Any other is for good. */
+/*
+ * An address that is out of reach gives an error whose errnum is EFAULT. Any other error is
+ * permanent.
+ */
 struct link_type {
 	const char *scheme;
 	bool live;
@@ -27,7 +30,7 @@ struct link_type {
 
 extern const struct link_type gdb_link, mem_link, dump_link;
 
-/* From the value of --target. One that fails to open is still to be closed. */
+/* From the value of --target. The caller closes the link even after a failure. */
 struct error *link_open(const char *text, struct link **ret);
 void link_close(struct link *link);
 

@@ -222,7 +222,9 @@ static struct error *gdb_open(const char *where, struct link **ret)
 	return command(g, "?", true) ?: check_stop(g);
 }
 
-/* Some probes leave the core halted after a detach, so it is sent on its way and left. */
+/*
+ * Some probes leave the core halted after a detach, so we resume the core and close the connection.
+ */
 static void gdb_close(struct link *link)
 {
 	struct gdb *g = gdb_of(link);

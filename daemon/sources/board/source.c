@@ -6,7 +6,10 @@
 
 #define DEFAULT_BOARD_FREQUENCY 997
 #define DEFAULT_EVENT_PERIOD 1009
-/* The handler does not count, but the firmware should get on between two. */
+/*
+ * The handler's own time is not counted, but the firmware must make progress between two
+ * interrupts.
+ */
 #define SHORTEST_CLOCK_PERIOD 1000
 #define SHORTEST_PAUSE (2 * NS_PER_MS)
 #define LONGEST_PAUSE (200 * NS_PER_MS)
@@ -167,7 +170,8 @@ static uint64_t count_copies(struct cursor record, struct cursor rest)
 	return count;
 }
 
-/* Returns false if @c is not a record that this driver writes for these events. @rest follows it.
+/*
+ * Returns false if @c is not a record that this driver writes for these events. @rest follows it.
  */
 static bool emit_record(struct board_source *s, struct cursor c, struct cursor rest,
 			struct sink *sink)
@@ -257,12 +261,12 @@ static struct error *drain_ring(struct board_source *s, struct sink *sink)
 		emit(sink, RECORD_LOSS, s->now.time,
 		     .loss = &(struct loss){ LOSS_DROPPED, UNKNOWN, UNKNOWN, lost, 0, s->then.time,
 					     s->now.time });
-	/* As seldom as keeps the ring from filling. */
+	/* Drain as seldom as possible without letting the ring fill. */
 	if (s->records.len > s->board.ring_size / 4)
 		s->pause = MAX(s->pause / 2, SHORTEST_PAUSE);
 	else if (s->records.len < s->board.ring_size / 16)
 		s->pause = MIN(s->pause * 3 / 2, LONGEST_PAUSE);
-	return cursor_left(&c) ? corrupt("a record in it makes no sense") : NULL;
+	return cursor_left(&c) ? corrupt("a record in it is malformed") : NULL;
 }
 
 static int64_t board_drain(struct source *source, struct sink *sink)

@@ -25,7 +25,7 @@ struct error *kmod_device_open(int *fd_ret, struct ovprof_info *info_ret)
 				    "Wait for it to end. " USE_PERF);
 	if (*fd_ret < 0)
 		return error_remedy(error_errno("cannot open " OVPROF_DEVICE),
-				    "It takes CAP_PERFMON or CAP_SYS_ADMIN: use sudo.");
+				    "It requires CAP_PERFMON or CAP_SYS_ADMIN. Use sudo.");
 	if (ioctl(*fd_ret, OVPROF_GET_INFO, info_ret) < 0 ||
 	    info_ret->version != OVPROF_ABI_VERSION)
 		return error_remedy(error_new("the loaded module is of another version of ovprof"),
@@ -133,7 +133,7 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 	const struct scope *scope = request->scope;
 
 	if (scope->cgroup_fd >= 0)
-		return error_remedy(error_usage("the module cannot keep to a cgroup"),
+		return error_remedy(error_usage("the module cannot limit sampling to a cgroup"),
 				    "Record with -a, and report with cgroup:PATH.");
 	if (request->buffer_size > OVPROF_MAX_RING_SIZE)
 		return error_usage("with the module, --buffer-size is at most %s",

@@ -35,7 +35,7 @@ static bool ring_peek(struct stream *stream)
 	if (sample->size != sizeof(*sample) + WORD * (sample->nr_kernel + sample->nr_user) ||
 	    sample->size > MIN(sizeof(ring->record), ring->head - ring->tail) ||
 	    sample->event >= ring->nr_events || sample->time > INT64_MAX / 4) {
-		/* Nothing after it can be found. Have it told as one more drop. */
+		/* The records after it cannot be located. Report them as one more drop. */
 		ring->tail = ring->head;
 		ring->dropped--;
 		return false;

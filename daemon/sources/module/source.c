@@ -34,7 +34,7 @@ static struct error *add_thread(int32_t tid, void *data)
 	return NULL;
 }
 
-/* The side band tells only of the target's threads. */
+/* The side band reports only the profiled threads. */
 static void filter_push(struct sink *sink, const struct record *record)
 {
 	struct kmod_source *s = container_of(sink, struct kmod_source, filter);
@@ -113,7 +113,7 @@ static void kmod_describe(struct source *source, struct sink *sink)
 	struct kmod_source *s = kmod_of(source);
 
 	side_band_describe(&s->side, sink);
-	/* Until its exec, a command is a copy of ovprof. From then on the side band tells of it. */
+	/* Until its exec, a command is a copy of ovprof. From then on the side band reports it. */
 	if (s->request->scope->kind == SCOPE_COMMAND)
 		hash_deinit(&s->threads);
 }
@@ -156,7 +156,7 @@ static void kmod_finish(struct source *source, struct sink *sink)
 
 		if (count.missed_cpus)
 			note(s->request->notes,
-			     "a CPU came online and could not be armed, so has no samples");
+			     "a CPU came online and could not be armed, so it has no samples");
 		source_note_multiplexing(s->request, &total);
 		/* The counts are of whole CPUs. */
 		if (s->request->scope->kind == SCOPE_SYSTEM)

@@ -128,8 +128,10 @@ static uint64_t read_clock(const struct perf_counter *counter)
 				       read_event(counter->clock_fd, PERF_COUNTER_FORMAT).running;
 }
 
-/* The clock is read after the start, and later before the counter, so a delay never looks like a
- * loss. */
+/*
+ * The clock is read after the start, and later before the counter, so a delay never looks like a
+ * loss.
+ */
 void perf_counters_start(perf_counters *counters, size_t first)
 {
 	for (size_t i = first; i < counters->len; i++) {

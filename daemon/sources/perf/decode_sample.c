@@ -156,8 +156,10 @@ static void decode_chain(struct decoding *r, struct sample_record *sample)
 	}
 }
 
-/* In call-stack mode the LBR holds the calls that have not returned, as many as fit, innermost
- * first. */
+/*
+ * In call-stack mode the LBR holds the calls that have not returned, as many as fit, innermost
+ * first.
+ */
 static void use_branch_chain(struct decoding *r, struct cursor branches,
 			     struct sample_record *sample)
 {
@@ -167,7 +169,8 @@ static void use_branch_chain(struct decoding *r, struct cursor branches,
 		return;
 	chain->len = 0;
 	vec_push(chain, sample->user_chain.size ? word_at(sample->user_chain, 0) : sample->address);
-	/* A chain holds return addresses, which are taken to lie one byte past a part of the call.
+	/*
+	 * A chain holds return addresses, which are taken to lie one byte past a part of the call.
 	 */
 	for (size_t at = 0; at < branches.size; at += sizeof(struct perf_branch_entry))
 		vec_push(chain,

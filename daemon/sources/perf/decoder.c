@@ -177,7 +177,10 @@ static void decode_cgroup(struct decoding *r)
 		emit(r->sink, RECORD_CGROUP, r->time, .cgroup = &cgroup);
 }
 
-/* A ring's drops are told under the id of whichever event writes next, so are of no known event. */
+/*
+ * A ring's drops are reported under the id of whichever event writes next, so their event is
+ * unknown.
+ */
 static void decode_lost(struct decoding *r)
 {
 	bool of_ring = r->header.type == PERF_RECORD_LOST;

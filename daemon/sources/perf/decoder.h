@@ -48,7 +48,7 @@ struct perf_decoder {
 	const struct arch *arch; /* or NULL */
 	bool precise_is_ibs;	 /* AMD's precise samples have the registers of the interrupt */
 	bool losses_are_maps;	 /* the rings hold no samples */
-	struct perf_decoder *of_samples; /* then, the one that must hear of threads that exit */
+	struct perf_decoder *of_samples; /* then, the decoder to notify when a thread exits */
 
 	HASH_TABLE(struct perf_counter_state) counters;
 	HASH_TABLE(struct perf_deferred_chain) deferred;
@@ -62,7 +62,7 @@ struct perf_decoder {
 	})
 	throttled;
 	struct sample_record sample; /* kept, as zeroing it costs more than decoding a plain one */
-	uint64_t dropped;	     /* as LOST records have told so far */
+	uint64_t dropped;	     /* the total of the LOST records so far */
 	uint64_t malformed;
 };
 

@@ -76,8 +76,10 @@ struct fitting {
 	unsigned int max_precision;
 };
 
-/* Before Linux 6.6, Arm's PMUs refuse their type in the upper half of config. The CPU picks one
- * too. */
+/*
+ * Before Linux 6.6, Arm's PMUs refuse their type in the upper half of config. The CPU picks one
+ * too.
+ */
 static bool opens_with_either_type(const struct fitting *f, struct event *event)
 {
 	uint64_t config = event->attr.config;

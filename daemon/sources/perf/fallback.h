@@ -20,7 +20,8 @@ void perf_fit_modes(event_list *events, struct notes *notes);
 struct error *perf_fit_events(const struct event_catalog *catalog, event_list *events,
 			      const struct scope *scope, struct notes *notes);
 
-/* Adds an imprecise twin that samples in guests only, for each event that PEBS would blind to them.
+/*
+ * Adds an imprecise twin that samples in guests only, for each event that PEBS would blind to them.
  */
 void perf_cover_guests(event_list *events, const struct scope *scope);
 

@@ -41,7 +41,8 @@ typedef VEC(struct perf_ring *) perf_rings;
 struct error *perf_rings_init(perf_rings *rings, const struct cpu_set *cpus, uint64_t size,
 			      uint32_t watermark, struct perf_decoder *decoder);
 void perf_rings_deinit(perf_rings *rings);
-/* Maps in every page now. Older kernels do it on first use, and those faults would be sampled too.
+/*
+ * Maps in every page now. Older kernels do it on first use, and those faults would be sampled too.
  */
 void perf_rings_touch(const perf_rings *rings);
 void perf_rings_register(const perf_rings *rings, stream_list *streams, poll_list *fds);

@@ -90,7 +90,10 @@ static struct error *attach_thread(struct side_band *side, int32_t tid, attach_f
 	return also && scope_includes_thread(side->scope, tid) ? also(tid, data) : NULL;
 }
 
-/* The threads that have our events: by attaching, or by being born to one that had. */
+/*
+ * The threads that have our events, because we attached to them or because they inherited the
+ * events.
+ */
 struct covered {
 	struct sink sink;
 	HASH_TABLE(struct {
@@ -187,8 +190,8 @@ static void go_blind(struct side_band *side, int cpu, struct sink *sink)
 }
 
 /*
- * The kernel tells of a loss only with the next record that fits, by when samples would have been
- * named from stale maps. So a ring that is as good as full counts as one that has dropped.
+ * The kernel reports a loss only with the next record that fits. By then samples would have been
+ * named from stale mappings. So we treat a nearly full ring as if it had dropped a record.
  */
 static bool check_for_loss(struct side_band *side, struct sink *sink)
 {
@@ -227,7 +230,7 @@ static bool is_watched(struct side_band *side, int cpu)
 	return false;
 }
 
-/* Hotplug is among the things that move the count of uevents, which is cheap to read. */
+/* Hotplug increments the count of uevents, which is cheap to read. */
 static void follow_cpus(struct side_band *side, struct sink *sink)
 {
 	char uevents[sizeof(side->uevents)] = "";
@@ -263,7 +266,8 @@ int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sin
 	if (!side->blind)
 		return now;
 	/*
-	 * Records that a lost one may have overruled must be out of the rings before we start anew.
+	 * A lost record may have superseded those still in the rings, so drain them before the
+	 * rescan.
 	 */
 	now = streams_drain(streams, monotonic_now(), sink);
 	if (!check_for_loss(side, sink)) {

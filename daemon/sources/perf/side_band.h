@@ -25,8 +25,8 @@ struct side_band {
 	int uevents_fd;	   /* above 0 if CPUs are followed */
 	char uevents[24];
 	/*
-	 * If set: told of a CPU that has come online, where events for the whole CPU must be opened
-	 * anew.
+	 * If set, this is called when a CPU comes online. Events for that whole CPU must then be
+	 * reopened.
 	 */
 	void (*cpu_came_up)(struct side_band *side, int cpu);
 	bool blind; /* records were lost, and /proc has not been read since */

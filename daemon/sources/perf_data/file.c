@@ -31,7 +31,7 @@ static size_t record_size(struct cursor c)
 static bool read_bytes(struct perf_file *file, void *to, size_t len)
 {
 	if (len > file->left || fread(to, 1, len, file->stream) != len)
-		return stop(file, "it is cut short");
+		return stop(file, "it is truncated");
 	file->left -= file->left == UINT64_MAX ? 0 : len;
 	return true;
 }
@@ -42,7 +42,7 @@ static bool read_record(struct perf_file *file, struct cursor *ret)
 
 	if (next == EOF)
 		return stop(file,
-			    file->left && file->left != UINT64_MAX ? "it is cut short" : NULL);
+			    file->left && file->left != UINT64_MAX ? "it is truncated" : NULL);
 	ungetc(next, file->stream);
 	vec_reserve(&file->record, MAX_RECORD_SIZE);
 	if (!read_bytes(file, file->record.items, HEADER_SIZE))

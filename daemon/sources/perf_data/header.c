@@ -111,7 +111,7 @@ static void read_build_ids(struct perf_header *header, struct cursor c)
 		struct perf_build_id *slot =
 			hash_get(&header->build_ids, string_pool_id(&header->strings, path));
 
-		/* Two builds under one path cannot be told apart. */
+		/* Two builds under one path cannot be distinguished. */
 		slot->id = header->build_ids.len > known || streq(slot->id.hex, id.hex) ?
 				   id :
 				   (struct build_id){};
@@ -298,7 +298,7 @@ struct error *perf_header_load(struct perf_header *header, int fd, uint64_t *dat
 	*size_ret = cursor_u64(&c);
 	cursor_bytes(&c, place_size); /* event types, long unused */
 	if (c.bad || attrs.bad || entry_size <= place_size || *data_ret > INT64_MAX)
-		return error_new("its header is damaged or cut short");
+		return error_new("its header is damaged or truncated");
 	while (cursor_left(&attrs)) {
 		struct cursor attr = cursor_slice(&attrs, entry_size - place_size);
 

@@ -40,7 +40,7 @@ struct error *perf_header_load(struct perf_header *header, int fd, uint64_t *dat
 /* In a pipe, the same things come as records. Others are ignored. */
 struct error *perf_header_add_record(struct perf_header *header, uint32_t type,
 				     struct cursor record);
-/* Tells the decoder what the whole header says of the machine. */
+/* Configures the decoder for the machine that the header describes. */
 void perf_header_finish(struct perf_header *header);
 /* Empty if it is not known. */
 struct build_id perf_header_build_id(struct perf_header *header, const char *path);

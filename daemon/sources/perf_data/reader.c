@@ -69,7 +69,9 @@ static void enqueue(struct perf_data *data, struct input *input, uint32_t type,
 	data->saw_sample |= type == PERF_RECORD_SAMPLE;
 	if (type == PERF_RECORD_DEFERRED_CHAIN)
 		perf_decoder_add_deferred(&data->header.decoder, record);
-	/* What has no time describes the start, but for perf's closing count of drops. */
+	/*
+	 * Records with no time describe the initial state, except for perf's final count of drops.
+	 */
 	int64_t order = time || type != PERF_RECORD_LOST_SAMPLES ? time : data->last_time;
 
 	vec_push(&data->queue, { order, time, data->bytes.len, record.size });
@@ -137,7 +139,8 @@ static struct error *add_input(struct perf_data *data, const char *path)
 	return NULL;
 }
 
-/* 'perf record --threads' writes the samples to data.0, data.1 and so on, beside the header's file.
+/*
+ * 'perf record --threads' writes the samples to data.0, data.1 and so on, beside the header's file.
  */
 static struct error *add_thread_files(struct perf_data *data, const char *header_path)
 {
@@ -191,7 +194,7 @@ static struct error *read_header(struct perf_data *data, const char *path)
 				    "Name the file itself, or pipe from 'perf record -o -'.");
 	TRY(perf_header_load(&data->header, fileno(file->stream), &offset, &size, &whole));
 	if (!whole)
-		data->damage = size ? "it is cut short" : "perf did not finish it";
+		data->damage = size ? "it is truncated" : "perf did not finish it";
 	file->left = size ? MIN(size, INT64_MAX) : UINT64_MAX;
 	if (fseeko(file->stream, (off_t)offset, SEEK_SET) < 0)
 		return error_new("its header is damaged");
@@ -285,7 +288,9 @@ static void emit_until(struct perf_data *data, int64_t limit)
 	data->bytes = kept;
 }
 
-/* Every input has been read at least as far as @slowest. If that frees too little, order gives way.
+/*
+ * Every input has been read at least as far as @slowest. If that frees too little memory, records
+ * are emitted out of order.
  */
 static void make_room(struct perf_data *data, const struct input *slowest)
 {

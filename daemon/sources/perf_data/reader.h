@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads a perf.data file, directory or pipe, compressed or not, and emits its records in order of
- * time. */
+/*
+ * Reads a perf.data file, directory or pipe, compressed or not, and emits its records in order of
+ * time.
+ */
 #ifndef OVPROF_DAEMON_SOURCES_PERF_DATA_READER_H
 #define OVPROF_DAEMON_SOURCES_PERF_DATA_READER_H
 

@@ -114,7 +114,7 @@ struct error *xen_domains_init(struct xen_domains *d, const struct source_reques
 	    request->scope->cgroup_fd >= 0)
 		return error_remedy(
 			error_usage(
-				"Xen's sources see whole domains, so take no -p, -C or --cgroup"),
+				"Xen's sources sample whole domains, so they take no -p, -C or --cgroup"),
 			"Choose guests with --passive-domains.");
 	d->control = xc_interface_open(&d->logger, &d->logger, 0);
 	if (!d->control)

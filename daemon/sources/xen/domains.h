@@ -31,15 +31,17 @@ struct error *xen_domains_init(struct xen_domains *d, const struct source_reques
 void xen_domains_deinit(struct xen_domains *d);
 
 /*
- * Looks again if that is due, and emits the guests that are new. Returns whether the wanted ones
+ * Scans again if that is due, and emits the guests that are new. Returns whether the wanted ones
  * have changed.
  */
 bool xen_domains_update(struct xen_domains *d, struct sink *sink);
 
-/* Emits the end of those that the last update did not find, once their samples are out. */
+/*
+ * Emits the end of those that the last update did not find, once their samples have been emitted.
+ */
 void xen_domains_reap(struct xen_domains *d, struct sink *sink);
 
-/* Says what is left to do for active guests. */
+/* Notes what the user must still do for active guests. */
 void xen_domains_finish(const struct xen_domains *d);
 
 #endif

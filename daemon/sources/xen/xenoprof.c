@@ -89,7 +89,7 @@ static struct error *map_buffer(struct xenoprof *x, int32_t domain, int32_t nr_v
 
 	if (nr_vcpus <= 0 || nr_vcpus > MAX_CPUS ||
 	    ring_size < (int32_t)sizeof(struct xenoprof_buf))
-		return error_new("xenoprof gave a buffer of no use for domain %d", domain);
+		return error_new("xenoprof returned an unusable buffer for domain %d", domain);
 	buffer.pages = align_up(buffer.nr_vcpus * buffer.ring_size, XC_PAGE_SIZE) / XC_PAGE_SIZE;
 	for (size_t i = 0; i < buffer.pages; i++)
 		vec_push(&frames, address / XC_PAGE_SIZE + i);
@@ -97,7 +97,7 @@ static struct error *map_buffer(struct xenoprof *x, int32_t domain, int32_t nr_v
 					     buffer.pages, frames.items, NULL);
 	if (!buffer.memory)
 		return offer_polling(
-			error_errno("cannot map xenoprof's buffer, which takes a PV dom0"));
+			error_errno("cannot map xenoprof's buffer, which requires a PV dom0"));
 	buffer.lost = xcalloc(nr_vcpus, sizeof(*buffer.lost));
 	for (size_t vcpu = 0; vcpu < buffer.nr_vcpus; vcpu++)
 		buffer.lost[vcpu] = xenoprof_ring(&buffer, vcpu)->lost_samples;
@@ -161,7 +161,7 @@ void xenoprof_stop(struct xenoprof *x)
 	call(x, XENOPROF_stop, NULL, 0);
 }
 
-/* Xen refuses the steps that there is no need for. */
+/* Xen returns an error for steps that are not needed, which is harmless. */
 void xenoprof_end(struct xenoprof *x)
 {
 	static const int steps[] = { XENOPROF_stop, XENOPROF_disable_virq,

@@ -17,7 +17,7 @@ struct xenoprof_buffer {
 	int32_t domain;
 	uint8_t *memory;
 	size_t pages, nr_vcpus, ring_size;
-	uint64_t *lost; /* by vCPU, as far as it has been told */
+	uint64_t *lost; /* by vCPU, as reported so far */
 };
 
 struct xenoprof {
