@@ -318,7 +318,8 @@ uninstall-local:
 
 EXTRA_DIST = $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
-	scripts tests/bench tests/cli tests/fleet tests/programs tests/sim tests/vm \
+	scripts tests/bench tests/cli tests/fleet tests/heavy tests/programs tests/sim tests/vm \
+	tests/run tests/exports.bash \
 	tests/lib.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

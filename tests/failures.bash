@@ -11,6 +11,7 @@ mkdir -p "$failures" "$BATS_FILE_TMPDIR.failures"
 log_sanitizers_to() {
 	export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1:handle_abort=1:log_path=$1
 	export UBSAN_OPTIONS=exitcode=99:abort_on_error=1:log_path=$1
+	export TSAN_OPTIONS=exitcode=99:allocator_may_return_null=1:log_path=$1
 }
 log_sanitizers_to "$failures/sanitizer"
 

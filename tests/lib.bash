@@ -44,12 +44,33 @@ need_kernel_samples() { ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) 
 need_breakpoints() { perf stat -e mem:0x1000:xu true 2>&1 | grep -qE '^ *0 +mem:' || skip "this machine has no breakpoints"; }
 need_linux() { printf '%s\n' "$1" "$(uname -r)" | sort -CV || skip "needs Linux $1"; }
 
-# compile OUTPUT SOURCE [FLAG...]
+compile_afresh() { "${CC:-gcc}" -O2 -g -D_GNU_SOURCE -pthread -o "$1" "$programs/$2" "${@:3}"; }
+
+# compile OUTPUT SOURCE [FLAG...]: the program comes from a cache, unless a flag may name a file, write a
+# second file or give a different result each time.
 compile() {
-	"${CC:-gcc}" -O2 -g -D_GNU_SOURCE -pthread -o "$1" "$programs/$2" "${@:3}"
+	local cache=${OVPROF_PROGRAM_CACHE:-$BATS_RUN_TMPDIR} key="${CC:-gcc} ${*:2}"
+	local flags='-[DUOfm][-A-Za-z0-9_=]+|-g[0-9]|-gdwarf-[0-9]|-static(-pie)?|-(no-)?pie|-shared|-s|-Wl,--build-id(=none)?'
+	if [[ ! $key =~ ^[^/\ ]+\ [^/\ ]+(\ ($flags))*$ ]]; then
+		compile_afresh "$@"
+		return
+	fi
+	if [[ ! -e $cache/$key ]]; then
+		(cd "$cache" && compile_afresh "new-$BASHPID" "${@:2}" && mv "new-$BASHPID" "$key") || return
+	fi
+	cp --remove-destination -- "$cache/$key" "$1"
 }
 
 record() { ovprof record -q -e cpu-clock "$@"; }
+
+# Starts `split` for the rest of the test, on about a tenth of a CPU. Its process id is then in $job.
+start_job() {
+	mkdir -p "$BATS_TEST_TMPDIR.job"
+	compile "$BATS_TEST_TMPDIR.job/split" split.c
+	background "$BATS_TEST_TMPDIR.job/split" 600000 5
+	# shellcheck disable=SC2034 # for the caller
+	job=$pid
+}
 
 # Moves to a directory that the user nobody can use, with a copy of ovprof.
 enter_shared_directory() {

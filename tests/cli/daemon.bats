@@ -9,8 +9,8 @@ setup_file() { compile "$BATS_FILE_TMPDIR/split" split.c; }
 
 start() {
 	export OVPROF_SESSION_DIR=$PWD/session
-	[[ -n ${job:-} ]] || { background "$BATS_FILE_TMPDIR/split" 200000 && job=$pid; }
-	ovprof start -e cpu-clock -p "$job" "$@" 3>&-
+	[[ -n ${job:-} ]] || start_job
+	ovprof start -e "${event:-cpu-clock}" -p "$job" "$@" 3>&-
 	started+=("$(state pid)")
 }
 
@@ -54,13 +54,13 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 
 @test "save and reset, with a daemon and without" {
 	start
-	wait_until has_more_than 3000
+	wait_until has_more_than 300
 	ovprof save 'first try'
 	saved=$(stored 'session:first try')
 	equal "$(state state)" sampling
 	refuses 1 "already" ovprof save 'first try'
 	refuses 2 "none of" ovprof save 'a,b'
-	wait_until has_more_than 500
+	wait_until has_more_than 50
 	ovprof stop
 	equal "$(json '[.rows[].session] | join(" ")' --session-dir session --by session)" current
 	equal "$(stored 'session:*')" "$(($(stored) + saved))"
@@ -93,10 +93,10 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 
 @test "after kill -9 of the worker or of both, it carries on and earlier data stays" {
 	start
-	wait_until has_more_than 1000
+	wait_until has_more_than 100
 	before=$(stored)
 	kill -9 "$(pgrep -P "$(state pid)")"
-	wait_until has_more_than $((before + 5000))
+	wait_until has_more_than $((before + 500))
 	contains "$(<session/log)" "signal 9"
 	before=$(stored) daemon=$(state pid)
 	kill -9 "$(pgrep -P "$daemon")" "$daemon"
@@ -105,7 +105,7 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 	start --paused
 	holds "$(stored) >= $before"
 	ovprof start
-	wait_until has_more_than $((before + 5000))
+	wait_until has_more_than $((before + 500))
 	equal "$(sql 'PRAGMA integrity_check; PRAGMA foreign_key_check')" ok
 }
 
@@ -127,7 +127,7 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 }
 
 @test "a recording that is moved into its place does not get the old one's log" {
-	record -o backup.db "$BATS_FILE_TMPDIR/split" 300
+	record -o backup.db "$BATS_FILE_TMPDIR/split" 50
 	sqlite3 backup.db "UPDATE sessions SET name = 'backup'"
 	saved=$(info .samples -i backup.db)
 	start
@@ -142,7 +142,7 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 	compile early chain.c -DHOT=early_name
 	compile saved chain.c -DHOT=saved_name
 	mkfifo go
-	background sh -c "read -r _ <go; ./saved 300; echo >saved.txt; read -r _ <go; ./early 300; exec '$BATS_FILE_TMPDIR/split' 200000"
+	background sh -c "read -r _ <go; ./saved 100; echo >saved.txt; read -r _ <go; ./early 100; exec '$BATS_FILE_TMPDIR/split' 200000 5"
 	job=$pid
 	start --max-age 3s
 	echo >go
@@ -161,10 +161,11 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 }
 
 @test "--max-size bounds the file" {
-	background "$tests/bench/job"
+	compile wander wander.c -fno-omit-frame-pointer
+	background ./wander
 	job=$pid
-	start --max-size 600k -F 9000 --call-graph fp
-	has_dropped() { (($(sql 'SELECT min(id) FROM segments') > 5)); }
+	event=page-faults/period=1/ start --max-size 600k --call-graph fp
+	has_dropped() { (($(sql 'SELECT min(id) FROM segments') > 3)); }
 	wait_until has_dropped
 	kill "$job"
 	ovprof shutdown

@@ -12,9 +12,9 @@ setup_file() {
 	cd "$files" || return
 	export HOME=$PWD
 	compile split split.c
-	perf record -q -N -e cpu-clock -F 20000 -g -o perf.data ./split 1500
+	perf record -q -N --no-bpf-event -e cpu-clock -F 40000 -g -o perf.data ./split 750
 	ovprof import -q -o one.db perf.data
-	record -g -o two.db ./split 500
+	record -g -o two.db ./split 200
 }
 
 is_sound() { equal "$(sqlite3 "$1" 'PRAGMA integrity_check; PRAGMA foreign_key_check')" ok; }
@@ -32,8 +32,8 @@ holds_at_least() {
 
 @test "kill -9 of record leaves all that was committed, and an earlier recording" {
 	local i job before earlier
-	background "$files/split" 3000000
-	job=$pid RANDOM=1
+	start_job
+	RANDOM=1
 	for ((i = 0; i < kills; i++)); do
 		record -p "$job" true
 		earlier=$(info .uuid)
@@ -55,8 +55,8 @@ holds_at_least() {
 
 @test "kill -9 of the daemon leaves all that was committed, and the next one goes on" {
 	local i job before worker
-	background "$files/split" 3000000
-	job=$pid RANDOM=2
+	start_job
+	RANDOM=2
 	for ((i = 0; i < kills; i++)); do
 		background setsid ovprofd --session-dir session -e cpu-clock -g -p "$job"
 		pause_up_to 3
@@ -127,7 +127,7 @@ with_disk() {
 		equal "${lines[*]: -2}" "status 1 out.db"
 		contains "$output" "full"
 	done
-	run -0 with_disk 1m "ovprof record -e cpu-clock -o disk/out.db -- sh -c '$files/split 2500; cat /dev/zero >disk/rest; $files/split 9000' ||
+	run -0 with_disk 1m "ovprof record -e cpu-clock -o disk/out.db -- sh -c '$files/split 300; sleep 2.2; cat /dev/zero >disk/rest; exec $files/split 900 5' ||
 		echo status \$?; cp disk/out.db* ."
 	equal "${lines[-1]}" "status 1"
 	contains "$output" "full"
@@ -137,7 +137,7 @@ with_disk() {
 
 @test "a finished and a killed recording both open on read-only media" {
 	need_mounts
-	background ovprof record -q -e cpu-clock -o killed.db "$files/split" 5000
+	background ovprof record -q -e cpu-clock -o killed.db "$files/split" 5000 5
 	has_samples() { (($(info .samples -i killed.db) > 0)); }
 	wait_until has_samples
 	kill -9 "$pid" "$(pgrep -P "$pid")"
@@ -170,14 +170,16 @@ with_disk() {
 
 @test "a daemon that is stopped and continued counts what it missed" {
 	local job worker
-	background "$files/split" 3000000
+	mkfifo go
+	background sh -c 'read -r _ <go; "$0" 600; touch spun; exec sleep 600' "$files/split"
 	job=$pid
 	background ovprofd --session-dir session -e cpu-clock -F 2000 --buffer-size 16k -p "$job"
 	wait_until ovprof status --session-dir session
 	ovprof dump --session-dir session
 	worker=$(pgrep -P "$pid")
 	kill -STOP "$pid" "$worker"
-	sleep 2
+	echo >go
+	wait_until test -e spun
 	json .samples --session-dir session
 	kill -CONT "$pid" "$worker"
 	ovprof dump --session-dir session
@@ -189,7 +191,7 @@ with_disk() {
 
 @test "readers see whole commits while it writes, and one that lingers costs no sample" {
 	local last=0 now recorder
-	background ovprof record -q -e cpu-clock -g "$files/split" 4000
+	background ovprof record -q -e cpu-clock -g "$files/split" 500 4
 	recorder=$pid
 	wait_until test -e ovprof.db
 	background sh -c '{ echo "BEGIN; SELECT count(*) FROM chunks;"; sleep 7; } | sqlite3 -readonly ovprof.db'
@@ -197,6 +199,7 @@ with_disk() {
 		now=$(ovprof report --by cpu --format json | jq '.samples as $all | [.rows[].samples] | add // 0 | select(. == $all)')
 		holds "$now >= $last"
 		last=$now
+		sleep 0.05
 	done
 	wait "$recorder"
 	equal "$(info '"\(.complete) \(.lost)"')" "true 0"

@@ -70,7 +70,7 @@ while_stopped() {
 		equal "$(grep -ac secret_name ovprof.db)" 0
 		capped ./ovprof report --by line >/dev/null
 		# It still runs, so the recorder opens the real file, and then looks for its debug file.
-		while_stopped "rm running; cp chain running; ./running 2000 &
+		while_stopped "rm running; cp chain running; ./running 100 1000 &
 			until grep -q running /proc/\$!/comm; do sleep 0.01; done; rm running; $swap running"
 		contains "$(top_symbol process:running)" running+0x
 		equal "$(grep -ac secret_name ovprof.db)" 0
@@ -110,10 +110,10 @@ while_stopped() {
 	for name in ovprof.db{,.old,-wal,-shm,-journal}; do
 		for kind in 'ln -s precious' mkfifo; do
 			rm -f ovprof.db*
-			record true
+			make_recording <<<"1 main"
 			rm -f "$name"
 			$kind "$name"
-			survives ovprof record -q -e cpu-clock true
+			survives ovprof record -q -e cpu-clock:u true
 			survives ovprof report
 			equal "$(<precious)" precious
 		done
@@ -146,7 +146,8 @@ set_size() {
 		holds "$(json .samples) > 100"
 		capped ovprof report --by line >/dev/null
 	done
-	head -c 3G /dev/zero | zstd -q -1 >bomb
+	head -c 64M /dev/zero | zstd -q -1 >frame
+	for _ in {1..48}; do cat frame; done >bomb
 	objcopy --strip-all --add-section .gnu_debugdata=bomb whole chain
 	capped ovprof record -q -g -e cpu-clock ./chain 100
 	holds "$(json .samples) > 100"
@@ -166,8 +167,8 @@ set_size() {
 
 @test "a stranger's recording runs no SQL of its own, and opens no FIFO" {
 	compile chain chain.c
-	record -o good.db ./chain 100
-	record -o other.db ./chain 100
+	record -o good.db ./chain 30
+	record -o other.db ./chain 30
 	mkfifo fifo
 	with() { cp good.db ovprof.db && sqlite3 ovprof.db "$1"; }
 	with "DROP TABLE runs; CREATE VIEW runs AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT * FROM n"

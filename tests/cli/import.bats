@@ -5,6 +5,8 @@
 
 load ../lib
 
+# Without this option perf waits for up to a second as it ends.
+perf() { if [[ $1 == record ]]; then command perf record --no-bpf-event "${@:2}"; else command perf "$@"; fi; }
 perf_record() { perf record -q -e cpu-clock -o perf.data "$@"; }
 
 # Counts by function, as perf has them and as ovprof does, for the functions that perf names.
@@ -37,7 +39,7 @@ compare_with_perf() {
 	compile split split.c
 	for flags in '' -z; do
 		# shellcheck disable=SC2086
-		perf_record $flags -- sh -c './split 400; dd if=/dev/urandom of=/dev/null bs=1M count=50 status=none'
+		perf_record $flags -- sh -c './split 200; dd if=/dev/urandom of=/dev/null bs=1M count=20 status=none'
 		ovprof import -q
 		compare_with_perf heavy light
 	done
@@ -47,7 +49,7 @@ compare_with_perf() {
 	compile split split.c
 	for flags in '' -z; do
 		# shellcheck disable=SC2086
-		perf record -q -e cpu-clock $flags -o - ./split 400 | tee perf.data | ovprof import -q -
+		perf record -q -e cpu-clock $flags -o - ./split 200 | tee perf.data | ovprof import -q -
 		split_is "$(samples_of heavy)" "$(samples_of light)" 0.75
 		equal "$(info '[.complete, .events[0].name] | @tsv' | sed 's/:u$//')" $'true\tcpu-clock'
 	done
@@ -67,7 +69,7 @@ compare_with_perf() {
 	for flags in '' -z; do
 		rm -rf perf.data
 		# shellcheck disable=SC2086
-		perf_record --threads $flags -- sh -c './split 400 & ./split 400; wait'
+		perf_record --threads $flags -- sh -c './split 200 & ./split 200; wait'
 		ovprof import -q
 		compare_with_perf heavy light
 		equal "$(info .complete)" true
@@ -128,7 +130,7 @@ compare_with_perf() {
 	refuses 1 "it is not a perf.data file" ovprof import chain
 	[[ ! -e ovprof.db ]]
 	for flags in --call-graph=dwarf,512 -z; do
-		perf_record $flags -m 8 ./chain 400
+		perf record -q -e cpu-clock:u -o perf.data $flags -m 8 ./chain 400
 		size=$(stat -c %s perf.data)
 		head -c $((size / 2)) perf.data >short
 		run ovprof import short

@@ -35,25 +35,25 @@ reports_hold() {
 
 every_verb_holds() {
 	on "$1"
-	ovprof record -q -o flat.db ./cores split
+	ovprof record -q -o flat.db ./cores split 150
 	cp flat.db ovprof.db
 	reports_hold
-	near "$(json '.rows[0].weight' on_big)" 900e6 45e6
+	near "$(json '.rows[0].weight' on_big)" 450e6 23e6
 
-	ovprof record -q -g ./cores split
+	ovprof record -q -g ./cores split 150
 	reports_hold
 	equal "$(stack_percent '^cores;_start;.*;main;on_big$' on_big)" 100
 	ovprof diff --fail-above 10 flat.db ovprof.db >/dev/null
-	ovprof record -q -o moved.db ./cores moved
+	ovprof record -q -o moved.db ./cores moved 150
 	run -3 ovprof diff --format csv --fail-above 100 flat.db moved.db
 	contains "$output" ",more,1,host,$PWD/cores,on_little"
 
-	ovprof count --format json --metric 'miss rate=branch-misses/cycles' ./cores timed >counts.json
+	ovprof count --format json --metric 'miss rate=branch-misses/cycles' ./cores timed 100 >counts.json
 	near "$(value_of cycles) / $(value_of task-clock)" 2 0.1
 	near "$(value_of 'instructions per cycle')" 1.75 0.03
 	near "$(value_of 'miss rate')" 0.01 0.0002
 
-	term new-session -d -x 100 -y 30 bash -c 'ovprof top -- ./cores split; echo "status $?"; sleep 100' 3>&-
+	term new-session -d -x 100 -y 30 bash -c 'ovprof top -- ./cores split 100; echo "status $?"; sleep 100' 3>&-
 	started+=("$(term display-message -p '#{pid}')")
 	wait_until top_shows ', ended'
 	wait_until top_shows '^ *7[0-9]\.[0-9]+% .* on_big'
@@ -109,7 +109,7 @@ encodings() { sqlite3 ovprof.db 'SELECT encoding FROM events' | sed 's/.* modes=
 	for machine in xeon zen; do
 		for method in fp dwarf; do
 			on $machine
-			ovprof record -q -e cycles:P --call-graph $method ./cores flip 400
+			ovprof record -q -e cycles:P --call-graph $method ./cores flip 250
 			contains "$(encodings)" precise
 			near "$(percent_of left_leaf)" 50 8
 			equal "$(stack_percent ';(main;left|\[cut\]);left_leaf$' left_leaf)" 100

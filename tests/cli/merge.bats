@@ -8,8 +8,8 @@ load ../lib
 two_recordings() {
 	compile chain chain.c
 	compile other chain.c -DHOT=other
-	record -g -o a.db ./chain
-	record -g -e page-faults -o b.db ./other
+	record -g -o a.db ./chain 30
+	record -g -e page-faults -o b.db ./other 30
 }
 
 stacks() { ovprof export --format folded event:cpu-clock "$@"; }

@@ -9,22 +9,10 @@ has_samples() { (($(info .samples) > 0)); }
 
 @test "a 75/25 split reads so within sampling error" {
 	compile split split.c
-	record ./split 1500
+	record ./split 600
 	split_is "$(samples_of heavy)" "$(samples_of light)" 0.75
 	equal "$(info .complete)" true
 	equal "$(stat -c %a ovprof.db)" 600
-}
-
-@test "on a real job the top functions agree with perf's" {
-	# One run, watched by both.
-	perf record -q -e cpu-clock -F 3001 -o perf.data -- ovprof record -q -e cpu-clock -F 2999 -- "$tests/bench/job" 1
-	perf script -i perf.data -F comm,ip,sym,dso | awk '$1 != "ovprof" { all++; count[$3]++ }
-		END { for (name in count) if (name != "[unknown]") print 100 * count[name] / all, name }' | sort -rn | head -n 5 >theirs
-	equal "$(wc -l <theirs)" 5
-	while read -r percent name; do
-		holds "($(percent_of "$name") - $percent) ^ 2 < (0.75 + 0.1 * $percent) ^ 2"
-	done <theirs
-	equal "$(json '[.rows[].process | select(. == "cc1plus" or . == "sqlite3" or . == "dd")] | length' --by process)" 3
 }
 
 @test "kernel time is named" {
@@ -54,7 +42,7 @@ has_samples() { (($(info .samples) > 0)); }
 
 @test "-p picks up a running process with all its threads, and ends when it does" {
 	compile tasks tasks.c
-	background ./tasks threads 1500 one two three
+	background ./tasks threads 500 one two three
 	wait_until sh -c "grep -q three /proc/$pid/task/*/comm"
 	record -p "$pid"
 	equal "$(json '[.rows[] | select(.samples > 100).thread] | sort | join(" ")' --by thread)" "one three two"
@@ -73,7 +61,7 @@ has_samples() { (($(info .samples) > 0)); }
 	compile chain chain.c
 	compile other chain.c -DHOT=timer
 	background ./chain 20000
-	record -p "$pid" -- ./other 300
+	record -p "$pid" -- ./other 150
 	equal "$(json '[.rows[].process] | join(" ")' --by process)" chain
 }
 
@@ -89,7 +77,7 @@ has_samples() { (($(info .samples) > 0)); }
 @test "--delay and --duration bound the recording, and end the command" {
 	compile first chain.c -DHOT=first
 	compile second chain.c -DHOT=second
-	record --delay 1.5s --duration 400ms -- sh -c './first 100; exec ./second 60000'
+	record --delay 1.5s --duration 400ms -- sh -c './first 100; sleep 1; exec ./second 60000'
 	equal "$(samples_of first)" 0
 	holds "$(samples_of second) > 100 && $(samples_of second) < 4000"
 }
@@ -136,10 +124,10 @@ has_samples() { (($(info .samples) > 0)); }
 }
 
 @test "SIGINT and SIGTERM close the recording in good order" {
-	compile chain chain.c
+	compile split split.c
 	for signal in INT TERM; do
 		rm -f ovprof.db
-		background ovprof record -q -e cpu-clock -- env --default-signal ./chain 60000
+		background ovprof record -q -e cpu-clock -- env --default-signal ./split 60000 5
 		wait_until has_samples
 		kill -s $signal "$pid"
 		ends_with $((128 + $(kill -l $signal))) "$pid"
@@ -149,9 +137,8 @@ has_samples() { (($(info .samples) > 0)); }
 }
 
 @test "a report works while recording, and after kill -9, even on a copy" {
-	compile chain chain.c
-	background ./chain 60000
-	background ovprof record -q -e cpu-clock -p "$pid"
+	start_job
+	background ovprof record -q -e cpu-clock -p "$job"
 	three_chunks() { (($(sqlite3 ovprof.db 'SELECT count(*) FROM chunks') >= 3)); }
 	wait_until has_samples
 	wait_until three_chunks
@@ -164,7 +151,7 @@ has_samples() { (($(info .samples) > 0)); }
 	equal "$(info .complete)" false
 	contains "$(ovprof report)" incomplete
 	holds "$(json .samples) >= $live && $(json .samples) == $(json .samples --by cpu)"
-	equal "$(top_symbol -i copy.db)" hot
+	equal "$(top_symbol -i copy.db)" heavy
 	kept=$(json .samples)
 	record true
 	equal "$(json .samples -i ovprof.db.old)" "$kept"
@@ -200,23 +187,22 @@ has_samples() { (($(info .samples) > 0)); }
 	unshare -T --monotonic -1 -f true || skip "cannot make a time namespace"
 	compile chain chain.c
 	for offset in -5 100000; do
-		unshare -T --monotonic $offset -f ovprof record -q -e cpu-clock ./chain 300
+		unshare -T --monotonic $offset -f ovprof record -q -e cpu-clock ./chain 150
 		holds "$(samples_of hot) > 500"
 		equal "$(sqlite3 ovprof.db 'SELECT min(first_time) > start_time - 1e6 AND max(last_time) <= end_time FROM chunks, runs')" 1
 	done
 }
 
 @test "the progress line shows only on a terminal" {
-	compile chain chain.c
-	contains "$(TERM=xterm script -qec 'ovprof record ./chain 1200' /dev/null)" "Recording: "
-	lacks "$(ovprof record ./chain 1200 2>&1)" "Recording: "
+	contains "$(TERM=xterm script -qec 'ovprof record sleep 1.5' /dev/null)" "Recording: "
+	lacks "$(ovprof record sleep 1.5 2>&1)" "Recording: "
 }
 
 @test "a plain user gets user-space samples and smaller rings, each said in a line" {
 	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid at 2"
 	enter_shared_directory
 	compile chain chain.c
-	run -0 as_nobody sh -c 'ulimit -l 0; ./ovprof record -g -e cpu-clock ./chain 1000'
+	run -0 as_nobody sh -c 'ulimit -l 0; ./ovprof record -g -e cpu-clock ./chain 300'
 	contains "$output" "user space only, as kernel.perf_event_paranoid is 2"
 	contains "$output" "ulimit -l is 0"
 	holds "$(stack_percent ';main;mid;hot$') > 90"

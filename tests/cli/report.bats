@@ -10,7 +10,7 @@ setup_file() {
 	compile split split.c
 	compile tasks tasks.c
 	ovprof record -q -g -e cpu-clock,page-faults/period=11/ -- \
-		sh -c './split 1200; ./tasks threads 300 one two; ./tasks faults 20000'
+		sh -c './split 1200; ./tasks threads 100 one two; ./tasks faults 20000'
 }
 
 use_recording() {

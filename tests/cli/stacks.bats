@@ -110,34 +110,6 @@ check_hard_stacks() {
 		event,samples,weight,percent,domain,image,symbol,total_samples,total_weight,total_percent
 }
 
-@test "Rust, with either mangling" {
-	for version in legacy v0; do
-		flags=()
-		[[ $version == legacy ]] || flags=(-C symbol-mangling-version=v0)
-		rustc -O -g "${flags[@]}" -o names "$programs/names.rs"
-		record -g ./names >/dev/null
-		equal "$(top_symbol)" names::work::spin
-		holds "$(stack_percent '^names;_start;.*;names::main;names::work::spin') > 85"
-	done
-}
-
-@test "Go, and stripped Go, whether its own linker or the system's made it" {
-	local linker
-	for linker in external internal; do
-		GOCACHE=$PWD/cache GO111MODULE=off go build -ldflags=-linkmode=$linker -o names "$programs/names.go"
-		strip -o stripped names
-		nm -S --defined-only names | awk '$3 ~ /[tT]/ && $4 ~ /^(main|time|sync|runtime)\.[a-zA-Z]*$/ { print $1, $4 }' >listed
-		holds "$(wc -l <listed) > 50"
-		cut -d' ' -f1 listed | dump_symbols stripped | diff - <(cut -d' ' -f2 listed)
-	done
-	record -g ./stripped
-	equal "$(top_symbol)" main.hot
-	holds "$(stack_percent ';main.hot$' main.hot) == 100 && $(stack_percent 'runtime.goexit;') > 90"
-	record -g ./names
-	equal "$(top_symbol)" main.hot
-	holds "$(stack_percent '^names;runtime.goexit[^;]*;(main.main[^;]*;)?main.mid;main.hot$' main.hot) > 99"
-}
-
 @test "Python" {
 	record -g /usr/bin/python3 -c 'sum(i * i % 7 for i in range(6000000))'
 	holds "$(stack_percent '^python3;_start;.*;Py_RunMain;.*;_PyEval_EvalFrameDefault') > 70"
@@ -147,7 +119,7 @@ check_hard_stacks() {
 @test "Node, through its JIT frames" {
 	map=$(record -g node --perf-basic-prof -e '
 		function hotFunction(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
-		for (const end = Date.now() + 800; Date.now() < end;) hotFunction(100003);
+		for (const start = process.cpuUsage(); process.cpuUsage(start).user < 600e3;) hotFunction(1000003);
 		console.log(`/tmp/perf-${process.pid}.map`)')
 	rm "$map"
 	holds "$(json '[.rows[] | select(.image == "[jit]" and .symbol != null).percent] | add') > 50"

@@ -5,6 +5,9 @@
 
 load ../lib
 
+# No test here needs kernel samples, and reading the kernel's symbols is most of what a short run costs.
+record() { ovprof record -q -e cpu-clock:u "$@"; }
+
 hot_line() { echo "$programs/$1:$(grep -n 'the hot line' "$programs/$1" | cut -d: -f1)"; }
 top_line() { json '.rows[0].line' --by line "$@"; }
 unnamed_code() { info ".unnamed[] | select(.image | endswith(\"$1\")).code" "${@:2}" | head -n 1; }
@@ -19,7 +22,7 @@ split_debug_file() {
 	for linker in bfd lld mold; do
 		for kind in -pie -no-pie; do
 			compile chain chain.c -fuse-ld=$linker $kind
-			record -g ./chain 100
+			record -g ./chain 60
 			holds "$(stack_percent '^chain;_start;.*;main;mid;hot$') > 85"
 		done
 	done
@@ -29,7 +32,7 @@ split_debug_file() {
 	for flags in -static -static-pie -Wl,--build-id=none -gdwarf-4 -gsplit-dwarf -flto; do
 		for tools in gcc:bfd clang:lld; do
 			CC=${tools%:*} compile chain chain.c $flags -fuse-ld=${tools#*:}
-			record ./chain 60
+			record ./chain 30
 			equal "$(top_symbol) $(top_line)" "hot $(hot_line chain.c)"
 		done
 	done
@@ -40,7 +43,7 @@ split_debug_file() {
 		for replace in 'mv r2 r' 'cp r2 r' 'rm r'; do
 			compile r chain.c $flags
 			compile r2 chain.c -DHOT=impostor $flags
-			record sh -c "./r; $replace"
+			record sh -c "./r 50 250; $replace"
 			equal "$(top_symbol) $(top_line)" "hot null"
 		done
 	done
@@ -74,13 +77,13 @@ split_debug_file() {
 @test "two builds that run under one path each have their own names" {
 	compile r chain.c
 	compile r2 chain.c -DHOT=successor
-	record sh -c './r; cp r2 r; ./r'
+	record sh -c './r 100 200; cp r2 r; ./r'
 	split_is "$(samples_of hot)" "$(samples_of successor)" 0.5
 	# Now with the same size and time, as reproducible builds have.
 	compile r chain.c -g0
 	compile r2 chain.c -g0 -DHOT=new
 	touch -r r r2
-	record sh -c './r; cp -p r2 r; ./r'
+	record sh -c './r 100 200; cp -p r2 r; ./r'
 	split_is "$(samples_of hot)" "$(samples_of new)" 0.5
 }
 
@@ -212,9 +215,9 @@ split_debug_file() {
 	contains "$(json '.rows[0].line' --by line)" chain.c:
 }
 
-@test "a 5 ms program that runs 500 times is named as well as one long run" {
+@test "a 5 ms program that runs 200 times is named as well as one long run" {
 	compile chain chain.c
-	record sh -c 'for i in $(seq 500); do ./chain 5; done'
+	ovprof record -q -e cpu-clock sh -c 'for i in $(seq 200); do ./chain 5; done'
 	holds "$(percent_of hot 'image:*/chain') > 95 && $(samples_of hot) > 0.5 * $(json .samples process:chain mode:user)"
 	is_empty "$(unnamed_code /chain | grep -v no-symbol)"
 }
@@ -248,7 +251,7 @@ split_debug_file() {
 
 @test "an assembly routine with no size is named" {
 	compile stacks stacks.c
-	record ./stacks sizeless 500
+	record ./stacks sizeless 200
 	equal "$(top_symbol)" sizeless
 }
 
@@ -370,7 +373,7 @@ split_debug_file() {
 		damage chain "$seed" $((seed * 3)) $((16#$offset)) $((size - 16#$offset))
 		survives ovprof report --by line image:chain
 		chmod +x chain
-		survives ovprof record -g -o bad.db ./chain 5
+		survives ovprof record -g -e cpu-clock:u -o bad.db ./chain 5
 	done
 	head -c $((16#$offset + 50)) whole >chain
 	run ovprof report --by line

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* main calls mid, which calls HOT, which spins. Usage: chain [MS] */
+/* main calls mid, which calls HOT, which spins. Usage: chain [MS [MS-OF-SLEEP-AFTERWARDS]] */
+#include <unistd.h>
+
 #include "spin.h"
 
 #ifndef HOT
@@ -38,6 +40,8 @@ static KEEP void outer(long ms)
 
 KEEP int main(int argc, char **argv)
 {
-	outer(argument(argc, argv, 1, 250));
+	outer(argument(argc, argv, 1, 100));
+	if (argc > 2)
+		usleep(1000 * argument(argc, argv, 2, 0));
 	return 0;
 }

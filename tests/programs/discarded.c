@@ -14,6 +14,6 @@ void unused(void)
 
 int main(void)
 {
-	SPIN_MS(250); /* the hot line */
+	SPIN_MS(100); /* the hot line */
 	return 0;
 }

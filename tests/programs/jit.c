@@ -3,7 +3,7 @@
  * A JIT that puts one function after another at the same address, each for 400 ms, in a thread
  * name that says which is running. Usage: jit NAME...; a name of - is not written to the map.
  * With REWRITE set, each name replaces the map instead of being added to it. With QUIET
- * set, the map is left alone.
+ * set, the map is left alone, and a function runs for only 100 ms.
  */
 #include <stdio.h>
 #include <string.h>
@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 			fprintf(map, "%lx %zx %s\n", (unsigned long)memory, sizeof(code), argv[i]);
 		fflush(map);
 		prctl(PR_SET_NAME, argv[i]);
-		FOR_MS(400)
+		FOR_MS(getenv("QUIET") ? 100 : 400)
 			((void (*)(long))memory)(1000003);
 	}
 	fclose(map);

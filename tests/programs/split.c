@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Spends three quarters of its time in heavy and one in light. Usage: split [MS] */
+/*
+ * Spends three quarters of its time in heavy and one in light. Usage: split [MS [PAUSE-MS]]
+ * MS is CPU time. The pause follows each round, which takes less than a millisecond.
+ */
+#include <unistd.h>
+
 #include "spin.h"
 
 /* Both loops have the same alignment, or one could run faster. */
@@ -20,6 +25,8 @@ KEEP int main(int argc, char **argv)
 
 		heavy(3 * rounds);
 		light(rounds);
+		if (argc > 2)
+			usleep(1000 * argument(argc, argv, 2, 0));
 	}
 	return 0;
 }

@@ -6,7 +6,10 @@
 
 #include "spin.h"
 
-#define MS 250
+/* Emulated machines need more, as they take fewer samples. */
+#ifndef MS
+#define MS 60
+#endif
 
 KEEP void hot(void)
 {

@@ -9,7 +9,7 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	export CC=aarch64-linux-gnu-gcc
 	compile split split.c
-	compile stacks stacks.c -fomit-frame-pointer
+	compile stacks stacks.c -DMS=250 -fomit-frame-pointer
 	guest 6.1-arm64 <<-'END'
 		ovprof record -c 100003 -o split.db ./split 300
 		ovprof record -e cycles:u/period=100003/,instructions:u/period=1000003/ -o two.db ./split 400
@@ -28,8 +28,8 @@ record_signed_stacks() {
 	mkdir signed
 	cd signed || return
 	build_ovprof_module 6.1-arm64 ovprof.ko
-	compile low stacks.c -mbranch-protection=pac-ret
-	compile high stacks.c -mbranch-protection=pac-ret -fPIE -no-pie -Wl,-Ttext-segment=0x9000000000000
+	compile low stacks.c -DMS=250 -mbranch-protection=pac-ret
+	compile high stacks.c -DMS=250 -mbranch-protection=pac-ret -fPIE -no-pie -Wl,-Ttext-segment=0x9000000000000
 	guest $cpu 6.1-arm64 <<-'END'
 		grep -qw paca /proc/cpuinfo
 		ovprof record -g -c 500009 -o 48.db ./low recurse

@@ -10,7 +10,7 @@ boot() {
 	mkdir "$BATS_FILE_TMPDIR/$kernel"
 	cd "$BATS_FILE_TMPDIR/$kernel" || return
 	compile bpf bpf.c
-	compile stacks stacks.c
+	compile stacks stacks.c -DMS=250
 	build_module "$kernel" one
 	build_module "$kernel" two
 	modules=root/lib/modules/$(<"$(lab kernel "$kernel")/release")

@@ -8,7 +8,7 @@ load kmod
 
 run_system() {
 	compile split split.c
-	compile stacks stacks.c -fomit-frame-pointer
+	compile stacks stacks.c -DMS=250 -fomit-frame-pointer
 	compile bpf bpf.c
 	build_module latest one
 	guest latest <<-'END'
