@@ -14,15 +14,15 @@
 
 /* Checks a --cpu-type, and returns libpfm4's name for it. */
 struct error *cpu_tables_find_type(const char *cpu_type, const char **ret);
-/* Whether the events of that type are laid out as Intel's are. */
+/* Whether CPUs of @type, a libpfm4 name, use Intel's event encoding. */
 bool cpu_tables_is_intel(const char *type);
 
-/* Whether the tables have the event that @text, such as NAME:MASK, starts with. */
+/* Whether the tables have the event named at the start of @text, which may be NAME:MASK. */
 bool cpu_tables_know(const struct event_catalog *catalog, const char *text);
 /* Sets @event from NAME[:MASK...][:MODIFIER...]. */
 struct error *cpu_tables_encode(const struct event_catalog *catalog, const char *text,
 				struct event *event);
-/* Sets @event from a name and a unit mask given as a number, and refuses a reserved one. */
+/* Sets @event from a name and a numeric unit mask. Fails if the mask is reserved. */
 struct error *cpu_tables_encode_mask(const struct event_catalog *catalog, const char *name,
 				     uint64_t unit_mask, struct event *event);
 void cpu_tables_list(const struct event_catalog *catalog, event_name_fn *fn, void *data);

@@ -12,31 +12,32 @@
 #include "store/model.h"
 
 /*
- * What one perf_event_open() call opens on each CPU. On a hybrid CPU a name such as cycles gives
- * one of these for each kind of core; see store/event_name.h. It owns its strings and its CPU set.
+ * What one perf_event_open() call opens on each CPU. On a hybrid CPU, a name such as cycles gives
+ * one struct event, called a part, for each kind of core; see store/event_name.h. The struct owns
+ * its strings and its CPU set.
  */
 struct event {
 	char *name;
-	char *encoding; /* in words */
+	char *encoding; /* as text for the user */
 	char *unit;	/* or NULL, if the attr implies it */
 	double scale;	/* or 0; a count times this is in `unit` */
 
 	struct perf_event_attr
 		attr;		   /* what to count and in which modes, but not how to sample it */
-	uint64_t config3, config4; /* which older headers lack in the attr */
+	uint64_t config3, config4; /* older kernel headers lack these in the attr */
 	int64_t unit_mask;
-	uint64_t period, frequency; /* its own, if it has one */
+	uint64_t period, frequency; /* 0 unless set for this event */
 
-	char *pmu;	      /* or NULL, if it is not bound to one */
+	char *pmu;	      /* or NULL, if it is not bound to a PMU */
 	struct cpu_set *cpus; /* or NULL, if it counts on all CPUs */
 	bool package_wide;    /* its PMU is outside the cores, and cannot follow a task */
 
 	/* Events with the same number are scheduled together, led by the first. 0 is no group. */
 	uint32_t group;
 	bool weak_group;   /* the group may be split up if it does not fit on the PMU */
-	bool reads_group;  /* :S, so the other events of its group are only counted */
-	bool counted;	   /* it is read at the samples of another, and does not interrupt */
-	bool modes_chosen; /* the user said which of user and kernel */
+	bool reads_group;  /* has :S, so the rest of its group is only counted */
+	bool counted;	   /* takes no samples; read at another event's samples */
+	bool modes_chosen; /* the user chose user mode, kernel mode or both */
 	bool precise_max;  /* as precise as the CPU allows */
 	bool optional;	   /* ovprof chose it, so it is left out if the machine lacks it */
 };
@@ -49,11 +50,15 @@ void event_list_deinit(event_list *events);
 #define _cleanup_events_ _cleanup_(event_list_deinit)
 
 /*
- * Takes @event and describes it. Only its parts on other PMUs may share its name, or it is renamed.
+ * Appends @event and takes ownership of it. Fills in `encoding` if that is NULL. If the name is
+ * already used, other than by a part on a different PMU, @event gets a suffix.
  */
 void events_add(event_list *events, struct event event);
 void events_remove(event_list *events, size_t position);
-/* Makes one event of cpu_atom/cycles/ and cpu_core/cycles/. */
+/*
+ * Gives parts that were named separately, such as cpu_atom/cycles/ and cpu_core/cycles/, one name,
+ * so that they are reported as one event.
+ */
 void events_join_parts(event_list *events);
 
 static inline bool event_runs_on(const struct event *event, int cpu)
@@ -62,9 +67,9 @@ static inline bool event_runs_on(const struct event *event, int cpu)
 }
 
 bool event_is_clock(const struct perf_event_attr *attr);
-/* Whether it takes one of the CPU's counters. */
+/* Whether the event is anything but a software event, a tracepoint or a breakpoint. */
 bool event_is_hardware(const struct perf_event_attr *attr);
-/* Call this after changing its attr. */
+/* Rebuilds `encoding`. Call this after changing the event's attr. */
 void event_update_encoding(struct event *event);
 struct event_info event_to_info(const struct event *event);
 
@@ -80,10 +85,15 @@ struct event_catalog {
 /* @cpu_type may be NULL. */
 struct error *event_catalog_init(struct event_catalog *catalog, const char *cpu_type);
 
-/* Appends the events and {groups} of a comma-separated list. One name may give several. */
+/*
+ * Appends the events and {groups} of a comma-separated list. A name may expand to several events.
+ */
 struct error *events_parse(const struct event_catalog *catalog, const char *text, event_list *ret);
 
-/* What an x86 counter's event select register holds while it samples @event, if that is known. */
+/*
+ * Sets *@ret to the value of an x86 event select register that samples @event. Returns false if the
+ * value is unknown.
+ */
 bool event_select_value(const struct event_catalog *catalog, const struct event *event,
 			uint64_t *ret);
 
@@ -91,7 +101,7 @@ struct event_name {
 	const char *name;
 	const char *group;	 /* the heading to list it under */
 	const char *description; /* or NULL */
-	const char *masks;	 /* those that may follow it, or NULL */
+	const char *masks;	 /* the unit masks that may follow the name, or NULL */
 };
 
 typedef void event_name_fn(const struct event_name *name, void *data);

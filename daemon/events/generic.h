@@ -6,7 +6,8 @@
 #include "daemon/events/event.h"
 
 /*
- * Sets the type and config, and returns the name in its usual case, or NULL. The caller frees it.
+ * Sets the type and config of @attr, and returns @name in its standard letter case, which the
+ * caller frees. Returns NULL if there is no such event.
  */
 char *generic_event_find(const char *name, struct perf_event_attr *attr);
 /* The name for a type and config, or NULL. The caller frees it. */
@@ -17,7 +18,7 @@ void generic_events_list(event_name_fn *fn, void *data);
 struct architectural_event {
 	const char *name; /* OProfile's */
 	uint8_t code, unit_mask;
-	enum perf_hw_id generic; /* the nearest on any other CPU */
+	enum perf_hw_id generic; /* the closest generic event, for other CPUs */
 	const char *description;
 };
 

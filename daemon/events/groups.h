@@ -8,15 +8,15 @@
 
 #include "daemon/events/event.h"
 
-/* Adds the slots event that has to lead Intel's topdown metrics. */
+/* Adds the slots event, which must lead any group of Intel's topdown metrics. */
 struct error *events_group_for_counting(const struct event_catalog *catalog, event_list *events);
-/* Does the same, and also decides which events interrupt and which are read at those interrupts. */
+/* Adds the slots event too, and decides which events take samples and which are only counted. */
 struct error *events_group_for_sampling(const struct event_catalog *catalog, event_list *events,
 					struct notes *notes);
 
 /* The event that leads @event on @cpu, which may be @event itself. */
 const struct event *event_leader_on(const event_list *events, const struct event *event, int cpu);
-/* Whether some event of its group is only counted. */
+/* Whether any event in the group of @event is only counted. */
 bool event_group_has_counted(const event_list *events, const struct event *event);
 
 #endif

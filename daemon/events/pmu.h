@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the kernel says of its PMUs in sysfs. */
+/* The PMUs that the kernel describes in sysfs. */
 #ifndef OVPROF_DAEMON_EVENTS_PMU_H
 #define OVPROF_DAEMON_EVENTS_PMU_H
 
@@ -7,20 +7,20 @@
 
 /* The functions that list PMUs append their names as sysfs spells them. */
 
-/* The PMU called @name or, as with uncore_imc or imc, its numbered instances. */
+/* The PMU called @name, or its numbered instances: both uncore_imc and imc match uncore_imc_0. */
 void pmu_list_named(const struct event_catalog *catalog, const char *name, string_list *ret);
 /* The PMUs that have an event called @name. */
 void pmu_list_having(const struct event_catalog *catalog, const char *name, string_list *ret);
-/* The PMUs that are each on some of the cores: none, unless the CPU is hybrid. */
+/* The PMU of each kind of core on a hybrid CPU. Appends nothing on other CPUs. */
 void pmu_list_hybrid(const struct event_catalog *catalog, string_list *ret);
 
-/* Whether a PMU with that name exists. @pattern is a glob. */
+/* Whether the name of any PMU matches the glob @pattern. */
 bool pmu_exists(const struct event_catalog *catalog, const char *pattern);
 bool pmu_has_event(const struct event_catalog *catalog, const char *pmu, const char *name);
 
 /* Binds @event to the PMU, and to its CPUs. A generic event keeps its type. */
 struct error *pmu_bind(const struct event_catalog *catalog, const char *pmu, struct event *event);
-/* Applies one of its format fields, or one of its named events. @value may be NULL. */
+/* Applies the PMU's format field or named event @name to @event. @value may be NULL. */
 struct error *pmu_apply_term(const struct event_catalog *catalog, const char *pmu, const char *name,
 			     const char *value, struct event *event);
 void pmu_events_list(const struct event_catalog *catalog, event_name_fn *fn, void *data);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The host and its guests. This decides whose code a sample fell in, and which domain it is charged
- * to. The two differ for a hypervisor's work: a VMM is the host's code, but is charged to its
- * guest.
+ * The host and its guests. For each sample, this module decides which machine's code was running,
+ * and which domain the sample is charged to. The two differ for a hypervisor's work: a VMM runs the
+ * host's code, but its samples are charged to its guest.
  */
 #ifndef OVPROF_DAEMON_GUESTS_DOMAINS_H
 #define OVPROF_DAEMON_GUESTS_DOMAINS_H
@@ -12,7 +12,7 @@
 struct domains {
 	struct machine *host;
 	bool read_guest_memory;
-	bool sampling; /* so nothing may take long */
+	bool sampling; /* sampling has started, so slow work must go to the loader */
 
 	given_kernels given;
 	HASH_TABLE(struct {
@@ -20,7 +20,8 @@ struct domains {
 		struct guest *guest;
 	}) guests;
 	struct guest_machine
-		*unknown_guest; /* for samples that do not say which guest they are from */
+		*unknown_guest; /* for guest samples whose guest cannot be identified */
+	/* The last serial given to a guest's machine, and the number of guests removed so far. */
 	uint32_t last_serial;
 	uint32_t removed;
 };
@@ -31,9 +32,9 @@ void domains_deinit(struct domains *d);
 
 void domains_apply(struct domains *d, const struct domain_record *record);
 void domains_start_sampling(struct domains *d);
-/* Forgets the guests that are gone, and goes on searching the memory of the others. */
+/* Removes guests whose VMM has exited, and continues the memory search in the others. */
 void domains_tidy(struct domains *d);
-/* Ends all guests, and notes the given files that none of them used. */
+/* Removes all guests, and adds a note for each given kernel that matched no guest. */
 void domains_finish(struct domains *d);
 
 /* A number that changes whenever an earlier attribution may have become stale. */
@@ -42,6 +43,7 @@ static inline uint64_t domains_changes(const struct domains *d)
 	return (uint64_t)d->last_serial + d->removed + d->host->tasks.last_serial;
 }
 
+/* Whose code a sample hit (`site`), and whom it is charged to. */
 struct attribution {
 	struct site site;
 	int32_t tid; /* on the site's machine */
@@ -51,12 +53,12 @@ struct attribution {
 	struct machine *domain;
 	enum mode mode;
 	int32_t vcpu;
-	struct vcpu_probe *vcpu_probe; /* if it is set, `vcpu` is still being found */
+	struct vcpu_probe *vcpu_probe; /* if set, the job that is still finding `vcpu` */
 };
 
 /*
- * Whether a sample may be in a guest or in the hypervisor. If not, its thread decides its
- * attribution.
+ * Whether @sample may have hit a guest or the hypervisor. If not, its attribution depends only on
+ * its thread and mode, and can be cached.
  */
 static inline bool sample_may_be_foreign(const struct sample_record *sample)
 {
@@ -64,11 +66,14 @@ static inline bool sample_may_be_foreign(const struct sample_record *sample)
 	       (sample->address - XEN_START < XEN_END - XEN_START);
 }
 
-/* The result is valid until domains_changes() changes, or a task does. */
+/* The result is valid until domains_changes() changes, or a task record is applied. */
 struct attribution domains_attribute(struct domains *d, const struct sample_record *sample,
 				     int64_t time);
 
-/* Fills in what the loader has found out. Returns a job if there is more to wait for. */
+/*
+ * Fills in `vcpu` if its probe has finished. Returns the job that the sample must still wait for,
+ * which finds its guest's name or its vCPU, or NULL.
+ */
 struct job *attribution_complete(struct attribution *attribution);
 /* Keeps an attribution valid until the matching unpin. */
 void attribution_pin(struct attribution *attribution);

@@ -8,8 +8,8 @@
 struct given_kernel {
 	const struct guest_image *option;
 	struct guest_kernel *kernel;
-	bool matched; /* a guest that it is for has appeared */
-	bool used_up; /* it is valid for one boot only, and has named one */
+	bool matched; /* a guest that the option names has appeared */
+	bool used_up; /* the file is valid for one boot only, and has been used for a boot */
 };
 
 /* In the order of the finder's guest images. */
@@ -17,10 +17,14 @@ typedef VEC(struct given_kernel) given_kernels;
 
 struct error *given_kernels_load(given_kernels *kernels, const struct finder *finder);
 void given_kernels_deinit(given_kernels *kernels);
-/* The one for a guest, or NULL. */
+/*
+ * Returns the kernel given for the guest with this name or number, or NULL, and marks it matched.
+ */
 struct given_kernel *given_kernels_match(given_kernels *kernels, const struct finder *finder,
 					 const char *name, int64_t number);
-/* Notes those that matched no guest. @guests is a list of the names that there were. */
+/*
+ * Adds a note for each kernel that matched no guest. @guests lists the guests' names, for the note.
+ */
 void given_kernels_note_unused(const given_kernels *kernels, const char *guests,
 			       struct notes *notes);
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * One boot of a guest, as a machine. Its kernel is identified from the addresses that are sampled
- * in it: see symbols/kernel/guest.h. So the kernel is two images, one for the samples before that
- * and one for those after. A report names the first from the functions that were saved for the
- * second.
+ * One boot of a guest, as a struct machine. Its kernel and KASLR offset are identified from sampled
+ * addresses: see symbols/kernel/guest.h. Kernel samples go to the image `unidentified` until then,
+ * and to `identified` afterwards. A report names the earlier samples with the functions that were
+ * saved for `identified`.
  */
 #ifndef OVPROF_DAEMON_GUESTS_GUEST_MACHINE_H
 #define OVPROF_DAEMON_GUESTS_GUEST_MACHINE_H
@@ -26,7 +26,10 @@ static inline bool guest_address_is_in_kernel(uint64_t address)
 	return address > UINT32_MAX && address < X86_MODULES_START;
 }
 
-/* Call this once the search has settled. @file is the path that the kernel came from, or NULL. */
+/*
+ * Creates `identified`. Call this once kaslr_search_settle() has succeeded. @file is the path that
+ * the kernel came from, or NULL.
+ */
 void guest_machine_identify_kernel(struct guest_machine *guest, const char *file);
 
 #endif

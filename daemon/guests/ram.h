@@ -11,8 +11,8 @@ struct error *ram_search_create(int32_t pid, struct ram_search **ret);
 void ram_search_destroy(struct ram_search *search);
 
 /*
- * Goes on until it finds a kernel, which it returns, or until @deadline, or to the end of the
- * memory.
+ * Continues the scan, and returns the next kernel that it finds. Returns NULL at @deadline, or at
+ * the end of the memory.
  */
 struct guest_kernel *ram_search_next(struct ram_search *search, int64_t deadline);
 bool ram_search_is_done(const struct ram_search *search);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Which vCPU each thread of a VMM runs. A thread's name usually says. Otherwise the loader probes
- * the thread.
+ * Finds which vCPU each thread of a VMM runs. The number is usually in the thread's name. Otherwise
+ * a loader job probes the thread with vmm_vcpu_of_thread().
  */
 #ifndef OVPROF_DAEMON_GUESTS_VCPUS_H
 #define OVPROF_DAEMON_GUESTS_VCPUS_H
@@ -25,8 +25,8 @@ typedef HASH_TABLE(struct {
 void vcpu_threads_deinit(vcpu_threads *threads);
 
 /*
- * Returns the vCPU of @thread, or UNKNOWN. If a probe in progress may find it, that is put in
- * *@probe_ret. Only a thread that is @in_guest is probed.
+ * Returns the vCPU of @thread, or UNKNOWN. If a probe of the thread is in progress, sets
+ * *@probe_ret to that probe. A probe starts only if the sample was taken @in_guest.
  */
 int32_t vcpu_of_thread(vcpu_threads *threads, const struct site *site, const struct thread *thread,
 		       bool in_guest, struct vcpu_probe **probe_ret);

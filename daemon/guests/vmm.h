@@ -9,7 +9,7 @@ struct vmm_identity {
 	char name[128], uuid[40]; /* either may be empty */
 };
 
-/* From its command line. */
+/* Reads the guest's name and UUID from the VMM's command line. */
 struct vmm_identity vmm_identify(int32_t pid);
 
 /* The number in a thread's name, such as "CPU 3/KVM", or UNKNOWN. */
@@ -18,7 +18,7 @@ int32_t vmm_vcpu_by_name(const char *thread);
 /* The vCPU of a thread that has run guest code, or UNKNOWN. This can take some milliseconds. */
 int32_t vmm_vcpu_of_thread(int32_t pid, int32_t tid);
 
-/* The VMM that a kernel thread such as vhost-1234 works for, or 0. */
+/* The pid of the VMM that a kernel thread such as vhost-1234 works for, or 0. */
 int32_t vmm_served_by(const char *thread);
 
 #endif

@@ -6,8 +6,8 @@
 #include "daemon/machine/machine.h"
 
 /*
- * Sets `host->hypervisor`. Its names come from --xen, or else from the running Xen. Fails if --xen
- * is another build.
+ * Sets `host->hypervisor`. Its symbols come from the file given with --xen, or else from the
+ * running Xen. Fails if that file is unreadable, or is not the build that is running.
  */
 struct error *xen_image_create(struct machine *host);
 

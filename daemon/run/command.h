@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The command that the user gave: forked early, held until counters are attached, then run. */
+/*
+ * The user's command. Its process is forked early, and waits to exec until the counters are
+ * attached.
+ */
 #ifndef OVPROF_DAEMON_RUN_COMMAND_H
 #define OVPROF_DAEMON_RUN_COMMAND_H
 
@@ -11,18 +14,21 @@
 struct command {
 	pid_t pid; /* 0 if there is none, or once it has been reaped */
 	const char *name;
-	int link;   /* a socket: a byte starts it, and it replies only if exec fails */
+	/*
+	 * A socket to the child. Sending a byte makes it exec, and it replies only if exec fails.
+	 */
+	int link;
 	int status; /* as a shell would report it, once it has ended */
 };
 
-/* Call this before any thread starts. An empty @argv is no command. @user may be NULL. */
+/* Forks the child, unless @argv is empty. Call this before any thread starts. @user may be NULL. */
 struct error *command_prepare(struct command *command, const char *const *argv, const char *user);
 /* A command that was never started exits without running. A running command keeps running. */
 void command_deinit(struct command *command);
 struct error *command_run(struct command *command);
-/* Reaps it if it has ended, and returns whether it just did. */
+/* Reaps the command if it has exited. Returns true only from the call that reaps it. */
 bool command_poll(struct command *command);
-/* Sends @signal, unless that is 0, and waits a little. Returns whether it has ended. */
+/* Sends @signal unless it is 0, and waits up to two seconds. Returns whether the command exited. */
 bool command_stop(struct command *command, int signal);
 
 #endif

@@ -19,11 +19,12 @@ struct run_loop {
 	const struct scope_options *options;
 	int signal_fd;
 	int64_t begin, end; /* on CLOCK_MONOTONIC, with --delay and --duration applied */
-	int stop_signal;    /* one that the command has not had yet */
+	int stop_signal;    /* the signal to forward to the command, or 0 */
+	/* `timed_out` means that --duration passed, or that the given processes all exited. */
 	bool over, timed_out;
-	VEC(int) processes; /* for each given with -p, a pidfd, or -1 once it has exited or if there
-			       is none */
-	bool polls_proc;    /* some process has no pidfd */
+	/* A pidfd for each given process, or -1 if it has exited or has no pidfd. */
+	VEC(int) processes;
+	bool polls_proc; /* some process has no pidfd */
 	poll_list polled;
 };
 
@@ -33,15 +34,21 @@ struct run_loop {
 		.scope.cgroup_fd = -1, .command.link = -1, .signal_fd = -1 \
 	}
 
-/* Blocks the signals that end it, so call this before any thread starts. */
+/* Blocks the signals that end a run, so call this before any thread starts. */
 struct error *run_loop_init(struct run_loop *loop, const struct scope_options *options,
 			    const char *const *command);
 void run_loop_deinit(struct run_loop *loop);
-/* Lets the command go. */
+/* Sets `begin` and `end`, and lets the command exec. */
 struct error *run_loop_start(struct run_loop *loop);
-/* Waits until @deadline at most, or for one of @fds, which may be NULL, and updates `over`. */
+/*
+ * Waits until one of @fds is ready, the run ends or @deadline passes, and updates `over`. It may
+ * return sooner. @fds may be NULL.
+ */
 void run_loop_wait(struct run_loop *loop, poll_list *fds, int64_t deadline);
-/* Ends the command if it still runs, and returns the status that ovprof should exit with. */
+/*
+ * Asks the command to exit if it is still running, and adds a note if it does not. Returns the
+ * status that ovprof should exit with.
+ */
 int run_loop_finish(struct run_loop *loop, struct notes *notes);
 
 #endif

@@ -30,12 +30,11 @@ enum scope_kind {
 
 struct scope {
 	enum scope_kind kind;
-	pid_list pids; /* for a command, its own, once it is started */
+	pid_list pids; /* the given processes, or the command's pid once it is forked */
 	pid_list tids; /* with -t, the only threads of those processes that are measured */
-	bool by_user;  /* the processes are a user's, so those that we may not watch are skipped
-			*/
+	bool by_user;  /* -u: skip processes that we may not profile */
 	struct cpu_set cpus, online, present;
-	bool all_cpus; /* the user named none, so those that come online later are meant too */
+	bool all_cpus; /* no -C, so the scope includes CPUs that come online later */
 	int cgroup_fd; /* or -1 */
 	char *description;
 };
@@ -45,7 +44,7 @@ struct error *scope_init(struct scope *scope, const struct scope_options *option
 			 const char *const *command);
 void scope_deinit(struct scope *scope);
 bool scope_includes_thread(const struct scope *scope, int32_t tid);
-/* Notes that @count threads of a user's could not be watched, if there were any. */
+/* Unless @count is 0, notes that this many threads were skipped for lack of permission. */
 void scope_note_refused(const struct scope *scope, size_t count, struct notes *notes);
 /* Whether all the processes or threads that were given have exited. */
 bool scope_is_gone(const struct scope *scope);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The host's side of a target's control block. Everything read from the target is validated,
- * because it can crash or be reset at any moment.
+ * The host's side of the control block (kmod/firmware/control.h), through which it drives a
+ * target's firmware. Everything read from the target is validated, because the target can crash or
+ * be reset at any moment.
  */
 #ifndef OVPROF_DAEMON_SOURCES_BOARD_BOARD_H
 #define OVPROF_DAEMON_SOURCES_BOARD_BOARD_H
@@ -16,19 +17,26 @@ struct board {
 	struct link *link;
 	char *description;
 	struct event_table table;
-	uint32_t control, ring_size; /* an address, and the bytes after the block */
-	const char *proof;	     /* how we verified that it runs this ELF file, in words */
+	uint32_t control, ring_size; /* the control block's address; the ring's size in bytes */
+	const char *proof;	     /* what matched the ELF file, as text for the user */
 
 	/* As they were last read, in our byte order. */
 	struct ovprof_header header;
 	struct ovprof_status status;
-	uint32_t serial, taken; /* of our last request, and of the last that it took; or 0 */
+	/*
+	 * The serial of our last request, and of our last request that the target answered; or 0.
+	 */
+	uint32_t serial, taken;
+	/*
+	 * When the status last changed, or we last sent a request. It is used to detect a dead
+	 * target.
+	 */
 	int64_t heard_at;
 };
 
 /*
- * Fails unless the target runs the ELF file. It is left running. The caller closes the board even
- * after a failure.
+ * Fails unless the target is running the --firmware file. The target is left running. The caller
+ * closes the board even after a failure.
  */
 struct error *board_open(struct board *board, const struct board_options *options);
 void board_close(struct board *board);
@@ -38,13 +46,16 @@ static inline bool board_is_live(const struct board *board)
 	return board->link->type->live;
 }
 
-/* These five need the link to be held. The offsets are within the control block. */
+/* Call these five only while board_hold() holds the link. @offset is within the control block. */
 struct error *board_read_words(struct board *board, uint32_t address, uint32_t *ret, size_t count);
 struct error *board_write_word(struct board *board, size_t offset, uint32_t value);
 struct error *board_read_ring(struct board *board, struct ovprof_ring *ret);
 /* Appends the bytes between two positions of the ring. */
 struct error *board_read_records(struct board *board, uint32_t from, uint32_t to, buffer *ret);
-/* Fails if the target has been reset, or has fallen silent. The status may lag by one call. */
+/*
+ * Updates `header` and `status`. Fails if the target was reset or has stopped responding. If the
+ * target keeps changing the status during the read, `status` keeps its old value.
+ */
 struct error *board_read_status(struct board *board);
 
 static inline struct error *board_hold(struct board *board, bool held)
@@ -52,14 +63,14 @@ static inline struct error *board_hold(struct board *board, bool held)
 	return board->link->type->hold(board->link, held);
 }
 
-/* Holds the link for board_read_status(). */
+/* Holds the link, calls board_read_status(), and releases the link. */
 struct error *board_poll(struct board *board);
 
-/* These return once the target has done it. After a stop, the status has the final totals. */
+/* These wait for the target to answer. After a stop, `status` has the final totals. */
 struct error *board_start(struct board *board, struct ovprof_request *request);
 struct error *board_stop(struct board *board);
 
-/* The events that a dump's target had armed. */
+/* Reads the events that the firmware had armed when the memory dump was saved. */
 struct error *board_dumped_events(struct board *board, struct board_events *ret);
 
 static inline int64_t board_cycles_to_time(const struct board *board, uint64_t cycles)
@@ -68,10 +79,10 @@ static inline int64_t board_cycles_to_time(const struct board *board, uint64_t c
 			    (double)(INT64_MAX / 8));
 }
 
-/* The name of its instruction set, for people. */
+/* The name of the target's instruction set, as shown to the user. */
 const char *board_arch(const struct board *board);
 
-/* Says how often the core was halted, if it was. */
+/* Adds a note of how often and how long the link halted the core, if it ever did. */
 void board_note_halts(const struct board *board, struct notes *notes);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a port can count, by name: the events that ovprof knows, and those of the user's table. */
+/* The events that a port can count, by name: the built-in events, and those from --event-table. */
 #ifndef OVPROF_DAEMON_SOURCES_BOARD_EVENT_TABLE_H
 #define OVPROF_DAEMON_SOURCES_BOARD_EVENT_TABLE_H
 
@@ -8,7 +8,10 @@
 #include "daemon/events/event.h"
 #include "kmod/firmware/control.h"
 
-/* Cn:k, or Ref:k if the counter is ANY_COUNTER, or the clock if it is 0. */
+/*
+ * An event's hardware code. The user writes Cn:k for event k of counter n, and Ref:k for an event
+ * that any counter can count (ANY_COUNTER). Counter 0 is the clock.
+ */
 struct event_code {
 	int counter, number;
 };
@@ -25,9 +28,10 @@ struct named_event {
 struct port {
 	enum ovprof_port id;
 	const char *name;
-	uint32_t nr_counters; /* beside the clock */
+	uint32_t nr_counters; /* not counting the clock */
 	uint32_t longest_period;
-	const struct named_event *events; /* the clock first, and last one with no name */
+	const struct named_event *events; /* starts with the clock; ends with a NULL name */
+	/* The events that `count` and `doctor` use when -e is not given. */
 	const char *usual_counts;
 };
 
@@ -51,7 +55,10 @@ const struct named_event *event_table_find_code(const struct event_table *table,
 
 void event_table_list(const struct event_table *table, event_name_fn *fn, void *data);
 
-/* Sets *@is_code_ret if @text has the form of one, and fails if its numbers are out of range. */
+/*
+ * Sets *@is_code_ret to whether @text has the form Cn:k or Ref:k. Fails if it has, but a number is
+ * out of range.
+ */
 struct error *event_code_parse(const char *text, struct event_code *ret, bool *is_code_ret);
 struct short_text event_code_text(struct event_code code);
 

@@ -8,21 +8,22 @@
 struct link {
 	const struct link_type *type;
 	char *name;
-	/* Only gdb has to halt the core. */
+	/* How often and how long the core was halted. Only the gdb link halts it. */
 	uint64_t halts;
 	int64_t halted_time;
 };
 
 /*
- * An address that is out of reach gives an error whose errnum is EFAULT. Any other error is
- * permanent.
+ * An access to an address that the link cannot reach fails with the errnum EFAULT. Any other error
+ * is permanent.
  */
 struct link_type {
 	const char *scheme;
+	/* False for a saved memory dump. */
 	bool live;
 	struct error *(*open)(const char *where, struct link **ret);
 	void (*close)(struct link *link);
-	/* Reads and writes come between a call with true and one with false. */
+	/* Call hold(true) before any reads and writes, and hold(false) after them. */
 	struct error *(*hold)(struct link *link, bool held);
 	struct error *(*read)(struct link *link, uint32_t address, void *data, size_t len);
 	struct error *(*write)(struct link *link, uint32_t address, const void *data, size_t len);
@@ -30,11 +31,14 @@ struct link_type {
 
 extern const struct link_type gdb_link, mem_link, dump_link;
 
-/* From the value of --target. The caller closes the link even after a failure. */
+/*
+ * Opens the link that @text, the value of --target, names. The caller closes the link even after a
+ * failure.
+ */
 struct error *link_open(const char *text, struct link **ret);
 void link_close(struct link *link);
 
-/* For the types. */
+/* For link implementations: returns the EFAULT error for @address. */
 _error_ struct error *link_out_of_reach(const struct link *link, uint32_t address);
 
 #endif

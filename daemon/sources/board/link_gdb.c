@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* GDB's remote protocol, as JTAG probes and simulators speak it. Memory needs a halted core. */
+/*
+ * A link over GDB's remote protocol, to a JTAG probe or a simulator. The core must be halted while
+ * its memory is accessed.
+ */
 #include <ctype.h>
 #include <errno.h>
 #include <netdb.h>

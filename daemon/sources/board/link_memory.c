@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A window on the target's memory: a PCIe BAR, shared memory, or an image that was saved. */
+/*
+ * Links that access the target's memory through a file: a PCIe BAR, shared memory or a saved dump.
+ */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How the user names a bare-metal target. */
+/* The options that select a bare-metal target. */
 #ifndef OVPROF_DAEMON_SOURCES_BOARD_OPTIONS_H
 #define OVPROF_DAEMON_SOURCES_BOARD_OPTIONS_H
 
@@ -8,7 +8,7 @@
 struct board_options {
 	const char *target, *event_table;
 	bool region;
-	const char *source, *firmware; /* record has options of its own for these two */
+	const char *source, *firmware; /* `record` parses these two in other tables */
 	const word_list *events;       /* as typed */
 };
 
@@ -20,7 +20,10 @@ extern const struct option_spec board_option_specs[], board_choice_specs[];
 		board_option_specs, options \
 	}
 
-/* For the verbs that have only perf besides: whether the options ask for a board. */
+/*
+ * For verbs whose only other source is perf. Sets *@wanted_ret to whether the options select a
+ * board, and fails if they contradict each other.
+ */
 struct error *board_options_check(const struct board_options *options, bool *wanted_ret);
 
 extern const struct source_option_group board_option_group;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The guests of a Xen host as they come and go, and which of them the user wants. */
+/* Tracks the guests of a Xen host as they start and stop, and which of them to sample. */
 #ifndef OVPROF_DAEMON_SOURCES_XEN_DOMAINS_H
 #define OVPROF_DAEMON_SOURCES_XEN_DOMAINS_H
 
@@ -12,7 +12,7 @@ struct xen_domain {
 	char *name;
 	uint32_t nr_vcpus;
 	bool is_hvm, wanted;
-	bool listed; /* at the last look */
+	bool listed; /* Xen listed it at the last scan */
 };
 
 struct xen_domains {
@@ -21,27 +21,28 @@ struct xen_domains {
 	struct xs_handle *store; /* or NULL */
 	const struct source_request *request;
 	bool all;
-	string_list wanted_names; /* a reboot brings a new id */
+	string_list wanted_names; /* names, because a reboot changes a guest's id */
 	HASH_TABLE(struct xen_domain) guests;
 	int64_t next_look;
 };
 
-/* Fails unless this is dom0, and every domain that the request names is there. */
+/* Fails unless this is dom0, and every domain that the request names is running. */
 struct error *xen_domains_init(struct xen_domains *d, const struct source_request *request);
 void xen_domains_deinit(struct xen_domains *d);
 
 /*
- * Scans again if that is due, and emits the guests that are new. Returns whether the wanted ones
- * have changed.
+ * Rescans Xen's domains if a scan is due, and emits a record for each new guest that is wanted.
+ * Returns whether the set of wanted guests has changed.
  */
 bool xen_domains_update(struct xen_domains *d, struct sink *sink);
 
 /*
- * Emits the end of those that the last update did not find, once their samples have been emitted.
+ * Emits DOMAIN_GONE for each guest that the last scan did not find, and forgets that guest. Call
+ * this after emitting the guest's last samples.
  */
 void xen_domains_reap(struct xen_domains *d, struct sink *sink);
 
-/* Notes what the user must still do for active guests. */
+/* If there are active guests, notes that the user must merge in their recordings. */
 void xen_domains_finish(const struct xen_domains *d);
 
 #endif

@@ -12,7 +12,9 @@ struct xen_options {
 extern const struct option_spec xen_option_specs[];
 extern const struct source_option_group xen_option_group;
 
-/* The `open` of both sources, in a build without Xen's libraries. */
+/*
+ * The `open` of the sources xen and xen-poll in a build without Xen's libraries. It always fails.
+ */
 struct source_request;
 struct source;
 struct error *xen_open_unsupported(struct source_request *request, struct source **ret);

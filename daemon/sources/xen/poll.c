@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Samples guests by asking Xen where their vCPUs are, which needs no counters. Xen pauses a vCPU
- * only within that one hypercall, so none stays paused whatever happens to ovprof. dom0 is sampled
- * by the perf source, on the same timer event.
+ * Samples guests by polling Xen for each vCPU's instruction pointer, which needs no counters. Xen
+ * pauses a vCPU only during that hypercall, so no vCPU stays paused if ovprof dies. The perf source
+ * samples dom0, with the same timer event.
  */
 #include "config.h"
 #include "daemon/sources/source.h"

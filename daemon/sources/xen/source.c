@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Counter overflows of Xen, dom0 and the guests, through xenoprof. A sample has a domain and a
- * vCPU, but no time, no physical CPU and no process.
+ * Samples Xen, dom0 and the guests on counter overflows, through xenoprof. Xen gives each sample a
+ * domain and a vCPU, but no time, physical CPU or process.
  */
 #include "daemon/sources/source.h"
 #include "config.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * One session of Xen's xenoprof hypercall. Its state lives in the hypervisor and outlasts a process
- * that is killed, so each session starts by undoing whatever is left.
+ * One session of Xen's xenoprof hypercall. The session's state lives in the hypervisor and outlasts
+ * a killed process, so xenoprof_open() first ends any session that was left behind.
  */
 #ifndef OVPROF_DAEMON_SOURCES_XEN_XENOPROF_H
 #define OVPROF_DAEMON_SOURCES_XEN_XENOPROF_H
@@ -17,7 +17,7 @@ struct xenoprof_buffer {
 	int32_t domain;
 	uint8_t *memory;
 	size_t pages, nr_vcpus, ring_size;
-	uint64_t *lost; /* by vCPU, as reported so far */
+	uint64_t *lost; /* for each vCPU, Xen's count of lost samples when we last read it */
 };
 
 struct xenoprof {
@@ -28,11 +28,14 @@ struct xenoprof {
 	VEC(struct xenoprof_buffer) buffers;
 };
 
-/* Fails, with the remedy, if this Xen has no xenoprof for this CPU or another ovprof has it. */
+/* Fails if this Xen has no xenoprof for this CPU, or if another ovprof is using xenoprof. */
 struct error *xenoprof_open(struct xenoprof *x, xentoollog_logger *logger);
 void xenoprof_close(struct xenoprof *x);
 
-/* A session: begin with dom0, add guests, start; then stop, read what is left, and end. */
+/*
+ * Call these in order. xenoprof_begin() adds dom0. Read the last samples between xenoprof_stop()
+ * and xenoprof_end(), which unmaps the buffers.
+ */
 struct error *xenoprof_begin(struct xenoprof *x);
 struct error *xenoprof_add_guest(struct xenoprof *x, int32_t domain);
 struct error *xenoprof_start(struct xenoprof *x, const struct xenoprof_counter *counters,
