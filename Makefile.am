@@ -46,12 +46,13 @@ libbase_a_SOURCES = \
 	base/arena.c base/arena.h base/buffer.c base/buffer.h base/cursor.h base/error.c \
 	base/error.h base/gzip.c base/gzip.h base/hash_table.c base/hash_table.h base/limits.h \
 	base/options.c base/options.h base/os/file.c base/os/file.h base/os/process.c \
-	base/os/process.h base/os/regular_file.c base/os/regular_file.h base/os/sysfs.c \
-	base/os/sysfs.h base/parse.c base/parse.h base/range_map.c base/range_map.h \
-	base/text/csv.c base/text/csv.h base/text/escape.c base/text/escape.h base/text/format.c \
-	base/text/format.h base/text/json.c base/text/json.h base/text/split.c base/text/split.h \
-	base/text/suggest.c base/text/suggest.h base/text/typed_file.c base/text/typed_file.h \
-	base/text/width.c base/text/width.h base/util.c base/util.h base/vec.c base/vec.h
+	base/os/process.h base/os/regular_file.c base/os/regular_file.h base/os/replacement.c \
+	base/os/replacement.h base/os/sysfs.c base/os/sysfs.h base/parse.c base/parse.h \
+	base/range_map.c base/range_map.h base/text/csv.c base/text/csv.h base/text/escape.c \
+	base/text/escape.h base/text/format.c base/text/format.h base/text/json.c base/text/json.h \
+	base/text/split.c base/text/split.h base/text/suggest.c base/text/suggest.h \
+	base/text/typed_file.c base/text/typed_file.h base/text/width.c base/text/width.h \
+	base/util.c base/util.h base/vec.c base/vec.h
 
 libstore_a_SOURCES = \
 	store/chunk.c store/chunk.h store/event_name.c store/event_name.h store/file.c \

@@ -105,7 +105,7 @@ static struct error *apply(const struct command_line *line, const struct setting
 			expected = "yes or no";
 		break;
 	case OPTION_SINGLE:
-		if (*(const char **)s->field)
+		if (*(const char **)s->field && !streq(*(const char **)s->field, s->value ?: ""))
 			return error_usage("--%s takes one %s, and was given both %s and %s",
 					   s->spec->name, s->spec->argument,
 					   *(const char **)s->field, s->value);
@@ -133,8 +133,11 @@ static struct error *apply(const struct command_line *line, const struct setting
 			expected = "a size such as 64k or 4M";
 		break;
 	case OPTION_DURATION:
+	case OPTION_DELAY:
 		if (!parse_duration(s->value, s->field))
 			expected = "a time such as 10s, 250ms or 5m";
+		else if (s->spec->type == OPTION_DURATION && !*(int64_t *)s->field)
+			expected = "a time above 0";
 		break;
 	case OPTION_NUMBER:
 		if (!parse_number(s->value ?: "", s->field))
@@ -163,7 +166,7 @@ static bool is_rate(const struct option_spec *spec)
 
 /* A line is `name = value`, `name: value` or `--name value`; a flag needs no value. */
 static struct error *apply_config_line(const struct command_line *line, char *text,
-				       const setting_list *typed)
+				       const setting_list *typed, setting_list *earlier)
 {
 	char *name = text + strspn(text, "-"), *end = name;
 	struct setting setting;
@@ -172,12 +175,21 @@ static struct error *apply_config_line(const struct command_line *line, char *te
 		end++;
 	char *value = skip_spaces(end);
 
-	value = setting_value(value + (*value == '=' || *value == ':'));
+	TRY(setting_value(value + (*value == '=' || *value == ':'), &value));
 	*end = '\0';
 	TRY(find_option(line, name, &setting));
 	setting.value = *value ? value : NULL;
 	if (!setting.value && setting.spec->argument)
 		return missing_value(setting.spec);
+	vec_for_each(other, earlier) {
+		if (other->field == setting.field && setting.spec->type != OPTION_LIST &&
+		    setting.spec->type < OPTION_IGNORED && other->spec->type < OPTION_IGNORED &&
+		    !streq(other->value ?: "", setting.value ?: ""))
+			return error_remedy(error_usage("%s was already set on an earlier line",
+							name),
+					    "Remove one of the two lines.");
+	}
+	vec_push(earlier, setting);
 	vec_for_each(other, typed) {
 		if (other->spec == setting.spec || (is_rate(other->spec) && is_rate(setting.spec)))
 			return NULL;
@@ -188,6 +200,7 @@ static struct error *apply_config_line(const struct command_line *line, char *te
 static struct error *apply_config(struct command_line *line, const char *path,
 				  const setting_list *typed)
 {
+	_cleanup_vec_ setting_list earlier = {};
 	_cleanup_vec_ buffer file = {};
 
 	TRY(read_text_file(path, MIB, &file));
@@ -196,7 +209,7 @@ static struct error *apply_config(struct command_line *line, const char *path,
 	for (int number = 1; (text = text_field(&rest, "\n")); number++) {
 		if (!*text || *text == '#' || *text == ';')
 			continue;
-		struct error *err = apply_config_line(line, text, typed);
+		struct error *err = apply_config_line(line, text, typed, &earlier);
 
 		if (err)
 			return error_prefix(err, "%s, line %d", path, number);

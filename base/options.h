@@ -18,7 +18,8 @@ enum option_type {
 	OPTION_RATE,	  /* a count; a rate on the command line overrides every rate in a file */
 	OPTION_FREQUENCY, /* a rate that may also be "max", which is RATE_MAX */
 	OPTION_SIZE,	  /* uint64_t, above 0 */
-	OPTION_DURATION,  /* int64_t */
+	OPTION_DURATION,  /* int64_t, above 0 */
+	OPTION_DELAY,	  /* int64_t, which may be 0 */
 	OPTION_NUMBER,	  /* double, not negative */
 	/*
 	 * For options of other programs, such as perf. They have no field, and `help` gives the

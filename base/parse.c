@@ -27,6 +27,16 @@ bool parse_u64(const char *text, uint64_t *ret)
 	return parse_in_base(text, 10, ret);
 }
 
+bool parse_user_id(const char *text, uint32_t *ret)
+{
+	uint64_t id;
+
+	if (!parse_u64(text, &id) || id >= UINT32_MAX)
+		return false;
+	*ret = (uint32_t)id;
+	return true;
+}
+
 bool parse_hex(const char *text, uint64_t *ret)
 {
 	return parse_in_base(text, 16, ret);

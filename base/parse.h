@@ -16,6 +16,8 @@
 bool parse_u64(const char *text, uint64_t *ret);
 /* Hexadecimal, with or without 0x. */
 bool parse_hex(const char *text, uint64_t *ret);
+/* A user id or a group id. */
+bool parse_user_id(const char *text, uint32_t *ret);
 /* A count or a rate: 4000, 4k, 2.5M, 1kHz. */
 bool parse_count(const char *text, uint64_t *ret);
 /* Bytes: 4096, 512k, 4MiB. */

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/os/process.h"
+#include "base/os/replacement.h"
 #include "base/text/split.h"
 #include "cli/verb.h"
 #include "report/formats/format.h"
@@ -29,7 +30,9 @@ static const char *format_by_name(const char *path)
 		{ "*.pb.gz", "pprof" },		{ "*.pb", "pprof" },
 		{ "*.pprof", "pprof" },		{ "*.prof", "pprof" },
 		{ "*callgrind*", "callgrind" }, { "*.jsonl", "samples" },
-		{ "*.folded", "folded" },
+		{ "*.folded", "folded" },	{ "*.collapsed", "folded" },
+		{ "*.stacks", "folded" },	{ "*.txt", "folded" },
+		{ "*.out", "folded" },
 	};
 
 	array_for_each(pattern, patterns) {
@@ -41,21 +44,24 @@ static const char *format_by_name(const char *path)
 
 static struct error *choose_format(const struct export_options *options, const struct format **ret)
 {
-	static const char *const others[] = { "*.svg", "*.png", "*.pdf", "*.json", "*.csv" };
 	const char *path = options->output ?: "", *name = options->format ?: format_by_name(path);
 
-	array_for_each(other, others) {
-		if (!name && fnmatch(*other, path, FNM_CASEFOLD) == 0)
-			return error_remedy(
-				error_usage("cannot tell the export format from the name %s", path),
-				"Use FILE.html for a flame graph, or pass --format. For CSV and JSON, use 'ovprof report'.");
-	}
+	if (!failed(recording_file_probe(path, &(struct recording_file){})))
+		return error_remedy(error_new("will not overwrite %s: it is a recording", path),
+				    "To read it, name it with -i.");
+	if (!name && strchr(path_basename(path), '.'))
+		return error_remedy(
+			error_usage("cannot tell the export format from the name %s", path),
+			"Use FILE.html for a flame graph, or pass --format. For CSV and JSON, use 'ovprof report'.");
 	return format_find(name, true, ret);
 }
 
-static struct error *write_all(struct profile *profile, const struct format *format, FILE *out,
-			       const char *path)
+/* For a device, a FIFO or a symbolic link, which must not be replaced. */
+static struct error *write_in_place(struct profile *profile, const struct format *format,
+				    const char *path)
 {
+	FILE *out = fopen(path, "we");
+
 	if (!out)
 		return error_errno("cannot write %s", path);
 	struct error *err = format->export(profile, out);
@@ -65,35 +71,19 @@ static struct error *write_all(struct profile *profile, const struct format *for
 					 err;
 }
 
-/* A file is replaced only by a whole export, and a recording never. */
+/* A file is replaced only by a whole export. */
 static struct error *export_to(struct profile *profile, const struct format *format,
 			       const char *path)
 {
-	struct recording_file recording;
 	struct stat st;
 
-	if (!failed(recording_file_probe(path, &recording)))
-		return error_remedy(error_new("will not overwrite %s: it is a recording", path),
-				    "To read it, name it with -i.");
-	bool exists = lstat(path, &st) == 0;
+	if (lstat(path, &st) == 0 && !S_ISREG(st.st_mode))
+		return write_in_place(profile, format, path);
+	_cleanup_(replacement_deinit) struct replacement file = {};
 
-	if (exists && !S_ISREG(st.st_mode))
-		return write_all(profile, format, fopen(path, "we"), path);
-	_cleanup_free_ char *temporary = xasprintf("%s.%d.tmp", path, getpid());
-	FILE *out = fopen(temporary, "wxe");
-
-	if (out && exists)
-		fchmod(fileno(out), st.st_mode & ACCESSPERMS);
-	/* Some file systems have no owners to change. */
-	if (out && fchown(fileno(out), sudo_caller().user, sudo_caller().group) < 0)
-		note_error(profile->notes, error_errno("cannot change the owner of %s", path));
-	struct error *err = write_all(profile, format, out, path);
-
-	if (!err && rename(temporary, path) < 0)
-		err = error_errno("cannot write %s", path);
-	if (err && out)
-		unlink(temporary);
-	return err;
+	TRY(replacement_init(&file, path, 0666, sudo_caller()));
+	TRY(format->export(profile, file.out));
+	return replacement_publish(&file);
 }
 
 struct error *verb_export(struct invocation *invocation)

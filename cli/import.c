@@ -9,7 +9,7 @@ struct import_options {
 };
 
 static const struct option_spec specs[] = {
-	{ "input", 'i', OPTION_STRING, offsetof(struct import_options, input), "FILE",
+	{ "input", 'i', OPTION_SINGLE, offsetof(struct import_options, input), "FILE",
 	  "the same as giving FILE" },
 	{ "output", 'o', OPTION_STRING, offsetof(struct import_options, output), "FILE",
 	  "write to FILE, not " DEFAULT_RECORDING },

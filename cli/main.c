@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/os/process.h"
 #include "base/text/split.h"
 #include "base/text/suggest.h"
 #include "cli/oprofile/oprofile.h"
@@ -118,6 +119,8 @@ static struct error *run(int argc, char **argv, struct invocation *invocation)
 int main(int argc, char **argv)
 {
 	struct invocation invocation = {};
+
+	survive_file_size_limit();
 	struct error *err = run(argc, argv, &invocation);
 
 	if (fflush(stdout) != 0 || ferror(stdout))

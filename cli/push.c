@@ -181,8 +181,6 @@ struct error *verb_push(struct invocation *invocation)
 		return fleet_print_schema(verb.schema, address.database ?: DEFAULT_DATABASE,
 					  stdout);
 	}
-	if (!verb.every)
-		return error_usage("--every takes a time above 0, such as 1m");
 	TRY(join_labels(&verb.labels, &verb.joined_labels));
 	TRY(http_create(url, &verb.input.fleet, &invocation->notes, &verb.http));
 	verb.writer = fleet_writer_create(verb.http, verb.host, buffer_string(&verb.joined_labels));

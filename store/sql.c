@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/sql.h"
 
+#include <sys/resource.h>
+
+#include "base/text/format.h"
+
 #define BUSY_TIMEOUT_MS 3000
 
 void sql_fail(struct sql *sql, struct error *err)
@@ -8,9 +12,32 @@ void sql_fail(struct sql *sql, struct error *err)
 	sql->err = error_first(sql->err, err);
 }
 
+/* SQLite often loses the errno of a write that fails during a commit. */
+static bool may_have_met_size_limit(int errnum, uint64_t *limit_ret)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) < 0)
+		return false;
+	*limit_ret = limit.rlim_cur;
+	return limit.rlim_cur != RLIM_INFINITY && (!errnum || errnum == EFBIG);
+}
+
 static void fail(struct sql *sql)
 {
 	int code = sqlite3_errcode(sql->db), errnum = sqlite3_system_errno(sql->db);
+	uint64_t limit;
+
+	if (code == SQLITE_IOERR && may_have_met_size_limit(errnum, &limit)) {
+		sql_fail(
+			sql,
+			error_remedy(
+				error_new(
+					"cannot write %s: it has reached the file size limit of %s",
+					sql->name, format_size(limit).text),
+				"Raise the limit with 'ulimit -f'."));
+		return;
+	}
 	struct error *err = error_new("%s: %s", sql->name, sqlite3_errmsg(sql->db));
 
 	if (code == SQLITE_FULL)

@@ -16,4 +16,7 @@ struct owner {
 /* The user who ran sudo, who should own output files. Without sudo both ids are -1. */
 struct owner sudo_caller(void);
 
+/* Makes a write past `ulimit -f` fail with EFBIG. By default it would kill the process. */
+void survive_file_size_limit(void);
+
 #endif

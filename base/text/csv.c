@@ -23,6 +23,7 @@ static char *next_cell(struct csv *csv)
 		buffer_append(&cell, s, 1);
 	}
 	csv->rest = s;
+	csv->has_open_quote = quoted;
 	return xstrdup(text_trim(buffer_string(&cell)));
 }
 

@@ -9,6 +9,7 @@ struct csv {
 	const char *rest;
 	char separator;
 	unsigned int line, next_line; /* the line numbers of the last row and of the next row */
+	bool has_open_quote;	      /* the last row opened a quote that the text never closes */
 };
 
 /* Replaces the contents of @ret with the trimmed cells of the next row. False at the end. */

@@ -38,14 +38,23 @@ struct error *read_text_file(const char *path, uint64_t limit, buffer *ret)
 	return err ? error_prefix(err, "%s", path) : NULL;
 }
 
-char *setting_value(char *text)
+struct error *setting_value(char *text, char **ret)
 {
 	char *value = skip_spaces(text);
-	char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
 
-	if (close) {
+	if (*value == '"' || *value == '\'') {
+		char *close = strchr(value + 1, *value);
+
+		if (!close)
+			return error_usage("the quote in %s is not closed", value);
+		const char *rest = skip_spaces(close + 1);
+
+		if (*rest && *rest != '#')
+			return error_remedy(error_usage("'%s' follows the closing quote", rest),
+					    "Put one pair of quotes around the whole value.");
 		*close = '\0';
-		return value + 1;
+		*ret = value + 1;
+		return NULL;
 	}
 	for (char *s = value; *s; s++) {
 		if (s == value ? *s == '#' : space_length(s) && s[space_length(s)] == '#') {
@@ -53,5 +62,6 @@ char *setting_value(char *text)
 			break;
 		}
 	}
-	return text_trim(value);
+	*ret = text_trim(value);
+	return NULL;
 }

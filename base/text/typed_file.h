@@ -22,8 +22,9 @@ struct error *read_text_file(const char *path, uint64_t limit, buffer *ret);
 
 /*
  * The value in @text, which is what follows the = of a setting: the part within quotes, or else the
- * trimmed text without a trailing # comment. Changes @text in place.
+ * trimmed text without a trailing # comment. Only such a comment may follow a closing quote.
+ * Changes @text in place.
  */
-char *setting_value(char *text);
+struct error *setting_value(char *text, char **ret);
 
 #endif

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/oprofile/daemonrc.h"
 
+#include <ctype.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/limits.h"
+#include "base/os/replacement.h"
+#include "base/parse.h"
 #include "base/text/split.h"
 #include "base/text/typed_file.h"
 
@@ -36,6 +39,30 @@ void daemonrc_set(struct daemonrc *rc, const char *key, const char *value)
 	rc->changed |= !before || !streq(before, *line);
 }
 
+static struct error *load_line(struct daemonrc *rc, char *line)
+{
+	char *value = line, *key = text_field(&value, "=");
+	uint64_t number;
+
+	if (!value)
+		return error_remedy(error_new("'%s' has no value", key), "Write KEY=value.");
+	for (const char *s = key; s == key || *s; s++) {
+		if (!isalnum((uint8_t)*s) && *s != '_')
+			return error_remedy(error_new("'%s' is not the name of a setting", key),
+					    "Write KEY=value.");
+	}
+	struct error *err = setting_value(value, &value);
+
+	if (err) {
+		err->usage = false;
+		return err;
+	}
+	if (strcaseeq(key, "NR_CHOSEN") && *value && !parse_u64(value, &number))
+		return error_new("%s takes a number, not '%s'", key, value);
+	daemonrc_set(rc, key, value);
+	return NULL;
+}
+
 struct error *daemonrc_load(struct daemonrc *rc, const char *path)
 {
 	_cleanup_vec_ buffer text = {};
@@ -48,13 +75,10 @@ struct error *daemonrc_load(struct daemonrc *rc, const char *path)
 	for (int number = 1; (value = text_field(&rest, "\n")); number++) {
 		if (!*value || *value == '#')
 			continue;
-		char *key = text_field(&value, "=");
+		struct error *err = load_line(rc, value);
 
-		if (!value)
-			return error_remedy(error_new("%s, line %d: '%s' has no value", path,
-						      number, key),
-					    "Write KEY=value.");
-		daemonrc_set(rc, key, setting_value(value));
+		if (err)
+			return error_prefix(err, "%s, line %d", path, number);
 	}
 	rc->changed = false;
 	return NULL;
@@ -62,7 +86,8 @@ struct error *daemonrc_load(struct daemonrc *rc, const char *path)
 
 struct error *daemonrc_save(const struct daemonrc *rc, const char *path)
 {
-	_cleanup_free_ char *copy = xstrdup(path), *temporary = xasprintf("%s.tmp", path);
+	_cleanup_free_ char *copy = xstrdup(path);
+	_cleanup_(replacement_deinit) struct replacement file = {};
 
 	vec_for_each(line, &rc->lines) {
 		_cleanup_vec_ buffer text = {};
@@ -75,20 +100,19 @@ struct error *daemonrc_save(const struct daemonrc *rc, const char *path)
 				"Use a path that is valid UTF-8, such as a symbolic link.");
 	}
 	mkdir(dirname(copy), 0700);
-	FILE *out = fopen(temporary, "we");
-
-	if (!out)
-		return error_errno("cannot write %s", path);
+	TRY(replacement_init(&file, path, 0666, (struct owner){ -1, -1 }));
 	vec_for_each(line, &rc->lines) {
 		int key = (int)strcspn(*line, "=");
-		/* Without quotes, a # could start a comment. */
-		const char *quote = !strchr(*line, '#') ? "" : strchr(*line, '"') ? "'" : "\"";
+		/*
+		 * Without quotes, a # could start a comment, and a quote would start a quoted
+		 * value.
+		 */
+		bool is_plain = !strchr(*line, '#') && !strspn(*line + key + 1, "\"'");
+		const char *quote = is_plain ? "" : strchr(*line, '"') ? "'" : "\"";
 
-		fprintf(out, "%.*s=%s%s%s\n", key, *line, quote, *line + key + 1, quote);
+		fprintf(file.out, "%.*s=%s%s%s\n", key, *line, quote, *line + key + 1, quote);
 	}
-	if (fclose(out) != 0 || rename(temporary, path) < 0)
-		return error_errno("cannot write %s", path);
-	return NULL;
+	return replacement_publish(&file);
 }
 
 void daemonrc_deinit(struct daemonrc *rc)

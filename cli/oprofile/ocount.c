@@ -19,7 +19,7 @@ struct ocount {
 static const struct option_spec specs[] = {
 	{ "process-list", 'p', OPTION_LIST, FIELD(options.scope.pids), "PIDS",
 	  "running processes" },
-	{ "cpu-list", 'C', OPTION_STRING, FIELD(options.scope.cpus), "LIST", "these CPUs" },
+	{ "cpu-list", 'C', OPTION_SINGLE, FIELD(options.scope.cpus), "LIST", "these CPUs" },
 	{ "system-wide", 's', OPTION_FLAG, FIELD(options.scope.all), NULL, "the whole system" },
 	{ "events", 'e', OPTION_LIST, FIELD(options.events), "EVENTS", "what to count" },
 	{ "separate-cpu", 'c', OPTION_FLAG, FIELD(options.per_cpu), NULL, "for each CPU" },

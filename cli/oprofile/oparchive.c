@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/os/file.h"
+#include "base/os/replacement.h"
 #include "base/text/escape.h"
 #include "cli/oprofile/oprofile.h"
 #include "store/session_dir.h"
@@ -27,27 +28,21 @@ static const struct option_spec specs[] = {
 static struct error *copy_file(const struct elf_file *file, const char *directory, const char *path)
 {
 	_cleanup_free_ char *to = xasprintf("%s%s", directory, path);
-	_cleanup_free_ char *temporary = xasprintf("%s.XXXXXX", to);
+	_cleanup_(replacement_deinit) struct replacement output = {};
 	_cleanup_free_ char *copy = xstrdup(to);
 	_cleanup_close_ int parent = -1;
 	struct stat original, there;
 	off_t offset = 0;
-	ssize_t sent = -1;
+	ssize_t sent;
 
 	if (stat(file->path, &original) == 0 && stat(to, &there) == 0 &&
 	    is_same_file(&original, &there))
 		return NULL;
 	TRY(session_dir_open(dirname(copy), &parent));
-	_cleanup_close_ int fd = mkostemp(temporary, O_CLOEXEC);
-
-	while (fd >= 0 && (sent = sendfile(fd, file->fd, &offset, GIB)) > 0)
+	TRY(replacement_init(&output, to, 0600, (struct owner){ -1, -1 }));
+	while ((sent = sendfile(fileno(output.out), file->fd, &offset, GIB)) > 0)
 		;
-	if (sent == 0 && rename(temporary, to) == 0)
-		return NULL;
-	struct error *err = error_errno("cannot write %s", to);
-
-	unlink(temporary);
-	return err;
+	return sent < 0 ? error_errno("cannot write %s", to) : replacement_publish(&output);
 }
 
 /* Where it was on the profiled system. */

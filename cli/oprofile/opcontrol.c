@@ -153,8 +153,16 @@ static struct error *start(const struct opcontrol *o, struct notes *notes)
 	uint64_t events = 0;
 
 	parse_u64(daemonrc_get(rc, "NR_CHOSEN") ?: "0", &events);
-	for (size_t i = 0; i < MIN(events, rc->lines.len); i++)
-		add_option(&words, "event", daemonrc_get(rc, event_key(i).text));
+	for (size_t i = 0; i < events; i++) {
+		const char *event = daemonrc_get(rc, event_key(i).text);
+
+		if (!event)
+			return error_remedy(
+				error_new("daemonrc has no %s, which its NR_CHOSEN calls for",
+					  event_key(i).text),
+				"Choose the events again with --event.");
+		add_option(&words, "event", event);
+	}
 	add_option(&words, "stacks", daemonrc_get(rc, "CALLGRAPH") ? "yes" : NULL);
 	add_option(&words, "vmlinux", daemonrc_get(rc, "VMLINUX"));
 	add_option(&words, "xen", daemonrc_get(rc, "XENIMAGE"));

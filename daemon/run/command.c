@@ -14,9 +14,9 @@
 
 static struct error *find_user(const char *user, const struct passwd **ret)
 {
-	uint64_t id;
+	uint32_t id;
 
-	*ret = getpwnam(user) ?: parse_u64(user, &id) ? getpwuid(id) : NULL;
+	*ret = getpwnam(user) ?: parse_user_id(user, &id) ? getpwuid(id) : NULL;
 	if (!*ret)
 		return error_new("--user: there is no user '%s'", user);
 	if (geteuid() != 0 && geteuid() != (*ret)->pw_uid)

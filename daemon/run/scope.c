@@ -17,14 +17,14 @@ const struct option_spec scope_option_specs[] = {
 	{ "pid", 'p', OPTION_LIST, FIELD(pids), "PIDS",
 	  "running processes, and children they start" },
 	{ "tid", 't', OPTION_LIST, FIELD(tids), "TIDS", "running threads, and no others" },
-	{ "uid", 'u', OPTION_STRING, FIELD(uid), "USER",
+	{ "uid", 'u', OPTION_SINGLE, FIELD(uid), "USER",
 	  "a user's running processes, and children\nthey start" },
-	{ "cpu", 'C', OPTION_STRING, FIELD(cpus), "LIST", "only these CPUs, such as 0,2-3" },
-	{ "cgroup", 'G', OPTION_STRING, FIELD(cgroup), "PATH",
+	{ "cpu", 'C', OPTION_SINGLE, FIELD(cpus), "LIST", "only these CPUs, such as 0,2-3" },
+	{ "cgroup", 'G', OPTION_SINGLE, FIELD(cgroup), "PATH",
 	  "only this cgroup and those below it" },
 	{ "duration", 0, OPTION_DURATION, FIELD(duration), "TIME", "stop after TIME, such as 10s" },
-	{ "delay", 0, OPTION_DURATION, FIELD(delay), "TIME", "start only after TIME" },
-	{ "user", 0, OPTION_STRING, FIELD(user), "NAME", "run the command as this user" },
+	{ "delay", 0, OPTION_DELAY, FIELD(delay), "TIME", "start only after TIME" },
+	{ "user", 0, OPTION_SINGLE, FIELD(user), "NAME", "run the command as this user" },
 	{},
 };
 
@@ -72,6 +72,11 @@ static struct error *add_task(struct scope *scope, const char *text, bool is_thr
 	if (pid < 0)
 		return error_remedy(error_new("there is no %s %s", kind, text),
 				    "Find its id with: pgrep -l%s NAME", is_thread ? "w" : "");
+	if (!is_thread && pid != id)
+		return error_remedy(
+			error_usage("%d is a thread of process %d, and -p takes processes", id,
+				    pid),
+			"Pass -t %d for that thread, or -p %d for the whole process.", id, pid);
 	if (!has_id(&scope->pids, pid))
 		vec_push(&scope->pids, pid);
 	if (is_thread && !has_id(&scope->tids, id))
@@ -98,9 +103,9 @@ static struct error *choose_users_processes(struct scope *scope, const char *use
 {
 	const struct passwd *account = getpwnam(user);
 	_cleanup_vec_ pid_list pids = {};
-	uint64_t uid = account ? account->pw_uid : 0;
+	uint32_t uid = account ? account->pw_uid : 0;
 
-	if (!account && !parse_u64(user, &uid))
+	if (!account && !parse_user_id(user, &uid))
 		return error_usage("-u: there is no user '%s'", user);
 	scope->by_user = true;
 	procfs_list_processes(&pids);

@@ -14,6 +14,8 @@ static const char *parse_clock(const char *s, struct tm *tm, int64_t *fraction_r
 	s = strptime(s, "%H:%M", tm);
 	if (s && *s == ':')
 		s = strptime(s, ":%S", tm);
+	if (tm->tm_sec > 60)
+		s = NULL;
 	*fraction_ret = 0;
 	if (!s || *s != '.')
 		return s;
@@ -33,13 +35,24 @@ static int64_t local_time(struct tm tm)
 	return to_ns(mktime(&tm));
 }
 
+/* strptime() takes the 31st of any month, and mktime() then moves on to the next month. */
+static bool date_exists(struct tm tm)
+{
+	int day = tm.tm_mday;
+
+	timegm(&tm);
+	return tm.tm_mday == day;
+}
+
 static bool parse_date(const char *s, int64_t *ret)
 {
 	struct tm tm = {}, zone = {};
 	int64_t fraction = 0;
 
 	s = strptime(s, "%Y-%m-%d", &tm);
-	if (s && *s)
+	if (!s || !date_exists(tm))
+		return false;
+	if (*s)
 		s = strchr("Tt ", *s) ? parse_clock(s + 1, &tm, &fraction) : NULL;
 	if (!s)
 		return false;
@@ -97,7 +110,7 @@ struct error *time_range_parse(const char *text, struct time_range recorded, str
 			error_usage("'%s' is not a time range", text),
 			"Write time:10s..20s, time:-5m.., time:14:00..14:05 or two ISO 8601 times.");
 	/* With an end counted from the back, the recording's length is to blame, not the user. */
-	if (ret->from >= ret->to && !strchr(text, '-'))
+	if (ret->from >= ret->to && (*text_trim(from) == '-') == (*text_trim(dots + 2) == '-'))
 		return error_usage("time:%s ends before it starts", text);
 	return NULL;
 }

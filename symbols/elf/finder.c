@@ -14,17 +14,17 @@
 #define MAX_INDEXED_FILES 500000
 
 const struct option_spec symbol_option_specs[] = {
-	{ "vmlinux", 0, OPTION_STRING, offsetof(struct symbol_options, vmlinux), "FILE",
+	{ "vmlinux", 0, OPTION_SINGLE, offsetof(struct symbol_options, vmlinux), "FILE",
 	  "the kernel: vmlinux, vmlinuz, System.map or a\nsaved /proc/kallsyms" },
-	{ "xen", 0, OPTION_STRING, offsetof(struct symbol_options, xen), "FILE",
+	{ "xen", 0, OPTION_SINGLE, offsetof(struct symbol_options, xen), "FILE",
 	  "the hypervisor: xen-syms" },
-	{ "firmware", 0, OPTION_STRING, offsetof(struct symbol_options, firmware), "FILE",
+	{ "firmware", 0, OPTION_SINGLE, offsetof(struct symbol_options, firmware), "FILE",
 	  "a bare-metal target's ELF file" },
 	{ "guest-image", 0, OPTION_LIST, offsetof(struct symbol_options, guest_images),
 	  "GUEST=FILE", "a guest's vmlinuz, vmlinux or kallsyms; GUEST is\na name, an id or all" },
 	{ "image-path", 0, OPTION_LIST, offsetof(struct symbol_options, image_paths), "DIRS",
 	  "also look for binaries and debug files in DIRS" },
-	{ "root", 0, OPTION_STRING, offsetof(struct symbol_options, root), "DIR",
+	{ "root", 0, OPTION_SINGLE, offsetof(struct symbol_options, root), "DIR",
 	  "the profiled system's files are under DIR" },
 	{},
 };

@@ -38,9 +38,11 @@ static bool parse_address(const char *s, uint64_t *ret)
 	return !*s;
 }
 
-void kallsyms_parse(char *text, kallsym_fn *fn, void *data)
+size_t kallsyms_parse(char *text, kallsym_fn *fn, void *data)
 {
-	while (text) {
+	size_t first_bad = 0;
+
+	for (size_t number = 1; text; number++) {
 		char *line = text;
 
 		text = strchr(line, '\n');
@@ -50,14 +52,20 @@ void kallsyms_parse(char *text, kallsym_fn *fn, void *data)
 		char *name = next_word(&line), *module = next_word(&line);
 		struct kallsym symbol = { .type = *type, .name = name };
 
-		if (!*name || type[1] || !parse_address(address, &symbol.address))
+		if (!*name || type[1] || !parse_address(address, &symbol.address)) {
+			/* nm gives no address for a symbol that is not defined. */
+			if (!first_bad && *address && *address != '#' &&
+			    (address[1] || !strchr("Uvw", *address)))
+				first_bad = number;
 			continue;
+		}
 		if (*module == '[' && ends_with(module, "]")) {
 			module[strlen(module) - 1] = '\0';
 			symbol.module = module + 1;
 		}
 		fn(&symbol, data);
 	}
+	return first_bad;
 }
 
 /*

@@ -18,8 +18,11 @@ struct kallsym {
 
 typedef void kallsym_fn(const struct kallsym *symbol, void *data);
 
-/* Parses /proc/kallsyms or a System.map in place, and skips lines that are not symbols. */
-void kallsyms_parse(char *text, kallsym_fn *fn, void *data);
+/*
+ * Parses /proc/kallsyms or a System.map in place, and skips lines that are not symbols. Returns the
+ * number of the first line that is malformed, or 0.
+ */
+size_t kallsyms_parse(char *text, kallsym_fn *fn, void *data);
 
 /*
  * Finds and decodes the tables in the memory image of a 64-bit little-endian kernel, from Linux

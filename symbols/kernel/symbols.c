@@ -146,8 +146,10 @@ static struct error *load_contents(const char *path, buffer *contents, struct el
 			return add_elf_symbols(ret, *file_ret);
 	} else if (strlen(text) == contents->len) {
 		TRY(text_normalize(contents));
-		kallsyms_parse(buffer_string(contents), add_core_symbol, ret);
-		return NULL;
+		size_t bad = kallsyms_parse(buffer_string(contents), add_core_symbol, ret);
+
+		/* The symbol before a missing one would be given the missing one's code. */
+		return bad ? error_new("line %zu is not of the form ADDRESS TYPE NAME", bad) : NULL;
 	} else {
 		ret->build_id = kernel_image_build_id(buffer_cursor(contents));
 	}

@@ -49,3 +49,16 @@ events() { COLUMNS=200 ovprof events --cpu-type msc8251 "$@"; }
 	refuses 1 "A is C1:1 already" events --event-table twice.csv
 	refuses 1 "has no row with the headings" events --event-table /dev/null
 }
+
+@test "a table is read whole, or refused with its line" {
+	refuses_table() {
+		printf '%s\n' "${@:2}" >table.csv
+		refuses 1 "table.csv, line $1" events --event-table table.csv
+	}
+	refuses_table "2: a quote is not closed" name,event,description 'a,C1:1,"Open' b,C1:2,Lost
+	refuses_table "2: 'and writes' has no column" name,event,description 'a,C1:1,Reads, and writes'
+	refuses_table "1: cannot use the event C1:1" a,C1:1 name,event b,C1:2
+	refuses_table "3: cannot use the event C1:2" name,event,description a,C1:1, ,,C1:2
+	printf '%s\n' name,event a,C1:1 event,name C1:2,b >table.csv
+	contains "$(events --event-table table.csv b)" PMLCA1=0x00420000
+}

@@ -47,11 +47,45 @@ harmless() {
 	harmless 2 "which recording is the old one" ovprof diff -i a.db b.db
 	harmless 2 "a.db is a recording" ovprof diff -i b.db --old a.db
 	harmless 2 "FILE.html" ovprof export -i a.db -o flame.svg
+	harmless 2 "pass --format" ovprof export -i a.db -o trace.pftrace
+	harmless 2 "--duration takes a time above 0" record --duration 0 true
+	harmless 2 "--max-age takes a time above 0" ovprof start --session-dir . --max-age 0d -p $$
+	harmless 2 "both mem:a and mem:b" ovprof record --target mem:a --target mem:b
+	harmless 2 "both 0 and 1" record -C 0 -C 1 true
+	harmless 1 "there is no user" record --user 4294967296 true
+	harmless 2 "there is no user" record -u 4294967296
 	harmless 2 "none of these is a guest's" ovprof merge --shift 1s a.db b.db
 	contains "$(ovprof annotate -i a.db --source-path missing 2>&1)" "cannot look for source in missing"
 	contains "$(record --delay 500 true 2>&1)" "ended before the --delay"
 	contains "$(ovprof count -e cpu-clock --delay 500 true 2>&1)" "ended before the --delay"
 	lacks "$(ovprof record --delay 10ms sleep 0.3 2>&1)" --delay
+}
+
+@test "-p refuses the id of a thread" {
+	local thread
+	compile tasks tasks.c
+	background ./tasks threads 60000 one
+	wait_until sh -c "grep -q one /proc/$pid/task/*/comm"
+	thread=$(ps -L -o tid=,comm= -p "$pid" | awk '$2 == "one" { print $1 }')
+	harmless 2 "Pass -t $thread for that thread, or -p $pid" record -p "$thread"
+}
+
+@test "a config file is read whole, or refused with its line" {
+	refuses_lines() {
+		printf '%s\n' '# A comment' "${@:2}" >options
+		harmless 2 "options, line $#: $1" ovprof record --config options true
+	}
+	refuses_lines "', \"page-faults\"' follows the closing quote" 'event = "cpu-clock", "page-faults"'
+	refuses_lines "the quote in 'my file.db is not closed" "output = 'my file.db"
+	refuses_lines "frequency was already set" 'frequency = 99' 'frequency = 997'
+	printf '%s\n' 'event = "cpu-clock" # one' "event = 'page-faults'" quiet quiet "output = it's.db" >options
+	ovprof record --config options true
+	equal "$(info '[.events[].name] | @csv' -i "it's.db")" '"cpu-clock","page-faults"'
+}
+
+@test "a kernel symbol list is read whole, or refused with its line" {
+	printf '%s\n' '         U undefined' 'ffffffff81000000 T _stext' 'ffffffff81000100 T' 'ffffffff81000200 T _etext' >System.map
+	harmless 1 "line 3 is not of the form" record --guest-image web=System.map true
 }
 
 @test "a rate on the command line replaces either kind in a file" {
@@ -152,12 +186,16 @@ harmless() {
 	refuses 1 "one of its functions that does not exist" ovprof report
 }
 
-@test "a full disk ends the recording with the cause, and keeps what was committed" {
-	compile chain chain.c
-	run -1 bash -c 'ulimit -f 200; ovprof record -q -g -F 20000 -- timeout 60 '"$tests/bench/job"' 1'
-	contains "$output" "ovprof.db"
+@test "a file size limit ends the recording with the cause, and keeps what was committed" {
+	compile wander wander.c
+	run -1 bash -c 'ulimit -f 200; ovprof record -q -g -e page-faults -c 1 -- timeout 60 ./wander'
+	contains "$output" "ovprof.db: it has reached the file size limit of 200"
 	equal "$(sqlite3 ovprof.db 'PRAGMA integrity_check')" ok
 	equal "$(info .complete)" false
+	make_recording other.db <<<'1 main'
+	make_recording one.db <<<$'run host=elsewhere\n1 main'
+	harmless 1 "file size limit" prlimit --fsize=20000 ovprof merge -o merged.db one.db other.db
+	harmless 1 "page.html: File too large" prlimit --fsize=20000 ovprof export -o page.html -i other.db
 }
 
 @test "every verb has help that fits a terminal" {

@@ -60,6 +60,17 @@ callgrind_value() { callgrind_annotate --auto=no --threshold=100 --show="$1" "${
 	equal "$(stat -c %a out.pb.gz)" 600
 }
 
+@test "an export that is killed leaves the earlier file, and nothing else" {
+	make_recording <<<'3000000 main;work every=1us'
+	echo earlier >out.jsonl
+	background ovprof export -o out.jsonl
+	is_writing() { grep -q '^wchar: [1-9]' "/proc/$pid/io"; }
+	wait_until is_writing
+	kill -9 "$pid"
+	ends_with 137 "$pid"
+	equal "$(echo out*) $(<out.jsonl)" "out.jsonl earlier"
+}
+
 @test "under sudo an export belongs to the caller" {
 	need_root
 	use_recording

@@ -143,6 +143,17 @@ SEPARATE_KERNEL=1 SEPARATE_THREAD=0 SEPARATE_CPU=1 CHOSEN_EVENTS_0=cpu-clock:100
 	opcontrol --reset -h
 }
 
+@test "daemonrc is read whole, or refused with its line" {
+	mkdir "$HOME/.oprofile"
+	refuses_line() {
+		printf '%s\n' '# mine' "$2" >"$HOME/.oprofile/daemonrc"
+		refuses 1 "daemonrc, line 2: $1" opcontrol --status --session-dir .
+	}
+	refuses_line "'/vmlinux' follows the closing quote" 'VMLINUX="/boot"/vmlinux'
+	refuses_line "'export CALLGRAPH' is not the name of a setting" 'export CALLGRAPH=8'
+	refuses_line "NR_CHOSEN takes a number" NR_CHOSEN=two
+}
+
 @test "applications are told apart by their files, and filters leave no empty column" {
 	mkdir one two
 	compile one/chain chain.c

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2154,SC2016 # variables come from lib.bash and bats; quoted ones are for others
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031 # variables come from lib.bash and bats; quoted ones are for others
 # Recording: targets, events, losses, and how it ends.
 
 load ../lib
@@ -41,11 +41,16 @@ has_samples() { (($(info .samples) > 0)); }
 }
 
 @test "-p picks up a running process with all its threads, and ends when it does" {
+	local job
 	compile tasks tasks.c
-	background ./tasks threads 500 one two three
-	wait_until sh -c "grep -q three /proc/$pid/task/*/comm"
-	record -p "$pid"
-	equal "$(json '[.rows[] | select(.samples > 100).thread] | sort | join(" ")' --by thread)" "one three two"
+	background ./tasks threads 60000 one two three
+	job=$pid
+	wait_until sh -c "grep -q three /proc/$job/task/*/comm"
+	background ovprof record -q -e cpu-clock -p "$job"
+	has_all() { equal "$(json '[.rows[] | select(.samples > 100).thread] | sort | join(" ")' --by thread)" "one three two"; }
+	wait_until has_all
+	kill "$job"
+	ends_with 0 "$pid"
 	equal "$(top_symbol)" worker
 }
 

@@ -100,6 +100,7 @@ static void a_window_may_span_the_start_of_daylight_saving_time(void **state _un
 static void a_date_is_local_unless_it_has_a_zone(void **state _unused_)
 {
 	assert_range(MORNING, "2027-01-15..2027-01-16", "14 23:00:00..15 23:00:00");
+	assert_range(MORNING, "2028-02-29..", "28 23:00:00..");
 	assert_range(MORNING, "2027-01-15T09:01..2027-01-15 09:02:03.5",
 		     "15 08:01:00..15 08:02:03.500000000");
 	assert_range(MORNING, "2027-01-15T08:01:00Z..2027-01-15t08:02z",
@@ -118,11 +119,19 @@ static void a_date_far_from_now_does_not_overflow(void **state _unused_)
 
 static void text_that_is_not_a_range_is_refused(void **state _unused_)
 {
-	static const char *const mistakes[] = {
-		"",	    "10s",	     "soon..",
-		"25:00..",  "09:00x..",	     "2027-13-01..",
-		"1s..2s..", "2027-01-15T..", "2027-01-15T09:00+x.."
-	};
+	static const char *const mistakes[] = { "",
+						"10s",
+						"soon..",
+						"25:00..",
+						"09:00x..",
+						"2027-13-01..",
+						"1s..2s..",
+						"2026-02-30..",
+						"..2027-02-29",
+						"2027-04-31T09:00..",
+						"09:00:61..",
+						"2027-01-15T..",
+						"2027-01-15T09:00+x.." };
 	struct time_range range;
 
 	array_for_each(text, mistakes)
@@ -131,7 +140,8 @@ static void text_that_is_not_a_range_is_refused(void **state _unused_)
 
 static void a_backward_range_is_refused(void **state _unused_)
 {
-	static const char *const mistakes[] = { "20s..10s", "5s..5s", "09:05..09:01" };
+	static const char *const mistakes[] = { "20s..10s", "5s..5s", "09:05..09:01", "-1m..-2m",
+						"2027-01-16..2027-01-15" };
 	struct time_range range;
 
 	array_for_each(text, mistakes)

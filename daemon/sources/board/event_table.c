@@ -142,13 +142,14 @@ enum column {
 /* The position of each column, plus one. */
 struct header {
 	size_t at[COLUMN_COUNT];
+	size_t width;
 };
 
 static bool read_header(const string_list *cells, struct header *ret)
 {
 	static const char *const titles[] = { "name", "event", "description", "unit" };
 
-	*ret = (struct header){};
+	*ret = (struct header){ .width = cells->len };
 	vec_for_each(cell, cells) {
 		unsigned int column = name_lookup(titles, *cell, COLUMN_COUNT);
 
@@ -164,7 +165,8 @@ static bool find_header(const char *text, struct csv *csv, struct header *ret)
 	_cleanup_strings_ string_list cells = {};
 
 	for (const char *separator = ",;\t|"; *separator; separator++) {
-		for (*csv = (struct csv){ text, *separator, 0, 0 }; csv_next_row(csv, &cells);) {
+		for (*csv = (struct csv){ .rest = text, .separator = *separator };
+		     csv_next_row(csv, &cells);) {
 			if (read_header(&cells, ret))
 				return true;
 		}
@@ -172,7 +174,20 @@ static bool find_header(const char *text, struct csv *csv, struct header *ret)
 	return false;
 }
 
-static struct error *add_row(struct event_table *table, const struct header *header,
+/* For a row that is skipped as a title or a remark. */
+static struct error *check_holds_no_event(const string_list *cells, const char *why)
+{
+	vec_for_each(cell, cells) {
+		bool is_code;
+
+		TRY(event_code_parse(*cell, &(struct event_code){}, &is_code));
+		if (is_code)
+			return error_new("cannot use the event %s, because %s", *cell, why);
+	}
+	return NULL;
+}
+
+static struct error *add_row(struct event_table *table, struct header *header,
 			     const string_list *cells, size_t built_in)
 {
 	const char *of[COLUMN_COUNT];
@@ -183,9 +198,18 @@ static struct error *add_row(struct event_table *table, const struct header *hea
 		of[i] = header->at[i] && header->at[i] <= cells->len ?
 				cells->items[header->at[i] - 1] :
 				"";
-	if (cells->items[0][0] == '#' || (!*of[COLUMN_NAME] && !*of[COLUMN_EVENT]) ||
-	    read_header(cells, &(struct header){}))
+	if (read_header(cells, &(struct header){})) {
+		read_header(cells, header);
 		return NULL;
+	}
+	if (!*of[COLUMN_NAME] && !*of[COLUMN_EVENT])
+		return check_holds_no_event(cells, "it is not in the column 'event'");
+	for (size_t i = header->width; i < cells->len; i++) {
+		if (*cells->items[i])
+			return error_remedy(
+				error_new("'%s' has no column", cells->items[i]),
+				"Put quotes around a cell that contains the separator.");
+	}
 	TRY(event_code_parse(of[COLUMN_EVENT], &event.code, &is_code));
 	if (!is_code)
 		return error_new("the event is Ref:K or CN:K, such as C5:8, not '%s'",
@@ -228,9 +252,20 @@ struct error *event_table_init(struct event_table *table, const struct port *por
 		return error_remedy(error_new("%s has no row with the headings 'name' and 'event'",
 					      path),
 				    "Start it with the line: name,event,description,unit");
-	for (size_t built_in = table->events.len; csv_next_row(&csv, &cells);) {
-		struct error *err = add_row(table, &header, &cells, built_in);
+	unsigned int header_line = csv.line;
 
+	csv = (struct csv){ .rest = buffer_string(&text), .separator = csv.separator };
+	for (size_t built_in = table->events.len; csv_next_row(&csv, &cells);) {
+		struct error *err;
+
+		if (csv.has_open_quote)
+			err = error_new("a quote is not closed");
+		else if (cells.items[0][0] == '#')
+			continue;
+		else if (csv.line < header_line)
+			err = check_holds_no_event(&cells, "it comes before the headings");
+		else
+			err = add_row(table, &header, &cells, built_in);
 		if (err)
 			return error_prefix(err, "%s, line %u", path, csv.line);
 	}

@@ -6,9 +6,9 @@
 #define FIELD(name) offsetof(struct board_options, name)
 
 const struct option_spec board_option_specs[] = {
-	{ "target", 0, OPTION_STRING, FIELD(target), "LINK",
+	{ "target", 0, OPTION_SINGLE, FIELD(target), "LINK",
 	  "a bare-metal target: gdb:HOST:PORT,\nmem:FILE[@BASE] or dump:FILE[@BASE]" },
-	{ "event-table", 0, OPTION_STRING, FIELD(event_table), "FILE",
+	{ "event-table", 0, OPTION_SINGLE, FIELD(event_table), "FILE",
 	  "more of its events, as CSV" },
 	{ "region", 0, OPTION_FLAG, FIELD(region), NULL,
 	  "only within the regions that its code marks" },
@@ -17,7 +17,7 @@ const struct option_spec board_option_specs[] = {
 
 const struct option_spec board_choice_specs[] = {
 	{ "source", 0, OPTION_STRING, FIELD(source), "NAME", "perf, msc8251 or firmware" },
-	{ "firmware", 0, OPTION_STRING, FIELD(firmware), "FILE", "a bare-metal target's ELF file" },
+	{ "firmware", 0, OPTION_SINGLE, FIELD(firmware), "FILE", "a bare-metal target's ELF file" },
 	{},
 };
 
