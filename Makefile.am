@@ -67,20 +67,26 @@ libstore_a_SOURCES = \
 	store/writer.h
 
 libsymbols_a_SOURCES = \
-	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/demangle.c \
-	symbols/demangle.h symbols/disassembler.c symbols/disassembler.h symbols/dwarf/cfi.c \
-	symbols/dwarf/cfi.h symbols/dwarf/debug_info.c symbols/dwarf/debug_info.h \
-	symbols/dwarf/file.c symbols/dwarf/file.h symbols/dwarf/line_table.c \
-	symbols/dwarf/line_table.h symbols/elf/debuginfod.c symbols/elf/debuginfod.h \
-	symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/file.c symbols/elf/file.h \
-	symbols/elf/finder.c symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
-	symbols/elf/plt.c symbols/elf/plt.h symbols/elf/symbols.c symbols/elf/symbols.h \
-	symbols/jit_map.c symbols/jit_map.h symbols/kernel/given.c symbols/kernel/given.h \
-	symbols/kernel/guest.c symbols/kernel/guest.h symbols/kernel/image.c \
-	symbols/kernel/image.h symbols/kernel/kallsyms.c symbols/kernel/kallsyms.h \
-	symbols/kernel/symbols.c symbols/kernel/symbols.h symbols/kernel/vmcoreinfo.c \
-	symbols/kernel/vmcoreinfo.h symbols/symtab.c symbols/symtab.h symbols/unpack.c \
-	symbols/unpack.h symbols/x86_length.c symbols/x86_length.h
+	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/disassembler.c \
+	symbols/disassembler.h symbols/dwarf/cfi.c symbols/dwarf/cfi.h symbols/dwarf/debug_info.c \
+	symbols/dwarf/debug_info.h symbols/dwarf/file.c symbols/dwarf/file.h \
+	symbols/dwarf/inlined_names.c symbols/dwarf/inlined_names.h symbols/dwarf/line_table.c \
+	symbols/dwarf/line_table.h symbols/dwarf/package.c symbols/dwarf/package.h \
+	symbols/dwarf/split.c symbols/dwarf/split.h symbols/elf/debuginfod.c \
+	symbols/elf/debuginfod.h symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/file.c \
+	symbols/elf/file.h symbols/elf/finder.c symbols/elf/finder.h symbols/elf/go_table.c \
+	symbols/elf/go_table.h symbols/elf/inferred_sections.c symbols/elf/inferred_sections.h \
+	symbols/elf/layout.c symbols/elf/layout.h symbols/elf/plt.c symbols/elf/plt.h \
+	symbols/elf/symbols.c symbols/elf/symbols.h symbols/jit_map.c symbols/jit_map.h \
+	symbols/kernel/given.c symbols/kernel/given.h symbols/kernel/guest.c \
+	symbols/kernel/guest.h symbols/kernel/image.c symbols/kernel/image.h \
+	symbols/kernel/kallsyms.c symbols/kernel/kallsyms.h symbols/kernel/symbols.c \
+	symbols/kernel/symbols.h symbols/kernel/vmcoreinfo.c symbols/kernel/vmcoreinfo.h \
+	symbols/names/demangle.c symbols/names/demangle.h symbols/names/function_name.c \
+	symbols/names/function_name.h symbols/names/java.c symbols/names/java.h \
+	symbols/names/name_key.c symbols/names/name_key.h symbols/names/namer.c \
+	symbols/names/namer.h symbols/symtab.c symbols/symtab.h symbols/unpack.c symbols/unpack.h \
+	symbols/x86_length.c symbols/x86_length.h
 
 libdaemon_a_SOURCES = \
 	daemon/counting.c daemon/counting.h daemon/doctor.c daemon/doctor.h daemon/doctor_board.c \
@@ -204,8 +210,8 @@ tests_tools_make_recording_LDADD = $(with_writers)
 if HAVE_CMOCKA
 TESTS = \
 	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events \
-	tests/unit/kmod tests/unit/perf_decoder tests/unit/pipeline tests/unit/properties \
-	tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
+	tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/pipeline \
+	tests/unit/properties tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)
 LDADD += $(CMOCKA_LIBS)
 endif

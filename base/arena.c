@@ -56,6 +56,17 @@ uint32_t string_pool_id(struct string_pool *pool, const char *s)
 	return slot->position;
 }
 
+uint32_t string_pool_find(const struct string_pool *pool, const char *s)
+{
+	if (!s || !pool->strings.len)
+		return 0;
+	size_t len = strlen(s);
+	uint32_t hash = hash_bytes(s, len, len);
+
+	return hash_index_probe(&pool->index, hash, at, streq(pool->strings.items[at], s))
+		->position;
+}
+
 void string_pool_deinit(struct string_pool *pool)
 {
 	vec_deinit(&pool->strings);

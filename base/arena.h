@@ -29,6 +29,8 @@ struct string_pool {
 };
 
 uint32_t string_pool_id(struct string_pool *pool, const char *s);
+/* Returns 0 if @s is not in the pool. */
+uint32_t string_pool_find(const struct string_pool *pool, const char *s);
 void string_pool_deinit(struct string_pool *pool);
 
 static inline const char *string_pool_get(const struct string_pool *pool, uint32_t id)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/merge.h"
 
+#include "base/os/process.h"
 #include "base/parse.h"
 #include "base/text/format.h"
 #include "base/text/split.h"
@@ -92,8 +93,10 @@ static struct error *place_input(struct merge_verb *verb, struct merge_input *in
 
 	if (domain && (wanted || !same_text(first_run(host)->boot_id, first_run(r)->boot_id))) {
 		input->as = *domain;
-		/* It need not be of the same boot, so it must not lend its kernel's place to the
-		 * host's samples. */
+		/*
+		 * It need not be of the same boot, so it must not lend its kernel's place to the
+		 * host's samples.
+		 */
 		input->as.kind = domain_is_guest(domain) ? DOMAIN_ACTIVE : domain->kind;
 		input->is_guest = true;
 	} else if (wanted) {
@@ -244,6 +247,7 @@ struct error *verb_merge(struct invocation *invocation)
 	if (line.operands.len < 2)
 		return error_remedy(error_usage("merge needs at least two recordings"),
 				    "Write: ovprof merge -o OUTPUT FILE FILE...");
+	raise_file_limit();
 	vec_for_each(operand, &line.operands)
 		TRY(add_input(&verb, *operand));
 	TRY(shift_guests(&verb));

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/model.h"
 
+#include <inttypes.h>
+
+#include "base/parse.h"
+
 const char *const domain_kind_names[DOMAIN_KIND_COUNT] = {
 	[DOMAIN_HOST] = "host", [DOMAIN_FIRMWARE] = "firmware", [DOMAIN_KVM] = "kvm",
 	[DOMAIN_XEN] = "xen",	[DOMAIN_ACTIVE] = "active",	[DOMAIN_GUEST] = "guest",
@@ -71,6 +75,21 @@ void domain_info_deinit(struct domain_info *domain)
 {
 	free((char *)domain->name);
 	free((char *)domain->uuid);
+}
+
+char *mapping_anchor_encode(uint64_t offset, uint64_t size)
+{
+	return xasprintf("0x%" PRIx64 "-0x%" PRIx64, offset, offset + size - 1);
+}
+
+bool mapping_anchor_decode(const char *anchor, uint64_t *offset_ret, uint64_t *size_ret)
+{
+	uint64_t last;
+
+	if (!anchor || !parse_range(anchor, offset_ret, &last))
+		return false;
+	*size_ret = last - *offset_ret + 1;
+	return true;
 }
 
 bool image_is_in_kernel(const struct image_info *image)

@@ -118,6 +118,13 @@ struct image_info {
 	const char *problem;	 /* why there are no names, with particulars */
 };
 
+/*
+ * An IMAGE_FILE has no symbol to anchor it. Its anchor describes one mapping of the file instead,
+ * and its anchor_address is where that mapping started. The caller frees the text.
+ */
+char *mapping_anchor_encode(uint64_t offset, uint64_t size);
+bool mapping_anchor_decode(const char *anchor, uint64_t *offset_ret, uint64_t *size_ret);
+
 /* The kernel, a module, or code that the kernel made. */
 bool image_is_in_kernel(const struct image_info *image);
 

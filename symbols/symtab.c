@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/symtab.h"
 
-#include <inttypes.h>
-
 #include "base/text/split.h"
-#include "symbols/demangle.h"
 
 void symtab_deinit(struct symtab *symtab)
 {
 	vec_deinit(&symtab->symbols);
+	vec_deinit(&symtab->aliases);
+	vec_deinit(&symtab->files);
 	vec_deinit(&symtab->ranges);
 	vec_deinit(&symtab->index);
 	arena_deinit(&symtab->names);
@@ -21,6 +20,12 @@ void symtab_add(struct symtab *symtab, struct symbol symbol)
 	vec_push(&symtab->symbols, symbol);
 }
 
+uint32_t symtab_add_file(struct symtab *symtab, const char *path)
+{
+	vec_push(&symtab->files, arena_strdup(&symtab->names, path_basename(path)));
+	return symtab->files.len;
+}
+
 static size_t underscores(const char *name)
 {
 	return strspn(name, "_");
@@ -28,10 +33,12 @@ static size_t underscores(const char *name)
 
 static int compare_aliases(const struct symbol *x, const struct symbol *y)
 {
-	return COMPARE(x->rank, y->rank)				   ?:
-		       COMPARE(underscores(x->name), underscores(y->name)) ?:
-		       COMPARE(strlen(x->name), strlen(y->name))	   ?:
-									     strcmp(x->name, y->name);
+	int order = COMPARE(x->rank, y->rank) ?:
+						COMPARE(underscores(x->name), underscores(y->name));
+
+	order = order ?: COMPARE(strlen(x->name), strlen(y->name));
+	order = order ?: strcmp(x->name, y->name);
+	return order ?: COMPARE(x->file, y->file);
 }
 
 /* At one address: named before unnamed, outer before inner, and the best alias first. */
@@ -103,6 +110,11 @@ void symtab_finish(struct symtab *symtab)
 			     symbol->size == previous.size;
 		bool whole = symbol->name && symbol->size;
 
+		/* .symtab and .dynsym both list the exported functions. */
+		if (alias && whole &&
+		    (!streq(symbol->name, previous.name) ||
+		     (previous.file && previous.file != symbol->file)))
+			vec_push(&symtab->aliases, *symbol);
 		previous = *symbol;
 		/* Labels, and bounds from unwind tables, count only outside named functions. */
 		if (alias || (!whole && symbol->start < named_until))
@@ -119,11 +131,4 @@ void symtab_finish(struct symtab *symtab)
 	symtab->symbols.len = kept;
 	range_map_finish(&symtab->ranges);
 	build_index(symtab);
-}
-
-char *symbol_display_name(const struct symbol *symbol, const char *image_path)
-{
-	if (symbol->name)
-		return demangle(symbol->name);
-	return xasprintf("%s+0x%" PRIx64, path_basename(image_path), symbol->start);
 }

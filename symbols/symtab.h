@@ -12,7 +12,7 @@
 
 /* Among aliases, the lowest rank wins. */
 enum symbol_rank {
-	RANK_MADE, /* by ovprof, for a PLT entry */
+	RANK_MADE, /* for a PLT entry or from Go's table, where equal names are one function */
 	RANK_GLOBAL,
 	RANK_WEAK,
 	RANK_LOCAL,
@@ -26,23 +26,32 @@ enum symbol_rank {
 struct symbol {
 	uint64_t start, size, limit;
 	const char *name;
-	enum symbol_rank rank;
+	enum symbol_rank rank : 2;
+	bool is_alias : 1;  /* its table shows that any other name for its code is deliberate */
+	uint32_t file : 29; /* for a static function: what symtab_add_file() returned, or 0 */
 };
 
 /* A zeroed table is empty. Add symbols, call symtab_finish(), and then look up addresses. */
 struct symtab {
 	VEC(struct symbol) symbols;
+	VEC(struct symbol) aliases; /* the other names of those symbols' code, by address */
+	VEC(const char *) files;
+	uint32_t old_versions; /* the file that stands for the old versions of symbols, or 0 */
 	range_map ranges;
 	/* For each 2^shift bytes from the first range on, how many ranges start before them. */
 	VEC(uint32_t) index;
 	unsigned int shift;
 	struct arena names;
-	bool stripped; /* local functions are not expected to be named */
+	bool has_ada_runtime;
+	bool linker_may_fold; /* its linker can give identical functions one body */
+	bool stripped;	      /* local functions are not expected to be named */
 };
 
 void symtab_deinit(struct symtab *symtab);
 /* Copies the name. */
 void symtab_add(struct symtab *symtab, struct symbol symbol);
+/* Copies the base name of a source file. Each call makes a distinct file, whatever its name. */
+uint32_t symtab_add_file(struct symtab *symtab, const char *path);
 void symtab_finish(struct symtab *symtab);
 
 static inline const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
@@ -61,11 +70,5 @@ static inline const struct symbol *symtab_find(const struct symtab *symtab, uint
 
 	return range ? &symtab->symbols.items[range->value] : NULL;
 }
-
-/*
- * The name to show: demangled or, for a function without one, such as libfoo.so+0x1130. The caller
- * frees it.
- */
-char *symbol_display_name(const struct symbol *symbol, const char *image_path);
 
 #endif

@@ -2,6 +2,7 @@
 #include "daemon/guests/xen_image.h"
 
 #include "daemon/system/xen.h"
+#include "symbols/kernel/given.h"
 
 #define XENSYMS "/proc/xen/xensyms"
 
@@ -21,8 +22,7 @@ struct error *xen_image_create(struct machine *host)
 	if (host->type->is_live)
 		identity->build_id = xen_running_build_id();
 	if (given) {
-		TRY(kernel_symbols_load(given, &xen));
-		TRY(kernel_symbols_check_xen(&xen, given, identity->build_id.hex, host->notes));
+		TRY(given_xen_load(given, identity->build_id.hex, host->notes, &xen));
 		identity->symbol_file = realpath(given, NULL);
 	} else if (!(host->origin.sees & SEES_XEN) || failed(kernel_symbols_load(XENSYMS, &xen))) {
 		return NULL;

@@ -29,6 +29,7 @@ void identity_put(struct image_identity *identity)
 		symtab_deinit(&identity->symtab);
 	guest_kernel_put(identity->symtab_owner);
 	domain_info_deinit(&identity->domain);
+	free(identity->mapping_anchor);
 	free(identity->problem);
 	free(identity->symbol_file);
 	free(identity->path);

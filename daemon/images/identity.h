@@ -24,6 +24,7 @@ struct image_identity {
 	int fd; /* of the very file that was mapped, or -1 */
 	struct stat opened_as;
 	struct loader *closer; /* if set, the loader that closes `fd` */
+	char *mapping_anchor;  /* if the file was not found: the text that `anchor` points to */
 	bool linked;	       /* its frames have link-time addresses, not file offsets */
 
 	/* For a kernel, a module or a hypervisor. */

@@ -80,6 +80,8 @@ static void run(struct job *job, const struct finder *finder)
 		load_file(s, &load);
 	else
 		load_module(s, &load);
+	s->namer.symtab = s->symtab;
+	namer_prepare(&s->namer);
 	if (load.problems.lines.len)
 		s->info.problem = load.problems.lines.items[0];
 	array_for_each(text, texts)
@@ -94,6 +96,7 @@ static void destroy(struct job *job)
 	struct image_symbols *s = container_of(job, struct image_symbols, job);
 
 	identity_put(s->identity);
+	namer_deinit(&s->namer);
 	symtab_deinit(&s->from_file);
 	vec_deinit(&s->segments);
 	arena_deinit(&s->strings);

@@ -8,6 +8,7 @@
 #define OVPROF_DAEMON_IMAGES_SYMBOLS_H
 
 #include "daemon/images/identity.h"
+#include "symbols/names/namer.h"
 
 struct image_symbols {
 	struct job job;
@@ -20,6 +21,7 @@ struct image_symbols {
 
 	struct symtab from_file;
 	struct arena strings; /* those of `info` */
+	struct namer namer;   /* once they are loaded, only the store thread uses it */
 	bool given_up;	      /* the store thread no longer waits for them */
 };
 

@@ -35,8 +35,11 @@ static bool replaced_while_recording(const struct file_request *request)
 static void open_by_build_id(const struct file_request *request, const struct finder *finder,
 			     struct image_identity *identity)
 {
-	struct wanted_image wanted = { .path = request->map.path,
-				       .build_id = request->map.identity.build_id.hex };
+	const struct map_record *map = &request->map;
+	struct wanted_image wanted = { .path = map->path,
+				       .build_id = map->identity.build_id.hex,
+				       .mapping = { map->start, map->offset,
+						    map->end - map->start } };
 
 	if (replaced_while_recording(request)) {
 		identity_set_unnamed(
@@ -47,10 +50,15 @@ static void open_by_build_id(const struct file_request *request, const struct fi
 	_cleanup_elf_ struct elf_file *file = finder_find(finder, &wanted, WANT_CODE, NULL);
 
 	identity->build_id = request->map.identity.build_id;
-	if (file)
+	if (file) {
 		identity_adopt_file(identity, fcntl(file->fd, F_DUPFD_CLOEXEC, 0), NULL);
-	else
-		identity_set_unnamed(identity, UNNAMED_NO_FILE, NULL);
+		return;
+	}
+	identity_set_unnamed(identity, UNNAMED_NO_FILE, NULL);
+	/* A file that a report finds later must fit the mapping too. */
+	identity->anchor = identity->mapping_anchor =
+		mapping_anchor_encode(map->offset, wanted.mapping.size);
+	identity->anchor_address = map->start;
 }
 
 static void open_by_inode(const struct file_request *request, struct image_identity *identity)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/machine/kernel_space.h"
 
+#include "symbols/kernel/given.h"
+
 void kernel_space_deinit(struct kernel_space *kernel)
 {
 	image_put(kernel->core);
@@ -59,35 +61,16 @@ void kernel_adopt_symbols(struct image_identity *core, struct kernel_symbols *ke
 	kernel->symtab = (struct symtab){};
 }
 
-/*
- * A file with no build id is the running kernel's if it puts the same functions in the same places.
- */
-static struct error *check_same_functions(const struct image_identity *core,
-					  const struct kernel_symbols *file, const char *path)
-{
-	uint64_t bias = core->anchor_address - kernel_symbols_anchor(file, core->anchor);
-
-	vec_for_each(symbol, &core->symtab.symbols)
-		TRY(kernel_symbols_check_function(file, path, symbol->start - bias));
-	return NULL;
-}
-
 struct error *kernel_use_given_file(struct image_identity *core, const char *path,
 				    struct notes *notes)
 {
 	_cleanup_(kernel_symbols_deinit) struct kernel_symbols file = {};
+	struct kernel_evidence ran = { core->build_id.hex, core->anchor, core->anchor_address,
+				       &core->symtab, core->bias };
 
-	TRY(kernel_symbols_load(path, &file));
-	TRY(kernel_symbols_check_build(&file, path, core->build_id.hex));
-	bool verified = *file.build_id.hex && *core->build_id.hex;
+	TRY(given_kernel_load(path, &ran, notes, &file));
+	bool verified = build_id_equal(file.build_id.hex, core->build_id.hex);
 
-	if (!verified) {
-		TRY(check_same_functions(core, &file, path));
-		if (!core->symtab.symbols.len)
-			note(notes,
-			     "%s cannot be checked against the kernel that ran: its names are taken on trust",
-			     path);
-	}
 	core->symbol_file = realpath(path, NULL);
 	if (kernel_symbols_anchor(&file, core->anchor) && (verified || !core->symtab.symbols.len))
 		kernel_adopt_symbols(core, &file);

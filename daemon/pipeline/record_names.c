@@ -5,6 +5,7 @@ void record_names_clear(struct record_names *names)
 {
 	vec_for_each(image, &names->images) {
 		image_symbols_put(image->symbols);
+		namer_deinit(&image->early_namer);
 		vec_deinit(&image->function_rows);
 	}
 	vec_deinit(&names->images);
@@ -42,14 +43,22 @@ static const struct symtab *symtab_of(const struct image_names *image)
 }
 
 static uint32_t store_function(struct store_writer *store, const struct image_names *image,
-			       const struct symbol *symbol)
+			       const struct symbol *symbol, const char *name)
 {
-	const struct image_identity *identity = image->symbols->identity;
-	_cleanup_free_ char *name = symbol_display_name(symbol, identity->path);
-	struct function_info function = { name, symbol->start + identity->bias, symbol->size,
+	struct function_info function = { name, symbol->start + image->symbols->identity->bias,
+					  symbol->size,
 					  symbol->name ? NAMED : reason_for_no_symbol(image) };
 
 	return store_add_function(store, image->row, &function);
+}
+
+/* Until the symbols are loaded, their own namer belongs to the loader. */
+static struct namer *namer_of(struct image_names *image)
+{
+	struct namer *namer = image->is_loaded ? &image->symbols->namer : &image->early_namer;
+
+	namer->symtab = symtab_of(image);
+	return namer;
 }
 
 static uint32_t function_row(struct store_writer *store, struct image_names *image,
@@ -60,8 +69,12 @@ static uint32_t function_row(struct store_writer *store, struct image_names *ima
 	vec_extend_to(&image->function_rows, symtab->symbols.len);
 	uint32_t *row = &image->function_rows.items[symbol - symtab->symbols.items];
 
-	if (!*row)
-		*row = store_function(store, image, symbol);
+	if (!*row) {
+		_cleanup_free_ char *name =
+			namer_name(namer_of(image), symbol, image->symbols->identity->path);
+
+		*row = store_function(store, image, symbol, name);
+	}
 	return *row;
 }
 
@@ -106,8 +119,11 @@ struct frame record_names_frame(struct record_names *names, const struct batch_p
 
 	if (!image->row)
 		image->row = store_image(names->store, image);
-	if (place->symbol)
-		return (struct frame){ address, store_function(names->store, image, symbol) };
+	if (place->symbol) {
+		_cleanup_free_ char *name = name_of_generated_code(symbol);
+
+		return (struct frame){ address, store_function(names->store, image, symbol, name) };
+	}
 	if (symbol)
 		return (struct frame){ address, function_row(names->store, image, symbol) };
 	return (struct frame){ address,

@@ -10,6 +10,7 @@
 struct image_names {
 	struct image_symbols *symbols;
 	bool is_loaded; /* if not, the symbols were not read in time, and must not be used */
+	struct namer early_namer; /* for a module that is not loaded yet */
 	/* Ids in the store, or 0. */
 	uint32_t row;
 	uint32_t unnamed_rows[UNNAMED_COUNT];

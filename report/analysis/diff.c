@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/analysis/diff.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "base/text/format.h"
@@ -10,12 +9,20 @@
 #include "report/analysis/explain.h"
 #include "report/analysis/gaps.h"
 #include "store/event_name.h"
+#include "symbols/names/function_name.h"
 
 #define FEWEST_SAMPLES 100
 #define SHARE_THAT_GATES 0.01
 #define UNLIKE_LENGTHS 1.1
 
 const char *const change_names[] = { "noise", "more", "less" };
+
+struct function_sides {
+	struct {
+		uint64_t image, name;
+	} key;
+	bool in[SIDE_COUNT];
+};
 
 struct matcher {
 	struct diff *diff;
@@ -27,6 +34,8 @@ struct matcher {
 		bool has_other_builds;
 	})
 	images;
+	/* By their full names, and for those that only one side has, by their base names. */
+	HASH_TABLE(struct function_sides) functions, one_sided;
 	HASH_TABLE(struct {
 		struct facts key;
 		uint32_t row; /* plus one */
@@ -39,6 +48,8 @@ static void matcher_deinit(struct matcher *m)
 	array_for_each(result, m->results)
 		result_deinit(result);
 	hash_deinit(&m->images);
+	hash_deinit(&m->functions);
+	hash_deinit(&m->one_sided);
 	hash_deinit(&m->matches);
 }
 
@@ -47,7 +58,8 @@ double diff_percent(const struct diff_row *row, double amount)
 	return row->of[SIDE_OLD].value > 0 ? 100 * amount / row->of[SIDE_OLD].value : NAN;
 }
 
-/* A lone event matches the other side's however it was spelled: cycles, cycles:P or cpu/cycles/P.
+/*
+ * A lone event matches the other side's however it was spelled: cycles, cycles:P or cpu/cycles/P.
  */
 static uint64_t event_key(struct diff *diff, const struct event_info *info, enum side side)
 {
@@ -137,40 +149,85 @@ static uint64_t base_name(struct matcher *m, enum side side, uint64_t path)
 	return profile_text(m->diff->sides[SIDE_NEW], copy);
 }
 
-/* A compiler's copies of a function come and go from build to build. */
-static uint64_t plain_symbol(struct profile *profile, uint64_t symbol)
+/* A compiler's copies of a function, such as parse.constprop.0, come and go from build to build. */
+static uint64_t plain_symbol(struct profile *profile, const char *name)
 {
-	static const char *const marks[] = { ".constprop", ".isra",	".part",
-					     ".cold",	   ".lto_priv", ".llvm" };
-	_cleanup_free_ char *name = xstrdup(profile_string(profile, symbol));
-	char *clone = name ? strstr(name, " [clone ") : NULL;
+	_cleanup_free_ char *plain = name ? function_name_without_clone(name) : NULL;
 
-	if (clone)
-		*clone = '\0';
-	for (char *dot = name && *name ? strchr(name + 1, '.') : NULL; dot;
-	     dot = strchr(dot + 1, '.')) {
-		array_for_each(mark, marks) {
-			const char *rest = starts_with(dot, *mark);
-
-			/* Go has main.coldStart and main.part. */
-			if (rest && ((*rest == '.' && isdigit((uint8_t)rest[1])) ||
-				     (!*rest && streq(*mark, ".cold")))) {
-				*dot = '\0';
-				return profile_text(profile, name);
-			}
-		}
-	}
-	return profile_text(profile, name);
+	return profile_text(profile, plain);
 }
 
-/* A stripped function goes by its file and address, which mean nothing in another build. */
-static bool is_lost_in_rebuild(struct matcher *m, const struct facts *facts)
+static bool is_rebuilt(struct matcher *m, uint64_t path)
 {
-	uint64_t base = base_name(m, SIDE_NEW, facts->of[FIELD_IMAGE]);
-	const typeof(*m->images.items) *image = hash_get(&m->images, base);
+	const typeof(*m->images.items) *image = hash_get(&m->images, base_name(m, SIDE_NEW, path));
 
-	return facts->of[FIELD_UNNAMED] &&
-	       (image->has_other_builds || !image->in[SIDE_OLD] || !image->in[SIDE_NEW]);
+	return image->has_other_builds || !image->in[SIDE_OLD] || !image->in[SIDE_NEW];
+}
+
+/* Images that only one side has all match one another. */
+static uint64_t image_key(struct matcher *m, enum side side, uint64_t path)
+{
+	const typeof(*m->images.items) *image = hash_get(&m->images, base_name(m, side, path));
+
+	return image->in[SIDE_OLD] && image->in[SIDE_NEW] ? image->key : NO_VALUE;
+}
+
+static uint64_t function_base(struct profile *profile, uint64_t name)
+{
+	_cleanup_free_ char *base = function_name_base(profile_string(profile, name));
+
+	return profile_text(profile, base);
+}
+
+static void list_functions(struct matcher *m)
+{
+	struct profile *profile = m->diff->sides[SIDE_NEW];
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		vec_for_each(row, &m->results[side].rows) {
+			const uint64_t *of = row->facts.of;
+			const char *name = profile_string(m->diff->sides[side], of[FIELD_SYMBOL]);
+
+			if (name)
+				hash_get(&m->functions, { image_key(m, side, of[FIELD_IMAGE]),
+							  plain_symbol(profile, name) })
+					->in[side] = true;
+		}
+	}
+	vec_for_each(function, &m->functions) {
+		if (function->in[SIDE_OLD] != function->in[SIDE_NEW])
+			hash_get(&m->one_sided, { function->key.image,
+						  function_base(profile, function->key.name) })
+				->in[function->in[SIDE_OLD] ? SIDE_OLD : SIDE_NEW] = true;
+	}
+}
+
+/*
+ * A rebuild can rename a function: it gets its parameters once it has an overload, and Rust's
+ * hashes change. If each side has such a name that the other lacks, they are compared by their base
+ * name.
+ */
+static uint64_t symbol_key(struct matcher *m, const struct facts *facts)
+{
+	struct profile *profile = m->diff->sides[SIDE_NEW];
+	uint64_t path = facts->of[FIELD_IMAGE], image = image_key(m, SIDE_NEW, path);
+	uint64_t name = plain_symbol(profile, profile_string(profile, facts->of[FIELD_SYMBOL]));
+
+	/* A stripped function is known by its address, which means nothing in another build. */
+	if (name == NO_VALUE || facts->of[FIELD_UNNAMED])
+		return is_rebuilt(m, path) ? NO_VALUE : name;
+	/* Format 1 gave overloads one name. */
+	if (!is_rebuilt(m, path) &&
+	    m->diff->sides[SIDE_OLD]->recording->version == profile->recording->version)
+		return name;
+	uint64_t base = function_base(profile, name);
+	const struct function_sides *own = hash_get(&m->functions, { image, name });
+	const struct function_sides *renamed = hash_get(&m->one_sided, { image, base });
+
+	return own->in[SIDE_OLD] != own->in[SIDE_NEW] && renamed->in[SIDE_OLD] &&
+			       renamed->in[SIDE_NEW] ?
+		       base :
+		       name;
 }
 
 /* Lines take the very build that ran, and the old one is often gone. Each would then look new. */
@@ -204,15 +261,13 @@ static void add_builds(struct matcher *m, enum side side)
 	}
 }
 
-/* Paths match by their base names, and files that only one side has all match one another. */
+/* Paths match by their base names. */
 static struct facts match_key(struct matcher *m, uint64_t by, struct facts *facts)
 {
 	struct profile *profile = m->diff->sides[SIDE_NEW];
 
 	if (by & BIT(FIELD_SYMBOL))
-		facts->of[FIELD_SYMBOL] = is_lost_in_rebuild(m, facts) ?
-						  NO_VALUE :
-						  plain_symbol(profile, facts->of[FIELD_SYMBOL]);
+		facts->of[FIELD_SYMBOL] = symbol_key(m, facts);
 	if ((by & BIT(FIELD_LINE)) && has_lost_its_lines(m, facts))
 		facts->of[FIELD_LINE] = NO_VALUE;
 	facts->of[FIELD_UNNAMED] = NAMED;
@@ -223,15 +278,10 @@ static struct facts match_key(struct matcher *m, uint64_t by, struct facts *fact
 
 	if (by & BIT(FIELD_LINE))
 		key.of[FIELD_LINE] = base_name(m, SIDE_NEW, key.of[FIELD_LINE]);
-	if (by & BIT(FIELD_IMAGE)) {
-		const typeof(*m->images.items) *image =
-			hash_get(&m->images, base_name(m, SIDE_NEW, key.of[FIELD_IMAGE]));
-
-		key.of[FIELD_IMAGE] = (image->in[SIDE_OLD] && image->in[SIDE_NEW]) ||
-						      !(by & BIT(FIELD_SYMBOL)) ?
-					      image->key :
-					      NO_VALUE;
-	}
+	if (by & BIT(FIELD_IMAGE))
+		key.of[FIELD_IMAGE] =
+			(by & BIT(FIELD_SYMBOL) ? image_key : base_name)(m, SIDE_NEW,
+									 key.of[FIELD_IMAGE]);
 	return key;
 }
 
@@ -372,6 +422,8 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 		}
 	}
 	TRY(check_events(diff));
+	if (by & BIT(FIELD_SYMBOL))
+		list_functions(&m);
 	/* The new side first, as a row goes by the names that it first came with. */
 	add_rows(&m, SIDE_NEW, by);
 	add_rows(&m, SIDE_OLD, by);

@@ -6,6 +6,7 @@
 #include "base/text/split.h"
 #include "base/text/suggest.h"
 #include "report/query/backend.h"
+#include "symbols/names/function_name.h"
 
 #define MAX_VALUES_SHOWN 8
 #define UNNAMED_THAT_MATTERS 2.0 /* percent */
@@ -222,14 +223,22 @@ void explain_unnamed(const struct profile *profile, const struct result *result)
 void explain_missing_lines(const struct profile *profile, const struct result *result)
 {
 	const char *image = NULL;
-	double missing = 0;
+	double missing = 0, shared = 0;
 
 	vec_for_each(row, &result->rows) {
 		if (row->facts.of[FIELD_LINE] != NO_VALUE)
 			continue;
+		if (function_name_is_shared(profile_string(profile, row->facts.of[FIELD_SYMBOL]) ?:
+						    "")) {
+			shared += overall_percent(result, row, row->weight);
+			continue;
+		}
 		missing += overall_percent(result, row, row->weight);
 		image = image ?: profile_string(profile, row->facts.of[FIELD_IMAGE]);
 	}
+	if (shared >= UNNAMED_THAT_MATTERS)
+		note(profile->notes,
+		     "%.0f%% of the profile has no line, because " SHARED_CODE_ADVICE, shared);
 	if (image && missing >= UNNAMED_THAT_MATTERS)
 		note(profile->notes,
 		     "%.0f%% of the profile has no line, such as the code in %s. Lines need the exact build that ran, compiled with -g, or its debug file; see --image-path and --vmlinux",

@@ -24,6 +24,9 @@ void explain_unnamed(const struct profile *profile, const struct result *result)
  */
 void explain_missing_lines(const struct profile *profile, const struct result *result);
 
+#define SHARED_CODE_ADVICE \
+	"several functions share its code. To separate them, build without identical code folding (--icf)"
+
 struct unnamed_advice {
 	const char *reason, *remedy;
 };

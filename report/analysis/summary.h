@@ -15,16 +15,27 @@ struct unnamed_share {
 	} key;
 	const struct image_info *image;
 	uint64_t samples;
-	double percent; /* by weight, like all percentages here */
+	size_t last_row; /* the last that was added, plus one */
+	double percent;	 /* by weight, like all percentages here */
+};
+
+/* The samples that have unnamed code in some role, in all and for each image and reason. */
+struct unnamed_list {
+	HASH_TABLE(struct unnamed_share)
+	shares; /* sorted by share, so hash lookups no longer work */
+	uint64_t samples;
+	double percent;
 };
 
 struct summary {
 	struct result totals;
 	uint64_t stacks, truncated_stacks; /* in samples; `stacks` is 0 if no sample has a caller */
-	HASH_TABLE(struct unnamed_share)
-	unnamed; /* sorted by share, so hash lookups no longer work */
-	uint64_t unnamed_samples;
-	double truncated_percent, unnamed_percent;
+	double truncated_percent;
+	struct unnamed_list unnamed; /* by their innermost frames */
+	/*
+	 * A sample counts once for each image and reason among its callers. A fleet has no reasons.
+	 */
+	struct unnamed_list unnamed_callers;
 };
 
 struct error *summary_build(struct profile *profile, struct summary *ret);

@@ -7,6 +7,7 @@
 #include "base/text/width.h"
 #include "report/analysis/explain.h"
 #include "report/annotate/disassembly.h"
+#include "symbols/names/function_name.h"
 
 #define HOT_PERCENT 0.5
 #define TAB_WIDTH 8
@@ -55,11 +56,12 @@ static void add_hit(struct annotator *a, const struct row *row)
 	struct named_frame named = symbolizer_name(a->profile->symbolizer, frame);
 	const struct image_info *image = symbolizer_files(a->profile->symbolizer, frame).info;
 	const uint64_t *of = row->facts.of;
+	uint64_t base = image->kind == IMAGE_FILE ? 0 : image->anchor_address;
 	struct function *function =
 		hash_get(&a->functions,
 			 { of[FIELD_DOMAIN], of[FIELD_HOSTED], of[FIELD_IMAGE], of[FIELD_SYMBOL],
 			   profile_text(a->profile, image->build_id ?: image->checksum),
-			   named.size ? named.start - image->anchor_address : 0, named.size });
+			   named.size ? named.start - base : 0, named.size });
 
 	if (!function->hits.len) {
 		function->frame = frame;
@@ -349,7 +351,10 @@ static void annotate_function(struct annotator *a, const struct function *functi
 	cut_into_pieces(a, &pieces);
 	vec_for_each(piece, &pieces)
 		has_lines |= piece->file != NULL;
-	if (!has_lines && a->options->view != VIEW_ASM)
+	if (function_name_is_shared(function->named.name ?: "") && a->options->view != VIEW_ASM)
+		note(a->profile->notes, "%s has no source lines, because " SHARED_CODE_ADVICE,
+		     function->named.name);
+	else if (!has_lines && a->options->view != VIEW_ASM)
 		note(a->profile->notes,
 		     "%s has no source lines: they need the exact build that ran, compiled with -g, or its debug file",
 		     path_basename(profile_string(a->profile, function->key.image)));

@@ -8,6 +8,7 @@
 #include "base/text/split.h"
 #include "symbols/elf/symbols.h"
 #include "symbols/kernel/symbols.h"
+#include "symbols/names/namer.h"
 
 #define MAX_FUNCTION_SIZE (16 * MIB)
 
@@ -18,12 +19,14 @@ struct loader {
 	bool big_endian;
 	buffer bytes;
 	struct symtab symtab; /* what its jumps and calls may lead to */
-	uint64_t slide;	      /* a shown address less this is one in the symtab */
+	struct namer namer;
+	uint64_t slide; /* a shown address less this is one in the symtab */
 };
 
 static void loader_deinit(struct loader *l)
 {
 	vec_deinit(&l->bytes);
+	namer_deinit(&l->namer);
 	symtab_deinit(&l->symtab);
 }
 
@@ -114,8 +117,7 @@ static void load_file(struct loader *l, struct disassembly *ret)
 	read_bytes(l, file, ret);
 }
 
-static void name_target(const struct loader *l, struct instruction *instruction,
-			struct arena *texts)
+static void name_target(struct loader *l, struct instruction *instruction, struct arena *texts)
 {
 	uint64_t target = instruction->target - l->slide;
 	const struct symbol *symbol = instruction->target ? symtab_find(&l->symtab, target) : NULL;
@@ -123,7 +125,7 @@ static void name_target(const struct loader *l, struct instruction *instruction,
 	if (!symbol || !symbol->name ||
 	    instruction->target - l->function->start < l->function->size)
 		return;
-	_cleanup_free_ char *name = symbol_display_name(symbol, "");
+	_cleanup_free_ char *name = namer_name(&l->namer, symbol, "");
 	_cleanup_free_ char *text =
 		xasprintf(target == symbol->start ? "%s <%s>" : "%s <%s+%#" PRIx64 ">",
 			  instruction->text, name, target - symbol->start);
@@ -155,6 +157,7 @@ struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame
 
 	bytes.big_endian = l.big_endian;
 	TRY(disassemble(l.set, bytes, function->start, &ret->texts, &ret->instructions));
+	l.namer.symtab = &l.symtab;
 	vec_for_each(instruction, &ret->instructions)
 		name_target(&l, instruction, &ret->texts);
 	return NULL;

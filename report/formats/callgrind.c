@@ -76,7 +76,7 @@ static int compare_costs(const void *a, const void *b)
 static void put_function(struct costs *c, FILE *out, const char *prefix, uint32_t id)
 {
 	typeof(c->functions.items) function = &c->functions.items[id];
-	const struct site cut = { { profile_text(c->profile, "cut"), NO_VALUE }, false };
+	const struct site cut = { .key = { profile_text(c->profile, "cut"), NO_VALUE, NAMED } };
 	const struct site *site = function->key.site == CUT ?
 					  &cut :
 					  &c->result->stacks.sites.items[function->key.site];

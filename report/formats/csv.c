@@ -142,8 +142,11 @@ static void print_summary(const struct view *view, const struct summary *summary
 		if (summary_count(view->profile, event, &count))
 			put_count(out, event->info, &count);
 	}
-	vec_for_each(share, &summary->unnamed)
+	vec_for_each(share, &summary->unnamed.shares)
 		put_fact(out, "unnamed", share->image->path, share->samples,
+			 unnamed_advice[share->key.reason].reason);
+	vec_for_each(share, &summary->unnamed_callers.shares)
+		put_fact(out, "unnamed_callers", share->image->path, share->samples,
 			 unnamed_advice[share->key.reason].reason);
 }
 

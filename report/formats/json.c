@@ -188,10 +188,10 @@ static void put_events(struct json *json, const struct profile *profile,
 	json_close(json, ']');
 }
 
-static void put_unnamed(struct json *json, const struct summary *summary)
+static void put_unnamed(struct json *json, const char *key, const struct unnamed_list *list)
 {
-	json_open(json, "unnamed", '[');
-	vec_for_each(share, &summary->unnamed) {
+	json_open(json, key, '[');
+	vec_for_each(share, &list->shares) {
 		json_open(json, NULL, '{');
 		json_string(json, "image", share->image->path);
 		json_string(json, "build_id", share->image->build_id);
@@ -219,7 +219,8 @@ static void print_summary(const struct view *view, const struct summary *summary
 	json_double(&json, "cut_percent", summary->truncated_percent, 4);
 	put_runs(&json, r);
 	put_events(&json, view->profile, &summary->totals);
-	put_unnamed(&json, summary);
+	put_unnamed(&json, "unnamed", &summary->unnamed);
+	put_unnamed(&json, "unnamed_callers", &summary->unnamed_callers);
 	json_open(&json, "notes", '[');
 	vec_for_each(entry, &r->notes)
 		json_string(&json, NULL, entry->text);

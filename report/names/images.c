@@ -14,6 +14,18 @@ static void list_releases(struct image_set *set)
 	vec_push(&set->releases, NULL);
 }
 
+static void list_function_starts(struct image_set *set)
+{
+	vec_for_each(function, &set->recording->functions) {
+		struct image_state *image = &set->images[function->image];
+
+		if (image->info.kind == IMAGE_ELF && !function->info.unnamed && function->info.size)
+			vec_push(&image->function_starts, function->info.start);
+	}
+	for (size_t i = 0; i < set->recording->images.len; i++)
+		vec_sort_by_address(&set->images[i].function_starts);
+}
+
 struct error *image_set_init(struct image_set *set, struct recording *recording,
 			     const struct symbol_options *options, struct notes *notes)
 {
@@ -22,6 +34,7 @@ struct error *image_set_init(struct image_set *set, struct recording *recording,
 	for (size_t i = 0; i < recording->images.len; i++)
 		set->images[i].info = recording->images.items[i].info;
 	list_releases(set);
+	list_function_starts(set);
 	TRY(finder_init(&set->finder, options, ELF_ACCESS_MAP));
 	set->finder.debuginfod = debuginfod_create(notes);
 	return NULL;
@@ -33,6 +46,8 @@ void image_set_deinit(struct image_set *set)
 		struct image_state *image = &set->images[i];
 
 		elf_file_close(image->binary);
+		vec_deinit(&image->function_starts);
+		namer_deinit(&image->namer);
 		symtab_deinit(&image->symtab);
 		symtab_deinit(&image->saved);
 		kaslr_search_deinit(&image->kaslr);
@@ -48,13 +63,20 @@ struct wanted_image image_wanted(const struct image_set *set, const struct image
 {
 	const struct image_info *info = &image->info;
 	bool in_kernel = info->kind == IMAGE_KERNEL || info->kind == IMAGE_MODULE;
+	struct wanted_image wanted = {
+		.path = info->path,
+		.build_id = info->build_id,
+		.checksum = info->checksum,
+		.symbol_file = info->symbol_file,
+		.kernel_releases = in_kernel ? set->releases.items : NULL,
+		.binary = image->binary,
+		.function_starts = &image->function_starts,
+	};
 
-	return (struct wanted_image){ info->path,
-				      info->build_id,
-				      info->checksum,
-				      info->symbol_file,
-				      in_kernel ? set->releases.items : NULL,
-				      image->binary };
+	if (info->kind == IMAGE_FILE &&
+	    mapping_anchor_decode(info->anchor, &wanted.mapping.offset, &wanted.mapping.size))
+		wanted.mapping.start = info->anchor_address;
+	return wanted;
 }
 
 void image_find_binary(struct image_set *set, struct image_state *image)
@@ -68,7 +90,10 @@ void image_find_binary(struct image_set *set, struct image_state *image)
 	/* Only file offsets need the binary enough to download it. */
 	if (image->info.kind != IMAGE_FILE)
 		finder.debuginfod = NULL;
-	image->binary = finder_find(&finder, &wanted, WANT_CODE, NULL);
+	image->binary = finder_find(&finder, &wanted, WANT_CODE,
+				    image->info.kind == IMAGE_FILE ? set->notes : NULL);
+	if (image->binary)
+		elf_file_detach(image->binary);
 }
 
 void image_adopt_kernel(struct image_set *set, struct image_state *image,

@@ -8,17 +8,20 @@
 
 #include "store/recording.h"
 #include "symbols/kernel/guest.h"
+#include "symbols/names/namer.h"
 
 struct image_state {
 	struct image_info info; /* a copy of the recording's, which a given file can complete */
 	bool searched_for_binary, searched_for_names, searched_for_dwarf;
-	struct elf_file *binary; /* or NULL */
+	struct elf_file *binary;      /* or NULL */
+	address_list function_starts; /* of the functions that the recording names, sorted */
 	uint64_t bias; /* a run-time address minus this is an address in the image's files */
 
 	/* Names that the recording lacks come from one of these three. */
 	struct symtab symtab;	   /* a file that was given or found */
 	struct kaslr_search kaslr; /* a guest's kernel file, verified against the samples */
 	struct symtab saved; /* the functions saved for the same guest later, by run-time address */
+	struct namer namer;  /* for `symtab` or `kaslr` */
 	bool overrides;	     /* `symtab` matches by build id, so it replaces saved names too */
 
 	struct image_lines *lines; /* or NULL; lines.c owns it */

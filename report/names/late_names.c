@@ -25,8 +25,12 @@ static void find_names(struct image_set *set, struct image_state *image)
 
 	if (!debug && info->kind != IMAGE_FILE)
 		return;
-	image->bias = info->anchor_address;
+	image->bias = info->kind == IMAGE_FILE ? 0 : info->anchor_address;
 	note_error(set->notes, elf_symbols_load(image->binary, debug, &image->symtab));
+	/*
+	 * With more functions known, a saved name may need its parameters or file to stay unique.
+	 */
+	image->overrides = info->kind == IMAGE_ELF;
 	set->renames = true;
 }
 
@@ -51,13 +55,16 @@ bool late_names_search(struct image_set *set)
 }
 
 static struct named_frame name_from(struct image_set *set, struct named_frame named,
-				    const struct symtab *symtab, const struct image_state *image)
+				    const struct symtab *symtab, struct image_state *image)
 {
 	const struct symbol *symbol = symtab_find(symtab, named.address - image->bias);
 	enum unnamed reason = symtab->stripped ? UNNAMED_STRIPPED : UNNAMED_NO_SYMBOL;
-	_cleanup_free_ char *name = symbol ? symbol_display_name(symbol, image->info.path) : NULL;
 
-	if (symbol || !named.name) {
+	image->namer.symtab = symtab;
+	_cleanup_free_ char *name = symbol ? namer_name(&image->namer, symbol, image->info.path) :
+					     NULL;
+
+	if ((symbol && (symbol->name || named.unnamed)) || !named.name) {
 		named.name = string_pool_intern(&set->names, name);
 		named.unnamed = symbol && symbol->name ? NAMED : reason;
 		named.start = symbol ? symbol->start + image->bias : 0;

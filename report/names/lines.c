@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/names/lines.h"
 
+#include "symbols/dwarf/inlined_names.h"
 #include "symbols/elf/symbols.h"
 
 #define AMBIGUOUS UINT64_MAX
@@ -12,25 +13,23 @@ struct module_function {
 
 struct image_lines {
 	struct debug_info *debug;
+	struct symtab symtab; /* of the debug file; empty for a kernel, whose names are kallsyms' */
+	struct namer namer;
+	struct inlined_names inlined;
 	HASH_TABLE(struct module_function) module_functions;
 };
 
 /* The kernel scatters a module's sections, so its addresses are found again by function. */
-static void index_module(struct image_set *set, struct image_state *image, struct elf_file *file)
+static void index_module(struct image_set *set, struct image_lines *lines)
 {
-	struct symtab symtab = {};
-
-	note_error(set->notes, elf_symbols_load(NULL, file, &symtab));
-	vec_for_each(symbol, &symtab.symbols) {
-		size_t known = image->lines->module_functions.len;
+	vec_for_each(symbol, &lines->symtab.symbols) {
+		size_t known = lines->module_functions.len;
 		struct module_function *function =
-			hash_get(&image->lines->module_functions,
+			hash_get(&lines->module_functions,
 				 string_pool_id(&set->names, symbol->name));
 
-		function->start = image->lines->module_functions.len > known ? symbol->start :
-									       AMBIGUOUS;
+		function->start = lines->module_functions.len > known ? symbol->start : AMBIGUOUS;
 	}
-	symtab_deinit(&symtab);
 }
 
 static bool find_kaslr_offset(const struct image_info *info, struct elf_file *file, uint64_t *ret)
@@ -63,10 +62,16 @@ static void find_dwarf(struct image_set *set, struct image_state *image)
 	if (!file || (info->kind == IMAGE_FILE && !image->binary) ||
 	    (info->kind == IMAGE_KERNEL && !find_kaslr_offset(info, file, &image->bias)))
 		return;
-	image->lines = new0(struct image_lines);
+	struct image_lines *lines = image->lines = new0(struct image_lines);
+
+	note_error(set->notes, elf_symbols_load(elf_has_all_symbols(file) ? NULL : image->binary,
+						file, &lines->symtab));
 	if (info->kind == IMAGE_MODULE)
-		index_module(set, image, file);
-	note_error(set->notes, debug_info_open(take(file), &set->finder, &image->lines->debug));
+		index_module(set, lines);
+	note_error(set->notes,
+		   debug_info_open(take(file), info->path, &set->finder, &lines->debug));
+	lines->namer.symtab = &lines->symtab;
+	lines->inlined = (struct inlined_names){ lines->debug, .namer = &lines->namer };
 }
 
 static bool address_in_debug_file(struct image_set *set, struct frame frame, uint64_t *ret)
@@ -87,6 +92,14 @@ static bool address_in_debug_file(struct image_set *set, struct frame frame, uin
 	return known && known->start != AMBIGUOUS;
 }
 
+/* The DWARF of a folded body describes one of its functions, which may not be the one that ran. */
+static bool is_shared(struct image_lines *lines, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(&lines->symtab, address);
+
+	return symbol && namer_is_shared(&lines->namer, symbol);
+}
+
 void lines_lookup(struct image_set *set, struct frame frame, source_frames *ret)
 {
 	struct image_state *image = image_of_frame(set, frame);
@@ -97,10 +110,17 @@ void lines_lookup(struct image_set *set, struct frame frame, source_frames *ret)
 	ret->len = 0;
 	if (image->info.kind == IMAGE_SCRIPT)
 		vec_push(ret, { .file = image->info.path, .line = frame.address });
-	else if (image->lines && image->lines->debug && address_in_debug_file(set, frame, &address))
+	else if (image->lines && image->lines->debug &&
+		 address_in_debug_file(set, frame, &address) && !is_shared(image->lines, address))
 		debug_info_lookup(image->lines->debug, address, ret);
 	else
 		vec_push(ret, {});
+}
+
+const char *lines_inlined_name(struct image_set *set, struct frame frame,
+			       const struct source_function *function)
+{
+	return inlined_name(&image_of_frame(set, frame)->lines->inlined, function);
 }
 
 void lines_close(struct image_set *set)
@@ -112,6 +132,9 @@ void lines_close(struct image_set *set)
 			continue;
 		if (lines->debug)
 			note_error(set->notes, debug_info_damage(lines->debug));
+		inlined_names_deinit(&lines->inlined);
+		namer_deinit(&lines->namer);
+		symtab_deinit(&lines->symtab);
 		debug_info_close(lines->debug);
 		hash_deinit(&lines->module_functions);
 		free(lines);

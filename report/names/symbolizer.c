@@ -49,6 +49,12 @@ const source_frames *symbolizer_source(struct symbolizer *s, struct frame frame)
 	return &s->source;
 }
 
+const char *symbolizer_inlined_name(struct symbolizer *s, struct frame frame,
+				    const struct source_function *function)
+{
+	return lines_inlined_name(&s->images, frame, function);
+}
+
 struct image_files symbolizer_files(const struct symbolizer *s, struct frame frame)
 {
 	const struct image_state *image = image_of_frame(&s->images, frame);

@@ -34,6 +34,9 @@ struct named_frame {
 struct named_frame symbolizer_name(struct symbolizer *s, struct frame frame);
 /* Like debug_info_lookup(). The result is valid until the next call. */
 const source_frames *symbolizer_source(struct symbolizer *s, struct frame frame);
+/* The name of a @function that symbolizer_source() returned as inlined at @frame, or NULL. */
+const char *symbolizer_inlined_name(struct symbolizer *s, struct frame frame,
+				    const struct source_function *function);
 
 /* What a caller needs to search for other files of the image that a frame is in. */
 struct image_files {

@@ -10,6 +10,7 @@
 #include "base/text/suggest.h"
 #include "store/event_name.h"
 #include "store/model.h"
+#include "symbols/names/function_name.h"
 
 #define EXCLUDE "-exclude"
 #define TAG_TIME FIELD_COUNT
@@ -215,6 +216,8 @@ static bool label_matches(const char *pattern, const char *labels)
 static bool text_matches(enum field field, const char *pattern, const char *text)
 {
 	switch (field) {
+	case FIELD_SYMBOL:
+		return function_name_matches(pattern, text);
 	case FIELD_LABELS:
 		return label_matches(pattern, text);
 	case FIELD_PMU:

@@ -88,6 +88,7 @@ struct error *query_run(struct profile *profile, const struct query *query, stru
 	if ((by & BIT(FIELD_DOMAIN)) && ((by & BIT(FIELD_IMAGE)) || query->by_stack))
 		by |= BIT(FIELD_HOSTED);
 	list_events(profile, query, ret);
+	ret->stacks.for_unnamed = query->for_unnamed;
 	ret->is_wider = query->ignored & profile->filter.fields;
 	struct error *err = profile->backend->query(profile, query, by, ret);
 

@@ -22,6 +22,7 @@ struct visit {
 struct query {
 	uint64_t by; /* a mask of fields; the event is always included */
 	bool by_stack;
+	bool for_unnamed;   /* with `by_stack`; see struct stack_tree */
 	bool needs_squares; /* compute `squares`, which the stored totals lack */
 	uint64_t ignored;   /* fields whose terms in the filter do not apply */
 	bool ignores_time;

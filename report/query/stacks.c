@@ -21,7 +21,7 @@ void stack_tree_begin_segment(struct stack_tree *tree)
 uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
 {
 	size_t known = tree->sites.len;
-	uint32_t id = hash_intern(&tree->sites, { image, symbol });
+	uint32_t id = hash_intern(&tree->sites, { image, symbol, NAMED });
 	struct site *site = &tree->sites.items[id];
 
 	site->inlined_only = inlined && (id == known || site->inlined_only);
@@ -40,20 +40,29 @@ static const uint32_t *sites_of(struct stack_tree *tree, struct profile *profile
 		return &tree->frame_sites.items[tree->frames.items[id] - 1];
 	const struct recording *r = profile->recording;
 	struct frame frame = dictionary->frames.items[id];
-	uint64_t image =
-		profile_text(profile,
-			     r->images.items[r->functions.items[frame.function].image].info.path);
+	uint32_t image_row = r->functions.items[frame.function].image;
+	struct named_frame named = symbolizer_name(profile->symbolizer, frame);
+	uint64_t image = profile_text(profile, r->images.items[image_row].info.path);
 	size_t first = tree->frame_sites.len;
 
 	vec_push(&tree->frame_sites, 0);
-	add_site(tree, image,
-		 profile_text(profile, symbolizer_name(profile->symbolizer, frame).name), false);
-	if (profile->inlines) {
+	if (tree->for_unnamed) {
+		uint32_t site = hash_intern(&tree->sites, { image, NO_VALUE, named.unnamed });
+
+		tree->sites.items[site].image_row = image_row;
+		vec_push(&tree->frame_sites, site);
+	} else {
+		add_site(tree, image, profile_text(profile, named.name), false);
+	}
+	if (profile->inlines && !tree->for_unnamed) {
 		const source_frames *source = symbolizer_source(profile->symbolizer, frame);
 
-		for (size_t i = source->len - 1; i-- > 0;)
-			add_site(tree, image, profile_text(profile, source->items[i].function),
-				 true);
+		for (size_t i = source->len - 1; i-- > 0;) {
+			const char *name = symbolizer_inlined_name(profile->symbolizer, frame,
+								   source->items[i].function);
+
+			add_site(tree, image, profile_text(profile, name), true);
+		}
 	}
 	tree->frame_sites.items[first] = tree->frame_sites.len - first - 1;
 	tree->frames.items[id] = first + 1;

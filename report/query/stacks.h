@@ -13,7 +13,10 @@
 struct site {
 	struct site_key {
 		uint64_t image, symbol;
+		uint64_t
+			unnamed; /* an enum unnamed if the tree is `for_unnamed`, and otherwise 0 */
 	} key;
+	uint32_t image_row; /* if it is unnamed: a position in the recording's images */
 	bool inlined_only;
 };
 
@@ -23,6 +26,7 @@ struct site {
  */
 struct stack_tree {
 	bool has_callers; /* some stack has a real caller, not only inlined frames */
+	bool for_unnamed; /* a site is only an image and its reason for having no name */
 	HASH_TABLE(struct site) sites;
 	HASH_TABLE(struct { struct stack_node key; }) nodes;
 

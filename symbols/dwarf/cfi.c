@@ -2,6 +2,7 @@
 #include "symbols/dwarf/cfi.h"
 
 #include <dwarf.h>
+#include <sys/stat.h>
 
 #include "base/limits.h"
 #include "symbols/dwarf/file.h"
@@ -47,7 +48,11 @@ static bool eh_frame_is_readable(struct elf_file *file)
 			return false;
 	}
 	struct elf_section *section = elf_section_named(file, ".eh_frame");
+	struct stat st;
 
+	if (file->sections_are_inferred)
+		return fstat(file->fd, &st) == 0 && (uint64_t)st.st_size <= MAX_UNPACKED &&
+		       elf_section_data(file, section);
 	return elf_section_data(file, section) &&
 	       streq(elf_strptr(file->elf, file->header.e_shstrndx, section->header.sh_name) ?: "",
 		     section->name);

@@ -2,13 +2,13 @@
 #include "symbols/dwarf/debug_info.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
 
+#include "base/hash_table.h"
 #include "base/range_map.h"
 #include "base/text/split.h"
-#include "symbols/demangle.h"
 #include "symbols/dwarf/file.h"
 #include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/split.h"
 #include "symbols/elf/symbols.h"
 
 #define MAX_DIE_DEPTH 512
@@ -18,14 +18,26 @@
 /* A function, or an inlined copy of one. */
 struct scope {
 	Dwarf_Die die;
-	uint32_t caller;  /* the scope that it is inlined into */
-	const char *name; /* once looked up */
+	uint32_t caller;			/* the scope that it is inlined into */
+	const struct source_function *function; /* once looked up */
+};
+
+struct known_function {
+	const void *key; /* the address of the DIE that describes it, in libdw's memory */
+	struct source_function *function;
+};
+
+struct source_function {
+	const char *symbol;
+	Dwarf_Die die;
+	uint32_t unit;
 };
 
 struct unit {
 	Dwarf_Die die;	/* the one with the line table */
 	Dwarf_Die tree; /* the one with the functions, which split DWARF keeps elsewhere */
-	bool loaded;
+	struct split_unit *split; /* or NULL */
+	bool loaded, listed;
 	line_table lines;
 	Dwarf_Files *files;
 	VEC(const char *) paths; /* by file number, once looked up */
@@ -40,19 +52,30 @@ struct debug_info {
 	struct cursor line_section;
 	VEC(struct unit) units;
 	range_map unit_ranges;
+	struct split_files split_files;
+	HASH_TABLE(struct known_function) functions;
+	range_map scratch;
 	struct string_pool strings;
+	struct arena memory;
 	bool damaged;
+	const char *missing_unit; /* the name of a .dwo file that was not found */
 };
 
-static size_t add_ranges(struct debug_info *info, Dwarf_Die *die, range_map *map, uint32_t value)
+static size_t add_ranges(struct debug_info *info, const struct split_unit *split, Dwarf_Die *die,
+			 range_map *map, uint32_t value)
 {
 	Dwarf_Addr base, start, end;
-	ptrdiff_t next = 0;
 	size_t before = map->len;
 
-	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
-		if (is_linked_code(info->code, start))
-			range_map_add(map, start, end, value);
+	info->scratch.len = 0;
+	if (split)
+		split_unit_ranges(split, die, &info->scratch);
+	for (ptrdiff_t next = 0;
+	     !split && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+		range_map_add(&info->scratch, start, end, value);
+	vec_for_each(range, &info->scratch) {
+		if (is_linked_code(info->code, range->start))
+			range_map_add(map, range->start, range->end, value);
 	}
 	return map->len - before;
 }
@@ -78,6 +101,7 @@ static struct error *open_supplement(struct debug_info *info, const struct finde
 	if (!info->supplement)
 		return error_new("%s needs %s (build id %s), which is missing", path, link, id.hex);
 	TRY(dwarf_file_open(info->supplement, DWARF_FOR_SOURCE, &info->supplement_dwarf));
+	elf_file_detach(info->supplement);
 	dwarf_setalt(info->dwarf, info->supplement_dwarf);
 	return NULL;
 }
@@ -109,8 +133,8 @@ static void list_units(struct debug_info *info)
 
 	while ((status = dwarf_get_units(info->dwarf, cu, &cu, NULL, &type, &unit.die, NULL)) ==
 	       0) {
-		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-		    add_ranges(info, &unit.die, &info->unit_ranges, info->units.len))
+		if ((type == DW_UT_compile || split_unit_name(&unit.die)) &&
+		    add_ranges(info, NULL, &unit.die, &info->unit_ranges, info->units.len))
 			vec_push(&info->units, unit);
 	}
 	info->damaged = status < 0;
@@ -119,17 +143,17 @@ static void list_units(struct debug_info *info)
 
 DEFINE_CLEANUP(struct debug_info, debug_info_close)
 
-struct error *debug_info_open(struct elf_file *file, const struct finder *finder,
-			      struct debug_info **ret)
+struct error *debug_info_open(struct elf_file *file, const char *image_path,
+			      const struct finder *finder, struct debug_info **ret)
 {
 	_cleanup_(debug_info_closep) struct debug_info *info = new0(struct debug_info);
 
 	info->file = file;
 	TRY(dwarf_file_open(file, DWARF_FOR_SOURCE, &info->dwarf));
 	TRY(open_supplement(info, finder));
-	info->line_section =
-		elf_section_cursor(file, elf_section_named(file, ".debug_line") ?:
-						 elf_section_named(file, ".zdebug_line"));
+	elf_file_detach(file);
+	info->split_files = (struct split_files){ finder, file, .image_path = image_path };
+	info->line_section = dwarf_section_named(file, "line");
 	info->code = (struct linked_code){ file, is_zero_contested(info) ?
 							 LAST_DISCARDED_ADDRESS + 1 :
 							 0 };
@@ -143,6 +167,7 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	vec_for_each(unit, &info->units) {
+		split_unit_close(unit->split);
 		vec_deinit(&unit->lines);
 		vec_deinit(&unit->paths);
 		vec_deinit(&unit->scopes);
@@ -150,6 +175,10 @@ void debug_info_close(struct debug_info *info)
 	}
 	vec_deinit(&info->units);
 	vec_deinit(&info->unit_ranges);
+	split_files_deinit(&info->split_files);
+	hash_deinit(&info->functions);
+	vec_deinit(&info->scratch);
+	arena_deinit(&info->memory);
 	string_pool_deinit(&info->strings);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->supplement_dwarf);
@@ -164,13 +193,6 @@ static uint64_t number_attribute(Dwarf_Die *die, unsigned int name, uint64_t fal
 	Dwarf_Word value;
 
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
-}
-
-static const char *own_string(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
 /* Also from the declaration or the abstract instance. */
@@ -212,7 +234,7 @@ static uint32_t add_scope(struct debug_info *info, struct unit *unit, Dwarf_Die 
 		outer = NO_SCOPE;
 	else if (tag != DW_TAG_inlined_subroutine || outer == NO_SCOPE)
 		return outer;
-	if (!add_ranges(info, die, &unit->scope_ranges, unit->scopes.len))
+	if (!add_ranges(info, unit->split, die, &unit->scope_ranges, unit->scopes.len))
 		return outer;
 	vec_push(&unit->scopes, { *die, outer, NULL });
 	return unit->scopes.len - 1;
@@ -224,7 +246,9 @@ static void load_scopes(struct debug_info *info, struct unit *unit)
 		Dwarf_Die die;
 		uint32_t scope;
 	} path[MAX_DIE_DEPTH] = { { .scope = NO_SCOPE } };
-	int language = dwarf_srclang(&unit->tree), depth = 0;
+	/* dwarf_srclang() would make libdw search for a missing split unit. */
+	uint64_t language = number_attribute(&unit->tree, DW_AT_language, 0);
+	int depth = 0;
 	bool is_c = language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
 	int status = dwarf_child(&unit->tree, &path[0].die);
 
@@ -245,35 +269,10 @@ static void load_scopes(struct debug_info *info, struct unit *unit)
 	range_map_finish(&unit->scope_ranges);
 }
 
-/* libdw opens a .dwo file by itself, and would wait for ever at a FIFO. */
-static bool may_open_split_file(const struct debug_info *info, Dwarf_Die *skeleton)
-{
-	const char *name = own_string(skeleton, DW_AT_dwo_name)		    ?:
-				   own_string(skeleton, DW_AT_GNU_dwo_name) ?:
-									      "";
-	const char *directory = own_string(skeleton, DW_AT_comp_dir) ?: ".";
-	_cleanup_free_ char *real = realpath(info->file->path, NULL);
-	const char *path = real ?: info->file->path;
-	int beside = (int)(path_basename(path) - path);
-	_cleanup_strings_ string_list places = {};
-	struct stat st;
-
-	vec_push(&places, xasprintf("%s.dwp", path));
-	vec_push(&places, xasprintf("%.*s%s", *name == '/' ? 0 : beside, path, name));
-	vec_push(&places,
-		 xasprintf("%.*s%s/%s", *directory == '/' ? 0 : beside, path, directory, name));
-	vec_for_each(place, &places) {
-		if (stat(*place, &st) == 0 && !S_ISREG(st.st_mode))
-			return false;
-	}
-	return true;
-}
-
 static void load_unit(struct debug_info *info, struct unit *unit)
 {
 	uint64_t offset = number_attribute(&unit->die, DW_AT_stmt_list, UINT64_MAX);
 	size_t nr_files = 0;
-	uint8_t type = 0;
 
 	unit->loaded = true;
 	if (offset != UINT64_MAX &&
@@ -281,11 +280,12 @@ static void load_unit(struct debug_info *info, struct unit *unit)
 	     dwarf_getsrcfiles(&unit->die, &unit->files, &nr_files) != 0))
 		info->damaged = true;
 	vec_extend_to(&unit->paths, nr_files);
-	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
-	if (type == DW_UT_skeleton && may_open_split_file(info, &unit->die))
-		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &unit->tree, NULL, NULL, NULL);
-	if (!unit->tree.cu)
-		unit->tree = unit->die;
+	if (split_unit_name(&unit->die)) {
+		unit->split = split_unit_open(&info->split_files, &unit->die);
+		if (!unit->split)
+			info->missing_unit = split_unit_name(&unit->die);
+	}
+	unit->tree = unit->split ? split_unit_root(unit->split) : unit->die;
 	load_scopes(info, unit);
 }
 
@@ -296,7 +296,7 @@ static const char *path_of(struct debug_info *info, struct unit *unit, uint64_t 
 	if (unit->paths.items[file])
 		return unit->paths.items[file];
 	const char *path = dwarf_filesrc(unit->files, file, NULL, NULL);
-	const char *directory = own_string(&unit->die, DW_AT_comp_dir);
+	const char *directory = dwarf_own_string(&unit->die, DW_AT_comp_dir);
 
 	if (path && path[0] != '/' && directory && !starts_with(path, directory)) {
 		_cleanup_free_ char *whole = xasprintf("%s/%s", directory, path);
@@ -306,16 +306,65 @@ static const char *path_of(struct debug_info *info, struct unit *unit, uint64_t 
 	return unit->paths.items[file] = path;
 }
 
-static const char *name_of(struct debug_info *info, struct scope *scope)
+/* Every inlined copy of a function refers to one abstract description of it. */
+static const struct source_function *function_of(struct debug_info *info, struct unit *unit,
+						 struct scope *scope)
 {
-	if (scope->name)
-		return scope->name;
-	const char *name = string_attribute(&scope->die, DW_AT_linkage_name)		  ?:
-				   string_attribute(&scope->die, DW_AT_MIPS_linkage_name) ?:
-				   string_attribute(&scope->die, DW_AT_name);
-	_cleanup_free_ char *plain = name ? demangle(name) : NULL;
+	Dwarf_Attribute attribute;
+	Dwarf_Die die;
 
-	return scope->name = string_pool_intern(&info->strings, plain);
+	if (scope->function)
+		return scope->function;
+	if (!dwarf_formref_die(dwarf_attr(&scope->die, DW_AT_abstract_origin, &attribute), &die))
+		die = scope->die;
+	struct known_function *known = hash_get(&info->functions, die.addr);
+
+	if (!known->function) {
+		struct source_function function = { .die = die, .unit = unit - info->units.items };
+
+		function.symbol = string_attribute(&die, DW_AT_linkage_name);
+		function.symbol = function.symbol ?:
+						    string_attribute(&die, DW_AT_MIPS_linkage_name);
+		function.symbol = function.symbol ?: string_attribute(&die, DW_AT_name);
+		known->function = arena_copy(&info->memory, &function, sizeof(function));
+	}
+	return scope->function = known->function;
+}
+
+const char *source_function_symbol(const struct source_function *function)
+{
+	return function ? function->symbol : NULL;
+}
+
+struct declaration debug_info_declaration(struct debug_info *info,
+					  const struct source_function *function)
+{
+	struct unit *unit = &info->units.items[function->unit];
+	Dwarf_Die die = function->die;
+	Dwarf_Attribute attribute;
+	Dwarf_Word file = 0, line = 0;
+
+	dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute), &line);
+	if (dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_file, &attribute), &file) != 0)
+		return (struct declaration){ NULL, line };
+	/* With LTO and dwz it may be in another unit, which has its own list of files. */
+	return (struct declaration){ attribute.cu == unit->tree.cu ? path_of(info, unit, file) :
+								     dwarf_decl_file(&die),
+				     line };
+}
+
+void debug_info_list_neighbours(struct debug_info *info, const struct source_function *function,
+				source_functions *ret)
+{
+	struct unit *unit = &info->units.items[function->unit];
+
+	if (unit->listed)
+		return;
+	unit->listed = true;
+	vec_for_each(scope, &unit->scopes) {
+		if (scope->caller != NO_SCOPE)
+			vec_push(ret, function_of(info, unit, scope));
+	}
 }
 
 void debug_info_lookup(struct debug_info *info, uint64_t address, source_frames *ret)
@@ -339,7 +388,7 @@ void debug_info_lookup(struct debug_info *info, uint64_t address, source_frames 
 	for (uint32_t at = range ? range->value : NO_SCOPE; at != NO_SCOPE;) {
 		struct scope *scope = &unit->scopes.items[at];
 
-		frame->function = name_of(info, scope);
+		frame->function = function_of(info, unit, scope);
 		at = scope->caller;
 		if (at != NO_SCOPE)
 			frame = vec_push(ret,
@@ -356,9 +405,17 @@ void debug_info_lookup(struct debug_info *info, uint64_t address, source_frames 
 
 struct error *debug_info_damage(struct debug_info *info)
 {
-	if (!info->damaged)
-		return NULL;
+	const char *missing = take(info->missing_unit);
+	bool damaged = info->damaged;
+
 	info->damaged = false;
-	return error_damaged("the DWARF in %s is damaged, so some lines are unknown",
-			     info->file->path);
+	if (damaged)
+		return error_damaged("the DWARF in %s is damaged, so some lines are unknown",
+				     info->file->path);
+	if (!missing)
+		return NULL;
+	return error_remedy(
+		error_new("no %s or .dwp package matches %s, so some inlined functions are unknown",
+			  missing, info->file->path),
+		"Pass the directory that has it with --image-path.");
 }

@@ -96,3 +96,27 @@ struct error *dwarf_file_open(struct elf_file *file, enum dwarf_use use, Dwarf *
 	return *ret ? NULL :
 		      error_new("cannot read the DWARF in %s: %s", file->path, dwarf_errmsg(-1));
 }
+
+struct cursor dwarf_section_cursor(struct elf_file *file, struct elf_section *section)
+{
+	/* This does nothing if libdw, or an earlier call, has decompressed it. */
+	if (section && starts_with(section->name, ".zdebug_"))
+		elf_compress_gnu(section->scn, 0, 0);
+	return elf_section_cursor(file, section);
+}
+
+struct cursor dwarf_section_named(struct elf_file *file, const char *suffix)
+{
+	_cleanup_free_ char *plain = xasprintf(".debug_%s", suffix),
+			    *packed = xasprintf(".zdebug_%s", suffix);
+
+	return dwarf_section_cursor(file, elf_section_named(file, plain) ?:
+						  elf_section_named(file, packed));
+}
+
+const char *dwarf_own_string(Dwarf_Die *die, unsigned int attribute)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formstring(dwarf_attr(die, attribute, &found));
+}

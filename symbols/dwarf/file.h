@@ -22,4 +22,12 @@ enum dwarf_use {
  */
 struct error *dwarf_file_open(struct elf_file *file, enum dwarf_use use, Dwarf **ret);
 
+/* The contents of a DWARF section, decompressed in either of the two ways that exist. */
+struct cursor dwarf_section_cursor(struct elf_file *file, struct elf_section *section);
+/* The same for .debug_@suffix or .zdebug_@suffix. It is empty if the file has neither. */
+struct cursor dwarf_section_named(struct elf_file *file, const char *suffix);
+
+/* A string attribute of @die itself, or NULL. */
+const char *dwarf_own_string(Dwarf_Die *die, unsigned int attribute);
+
 #endif

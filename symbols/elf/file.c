@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "base/os/regular_file.h"
+#include "symbols/elf/inferred_sections.h"
 #include "symbols/unpack.h"
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -109,13 +110,16 @@ struct error *elf_file_adopt(int fd, const char *path, enum elf_access access,
 		return damaged(file, "header");
 	TRY(load_sections(file));
 	TRY(load_segments(file));
+	if (!file->sections.len)
+		elf_infer_sections(file);
 	*ret = take(file);
 	return NULL;
 }
 
 void elf_file_detach(struct elf_file *file)
 {
-	elf_cntl(file->elf, ELF_C_FDDONE);
+	/* This reads nothing, unless mapping the file has failed. */
+	elf_cntl(file->elf, file->access == ELF_ACCESS_MAP ? ELF_C_FDREAD : ELF_C_FDDONE);
 	close(take_fd(file->fd));
 }
 
@@ -224,6 +228,19 @@ static bool unpack_section(struct elf_file *file, struct elf_section *section)
 	       unpack_zstd_section(file, section, packing.ch_size);
 }
 
+static Elf_Data *read_inferred(struct elf_file *file, struct elf_section *section)
+{
+	const GElf_Shdr *header = &section->header;
+	Elf_Type type = header->sh_type == SHT_DYNSYM	  ? ELF_T_SYM :
+			header->sh_type == SHT_GNU_versym ? ELF_T_HALF :
+							    ELF_T_BYTE;
+
+	if (!section->inferred_data)
+		section->inferred_data = elf_getdata_rawchunk(file->elf, (int64_t)header->sh_offset,
+							      header->sh_size, type);
+	return section->inferred_data;
+}
+
 Elf_Data *elf_section_data(struct elf_file *file, struct elf_section *section)
 {
 	if (!section || section->header.sh_type == SHT_NOBITS ||
@@ -232,7 +249,8 @@ Elf_Data *elf_section_data(struct elf_file *file, struct elf_section *section)
 	section->was_read = true;
 	if ((section->header.sh_flags & SHF_COMPRESSED) && !unpack_section(file, section))
 		return NULL;
-	Elf_Data *data = elf_getdata(section->scn, NULL);
+	Elf_Data *data = section->scn ? elf_getdata(section->scn, NULL) :
+					read_inferred(file, section);
 
 	return data && data->d_buf ? data : NULL;
 }
@@ -274,14 +292,23 @@ bool elf_address_to_offset(const elf_segments *segments, uint64_t address, uint6
 	return false;
 }
 
+static bool read_bytes(const struct elf_file *file, uint64_t offset, void *data, size_t len)
+{
+	if (file->fd >= 0 || file->access != ELF_ACCESS_MAP)
+		return read_at(file->fd, data, len, offset) == (ssize_t)len;
+	size_t size = 0;
+	const char *mapped = elf_rawfile(file->elf, &size);
+
+	return mapped && in_bounds(offset, len, size) && memcpy(data, mapped + offset, len);
+}
+
 bool elf_read(const struct elf_file *file, uint64_t address, void *data, size_t len)
 {
 	vec_for_each(segment, &file->segments) {
 		uint64_t within = address - segment->p_vaddr;
 
 		if (in_bounds(within, len, segment->p_filesz))
-			return read_at(file->fd, data, len, segment->p_offset + within) ==
-			       (ssize_t)len;
+			return read_bytes(file, segment->p_offset + within, data, len);
 	}
 	return false;
 }

@@ -18,7 +18,8 @@ enum elf_access {
 };
 
 struct elf_section {
-	Elf_Scn *scn;
+	Elf_Scn *scn; /* NULL if the section is inferred */
+	Elf_Data *inferred_data;
 	const char *name;
 	GElf_Shdr header;
 	bool was_read;
@@ -36,6 +37,7 @@ struct elf_file {
 	struct build_id build_id;
 	elf_segments segments;		  /* the PT_LOAD segments */
 	VEC(struct elf_section) sections; /* by index */
+	bool sections_are_inferred;	  /* it has no section headers */
 	string_list unpacked; /* the contents of sections that libelf could not unpack */
 };
 
@@ -45,7 +47,10 @@ struct error *elf_file_open(const char *path, enum elf_access access, struct elf
 struct error *elf_file_adopt(int fd, const char *path, enum elf_access access,
 			     struct elf_file **ret);
 struct error *elf_file_from_memory(const buffer *contents, const char *path, struct elf_file **ret);
-/* Closes its descriptor. Only what has been read so far stays available. */
+/*
+ * Closes its descriptor. With ELF_ACCESS_READ, only what has been read so far stays available. With
+ * ELF_ACCESS_MAP everything does, but for elf_checksum().
+ */
 void elf_file_detach(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file, elf_file_close)

@@ -141,8 +141,7 @@ void finder_deinit(struct finder *finder)
 
 #define add_path(paths, ...) vec_push(paths, xasprintf(__VA_ARGS__))
 
-/* The indexed files whose name is @name, or that with a suffix such as .debug or .xz. */
-static void add_indexed(const struct finder *finder, const char *name, string_list *paths)
+void finder_indexed_paths(const struct finder *finder, const char *name, string_list *ret)
 {
 	size_t low = 0, high = finder->files.len;
 
@@ -160,7 +159,7 @@ static void add_indexed(const struct finder *finder, const char *name, string_li
 		if (!suffix)
 			break;
 		if (!*suffix || *suffix == '.' || *suffix == '-')
-			vec_push(paths, xstrdup(finder->files.items[low]));
+			vec_push(ret, xstrdup(finder->files.items[low]));
 	}
 }
 
@@ -178,8 +177,8 @@ void finder_kernel_paths(const struct finder *finder, const struct wanted_image 
 
 	if (wanted->symbol_file)
 		vec_push(ret, xstrdup(wanted->symbol_file));
-	add_indexed(finder, "vmlinux", ret);
-	add_indexed(finder, "vmlinuz", ret);
+	finder_indexed_paths(finder, "vmlinux", ret);
+	finder_indexed_paths(finder, "vmlinuz", ret);
 	for (const char *const *release = wanted->kernel_releases; release && *release; release++) {
 		array_for_each(place, places)
 			add_path(ret, "%s%s%s%s", finder->root, (*place)[0], *release, (*place)[1]);
@@ -282,7 +281,7 @@ static void list_candidates(const struct finder *finder, const struct wanted_ima
 		if (wanted->kernel_releases)
 			add_module_paths(finder, wanted, paths);
 		else
-			add_indexed(finder, path_basename(path), paths);
+			finder_indexed_paths(finder, path_basename(path), paths);
 	}
 	if (build_id_valid(wanted->build_id))
 		add_build_id_paths(finder, wanted->build_id, paths);
@@ -290,7 +289,7 @@ static void list_candidates(const struct finder *finder, const struct wanted_ima
 		add_path(paths, "%s%.*s%s", root, directory, path, link.name);
 		add_path(paths, "%s%.*s.debug/%s", root, directory, path, link.name);
 		add_path(paths, "%s/usr/lib/debug%.*s%s", root, directory, path, link.name);
-		add_indexed(finder, link.name, paths);
+		finder_indexed_paths(finder, link.name, paths);
 	}
 }
 
@@ -312,7 +311,7 @@ static bool has_part(struct elf_file *file, enum wanted_part part)
 			if (section->header.sh_flags & SHF_EXECINSTR)
 				return section->header.sh_type != SHT_NOBITS;
 		}
-		return !file->sections.len;
+		return file->sections_are_inferred;
 	}
 }
 
@@ -329,6 +328,15 @@ static bool is_same_build(const struct elf_file *file, const struct wanted_image
 	       (link.name && checksum.crc == link.crc);
 }
 
+/* A debug file has other offsets than its binary, so only code is compared with a mapping. */
+static bool is_same_layout(struct elf_file *file, const struct wanted_image *wanted,
+			   enum wanted_part part)
+{
+	return (part != WANT_CODE || elf_fits_mapping(file, wanted->mapping)) &&
+	       (!wanted->binary || elf_fits_binary(file, wanted->binary)) &&
+	       (!wanted->function_starts || elf_fits_functions(file, wanted->function_starts));
+}
+
 static struct elf_file *try_candidate(const struct finder *finder, const char *path,
 				      const struct wanted_image *wanted, enum wanted_part part,
 				      struct notes *notes)
@@ -341,15 +349,23 @@ static struct elf_file *try_candidate(const struct finder *finder, const char *p
 			     elf_file_adopt(open_regular(path, 0), path, finder->access, &file);
 
 	if (err) {
-		if (notes && err->errnum == ERRNUM_DAMAGED)
+		/* Most candidates do not exist, or are not ELF, and that is no news. */
+		if (notes && (err->errnum == ERRNUM_DAMAGED || err->errnum == EMFILE ||
+			      err->errnum == ENFILE))
 			note_error(notes, take(err));
 		return NULL;
 	}
 	if (!has_part(file, part))
 		return NULL;
-	if (is_same_build(file, wanted, debug_link_of(wanted->binary)))
+	bool same_build = is_same_build(file, wanted, debug_link_of(wanted->binary));
+
+	if (same_build && is_same_layout(file, wanted, part))
 		return take(file);
-	if (notes && wanted->build_id && *wanted->build_id)
+	if (notes && same_build)
+		note(notes,
+		     "not using %s: it has the build id of the %s that ran, but its code is at other addresses",
+		     path, path_basename(wanted->path));
+	else if (notes && wanted->build_id && *wanted->build_id)
 		note(notes, "not using %s: its build id is %s, but the %s that ran had %s", path,
 		     *file->build_id.hex ? file->build_id.hex : "missing",
 		     path_basename(wanted->path), wanted->build_id);

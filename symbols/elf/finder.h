@@ -8,7 +8,7 @@
 #define OVPROF_SYMBOLS_ELF_FINDER_H
 
 #include "base/options.h"
-#include "symbols/elf/file.h"
+#include "symbols/elf/layout.h"
 
 struct symbol_options {
 	const char *vmlinux, *xen, *firmware;
@@ -53,6 +53,9 @@ struct wanted_image {
 	const char *const
 		*kernel_releases; /* for a kernel or module: the possible releases, then NULL */
 	struct elf_file *binary;  /* if it has been found */
+	/* What else is known of its layout. Both are optional. */
+	struct file_mapping mapping;
+	const address_list *function_starts;
 };
 
 enum wanted_part {
@@ -71,5 +74,9 @@ struct elf_file *finder_find(const struct finder *finder, const struct wanted_im
 /* Appends the usual paths of the kernels of those releases, compressed or not. */
 void finder_kernel_paths(const struct finder *finder, const struct wanted_image *wanted,
 			 string_list *ret);
+/*
+ * Appends the files below the --image-path directories that are called @name, with any extension.
+ */
+void finder_indexed_paths(const struct finder *finder, const char *name, string_list *ret);
 
 #endif

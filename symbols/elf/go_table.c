@@ -74,7 +74,7 @@ static bool read_function(const struct go_table *table, uint64_t index, struct s
 		return false;
 	*ret = (struct symbol){ table->text + start, end - start,
 				.name = elf_string(table->names, cursor_u32(&record)),
-				.rank = RANK_LOCAL };
+				.rank = RANK_MADE };
 	return !entry.bad && !record.bad;
 }
 

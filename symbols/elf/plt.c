@@ -163,8 +163,8 @@ static void add_entries(struct plt *plt, struct elf_section *section, struct sym
 		if (symtab->symbols.len > first)
 			vec_last(&symtab->symbols)->size =
 				MIN(address - vec_last(&symtab->symbols)->start, 16);
-		symtab_add(symtab,
-			   (struct symbol){ address, MIN(entry.size, 16), 0, name, RANK_MADE });
+		symtab_add(symtab, (struct symbol){ address, MIN(entry.size, 16), 0, name,
+						    .rank = RANK_MADE });
 	}
 }
 

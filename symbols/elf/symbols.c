@@ -11,6 +11,11 @@
 #define MAX_NAME_BYTES GIB
 #define MAX_MINI_DEBUG_INFO (256 * MIB)
 #define MOST_RESERVED 250000
+#define VERSION_IS_HIDDEN 0x8000
+/*
+ * Stands in for the file of a function that is kept only for programs linked with an older library.
+ */
+#define OLD_VERSION "compat"
 
 bool elf_symbol_table_init(struct elf_symbol_table *table, struct elf_file *file,
 			   struct elf_section *section)
@@ -38,7 +43,11 @@ static const struct elf_section *code_section_of(const struct elf_file *file, co
 
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return NULL;
-	if (sym->st_shndx == SHN_UNDEF || sym->st_shndx >= file->sections.len)
+	if (sym->st_shndx == SHN_UNDEF || sym->st_shndx >= SHN_LORESERVE)
+		return NULL;
+	if (file->sections_are_inferred)
+		return elf_code_section_at(file, sym->st_value);
+	if (sym->st_shndx >= file->sections.len)
 		return NULL;
 	const struct elf_section *section = &file->sections.items[sym->st_shndx];
 
@@ -66,8 +75,7 @@ bool elf_has_all_symbols(struct elf_file *file)
 	return false;
 }
 
-/* On Arm, the lowest bit marks Thumb code. */
-static uint64_t address_of(const struct elf_file *file, const GElf_Sym *sym)
+uint64_t elf_symbol_address(const struct elf_file *file, const GElf_Sym *sym)
 {
 	return sym->st_value & ~(uint64_t)(file->header.e_machine == EM_ARM &&
 					   GELF_ST_TYPE(sym->st_info) != STT_NOTYPE);
@@ -81,7 +89,7 @@ bool elf_has_function_at(struct elf_file *file, uint64_t address)
 	elf_symbol_table_init(&table, file, elf_section_of_type(file, SHT_SYMTAB));
 	for (size_t i = 0; i < table.count; i++) {
 		if (elf_symbol_at(&table, i, &sym) && GELF_ST_TYPE(sym.st_info) == STT_FUNC &&
-		    code_section_of(file, &sym) && address_of(file, &sym) == address)
+		    code_section_of(file, &sym) && elf_symbol_address(file, &sym) == address)
 			return true;
 	}
 	return false;
@@ -119,6 +127,51 @@ static enum symbol_rank rank_of(const GElf_Sym *sym)
 	return binding == STB_LOCAL ? RANK_LOCAL : binding == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
 }
 
+/* The state of reading one symbol table. */
+struct table_reader {
+	struct elf_symbol_table table;
+	struct symtab *symtab;
+	Elf_Data *versions; /* of .dynsym, or NULL */
+	uint32_t file;	    /* of the local symbols that come next */
+};
+
+/*
+ * .symtab writes name@VERSION, and name@@VERSION for the default. .dynsym has a table of versions.
+ */
+static bool is_old_version(const struct table_reader *r, size_t index, const char *version)
+{
+	GElf_Versym entry;
+
+	if (version)
+		return version[1] != '@';
+	return r->versions && gelf_getversym(r->versions, (int)index, &entry) &&
+	       (entry & VERSION_IS_HIDDEN);
+}
+
+static void add_function(struct table_reader *r, size_t index, const char *name,
+			 const GElf_Sym *sym, uint64_t limit)
+{
+	const char *version = strchr(name + 1, '@');
+	_cleanup_free_ char *bare = version ? xstrndup(name, version - name) : NULL;
+	struct symbol symbol = {
+		sym->st_value, sym->st_size, limit,
+		bare ?: name,  rank_of(sym), .is_alias = GELF_ST_TYPE(sym->st_info) != STT_FUNC
+	};
+
+	if (is_old_version(r, index, version)) {
+		struct symtab *symtab = r->symtab;
+
+		symtab->old_versions = symtab->old_versions ?: symtab_add_file(symtab, OLD_VERSION);
+		symbol.file = symtab->old_versions;
+		symbol.is_alias = true;
+	} else if (symbol.rank == RANK_LOCAL && GELF_ST_VISIBILITY(sym->st_other) == STV_DEFAULT) {
+		/* A hidden symbol was global until the link, so it may follow any file's name. */
+		symbol.file = r->file;
+	}
+	r->symtab->has_ada_runtime |= name[0] == '_' && starts_with(name, "__gnat_");
+	symtab_add(r->symtab, symbol);
+}
+
 /*
  * @complete says that the table lists every function. If it does not, what follows a sizeless
  * symbol may be anything, so such symbols are left out.
@@ -126,27 +179,35 @@ static enum symbol_rank rank_of(const GElf_Sym *sym)
 static struct error *add_table(struct symtab *symtab, struct elf_file *file,
 			       struct elf_section *section, bool complete)
 {
-	struct elf_symbol_table table;
+	struct table_reader r = { .symtab = symtab };
 	uint64_t name_bytes = 0;
 
 	if (!section)
 		return NULL;
-	if (!elf_symbol_table_init(&table, file, section))
+	if (!elf_symbol_table_init(&r.table, file, section))
 		return error_damaged("%s is damaged or truncated: cannot read its symbols",
 				     file->path);
-	for (size_t i = 0; i < table.count; i++) {
-		GElf_Sym sym;
-		const char *name = elf_symbol_at(&table, i, &sym);
+	if (section->header.sh_type == SHT_DYNSYM)
+		r.versions = elf_section_data(file, elf_section_of_type(file, SHT_GNU_versym));
+	for (size_t i = 0; i < r.table.count; i++) {
+		GElf_Sym sym = {};
+		const char *name = elf_symbol_at(&r.table, i, &sym);
 		const struct elf_section *code = name ? code_section_of(file, &sym) : NULL;
+		bool is_file = GELF_ST_TYPE(sym.st_info) == STT_FILE;
 
-		if (!code || is_label(file, name, &sym) || (!sym.st_size && !complete))
+		if (!is_file &&
+		    (!code || is_label(file, name, &sym) || (!sym.st_size && !complete)))
 			continue;
-		name_bytes += strlen(name);
+		name_bytes += strlen(name ?: "");
 		if (name_bytes > MAX_NAME_BYTES)
 			return error_new("%s has more than 1 GiB of symbol names", file->path);
+		if (is_file) {
+			r.file = name ? symtab_add_file(symtab, name) : 0;
+			continue;
+		}
 		if (file->header.e_type == ET_REL)
 			sym.st_value += code->header.sh_addr;
-		sym.st_value = address_of(file, &sym);
+		sym.st_value = elf_symbol_address(file, &sym);
 		if (sym.st_value < code->header.sh_addr)
 			continue;
 		if (file->header.e_machine == EM_STARCORE && name[0] == '_' && name[1])
@@ -156,17 +217,7 @@ static struct error *add_table(struct symtab *symtab, struct elf_file *file,
 			symtab_add(symtab, (struct symbol){ .start = sym.st_value });
 			continue;
 		}
-		/* A version follows an @. */
-		const char *version = strchr(name + 1, '@');
-		_cleanup_free_ char *bare = version ? xstrndup(name, version - name) : NULL;
-
-		symtab_add(symtab, (struct symbol){
-					   .start = sym.st_value,
-					   .size = sym.st_size,
-					   .limit = code->header.sh_addr + code->header.sh_size,
-					   .name = bare ?: name,
-					   .rank = rank_of(&sym),
-				   });
+		add_function(&r, i, name, &sym, code->header.sh_addr + code->header.sh_size);
 	}
 	return NULL;
 }
@@ -215,6 +266,30 @@ static void name_vdso_bodies(struct elf_file *file, struct symtab *symtab)
 	}
 }
 
+/*
+ * GNU ld cannot fold functions, but gold, lld and mold can. gold leaves a note. The other two leave
+ * their name in .comment, which packaging may remove, and put the unwind table before the code.
+ */
+static bool linker_may_fold(struct elf_file *file)
+{
+	struct cursor comment = elf_section_cursor(file, elf_section_named(file, ".comment"));
+	bool after_unwind_table = false;
+
+	while (cursor_left(&comment)) {
+		const char *tool = cursor_string(&comment);
+
+		if (strstr(tool, "LLD") || starts_with(tool, "mold "))
+			return true;
+	}
+	vec_for_each(section, &file->sections) {
+		after_unwind_table |= streq(section->name, ".eh_frame");
+		if (streq(section->name, ".note.gnu.gold-version") ||
+		    (after_unwind_table && streq(section->name, ".text")))
+			return true;
+	}
+	return file->sections_are_inferred;
+}
+
 /* About the most that it can give. Room that is not used costs nothing, and growing copies all. */
 static size_t likely_symbols(const struct elf_file *file)
 {
@@ -234,8 +309,10 @@ struct error *elf_symbols_load(struct elf_file *binary, struct elf_file *debug, 
 	struct error *err = NULL;
 
 	ret->stripped = true;
-	if (binary || debug)
+	if (binary || debug) {
 		vec_reserve(&ret->symbols, likely_symbols(debug ?: binary));
+		ret->linker_may_fold = linker_may_fold(debug ?: binary);
+	}
 	array_for_each(file, files) {
 		struct elf_section *table = *file ? elf_section_of_type(*file, SHT_SYMTAB) : NULL;
 

@@ -19,6 +19,8 @@ bool elf_symbol_table_init(struct elf_symbol_table *table, struct elf_file *file
 			   struct elf_section *section);
 /* Returns the name of symbol @index, or NULL. */
 const char *elf_symbol_at(const struct elf_symbol_table *table, size_t index, GElf_Sym *ret);
+/* Its value, without the lowest bit if that only marks Arm's Thumb code. */
+uint64_t elf_symbol_address(const struct elf_file *file, const GElf_Sym *sym);
 
 /* Whether the file has a .symtab that still lists its local functions. */
 bool elf_has_all_symbols(struct elf_file *file);

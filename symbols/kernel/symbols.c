@@ -283,39 +283,6 @@ struct error *kernel_symbols_check_build(const struct kernel_symbols *kernel, co
 			    "Pass the vmlinux or vmlinuz of the exact build that ran.");
 }
 
-struct error *kernel_symbols_check_xen(const struct kernel_symbols *xen, const char *path,
-				       const char *wanted, struct notes *notes)
-{
-	const char *remedy =
-		"Give the xen-syms of that very build. Debian has it in xen-hypervisor-*-dbg.";
-
-	if (xen->stext < XEN_START || xen->stext >= XEN_END)
-		return error_remedy(error_new("%s is not an x86-64 Xen", path), "%s", remedy);
-	if (!wanted || !*wanted || !*xen->build_id.hex)
-		note(notes,
-		     "%s cannot be checked against the Xen that ran: its names are taken on trust",
-		     path);
-	else if (!build_id_equal(xen->build_id.hex, wanted))
-		return error_remedy(
-			error_new("%s is not the Xen that ran: its build id is %s, not %s", path,
-				  xen->build_id.hex, wanted),
-			"%s", remedy);
-	return NULL;
-}
-
-struct error *kernel_symbols_check_function(const struct kernel_symbols *kernel, const char *path,
-					    uint64_t address)
-{
-	const struct symbol *symbol = symtab_find(&kernel->symtab, address);
-
-	if (address < kernel->stext || address >= kernel->etext ||
-	    (symbol && symbol->start == address))
-		return NULL;
-	return error_remedy(
-		error_new("%s is not the kernel that ran: its functions are in other places", path),
-		"Give the symbols of that very build.");
-}
-
 char *kernel_symbols_find(const struct finder *finder, const struct wanted_image *wanted,
 			  struct kernel_symbols *ret)
 {

@@ -49,14 +49,6 @@ struct error *kernel_symbols_check_build(const struct kernel_symbols *kernel, co
 #define XEN_START UINT64_C(0xffff800000000000)
 #define XEN_END UINT64_C(0xffff880000000000)
 
-/* Likewise for Xen, whose symbols are read as a kernel's are. It notes an id that is unknown. */
-struct error *kernel_symbols_check_xen(const struct kernel_symbols *xen, const char *path,
-				       const char *wanted, struct notes *notes);
-
-/* For a file with no build id: refuses it unless it has a function that starts at @address. */
-struct error *kernel_symbols_check_function(const struct kernel_symbols *kernel, const char *path,
-					    uint64_t address);
-
 /*
  * Searches for the kernel with the wanted build id, and loads it. Returns its path, which the
  * caller frees, or NULL.

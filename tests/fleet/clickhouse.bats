@@ -71,6 +71,21 @@ agrees() {
 	refuses 1 "no sample" ovprof report -i "$shared" "symbol:') OR 1 --"
 }
 
+@test "a name matches its overloads and its shared code on a server too" {
+	make_recording names.db <<-'END'
+		event cycles period=1000
+		process server
+		300 main;work(int)
+		100 main;work(double)
+		50 main;rest\x20|\x20work\x20[shared]
+		20 main;worker
+	END
+	create_fleet node names
+	ovprof push -i names.db "$url"
+	agrees "$url" names.db report --format csv symbol:work
+	equal "$(json '[.rows[].symbol] | join("; ")' -i "$url" symbol:work)" "work(int); work(double); rest | work [shared]"
+}
+
 @test "a hybrid CPU's event is one on a server too" {
 	local spec
 	record -o hybrid.db -e page-faults "$files/split" 300

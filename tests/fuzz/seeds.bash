@@ -33,6 +33,17 @@ seed_sources() {
 	mkdir -p perf_data import elf
 	compile elf/program chain.c -DINLINED -Wl,-z,noseparate-code
 	objcopy --compress-debug-sections elf/program elf/packed
+	CC=clang++ compile elf/split names.cc -gsplit-dwarf=single -gdwarf-5 -c
+	g++ -rdynamic -Wl,-z,noseparate-code -o linked elf/split
+	llvm-objcopy --strip-sections linked elf/no-sections
+	# The target reads one file as both the program and its package.
+	llvm-dwp -o package elf/split
+	for section in $(readelf -SW package | grep -oE '\.debug_[a-z_.]*'); do
+		objcopy --dump-section "$section=contents" package /dev/null
+		objcopy --add-section "$section=contents" linked
+	done
+	mv linked elf/split
+	rm package contents
 	address=0x$(nm elf/program | awk '$3 == "main" { print $1 }')
 	seed elf/go "pack('L x2 CC Q8 a8 L5 L4', 0xfffffff1, 1, 8, 2, 0, $address, 72, 0, 0, 0, 80, qq(f\0g), 0, 20, 4, 28, 8, 0, 0, 4, 2)"
 	objcopy --strip-all --keep-section='.debug_*' --add-section .gopclntab=elf/go elf/program stripped && mv stripped elf/go

@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "daemon/images/unwind_info.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/inlined_names.h"
 #include "symbols/jit_map.h"
 #include "symbols/kernel/vmcoreinfo.h"
 #include "tests/fuzz/targets.h"
@@ -13,11 +14,13 @@
 /* Whatever is found at an address covers it. */
 static void probe(const struct symtab *symtab)
 {
+	_cleanup_(namer_deinit) struct namer namer = { .symtab = symtab };
+
 	vec_for_each(symbol, &symtab->symbols) {
 		const struct symbol *found = symtab_find(symtab, symbol->start);
 
 		promise(!found || symbol->start - found->start < found->size);
-		free(symbol_display_name(symbol, "image"));
+		free(namer_name(&namer, symbol, "image"));
 	}
 }
 
@@ -75,9 +78,18 @@ static struct error *look_up_lines(const struct finder *finder, const struct sym
 	struct elf_file *file;
 
 	TRY(elf_file_open("elf", ELF_ACCESS_MAP, &file));
-	TRY(debug_info_open(file, finder, &info));
-	for (size_t i = 0; i < MIN(symtab->symbols.len, PROBES); i++)
+	if (file->sections_are_inferred) {
+		elf_file_close(file);
+		return NULL;
+	}
+	TRY(debug_info_open(file, "elf", finder, &info));
+	_cleanup_(namer_deinit) struct namer namer = { .symtab = symtab };
+	_cleanup_(inlined_names_deinit) struct inlined_names inlined = { info, .namer = &namer };
+
+	for (size_t i = 0; i < MIN(symtab->symbols.len, 4 * (size_t)PROBES); i++) {
 		debug_info_lookup(info, symtab->symbols.items[i].start + 1, &frames);
+		inlined_name(&inlined, frames.items->function);
+	}
 	struct error *err = debug_info_damage(info);
 
 	debug_info_close(info);
@@ -107,6 +119,7 @@ struct error *fuzz_elf(struct cursor input)
 	_cleanup_elf_ struct elf_file *file = NULL;
 
 	promise(!finder_init(&finder, &(struct symbol_options){ .root = "." }, ELF_ACCESS_READ));
+	fuzz_write("elf.dwp", input);
 	TRY(elf_file_open(fuzz_write("elf", input), ELF_ACCESS_READ, &file));
 	struct error *err = elf_symbols_load(file, NULL, &symtab);
 

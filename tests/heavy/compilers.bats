@@ -44,3 +44,16 @@ load ../lib
 	equal "$(top_symbol)" main.hot
 	holds "$(stack_percent '^names;runtime.goexit[^;]*;(main.main[^;]*;)?main.mid;main.hot$' main.hot) > 99"
 }
+
+@test "OCaml, D and Ada names are demangled" {
+	cp "$programs"/names.{ml,d,adb} .
+	ocamlopt -o ocaml names.ml
+	record ./ocaml
+	equal "$(top_symbol)" Names.count
+	gdc -O2 -o d names.d
+	record ./d
+	equal "$(json '[.rows[].symbol] | sort | join("; ")' names.count)" "names.count(int); names.count(long)"
+	gnatmake -q -O2 -gnat2012 -o ada names.adb
+	record ./ada
+	equal "$(top_symbol)" names.count_up
+}

@@ -101,7 +101,8 @@ static void the_verdict_changes_where_the_interval_leaves_zero(void **state _unu
 	/* 2.241403 * sqrt(1000 + 1103) is 102.8. */
 	assert_rows(OF(FAULTS "1000 f\n", FAULTS "1102 f\n"), "total +102 noise, f +102 noise");
 	assert_rows(OF(FAULTS "1000 f\n", FAULTS "1103 f\n"), "total +103 more, f +103 more");
-	/* Another row is another chance of a false alarm, so the same change is no longer enough.
+	/*
+	 * Another row is another chance of a false alarm, so the same change is no longer enough.
 	 */
 	assert_rows(OF(FAULTS "1000 f\n 1 g\n", FAULTS "1103 f\n 1 g\n"),
 		    "total +103 noise, f +103 noise, g +0 noise");
@@ -210,6 +211,16 @@ static void stripped_functions_match_by_address_only_in_the_same_build(void **st
 		    "total -10 noise, ? -10 noise");
 }
 
+static void overloads_match_one_by_one_unless_a_rebuild_renames_them(void **state _unused_)
+{
+	const char *old = FAULTS "image /app build-id=aaaa\n 300 f(int)\n 100 f(char)\n 200 g\n";
+
+	assert_rows(
+		OF(old, FAULTS
+		   "image /app build-id=bbbb\n 100 f(int)\n 310 f(char)\n 150 g(int)\n 55 g(long)\n"),
+		"total +15 noise, f(char) +210 more, f(int) -200 less, g +5 noise");
+}
+
 static void threads_match_by_name(void **state _unused_)
 {
 	assert_rows(OF(FAULTS "thread worker tid=7\n 100 f\n",
@@ -241,6 +252,7 @@ int main(void)
 		cmocka_unit_test(compiler_suffixes_are_ignored_but_similar_names_differ),
 		cmocka_unit_test(images_match_by_base_name_or_when_renamed),
 		cmocka_unit_test(stripped_functions_match_by_address_only_in_the_same_build),
+		cmocka_unit_test(overloads_match_one_by_one_unless_a_rebuild_renames_them),
 		cmocka_unit_test(threads_match_by_name),
 		cmocka_unit_test(counts_are_exact_so_any_change_is_significant),
 	};

@@ -174,7 +174,7 @@ static struct debug_info *open_lines(struct elf_writer *elf)
 	struct debug_info *info = NULL;
 
 	assert_ok(elf_writer_open(elf, &file));
-	assert_ok(debug_info_open(file, &finder, &info));
+	assert_ok(debug_info_open(file, "program", &finder, &info));
 	return info;
 }
 

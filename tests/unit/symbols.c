@@ -2,7 +2,6 @@
 #include "tests/unit/support.h"
 
 #include "symbols/arch.h"
-#include "symbols/demangle.h"
 #include "symbols/jit_map.h"
 #include "symbols/kernel/guest.h"
 #include "symbols/kernel/symbols.h"
@@ -26,13 +25,13 @@ static void a_sizeless_symbol_ends_at_the_next_function(void **state _unused_)
 {
 	struct symtab symtab = {};
 
-	symtab_add(&symtab, (struct symbol){ 1, 0, 20, "asm", RANK_GLOBAL });
+	symtab_add(&symtab, (struct symbol){ 1, 0, 20, "asm", .rank = RANK_GLOBAL });
 	symtab_add(&symtab, (struct symbol){ .start = 4, .size = 2 });
-	symtab_add(&symtab, (struct symbol){ 8, 4, 20, "function", RANK_LOCAL });
-	symtab_add(&symtab, (struct symbol){ 8, 0, 20, "mark", RANK_GLOBAL });
-	symtab_add(&symtab, (struct symbol){ 10, 0, 20, "label", RANK_LOCAL });
+	symtab_add(&symtab, (struct symbol){ 8, 4, 20, "function", .rank = RANK_LOCAL });
+	symtab_add(&symtab, (struct symbol){ 8, 0, 20, "mark", .rank = RANK_GLOBAL });
+	symtab_add(&symtab, (struct symbol){ 10, 0, 20, "label", .rank = RANK_LOCAL });
 	symtab_add(&symtab, (struct symbol){ .start = 8, .size = 4 });
-	symtab_add(&symtab, (struct symbol){ 14, 0, 16, "tail", RANK_LOCAL });
+	symtab_add(&symtab, (struct symbol){ 14, 0, 16, "tail", .rank = RANK_LOCAL });
 	assert_layout(&symtab, "-aaa**--ffff--tt--");
 }
 
@@ -40,41 +39,12 @@ static void aliases_go_by_binding_then_underscores(void **state _unused_)
 {
 	struct symtab symtab = {};
 
-	symtab_add(&symtab, (struct symbol){ 0, 1, 9, "local", RANK_LOCAL });
-	symtab_add(&symtab, (struct symbol){ 0, 1, 9, "weak", RANK_WEAK });
-	symtab_add(&symtab, (struct symbol){ 1, 1, 9, "weak", RANK_WEAK });
-	symtab_add(&symtab, (struct symbol){ 1, 1, 9, "_g", RANK_GLOBAL });
-	symtab_add(&symtab, (struct symbol){ 1, 1, 9, "global", RANK_GLOBAL });
+	symtab_add(&symtab, (struct symbol){ 0, 1, 9, "local", .rank = RANK_LOCAL });
+	symtab_add(&symtab, (struct symbol){ 0, 1, 9, "weak", .rank = RANK_WEAK });
+	symtab_add(&symtab, (struct symbol){ 1, 1, 9, "weak", .rank = RANK_WEAK });
+	symtab_add(&symtab, (struct symbol){ 1, 1, 9, "_g", .rank = RANK_GLOBAL });
+	symtab_add(&symtab, (struct symbol){ 1, 1, 9, "global", .rank = RANK_GLOBAL });
 	assert_layout(&symtab, "wg-");
-}
-
-static void assert_demangles(const char *name, const char *expected)
-{
-	_cleanup_free_ char *plain = demangle(name);
-
-	assert_string_equal(plain, expected);
-}
-
-static void names_are_demangled(void **state _unused_)
-{
-	assert_demangles("_ZN12_GLOBAL__N_13fooIiEEvv", "(anonymous namespace)::foo<int>");
-	assert_demangles("_ZN1a1bEv.cold", "a::b");
-	assert_demangles("_Znwm@plt", "operator new@plt");
-	assert_demangles("_ZN4core3fmt5write17h0123456789abcdefE.llvm.123", "core::fmt::write");
-	assert_demangles("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar");
-	assert_demangles("_Znot", "_Znot");
-}
-
-static void a_name_that_would_explode_stays_mangled(void **state _unused_)
-{
-	_cleanup_vec_ buffer name = {};
-
-	/* Each template has the one before as both of its arguments. */
-	buffer_puts(&name, "_Z1fI1aIiiE");
-	for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
-		buffer_printf(&name, "S0_IS%c_S%c_E", *digit, *digit);
-	buffer_puts(&name, "Evv");
-	assert_demangles(buffer_string(&name), name.items);
 }
 
 static const char *jit_name(const struct jit_map *map, uint64_t address, int64_t time)
@@ -189,9 +159,10 @@ static void a_rewritten_call_may_be_interrupted_anywhere(void **state _unused_)
 	struct kernel_symbols symbols = { .stext = start, .etext = start + 25 };
 	char found[26] = "";
 
-	symtab_add(&symbols.symtab, (struct symbol){ start, 23, 0, "function", RANK_GLOBAL });
 	symtab_add(&symbols.symtab,
-		   (struct symbol){ start + 23, 2, 0, "__x86_indirect_thunk_rax", RANK_GLOBAL });
+		   (struct symbol){ start, 23, 0, "function", .rank = RANK_GLOBAL });
+	symtab_add(&symbols.symtab, (struct symbol){ start + 23, 2, 0, "__x86_indirect_thunk_rax",
+						     .rank = RANK_GLOBAL });
 	symtab_finish(&symbols.symtab);
 	struct guest_kernel *kernel = guest_kernel_create(NULL, &symbols, cursor_over(text, 25));
 
@@ -222,8 +193,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sizeless_symbol_ends_at_the_next_function),
 		cmocka_unit_test(aliases_go_by_binding_then_underscores),
-		cmocka_unit_test(names_are_demangled),
-		cmocka_unit_test(a_name_that_would_explode_stays_mangled),
 		cmocka_unit_test(a_jit_name_holds_for_its_time),
 		cmocka_unit_test(jit_maps_share_one_limit),
 		cmocka_unit_test(a_symbol_list_reads_however_it_was_saved),

@@ -7,6 +7,7 @@
 
 #include "base/text/split.h"
 #include "report/analysis/explain.h"
+#include "symbols/names/function_name.h"
 
 /* The kernel cuts a process's name to this. */
 #define COMM_LENGTH 15
@@ -65,10 +66,19 @@ uint64_t op_period(const struct event_total *event)
 	return event->samples ? event->weight / event->samples : event->info->period;
 }
 
-bool op_matches(const string_list *globs, const char *name)
+bool op_symbol_matches(const string_list *globs, const char *name)
 {
 	vec_for_each(glob, globs) {
-		if (name && (streq(*glob, name) || fnmatch(*glob, name, 0) == 0))
+		if (name && function_name_matches(*glob, name))
+			return true;
+	}
+	return false;
+}
+
+static bool path_matches(const string_list *globs, const char *path)
+{
+	vec_for_each(glob, globs) {
+		if (streq(*glob, path) || fnmatch(*glob, path, 0) == 0)
 			return true;
 	}
 	return false;
@@ -76,7 +86,7 @@ bool op_matches(const string_list *globs, const char *name)
 
 static bool image_matches(const string_list *globs, const char *path)
 {
-	return op_matches(globs, path) || op_matches(globs, path_basename(path));
+	return path_matches(globs, path) || path_matches(globs, path_basename(path));
 }
 
 void op_find_starts(struct profile *profile, op_starts *ret)
@@ -120,8 +130,10 @@ struct op_place op_start_of(struct profile *profile, const op_starts *starts, co
 			lines, true);
 }
 
-/* A recording has a process's name. Its program is a file that it ran in: of that name, or no
- * library. */
+/*
+ * A recording has a process's name. Its program is a file that it ran in: of that name, or no
+ * library.
+ */
 static void find_program(struct builder *b, const struct row *row)
 {
 	const struct profile *profile = b->table->profile;
@@ -220,8 +232,8 @@ static void add_row(struct builder *b, const struct row *from)
 	struct op_column *column = hash_get(&table->columns, column_of(&request->separate, from));
 
 	column->global_total += from->weight;
-	if ((request->symbols.len && !op_matches(&request->symbols, key.symbol)) ||
-	    op_matches(&request->excluded_symbols, key.symbol))
+	if ((request->symbols.len && !op_symbol_matches(&request->symbols, key.symbol)) ||
+	    op_symbol_matches(&request->excluded_symbols, key.symbol))
 		return;
 	struct op_row *row = hash_get(&table->rows, key);
 

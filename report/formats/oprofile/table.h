@@ -89,7 +89,7 @@ void op_table_subtract(struct op_table *table, const struct op_table *old);
 uint64_t op_samples(const struct op_table *table, size_t column, uint64_t weight);
 uint64_t op_period(const struct event_total *event);
 
-bool op_matches(const string_list *globs, const char *name);
+bool op_symbol_matches(const string_list *globs, const char *name);
 /* The start of each function that the recording names. */
 typedef HASH_TABLE(struct op_start {
 	struct {

@@ -424,8 +424,8 @@ static bool has_block(const struct op_table *table, const struct op_request *req
 			request->own_image_only || (request->images.len && function->self.weight);
 
 	return (!narrowed || hash_find(&table->images, image)) &&
-	       (!request->symbols.len || op_matches(&request->symbols, symbol)) &&
-	       !op_matches(&request->excluded_symbols, symbol);
+	       (!request->symbols.len || op_symbol_matches(&request->symbols, symbol)) &&
+	       !op_symbol_matches(&request->excluded_symbols, symbol);
 }
 
 struct error *op_print_calls(const struct op_table *table, const struct op_request *request,

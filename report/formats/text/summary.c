@@ -132,6 +132,59 @@ static void print_losses(const struct view *view, const struct summary *summary)
 				   "");
 }
 
+static void print_shares(const struct view *view, const struct unnamed_list *list, uint64_t reason,
+			 const char *role, const struct unnamed_list *shown)
+{
+	vec_for_each(share, &list->shares) {
+		bool is_new = true;
+		char label[16];
+
+		if (share->key.reason != reason)
+			continue;
+		snprintf(label, sizeof(label), "%8.2f%%", share->percent);
+		print_item(view, label, "%s%s (%s)", share->image->path, role,
+			   format_count(share->samples).text);
+		vec_for_each(other, &shown->shares)
+			is_new = is_new && (other->key.image != share->key.image ||
+					    other->key.reason != reason);
+		if (is_new && share->image->build_id &&
+		    (reason == UNNAMED_NO_FILE || reason == UNNAMED_KERNEL_ABSENT))
+			print_item(view, "", "build id %s", share->image->build_id);
+		if (is_new && share->image->problem)
+			print_item(view, "", "%s", share->image->problem);
+	}
+}
+
+static void print_unnamed(const struct view *view, const struct summary *summary)
+{
+	const struct unnamed_list *leaves = &summary->unnamed, *callers = &summary->unnamed_callers;
+	const struct unnamed_list *const lists[] = { leaves, callers };
+	uint64_t explained = 0;
+
+	print_item(view, "Unnamed", "%.2f%% (%s)", leaves->percent,
+		   format_count(leaves->samples).text);
+	if (callers->samples)
+		print_item(view, "", "%.2f%% (%s) have an unnamed caller", callers->percent,
+			   format_count(callers->samples).text);
+	/* One explanation covers all the images that have that reason. */
+	array_for_each(list, lists) {
+		vec_for_each(share, &(*list)->shares) {
+			uint64_t reason = share->key.reason;
+
+			if (explained & BIT(reason))
+				continue;
+			explained |= BIT(reason);
+			_cleanup_free_ char *advice = xasprintf("No name, because %s. %s",
+								unnamed_advice[reason].reason,
+								unnamed_advice[reason].remedy);
+
+			terminal_paragraph(&view->terminal, "\n", 0, advice);
+			print_shares(view, leaves, reason, "", &(struct unnamed_list){});
+			print_shares(view, callers, reason, ", as a caller", leaves);
+		}
+	}
+}
+
 void print_text_summary(const struct view *view, const struct summary *summary)
 {
 	print_runs(view);
@@ -140,33 +193,5 @@ void print_text_summary(const struct view *view, const struct summary *summary)
 			print_event(view, event);
 	}
 	print_losses(view, summary);
-	print_item(view, "Unnamed", "%.2f%% (%s)", summary->unnamed_percent,
-		   format_count(summary->unnamed_samples).text);
-	/* One explanation serves all the images that share a reason. */
-	for (uint64_t told = 0, i = 0; i < summary->unnamed.len; i++) {
-		uint64_t reason = summary->unnamed.items[i].key.reason;
-
-		if (told & BIT(reason))
-			continue;
-		told |= BIT(reason);
-		_cleanup_free_ char *advice = xasprintf("No name, because %s. %s",
-							unnamed_advice[reason].reason,
-							unnamed_advice[reason].remedy);
-
-		terminal_paragraph(&view->terminal, "\n", 0, advice);
-		vec_for_each(share, &summary->unnamed) {
-			char label[16];
-
-			if (share->key.reason != reason)
-				continue;
-			snprintf(label, sizeof(label), "%8.2f%%", share->percent);
-			print_item(view, label, "%s (%s)", share->image->path,
-				   format_count(share->samples).text);
-			if (share->image->build_id &&
-			    (reason == UNNAMED_NO_FILE || reason == UNNAMED_KERNEL_ABSENT))
-				print_item(view, "", "build id %s", share->image->build_id);
-			if (share->image->problem)
-				print_item(view, "", "%s", share->image->problem);
-		}
-	}
+	print_unnamed(view, summary);
 }

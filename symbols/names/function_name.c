@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/names/function_name.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#define PLT_SUFFIX "@plt"
+
+const char *function_name_qualifier(const char *name)
+{
+	const char *bracket = ends_with(name, "]") ? strrchr(name, '[') : NULL;
+
+	return bracket && bracket > name && bracket[-1] == ' ' ? bracket - 1 : strchr(name, '\0');
+}
+
+bool function_name_is_shared(const char *name)
+{
+	return starts_with(function_name_qualifier(name), SHARED_MARK);
+}
+
+static bool remove_suffix(const char *text, size_t *len, const char *suffix)
+{
+	size_t size = strlen(suffix);
+	bool found = *len >= size && memcmp(text + *len - size, suffix, size) == 0;
+
+	*len -= found ? size : 0;
+	return found;
+}
+
+static size_t length_without_parameters(const char *name, size_t len)
+{
+	static const char *const attributes[] = { " &&",    " &",     " restrict", " volatile",
+						  " const", " inout", " shared",   " immutable" };
+	size_t at = len, depth = 1;
+
+	array_for_each(attribute, attributes)
+		remove_suffix(name, &at, *attribute);
+	if (!remove_suffix(name, &at, ")"))
+		return len;
+	while (at && depth) {
+		at--;
+		depth += (name[at] == ')') - (name[at] == '(');
+	}
+	size_t before = at;
+
+	/* The parentheses of operator() are its name. */
+	return !at || remove_suffix(name, &before, "::operator") ||
+			       (at == strlen("operator") && starts_with(name, "operator")) ?
+		       len :
+		       at;
+}
+
+char *function_name_base(const char *name)
+{
+	size_t len = function_name_qualifier(name) - name;
+	bool is_plt = remove_suffix(name, &len, PLT_SUFFIX);
+
+	return xasprintf("%.*s%s", (int)length_without_parameters(name, len), name,
+			 is_plt ? PLT_SUFFIX : "");
+}
+
+static bool is_clone_suffix(const char *dot, const char *end)
+{
+	static const char *const marks[] = { ".constprop", ".isra",	".part",
+					     ".cold",	   ".lto_priv", ".llvm" };
+
+	array_for_each(mark, marks) {
+		const char *rest = starts_with(dot, *mark);
+
+		/* Go has main.coldStart and main.part. */
+		if (rest && ((*rest == '.' && isdigit((uint8_t)rest[1])) ||
+			     (rest == end && streq(*mark, ".cold"))))
+			return true;
+	}
+	return false;
+}
+
+char *function_name_without_clone(const char *name)
+{
+	const char *qualifier = function_name_qualifier(name), *end = *name ? name + 1 : name;
+
+	if (function_name_is_shared(name))
+		return xstrdup(name);
+	while (end < qualifier && !(*end == '.' && is_clone_suffix(end, qualifier)))
+		end++;
+	return xasprintf("%.*s%s", (int)(end - name), name,
+			 starts_with(qualifier, " [clone ") ? "" : qualifier);
+}
+
+/* A name such as operator[] is itself before it is a pattern. */
+static bool glob_matches(const char *pattern, const char *text)
+{
+	return streq(pattern, text) || fnmatch(pattern, text, 0) == 0;
+}
+
+static bool matches_one_function(const char *pattern, const char *name)
+{
+	if (glob_matches(pattern, name))
+		return true;
+	if (!strpbrk(name, "(["))
+		return false;
+	_cleanup_free_ char *unqualified = xstrndup(name, function_name_qualifier(name) - name);
+	_cleanup_free_ char *base = function_name_base(name);
+
+	return glob_matches(pattern, unqualified) || glob_matches(pattern, base);
+}
+
+bool function_name_matches(const char *pattern, const char *name)
+{
+	const char *qualifier = function_name_qualifier(name);
+
+	if (!function_name_is_shared(name))
+		return matches_one_function(pattern, name);
+	for (const char *next = name; next < qualifier;) {
+		const char *end = strstr(next, SHARED_SEPARATOR) ?: qualifier;
+		_cleanup_free_ char *function = xstrndup(next, end - next);
+
+		if (matches_one_function(pattern, function))
+			return true;
+		next = end + strlen(SHARED_SEPARATOR);
+	}
+	return glob_matches(pattern, name);
+}
