@@ -55,15 +55,16 @@ libbase_a_SOURCES = \
 	base/util.c base/util.h base/vec.c base/vec.h
 
 libstore_a_SOURCES = \
-	store/chunk.c store/chunk.h store/event_name.c store/event_name.h store/file.c \
-	store/file.h store/fleet/address.c store/fleet/address.h store/fleet/http.c \
-	store/fleet/http.h store/fleet/read.c store/fleet/read.h store/fleet/row_binary.c \
-	store/fleet/row_binary.h store/fleet/tables.c store/fleet/tables.h store/fleet/write.c \
-	store/fleet/write.h store/merge.c store/merge.h store/migration.c store/migration.h \
-	store/model.c store/model.h store/open_segment.c store/open_segment.h store/recording.c \
-	store/recording.h store/retention.c store/retention.h store/samples.c store/samples.h \
-	store/scan.c store/scan.h store/schema.c store/schema.h store/session_dir.c \
-	store/session_dir.h store/sql.c store/sql.h store/totals.c store/totals.h store/writer.c \
+	store/chunk.c store/chunk.h store/count_sum.c store/count_sum.h store/event_name.c \
+	store/event_name.h store/file.c store/file.h store/fleet/address.c store/fleet/address.h \
+	store/fleet/http.c store/fleet/http.h store/fleet/read.c store/fleet/read.h \
+	store/fleet/row_binary.c store/fleet/row_binary.h store/fleet/tables.c \
+	store/fleet/tables.h store/fleet/write.c store/fleet/write.h store/merge.c store/merge.h \
+	store/migration.c store/migration.h store/model.c store/model.h store/open_segment.c \
+	store/open_segment.h store/recording.c store/recording.h store/retention.c \
+	store/retention.h store/samples.c store/samples.h store/scan.c store/scan.h store/schema.c \
+	store/schema.h store/session_dir.c store/session_dir.h store/sql.c store/sql.h \
+	store/stale_totals.c store/stale_totals.h store/totals.c store/totals.h store/writer.c \
 	store/writer.h
 
 libsymbols_a_SOURCES = \
@@ -123,15 +124,16 @@ libdaemon_a_SOURCES = \
 	daemon/run/command.c daemon/run/command.h daemon/run/run_loop.c daemon/run/run_loop.h \
 	daemon/run/scope.c daemon/run/scope.h daemon/runtimes/perf_map.c \
 	daemon/runtimes/perf_map.h daemon/service/control.c daemon/service/control.h \
-	daemon/service/service.c daemon/service/service.h daemon/sources/board/board.c \
-	daemon/sources/board/board.h daemon/sources/board/counting.c \
-	daemon/sources/board/event_table.c daemon/sources/board/event_table.h \
-	daemon/sources/board/events.c daemon/sources/board/events.h daemon/sources/board/link.c \
-	daemon/sources/board/link.h daemon/sources/board/link_gdb.c \
-	daemon/sources/board/link_memory.c daemon/sources/board/options.c \
-	daemon/sources/board/options.h daemon/sources/board/source.c daemon/sources/counter_set.h \
-	daemon/sources/module/device.c daemon/sources/module/device.h daemon/sources/module/ring.c \
-	daemon/sources/module/ring.h daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/service/requests.c daemon/service/requests.h daemon/service/service.c \
+	daemon/service/service.h daemon/sources/board/board.c daemon/sources/board/board.h \
+	daemon/sources/board/counting.c daemon/sources/board/event_table.c \
+	daemon/sources/board/event_table.h daemon/sources/board/events.c \
+	daemon/sources/board/events.h daemon/sources/board/link.c daemon/sources/board/link.h \
+	daemon/sources/board/link_gdb.c daemon/sources/board/link_memory.c \
+	daemon/sources/board/options.c daemon/sources/board/options.h \
+	daemon/sources/board/source.c daemon/sources/counter_set.h daemon/sources/module/device.c \
+	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
+	daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
 	daemon/sources/perf/decoder.h daemon/sources/perf/fallback.c \

@@ -89,7 +89,7 @@ static struct error *spawn(const char *directory, char *const *args, struct note
 		become_daemon(directory, args, log);
 	while (!answer && waitpid(pid, &status, WNOHANG) == 0) {
 		usleep(START_PAUSE_US);
-		TRY(control_request(directory, "status", NULL, &answer));
+		TRY(control_request(directory, "await", NULL, &answer));
 	}
 	return relay(log, from, answer ? 0 : status ?: -1, notes);
 }

@@ -7,8 +7,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/text/format.h"
+
 #define PAUSE_US 5000
+#define LONGEST_START (120 * NS_PER_S)
 #define LONGEST_STOP (300 * NS_PER_S)
+/* A child that has not started has no samples to store. */
+#define LONGEST_EARLY_STOP (2 * NS_PER_S)
 
 static struct child_report *own_report;
 static int notes_fd = -1;
@@ -71,6 +76,32 @@ static _Noreturn void child_main(const struct child_options *options, pid_t pare
 	_exit(err != NULL);
 }
 
+static bool wait_a_moment(struct recorder_child *child)
+{
+	usleep(PAUSE_US);
+	return !child->while_waiting || child->while_waiting(child);
+}
+
+static struct error *await_start(struct recorder_child *child)
+{
+	int64_t deadline = monotonic_now() + LONGEST_START;
+
+	while (!child->report->started && !recorder_child_has_ended(child)) {
+		bool is_wanted = wait_a_moment(child);
+
+		if (is_wanted && monotonic_now() < deadline)
+			continue;
+		error_destroy(recorder_child_stop(child));
+		if (!is_wanted)
+			return error_new("the recorder was stopped while it was starting");
+		return error_remedy(
+			error_new("the recorder did not start within %s",
+				  format_duration(LONGEST_START).text),
+			"Check that the files and devices that its options name can be read.");
+	}
+	return child->report->started ? NULL : recorder_child_stop(child);
+}
+
 struct error *recorder_child_start(struct recorder_child *child,
 				   const struct child_options *options)
 {
@@ -92,9 +123,7 @@ struct error *recorder_child_start(struct recorder_child *child,
 	if (pid == 0)
 		child_main(options, parent);
 	child->pid = pid;
-	while (!child->report->started && !recorder_child_has_ended(child))
-		usleep(PAUSE_US);
-	return child->report->started ? NULL : recorder_child_stop(child);
+	return await_start(child);
 }
 
 bool recorder_child_has_ended(const struct recorder_child *child)
@@ -113,9 +142,9 @@ struct error *recorder_child_stop(struct recorder_child *child)
 		return NULL;
 	kill(child->pid, SIGTERM);
 	kill(child->pid, SIGCONT);
-	for (int64_t deadline = monotonic_now() + LONGEST_STOP; !recorder_child_has_ended(child);
-	     usleep(PAUSE_US)) {
-		if (monotonic_now() > deadline)
+	for (int64_t asked = monotonic_now(); !recorder_child_has_ended(child);
+	     wait_a_moment(child)) {
+		if (monotonic_now() - asked > (report->started ? LONGEST_STOP : LONGEST_EARLY_STOP))
 			kill(child->pid, SIGKILL);
 	}
 	waitpid(child->pid, &status, 0);

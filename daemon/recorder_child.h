@@ -37,9 +37,14 @@ struct child_options {
 struct recorder_child {
 	pid_t pid; /* or 0 */
 	struct child_report *report;
+	/*
+	 * If the owner sets this, it is called every few milliseconds while a start or a stop waits
+	 * for the child. Returning false abandons a start.
+	 */
+	bool (*while_waiting)(struct recorder_child *child);
 };
 
-/* Returns once the child is sampling. */
+/* Returns once the child is sampling, has failed, or has taken too long. */
 struct error *recorder_child_start(struct recorder_child *child,
 				   const struct child_options *options);
 /* Whether it has ended by itself. recorder_child_stop() then says how. */

@@ -84,7 +84,6 @@ void open_segment_add_chunk(struct open_segment *segment, struct sql *sql,
 		first = MIN(first, sample->time);
 		last = MAX(last, sample->time);
 	}
-	segment->first_time = segment->last_chunk ? MIN(segment->first_time, first) : first;
 	segment->last_time = MAX(segment->last_time, last);
 	dictionary_encode(codec, added, segment->base, &segment->dictionary_blob);
 	samples_encode(codec, samples, &segment->data_blob);

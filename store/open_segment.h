@@ -30,7 +30,7 @@ struct stored_function {
 struct open_segment {
 	int64_t id; /* or 0 */
 	int64_t last_chunk;
-	int64_t first_time, last_time;
+	int64_t last_time;
 	uint64_t bytes; /* of its chunks */
 	size_t chunks_since_totals;
 	bool has_totals;

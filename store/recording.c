@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/recording.h"
 
+#include <inttypes.h>
 #include <libgen.h>
 #include <math.h>
 
 #include "base/limits.h"
 #include "base/text/escape.h"
+#include "store/count_sum.h"
 #include "store/migration.h"
 #include "store/schema.h"
 #include "store/sql.h"
@@ -15,6 +17,17 @@ void recording_damaged(struct recording *r, const char *what)
 	sql_fail(r->sql,
 		 error_damaged("%s is damaged: it refers to one of its %s that does not exist",
 			       r->path, strrchr(what, '>') ? strrchr(what, '>') + 1 : what));
+}
+
+void recording_sums_differ(struct recording *r, int64_t segment)
+{
+	sql_fail(r->sql,
+		 error_remedy(
+			 error_damaged(
+				 "%s is damaged: the totals and the samples of segment %" PRId64
+				 " do not agree",
+				 r->path, segment),
+			 "Use a backup, or see 'Damaged recordings' in the manual's format.md."));
 }
 
 static const char *text(struct recording *r, sqlite3_stmt *row, int column)
@@ -177,13 +190,39 @@ static void load_code(struct recording *r)
 	}
 }
 
+static void find_weight_factors(struct recording *r)
+{
+	_cleanup_free_ struct count_sum *sums = xcalloc(r->events.len, sizeof(*sums));
+
+	vec_for_each(count, &r->counts)
+		count_sum_add(&sums[count->event], &r->events.items[count->event].info, count);
+	vec_for_each(event, &r->events)
+		event->weight_factor =
+			count_sum_weight_factor(&sums[event - r->events.items], &event->info);
+}
+
+/* An import learns its start from the file's first record, which need not be the earliest. */
+static void include_in_run(struct recording *r, const struct recorded_segment *segment)
+{
+	struct recorded_run *run = &r->runs.items[segment->run];
+	int64_t early = run->info.start_time - segment->first_time;
+
+	run->samples += segment->samples;
+	r->samples += segment->samples;
+	if (early < CHUNK_TIME_UNIT)
+		return;
+	run->info.start_time -= early;
+	run->info.start_clock -= early;
+	r->start_time = MIN(r->start_time, run->info.start_time);
+}
+
 static void load_segments(struct recording *r)
 {
 	sql_for_each_row(
 		row, r->sql,
-		"SELECT s.id, run, totals_chunk, max(c.id), min(first_time), max(last_time),"
-		"  sum(samples)"
-		" FROM segments s JOIN chunks c ON c.segment = s.id GROUP BY s.id ORDER BY s.id",
+		"SELECT c.segment, run, totals_chunk, max(c.id), min(first_time), max(last_time),"
+		"  sum(samples), sum(samples * (c.id <= totals_chunk)), sealed"
+		" FROM chunks c LEFT JOIN segments s ON s.id = c.segment GROUP BY 1 ORDER BY 1",
 		NULL) {
 		struct recorded_segment segment = {
 			.id = sql_int(row, 0),
@@ -192,13 +231,58 @@ static void load_segments(struct recording *r)
 			.last_chunk = sql_int(row, 3),
 			.first_time = time_at(row, 4),
 			.last_time = time_at(row, 5),
+			.samples = sql_int(row, 6),
+			.samples_in_totals = sql_int(row, 7),
+			.sealed = sql_int(row, 8),
 		};
 
 		vec_push(&r->segments, segment);
-		r->samples += sql_int(row, 6);
 		if (r->runs.len)
-			r->runs.items[segment.run].samples += sql_int(row, 6);
+			include_in_run(r, &segment);
 	}
+	sql_for_each_row(row, r->sql,
+			 "SELECT id FROM segments s WHERE totals_chunk"
+			 " AND NOT EXISTS (SELECT 1 FROM chunks WHERE segment = s.id)",
+			 NULL)
+		recording_sums_differ(r, sql_int(row, 0));
+}
+
+static const char *host_of(const struct recording *r, const struct sampled_time *time)
+{
+	return r->runs.items[time->run].info.host ?: "";
+}
+
+static int compare_sampled_times(const void *a, const void *b, void *recording)
+{
+	const struct sampled_time *x = a, *y = b;
+
+	return strcmp(host_of(recording, x), host_of(recording, y)) ?: COMPARE(x->from, y->from);
+}
+
+void recording_find_gaps(struct recording *r, struct sampled_time *times, size_t count)
+{
+	const struct sampled_time *latest = times;
+
+	if (count)
+		qsort_r(times, count, sizeof(*times), compare_sampled_times, r);
+	for (size_t i = 1; i < count; i++) {
+		const struct sampled_time *next = &times[i];
+		bool same_host = streq(host_of(r, latest), host_of(r, next));
+
+		if (same_host && next->from > latest->to)
+			vec_push(&r->gaps, { latest->run, next->run, latest->to, next->from });
+		if (!same_host || next->to > latest->to)
+			latest = next;
+	}
+}
+
+static void find_gaps_between_runs(struct recording *r)
+{
+	_cleanup_vec_ VEC(struct sampled_time) times = {};
+
+	vec_for_each(run, &r->runs)
+		vec_push(&times, { run - r->runs.items, run->info.start_time, run->info.end_time });
+	recording_find_gaps(r, times.items, times.len);
 }
 
 /*
@@ -257,6 +341,8 @@ struct error *recording_open(const char *path, struct recording **ret)
 	load_code(r);
 	load_segments(r);
 	TRY(sql_check(r->sql));
+	find_weight_factors(r);
+	find_gaps_between_runs(r);
 	recording_upgrade_catalog(r);
 	*ret = take(r);
 	return NULL;
@@ -276,6 +362,7 @@ void recording_close(struct recording *r)
 	hash_deinit(&r->functions);
 	vec_deinit(&r->segments);
 	vec_deinit(&r->losses);
+	vec_deinit(&r->gaps);
 	vec_deinit(&r->counts);
 	vec_deinit(&r->notes);
 	arena_deinit(&r->strings);

@@ -20,6 +20,7 @@ struct recorded_event {
 	int64_t key;
 	uint32_t run;
 	struct event_info info;
+	double weight_factor; /* above 1 if it was multiplexed; stored weights lack this factor */
 };
 
 struct recorded_domain {
@@ -51,6 +52,16 @@ struct recorded_segment {
 	int64_t id, totals_chunk, last_chunk;
 	int64_t first_time, last_time;
 	uint32_t run;
+	uint64_t samples,
+		samples_in_totals; /* of all its chunks, and of those up to totals_chunk */
+	bool sealed;
+	bool totals_checked;
+};
+
+/* A time in which a host was not sampled, between two of its runs. */
+struct recorded_gap {
+	uint32_t run_before, run_after;
+	int64_t from, to;
 };
 
 struct recording {
@@ -72,6 +83,7 @@ struct recording {
 		uint32_t run;
 		struct loss loss;
 	}) losses;
+	VEC(struct recorded_gap) gaps;
 	VEC(struct count) counts;
 	VEC(struct {
 		uint32_t run;
@@ -99,6 +111,18 @@ bool recording_only_counts(const struct recording *recording);
  * For the rest of store/: fails the current step, as @what refers to something that is not there.
  */
 void recording_damaged(struct recording *recording, const char *what);
+
+/* For the rest of store/: fails the current step, as two counts of a segment's samples differ. */
+void recording_sums_differ(struct recording *recording, int64_t segment);
+
+/* A stretch of time in which a run sampled. */
+struct sampled_time {
+	uint32_t run;
+	int64_t from, to;
+};
+
+/* For the rest of store/: sets `gaps` from all such stretches, which it sorts. */
+void recording_find_gaps(struct recording *recording, struct sampled_time *times, size_t count);
 
 /* The position in @table of the row with @id. If there is none: 0, and the current step fails. */
 #define recording_position(recording, table, id)                    \

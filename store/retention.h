@@ -11,11 +11,17 @@
 
 /* These all work within the caller's transaction. */
 
+struct retention_limits {
+	int64_t time; /* nothing should be older, or 0 */
+	uint64_t size;
+};
+
 /*
- * Drops the current session's oldest segments, but never its last, until none ends before @time and
- * the file needs no more than @size. Returns whether it dropped any.
+ * Drops the current session's oldest segments until the file is within @limits, and returns whether
+ * it dropped any. The last segment goes only for its age. No segment may be open. @live_run is the
+ * run that is being recorded, or 0.
  */
-bool retention_trim(struct sql *sql, int64_t time, uint64_t size);
+bool retention_trim(struct sql *sql, struct retention_limits limits, int64_t live_run);
 void retention_drop_session(struct sql *sql, const char *name);
 /* Drops the functions, images and domains that no chunk refers to. It reads every dictionary. */
 void retention_sweep(struct sql *sql, struct chunk_codec *codec);

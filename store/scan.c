@@ -11,16 +11,37 @@ struct scanner {
 	struct samples samples;
 };
 
-static void scan_totals(struct scanner *s, int64_t segment)
+/* Adds up the last number of each [cpu, samples, weight] in a row's `cpus`. */
+static uint64_t weight_over_cpus(const char *list)
+{
+	uint64_t sum = 0, number = 0;
+
+	for (const char *s = list ?: ""; *s; s++) {
+		sum += *s == ']' ? number : 0;
+		number = *s >= '0' && *s <= '9' ? 10 * number + (uint64_t)(*s - '0') : 0;
+	}
+	return sum;
+}
+
+/* Chunks and totals are each other's check, so a row that either has lost is noticed. */
+static void check_totals(struct recording *r, struct recorded_segment *segment, uint64_t samples)
+{
+	segment->totals_checked = samples == segment->samples_in_totals;
+	if (!segment->totals_checked)
+		recording_sums_differ(r, segment->id);
+}
+
+static void scan_totals(struct scanner *s, struct recorded_segment *segment)
 {
 	struct recording *r = s->recording;
+	uint64_t samples = 0;
 	_cleanup_free_ char *process = NULL;
 	struct total last = { .domain = UINT32_MAX };
 
 	sql_for_each_row(row, r->sql,
-			 "SELECT event, domain, function, mode, process, samples, weight"
+			 "SELECT event, domain, function, mode, process, samples, weight, cpus"
 			 " FROM totals WHERE segment = ?",
-			 SQL_VALUES(SQL_INT(segment))) {
+			 SQL_VALUES(SQL_INT(segment->id))) {
 		struct total total = {
 			.event = recording_position(r, &r->events, sql_int(row, 0)),
 			.domain = recording_position(r, &r->domains, sql_int(row, 1)),
@@ -38,9 +59,13 @@ static void scan_totals(struct scanner *s, int64_t segment)
 			process = xstrdup(total.process);
 			last = total;
 		}
+		samples += total.samples;
+		if (total.weight != weight_over_cpus(sql_text(row, 7)))
+			recording_sums_differ(r, segment->id);
 		if (!r->sql->err)
 			s->scan->total(s->scan, &total);
 	}
+	check_totals(r, segment, samples);
 }
 
 static void load_processes(struct scanner *s, int64_t segment)
@@ -108,13 +133,14 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 {
 	struct recording *r = s->recording;
 
+	s->segment.id = segment->id;
 	s->segment.run = segment->run;
 	load_processes(s, segment->id);
 	s->scan->begin_segment(s->scan);
 	sql_for_each_row(
 		row, r->sql,
 		"SELECT time_unit, dictionary,"
-		"  CASE WHEN id > ?2 AND last_time >= ?3 AND first_time < ?4 THEN data END"
+		"  CASE WHEN id > ?2 AND last_time >= ?3 AND first_time < ?4 THEN data END, samples"
 		" FROM chunks WHERE segment = ?1 AND id <="
 		"  (SELECT max(id) FROM chunks WHERE segment = ?1 AND first_time < ?4 AND id <= ?5)"
 		" ORDER BY id",
@@ -125,6 +151,8 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 		if (r->sql->err || sqlite3_column_type(row, 2) == SQLITE_NULL)
 			continue;
 		load_samples(s, sql_blob(row, 2), sql_int(row, 0));
+		if (s->samples.list.len != (uint64_t)sql_int(row, 3))
+			recording_sums_differ(r, segment->id);
 		if (!r->sql->err)
 			s->scan->chunk(s->scan, &s->segment, &s->samples);
 	}
@@ -145,8 +173,14 @@ struct error *recording_scan(struct recording *recording, struct scan *scan)
 			continue;
 		if (scan->total && segment->first_time >= scan->from &&
 		    segment->last_time < scan->to) {
-			scan_totals(&s, segment->id);
+			scan_totals(&s, segment);
 			covered = segment->totals_chunk;
+		} else if (!segment->totals_checked) {
+			check_totals(
+				recording, segment,
+				sql_value_of(recording->sql,
+					     "SELECT sum(samples) FROM totals WHERE segment = ?",
+					     SQL_VALUES(SQL_INT(segment->id))));
 		}
 		if (covered < segment->last_chunk) {
 			s.codec = s.codec ?: chunk_codec_create();

@@ -19,6 +19,7 @@ struct total {
 
 /* A segment, as far as it has been read. A context's `process` is a position in `processes`. */
 struct segment {
+	int64_t id;
 	uint32_t run;
 	HASH_TABLE(struct recorded_process) processes;
 	struct dictionary dictionary;
@@ -44,6 +45,7 @@ struct scan {
 	const struct chunk_range *chunks;
 };
 
+/* Fails if the chunks and the totals of a segment that it reads do not add up to the same. */
 struct error *recording_scan(struct recording *recording, struct scan *scan);
 
 #endif

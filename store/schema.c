@@ -72,3 +72,8 @@ const char schema_views[] =
 	"    sum(json_extract(c.value, '$[2]')) AS weight\n" HOTSPOT_JOINS
 	"    JOIN json_each(t.cpus) c\n"
 	"  GROUP BY 1, 2, 3, 4, 5, 6, 7;\n";
+
+const char schema_deleted_segments[] =
+	"CREATE TABLE IF NOT EXISTS deleted_segments (\n"
+	"  id INTEGER PRIMARY KEY, clock_offset INTEGER NOT NULL, host TEXT, session TEXT NOT NULL,\n"
+	"  first_time INTEGER NOT NULL, last_time INTEGER NOT NULL, samples INTEGER NOT NULL)";

@@ -8,6 +8,8 @@
 
 extern const char schema_tables[];
 extern const char schema_views[];
+/* A file gets this table only when it needs it. */
+extern const char schema_deleted_segments[];
 
 /*
  * Leaves WAL mode. A switch to journal_mode=DELETE would itself use a rollback journal. If ovprof
@@ -17,6 +19,6 @@ extern const char schema_views[];
 
 #define SCHEMA_TABLE_NAMES                                                                      \
 	"'recording', 'sessions', 'runs', 'notes', 'events', 'domains', 'images', 'functions'," \
-	" 'segments', 'processes', 'chunks', 'totals', 'losses', 'counts'"
+	" 'segments', 'processes', 'chunks', 'totals', 'losses', 'counts', 'deleted_segments'"
 
 #endif

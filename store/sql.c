@@ -149,3 +149,9 @@ int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *value
 	sql_value_of(sql, text, values);
 	return sqlite3_last_insert_rowid(sql->db);
 }
+
+bool sql_has_table(struct sql *sql, const char *name)
+{
+	return sql_value_of(sql, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?",
+			    SQL_VALUES(SQL_TEXT(name)));
+}

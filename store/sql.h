@@ -56,6 +56,8 @@ int64_t sql_value_of(struct sql *sql, const char *text, const struct sql_value *
 /* Runs a statement that gives no rows, and returns the id of the last row inserted. */
 int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *values);
 
+bool sql_has_table(struct sql *sql, const char *name);
+
 #define sql_for_each_row(row, sql, text, values) \
 	for (sqlite3_stmt *row = sql_query(sql, text, values); sql_next(sql, row);)
 

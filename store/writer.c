@@ -11,6 +11,7 @@
 #include "store/open_segment.h"
 #include "store/retention.h"
 #include "store/schema.h"
+#include "store/stale_totals.h"
 
 /* Limits are kept to within one such part. */
 #define SEGMENTS_PER_LIMIT 8
@@ -24,7 +25,10 @@ struct store_writer {
 	uint64_t commits;
 	struct store_limits limits;
 
+	int64_t now;		      /* the time of the last commit */
+	int64_t trimmed_at, swept_at; /* on the same clock */
 	int64_t functions_after_sweep;
+	bool has_unused_names;
 
 	struct open_segment segment;
 };
@@ -140,8 +144,10 @@ static struct error *reopen(const char *path, struct store_writer **ret)
 		return error_remedy(error_new("%s has a newer format than this ovprof writes",
 					      path),
 				    "Upgrade ovprof, or move the file away.");
-	/* Switch to journal_mode=MEMORY first, so that enabling WAL leaves no rollback journal if
-	 * we are killed. */
+	/*
+	 * Switch to journal_mode=MEMORY first, so that enabling WAL leaves no rollback journal if
+	 * we are killed.
+	 */
 	if (!sql_value_of(&w->sql, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", NULL))
 		sql_script(&w->sql, WITHOUT_WAL "; PRAGMA journal_mode = WAL");
 	store_migrate(&w->sql);
@@ -194,6 +200,7 @@ void store_begin_run(struct store_writer *w, const struct run_info *run,
 				   SQL_TEXT(run->host), SQL_TEXT(run->boot_id), SQL_TEXT(run->arch),
 				   SQL_TEXT(run->kernel), SQL_INT(run->start_time),
 				   SQL_INT(run->start_clock), SQL_TEXT(run->machine_uuid)));
+	w->now = run->start_time;
 	w->first_event = sql_value_of(&w->sql, "SELECT max(id) FROM events", NULL) + 1;
 	for (size_t i = 0; i < nr_events; i++) {
 		const struct event_info *e = &events[i];
@@ -294,33 +301,48 @@ void store_add_chunk(struct store_writer *w, const struct dictionary *added,
 		open_segment_write_totals(&w->segment, &w->sql, false);
 }
 
-bool store_segment_is_full(const struct store_writer *w)
+int64_t store_trim_interval(const struct store_limits *limits)
 {
-	const struct open_segment *segment = &w->segment;
+	return limits->age / SEGMENTS_PER_LIMIT;
+}
 
+bool store_wants_seal(const struct store_writer *w)
+{
 	return (w->limits.size &&
-		open_segment_size(segment) > w->limits.size / SEGMENTS_PER_LIMIT) ||
-	       (w->limits.age &&
-		segment->last_time - segment->first_time > w->limits.age / SEGMENTS_PER_LIMIT);
+		open_segment_size(&w->segment) > w->limits.size / SEGMENTS_PER_LIMIT) ||
+	       (w->limits.age && w->now - w->trimmed_at > store_trim_interval(&w->limits));
 }
 
 static void sweep(struct store_writer *w)
 {
 	retention_sweep(&w->sql, w->codec);
 	w->functions_after_sweep = sql_value_of(&w->sql, "SELECT count(*) FROM functions", NULL);
+	w->swept_at = w->now;
+	w->has_unused_names = false;
 }
 
-/* Leaves room for the next segment. A sweep is slow, so it waits until the names have doubled. */
-static void apply_limits(struct store_writer *w)
+/*
+ * A sweep is slow, so it waits until the names have doubled, or could be older than the age limit.
+ */
+static bool sweep_is_due(struct store_writer *w)
+{
+	return w->has_unused_names && ((w->limits.age && w->now - w->swept_at > w->limits.age) ||
+				       sql_value_of(&w->sql, "SELECT count(*) FROM functions",
+						    NULL) > 2 * w->functions_after_sweep);
+}
+
+/* Leaves room for the next segment. */
+static void apply_limits(struct store_writer *w, int64_t live_run)
 {
 	const struct store_limits *limits = &w->limits;
+	struct retention_limits keep = {
+		limits->age ? MAX(w->now - limits->age, 0) : 0,
+		limits->size ? limits->size - limits->size / SEGMENTS_PER_LIMIT : UINT64_MAX,
+	};
 
-	if (!retention_trim(transaction(w), limits->age ? w->segment.last_time - limits->age : 0,
-			    limits->size ? limits->size - limits->size / SEGMENTS_PER_LIMIT :
-					   UINT64_MAX))
-		return;
-	if (sql_value_of(&w->sql, "SELECT count(*) FROM functions", NULL) >
-	    2 * w->functions_after_sweep)
+	w->trimmed_at = w->now;
+	w->has_unused_names |= retention_trim(transaction(w), keep, live_run);
+	if (sweep_is_due(w))
 		sweep(w);
 	sql_script(&w->sql, "PRAGMA incremental_vacuum");
 }
@@ -329,8 +351,9 @@ void store_seal(struct store_writer *w)
 {
 	if (w->segment.id)
 		open_segment_write_totals(&w->segment, transaction(w), true);
-	if (w->segment.id && (w->limits.size || w->limits.age))
-		apply_limits(w);
+	w->now = MAX(w->now, w->segment.last_time);
+	if ((w->segment.id && w->limits.size) || w->limits.age)
+		apply_limits(w, w->run);
 	open_segment_deinit(&w->segment);
 }
 
@@ -345,6 +368,7 @@ struct error *store_commit(struct store_writer *w, int64_t time)
 	sql_run(transaction(w), "UPDATE runs SET end_time = max(end_time, ?) WHERE id = ?",
 		SQL_VALUES(SQL_INT(time), SQL_INT(w->run)));
 	sql_run(&w->sql, "COMMIT", NULL);
+	w->now = time;
 	w->commits += !w->sql.err;
 	/* So that the main file is whole even if it is copied without its log. */
 	sql_run(&w->sql, "PRAGMA wal_checkpoint(PASSIVE)", NULL);
@@ -402,6 +426,31 @@ struct error *store_drop_session(struct store_writer *w, const char *name)
 	sweep(w);
 	sql_script(sql, "PRAGMA incremental_vacuum");
 	return end_edit(w);
+}
+
+struct error *store_trim(struct store_writer *w, int64_t now)
+{
+	begin_edit(w);
+	w->now = now;
+	/* The last recorder may have left names unused, and only its own process knew. */
+	w->has_unused_names |= w->swept_at < now - w->limits.age;
+	apply_limits(w, 0);
+	return end_edit(w);
+}
+
+struct error *store_update_totals(struct store_writer *w)
+{
+	return update_stale_totals(w->file.path);
+}
+
+void store_recover(const char *path)
+{
+	_cleanup_(store_writer_destroyp) struct store_writer *w = NULL;
+
+	if (failed(reopen(path, &w)))
+		return;
+	store_disconnect(w);
+	error_destroy(store_update_totals(w));
 }
 
 struct error *store_add_late_loss(struct store_writer *w, const struct loss *loss)

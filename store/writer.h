@@ -34,6 +34,9 @@ struct store_limits {
 	int64_t age;
 };
 
+/* How often the age limit has to be applied. */
+int64_t store_trim_interval(const struct store_limits *limits);
+
 /*
  * Opens the recording at @path to add runs to it, or creates it. The writer has an SQLite
  * connection only between the next two calls, so a child process can inherit it. @limits may be
@@ -47,8 +50,15 @@ void store_disconnect(struct store_writer *w);
 /* Each of these runs as one transaction. The writer must not be connected. */
 struct error *store_rename_session(struct store_writer *w, const char *from, const char *to);
 struct error *store_drop_session(struct store_writer *w, const char *name);
+/* Applies the limits while no run is being recorded. */
+struct error *store_trim(struct store_writer *w, int64_t now);
+/* After a run was killed. See store/stale_totals.h. */
+struct error *store_update_totals(struct store_writer *w);
 /* For samples that the last run could not store. */
 struct error *store_add_late_loss(struct store_writer *w, const struct loss *loss);
+
+/* Updates the totals of a recording that was killed, unless the file is in use or read-only. */
+void store_recover(const char *path);
 
 /* From here on, an event is given by its index in @events. */
 void store_begin_run(struct store_writer *w, const struct run_info *run,
@@ -73,8 +83,8 @@ uint32_t store_add_process(struct store_writer *w, uint32_t domain, int32_t pid,
 /* Appends to the open segment, or opens one. Rewrites the event indexes in @samples. */
 void store_add_chunk(struct store_writer *w, const struct dictionary *added,
 		     struct samples *samples);
-/* Whether the open segment has used so much of the limits that it should be sealed. */
-bool store_segment_is_full(const struct store_writer *w);
+/* Whether it is time to apply the limits again, which only a seal does. */
+bool store_wants_seal(const struct store_writer *w);
 /* The next chunk starts a segment with an empty dictionary. The limits are applied now. */
 void store_seal(struct store_writer *w);
 /* Marks the run as having ended cleanly. */

@@ -163,7 +163,7 @@ static struct error *build(struct opreport *o, size_t side, struct notes *notes)
 	struct loss_totals losses = profile_losses(&o->profiles[side]);
 
 	if (losses.dropped || losses.throttled || losses.map_losses ||
-	    !o->profiles[side].recording->file.live)
+	    (profile_state(&o->profiles[side]) && !o->profiles[side].recording->file.live))
 		profile_note_gaps(&o->profiles[side]);
 	return NULL;
 }

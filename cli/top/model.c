@@ -166,7 +166,7 @@ static struct error *print_page(struct top_model *model, struct view *view)
 	return NULL;
 }
 
-static void describe(struct top_model *model, const struct profile *profile)
+static void describe(struct top_model *model, struct profile *profile)
 {
 	const struct recording *r = profile->recording;
 	_cleanup_free_ char *losses = profile_describe_losses(profile);

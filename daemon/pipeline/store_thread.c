@@ -114,7 +114,7 @@ static void process_batch(struct store_thread *t, struct batch *batch)
 		vec_for_each(loss, &batch->losses)
 			progress->stored += loss->kind == LOSS_DROPPED ? loss->count : 0;
 		progress->complete_until = batch->complete_until;
-		progress->wants_seal = store_segment_is_full(t->names.store) || has_late_symbols(t);
+		progress->wants_seal = store_wants_seal(t->names.store) || has_late_symbols(t);
 	}
 	progress->failed = t->err != NULL;
 	batch_destroy(batch);

@@ -13,6 +13,8 @@ void control_remove(int directory_fd);
  * Returns the connection that @request_ret came on, or -1. Strangers get no answer but a refusal.
  */
 int control_accept(int listener, char **request_ret);
+/* Says that the answer may take long. Returns false if the client has given up waiting. */
+bool control_defer(int connection);
 /* Takes @connection and @err. @text is the answer if there is no error. */
 void control_answer(int connection, struct error *err, const char *text);
 

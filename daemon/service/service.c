@@ -14,6 +14,7 @@
 #include "base/text/format.h"
 #include "daemon/recorder_child.h"
 #include "daemon/service/control.h"
+#include "daemon/service/requests.h"
 #include "store/file.h"
 #include "store/session_dir.h"
 
@@ -22,8 +23,11 @@
 #define TICK_MS 200
 #define DUMP_PAUSE_US 20000
 #define LONGEST_DUMP (60 * NS_PER_S)
+/* A recorder normally starts within this time, so `status` waits for the outcome. */
+#define USUAL_START NS_PER_S
 #define LOCK_WAIT (15 * NS_PER_S)
 #define LONGEST_RETRY_PAUSE (60 * NS_PER_S)
+#define LONGEST_SLEEP (3600 * NS_PER_S)
 #define ROOM_TO_RESUME MIB
 #define MAX_LOG_SIZE MIB
 #define MAX_SESSION_NAME 200
@@ -47,7 +51,9 @@ struct service {
 	int directory_fd, listener, signals;
 	struct store_writer *store;
 	struct recorder_child worker;
-	bool wanted, over;
+	request_queue requests;
+	bool wanted, over, stopping;
+	int64_t trim_at;		 /* when the limits are next applied, if no run does that */
 	int64_t started_at, wall_offset; /* of the run */
 	int64_t retry_at, retry_pause;
 	struct error *trouble;	/* why the last run ended early, until the next one starts */
@@ -62,6 +68,7 @@ static void service_deinit(struct service *s)
 	if (s->listener >= 0)
 		control_remove(s->directory_fd);
 	closep(&s->listener);
+	requests_deinit(&s->requests);
 	closep(&s->signals);
 	closep(&s->directory_fd);
 	error_destroy(s->trouble);
@@ -137,10 +144,14 @@ static void end_run(struct service *s)
 
 	if (!s->worker.pid)
 		return;
+	s->stopping = true;
 	struct error *err = recorder_child_stop(&s->worker);
 
-	if (err)
+	s->stopping = false;
+	if (err) {
 		set_trouble(s, err);
+		error_destroy(store_update_totals(s->store));
+	}
 	s->samples += report->samples;
 	s->lost += report->dropped + report->unstored;
 	s->unstored = (struct loss){ LOSS_DROPPED,
@@ -188,6 +199,18 @@ static void replace_recording(struct service *s)
 	s->over = s->fatal != NULL;
 }
 
+/* A run applies the age limit itself. */
+static void trim_between_runs(struct service *s, int64_t now)
+{
+	if (!s->options->limits.age || s->worker.pid || now < s->trim_at)
+		return;
+	_cleanup_error_ struct error *err = store_trim(s->store, wall_now());
+
+	if (err)
+		log_line(s, err->cause);
+	s->trim_at = now + MIN(store_trim_interval(&s->options->limits), LONGEST_SLEEP);
+}
+
 static void tend(struct service *s)
 {
 	int64_t now = monotonic_now();
@@ -207,7 +230,11 @@ static void tend(struct service *s)
 	if (s->worker.pid && ((s->worker.report->cannot_store && has_room(s)) ||
 			      llabs(wall_now() - now - s->wall_offset) > NS_PER_S))
 		end_run(s);
-	if (s->over || s->worker.pid || now < s->retry_at)
+	if (s->over)
+		return;
+	if (!s->wanted || s->trouble)
+		trim_between_runs(s, now);
+	if (s->worker.pid || now < s->retry_at)
 		return;
 	struct error *err = s->wanted ? begin_run(s) : store_unstored(s);
 
@@ -221,12 +248,79 @@ static struct error *cannot_store(const struct service *s)
 			    "Free some space. The daemon then resumes by itself.");
 }
 
+static const char *state_of(const struct service *s)
+{
+	if (!s->worker.pid)
+		return s->wanted ? "failing" : "paused";
+	if (s->stopping)
+		return "stopping";
+	if (!s->worker.report->started)
+		return "starting";
+	return s->worker.report->cannot_store ? "losing samples, as they cannot be written" :
+						"sampling";
+}
+
+static void describe(const struct service *s, buffer *text)
+{
+	const struct child_report *report = s->worker.pid ? s->worker.report :
+							    &(struct child_report){};
+	const struct store_limits *limits = &s->options->limits;
+
+	buffer_printf(text, "state:     %s\n", state_of(s));
+	buffer_printf(text, "pid:       %d\nrecording: ", getpid());
+	buffer_put_printable(text, s->path);
+	buffer_printf(text, "\nsize:      %s of at most %s", format_size(store_size(s->store)).text,
+		      format_size(limits->size).text);
+	if (limits->age)
+		buffer_printf(text, " and %s", format_duration(limits->age).text);
+	buffer_printf(text, "\nsamples:   %s\nlost:      %s\n",
+		      format_count(s->samples + report->samples).text,
+		      format_count(s->lost + report->dropped +
+				   (report->cannot_store ? report->unstored : 0))
+			      .text);
+	if (s->trouble) {
+		buffer_puts(text, "trouble:   ");
+		buffer_put_printable(text, s->trouble->cause);
+		buffer_puts(text, "\n");
+	}
+}
+
+static bool is_asked_to_stop(const struct service *s)
+{
+	return poll(&(struct pollfd){ s->signals, POLLIN, 0 }, 1, 0) > 0 ||
+	       requests_find(&s->requests, "stop") >= 0 ||
+	       requests_find(&s->requests, "shutdown") >= 0;
+}
+
+/*
+ * Keeps the daemon answering while it waits for its worker. False if sampling is no longer wanted.
+ */
+static bool while_waiting(struct recorder_child *worker)
+{
+	struct service *s = container_of(worker, struct service, worker);
+	ssize_t position;
+
+	requests_accept(&s->requests, s->listener);
+	if (!worker->report->started && monotonic_now() - s->started_at < USUAL_START)
+		return true;
+	while ((position = requests_find(&s->requests, "status")) >= 0) {
+		struct request request = requests_take(&s->requests, position);
+		_cleanup_vec_ buffer answer = {};
+
+		describe(s, &answer);
+		control_answer(request.connection, NULL, buffer_string(&answer));
+		free(request.verb);
+	}
+	return !is_asked_to_stop(s);
+}
+
 static struct error *dump(struct service *s)
 {
 	const struct child_report *report = s->worker.report;
 
 	for (int64_t asked = monotonic_now(); s->worker.pid && report->stored_until < asked;
 	     usleep(DUMP_PAUSE_US)) {
+		while_waiting(&s->worker);
 		if (report->cannot_store)
 			return cannot_store(s);
 		if (recorder_child_has_ended(&s->worker))
@@ -251,35 +345,6 @@ static struct error *edit(struct store_writer *store, const char *verb, const ch
 	return store_rename_session(store, CURRENT_SESSION, name);
 }
 
-static void describe(const struct service *s, buffer *text)
-{
-	const struct child_report *report = s->worker.pid ? s->worker.report :
-							    &(struct child_report){};
-	const struct store_limits *limits = &s->options->limits;
-
-	buffer_printf(text, "state:     %s\n",
-		      report->cannot_store ? "losing samples, as they cannot be written" :
-		      s->worker.pid	   ? "sampling" :
-		      s->wanted		   ? "failing" :
-					     "paused");
-	buffer_printf(text, "pid:       %d\nrecording: ", getpid());
-	buffer_put_printable(text, s->path);
-	buffer_printf(text, "\nsize:      %s of at most %s", format_size(store_size(s->store)).text,
-		      format_size(limits->size).text);
-	if (limits->age)
-		buffer_printf(text, " and %s", format_duration(limits->age).text);
-	buffer_printf(text, "\nsamples:   %s\nlost:      %s\n",
-		      format_count(s->samples + report->samples).text,
-		      format_count(s->lost + report->dropped +
-				   (report->cannot_store ? report->unstored : 0))
-			      .text);
-	if (s->trouble) {
-		buffer_puts(text, "trouble:   ");
-		buffer_put_printable(text, s->trouble->cause);
-		buffer_puts(text, "\n");
-	}
-}
-
 static struct error *obey(struct service *s, const char *verb, const char *argument, buffer *answer)
 {
 	bool edits = streq(verb, "reset") || streq(verb, "save");
@@ -289,6 +354,9 @@ static struct error *obey(struct service *s, const char *verb, const char *argum
 		describe(s, answer);
 		return NULL;
 	}
+	/* Requests are carried out only once the daemon has started. */
+	if (streq(verb, "await"))
+		return NULL;
 	if (streq(verb, "dump"))
 		return dump(s);
 	if (streq(verb, "start")) {
@@ -311,18 +379,14 @@ static struct error *obey(struct service *s, const char *verb, const char *argum
 /* Returns the connection of a shutdown, which is answered once all is closed, or else -1. */
 static int serve(struct service *s)
 {
-	_cleanup_free_ char *request = NULL;
+	struct request request = requests_take(&s->requests, 0);
 	_cleanup_vec_ buffer answer = {};
-	int connection = control_accept(s->listener, &request);
+	struct error *err = obey(s, request.verb, request.argument, &answer);
 
-	if (connection < 0)
-		return -1;
-	char *argument = request, *verb = strsep(&argument, " ");
-	struct error *err = obey(s, verb, argument ?: "", &answer);
-
+	free(request.verb);
 	if (s->over && !err)
-		return connection;
-	control_answer(connection, err, buffer_string(&answer));
+		return request.connection;
+	control_answer(request.connection, err, buffer_string(&answer));
 	return -1;
 }
 
@@ -366,7 +430,27 @@ static struct error *prepare(struct service *s)
 	record->store = s->store;
 	record->outlasts_store = true;
 	s->wanted = !s->options->paused;
-	return s->wanted ? begin_run(s) : NULL;
+	s->worker.while_waiting = while_waiting;
+	/* The last daemon may have been killed. */
+	error_destroy(store_update_totals(s->store));
+	struct error *err = s->wanted ? begin_run(s) : NULL;
+
+	if (!err || !is_asked_to_stop(s))
+		return err;
+	set_trouble(s, err);
+	return NULL;
+}
+
+/* In milliseconds, or -1. */
+static int longest_sleep(const struct service *s)
+{
+	if (s->requests.len)
+		return 0;
+	if (s->wanted || s->unstored.count)
+		return TICK_MS;
+	return s->options->limits.age ?
+		       (int)MAX((s->trim_at - monotonic_now()) / NS_PER_MS, TICK_MS) :
+		       -1;
 }
 
 #define SERVICE_UNUSED .directory_fd = -1, .listener = -1, .signals = -1
@@ -380,11 +464,13 @@ struct error *service_run(struct service_options *options)
 	while (!err && !s.over) {
 		struct pollfd fds[] = { { s.signals, POLLIN, 0 }, { s.listener, POLLIN, 0 } };
 
-		poll(fds, ARRAY_SIZE(fds), s.wanted || s.unstored.count ? TICK_MS : -1);
+		poll(fds, ARRAY_SIZE(fds), longest_sleep(&s));
 		s.over = fds[0].revents;
 		if (!s.over)
 			tend(&s);
 		if (!s.over && fds[1].revents)
+			requests_accept(&s.requests, s.listener);
+		if (!s.over && s.requests.len)
 			asker = serve(&s);
 	}
 	end_run(&s);

@@ -16,33 +16,6 @@ static double ratio(double above, double below)
 	return below > 0 ? above / below : NAN;
 }
 
-void count_sum_add(struct count_sum *sum, const struct event_info *event, const struct count *count)
-{
-	double enabled = (double)MAX(count->enabled, count->running),
-	       value = event_amount(event, (double)count->value);
-
-	sum->raw += (double)count->value;
-	sum->enabled += enabled;
-	sum->running += (double)count->running;
-	if (count->running >= count->enabled)
-		sum->scaled += value;
-	else if (count->running)
-		sum->scaled += value * (enabled / (double)count->running);
-	else
-		sum->starved += enabled;
-}
-
-double count_sum_value(const struct count_sum *sum)
-{
-	return sum->starved > 0 ? sum->scaled * ratio(sum->enabled, sum->enabled - sum->starved) :
-				  sum->scaled;
-}
-
-double count_sum_counted_percent(const struct count_sum *sum)
-{
-	return sum->running < sum->enabled ? 100 * sum->running / sum->enabled : 100;
-}
-
 static uint64_t parts_of(const struct event_info *events, size_t count, const char *name)
 {
 	uint64_t parts = 0;

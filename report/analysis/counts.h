@@ -5,22 +5,7 @@
 
 #include "base/arena.h"
 #include "base/options.h"
-#include "store/model.h"
-
-/* The counts of one event over its parts, CPUs or intervals. A zeroed struct is empty. */
-struct count_sum {
-	double raw;
-	double scaled; /* the sum of the counts that ran at all, in the event's unit */
-	double enabled, running;
-	double starved; /* the part of `enabled` from counts that never ran */
-};
-
-/* Each count is scaled on its own, as one kind of core may be multiplexed more than another. */
-void count_sum_add(struct count_sum *sum, const struct event_info *event,
-		   const struct count *count);
-/* The estimated count without multiplexing. If the event never ran, this is NAN and not zero. */
-double count_sum_value(const struct count_sum *sum);
-double count_sum_counted_percent(const struct count_sum *sum);
+#include "store/count_sum.h"
 
 /* A row is an event or a metric. Members that do not apply are NAN. */
 struct count_row {

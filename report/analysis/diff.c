@@ -301,25 +301,6 @@ static void note_multiplexed(struct profile *profile, const struct event_info *e
 		     profile->recording->path, event->name, count_sum_counted_percent(sum));
 }
 
-/* From weights to the event's unit. A multiplexed event was sampled for only part of the time. */
-static double scale_of(struct profile *profile, const struct event_total *event)
-{
-	const struct recording *r = profile->recording;
-	struct count_sum sum = {};
-
-	vec_for_each(count, &r->counts) {
-		const struct recorded_event *part = &r->events.items[count->event];
-
-		if (streq(part->info.name, event->info->name) &&
-		    profile_selects_run(profile, &r->runs.items[part->run].info))
-			count_sum_add(&sum, &part->info, count);
-	}
-	if (sum.raw <= 0 || count_sum_counted_percent(&sum) >= 100)
-		return event_amount(event->info, 1);
-	note_multiplexed(profile, event->info, &sum);
-	return count_sum_value(&sum) / sum.raw;
-}
-
 static void add_rows(struct matcher *m, enum side side, uint64_t by)
 {
 	struct diff *diff = m->diff;
@@ -334,7 +315,7 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 		/* The rows come by event. */
 		if (!event || row[-1].event != row->event) {
 			event = event_named(diff, result->events.items[row->event].info, side);
-			scale = scale_of(diff->sides[side], &result->events.items[row->event]);
+			scale = event_amount(result->events.items[row->event].info, 1);
 		}
 		for_each_field(field, by) {
 			if (fields[field].is_text && !fields[field].names && side == SIDE_OLD)

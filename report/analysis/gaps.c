@@ -3,12 +3,44 @@
 
 #include "base/text/format.h"
 
-struct loss_totals profile_losses(const struct profile *profile)
+static bool selects(struct profile *profile, uint32_t run)
 {
-	struct loss_totals totals = {};
+	return profile_selects_run(profile, &profile->recording->runs.items[run].info);
+}
+
+static int64_t unsampled_time(struct profile *profile)
+{
+	struct time_range window = profile_window(profile);
+	int64_t sum = 0;
+
+	vec_for_each(gap, &profile->recording->gaps) {
+		int64_t length = MIN(gap->to, window.to) - MAX(gap->from, window.from);
+
+		if (length > 0 && selects(profile, gap->run_before) &&
+		    selects(profile, gap->run_after))
+			sum = MIN(sum + length, INT64_MAX / 2);
+	}
+	return sum;
+}
+
+static uint64_t selected_samples(struct profile *profile)
+{
+	uint64_t samples = 0;
+
+	vec_for_each(run, &profile->recording->runs)
+		samples += profile_selects_run(profile, &run->info) ? run->samples : 0;
+	return samples;
+}
+
+struct loss_totals profile_losses(struct profile *profile)
+{
+	struct loss_totals totals = { .unsampled_time = unsampled_time(profile) };
 
 	vec_for_each(entry, &profile->recording->losses) {
 		const struct loss *loss = &entry->loss;
+
+		if (!selects(profile, entry->run))
+			continue;
 		if (loss->kind == LOSS_DROPPED)
 			totals.dropped += loss->count;
 		else if (loss->kind == LOSS_MAPS)
@@ -22,25 +54,30 @@ struct loss_totals profile_losses(const struct profile *profile)
 
 double profile_missing_percent(struct profile *profile)
 {
-	const struct recording *r = profile->recording;
-	uint64_t samples = 0, dropped = 0, time = 0, throttled = 0;
+	struct loss_totals losses = profile_losses(profile);
+	uint64_t time = 0;
 
-	vec_for_each(run, &r->runs) {
-		if (!profile_selects_run(profile, &run->info))
-			continue;
-		samples += run->samples;
-		time += MAX(run->info.end_time - run->info.start_time, 0);
+	vec_for_each(run, &profile->recording->runs) {
+		if (profile_selects_run(profile, &run->info))
+			time += MAX(run->info.end_time - run->info.start_time, 0);
 	}
-	vec_for_each(entry, &r->losses) {
-		if (!profile_selects_run(profile, &r->runs.items[entry->run].info))
-			continue;
-		dropped += entry->loss.kind == LOSS_DROPPED ? entry->loss.count : 0;
-		throttled += entry->loss.duration;
-	}
-	return MAX(percent_of(dropped, dropped + samples), percent_of(throttled, time));
+	return MAX(percent_of(losses.dropped, losses.dropped + selected_samples(profile)),
+		   percent_of(losses.throttled_time, time));
 }
 
-char *profile_describe_losses(const struct profile *profile)
+static bool has_multiplexed_samples(struct profile *profile)
+{
+	const struct recording *r = profile->recording;
+
+	vec_for_each(event, &r->events) {
+		if (event->weight_factor > 1 && r->runs.items[event->run].samples &&
+		    selects(profile, event->run))
+			return true;
+	}
+	return false;
+}
+
+char *profile_describe_losses(struct profile *profile)
 {
 	struct loss_totals losses = profile_losses(profile);
 	buffer text = {};
@@ -49,7 +86,7 @@ char *profile_describe_losses(const struct profile *profile)
 	if (losses.dropped)
 		buffer_printf(&text, " (%.2f%%)",
 			      percent_of(losses.dropped,
-					 losses.dropped + profile->recording->samples));
+					 losses.dropped + selected_samples(profile)));
 	if (losses.throttled)
 		buffer_printf(&text, ", throttled %s times for %s",
 			      format_count(losses.throttled).text,
@@ -57,15 +94,21 @@ char *profile_describe_losses(const struct profile *profile)
 	if (losses.map_losses)
 		buffer_printf(&text, ", map records lost %s times",
 			      format_count(losses.map_losses).text);
+	if (losses.unsampled_time)
+		buffer_printf(&text, ", not sampled for %s between runs",
+			      format_duration(losses.unsampled_time).text);
+	if (has_multiplexed_samples(profile))
+		buffer_puts(&text, ", weights scaled up for multiplexing");
 	return buffer_take(&text);
 }
 
-void profile_note_gaps(const struct profile *profile)
+void profile_note_gaps(struct profile *profile)
 {
 	struct loss_totals losses = profile_losses(profile);
 	_cleanup_free_ char *text = profile_describe_losses(profile);
 
-	if (losses.dropped || losses.throttled || losses.map_losses)
+	if (losses.dropped || losses.throttled || losses.map_losses || losses.unsampled_time ||
+	    has_multiplexed_samples(profile))
 		note(profile->notes, "%s: %s", profile->recording->path, text);
 	if (profile_state(profile))
 		note(profile->notes, "%s is %s", profile->recording->path, profile_state(profile));

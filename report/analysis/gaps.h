@@ -11,14 +11,16 @@
 struct loss_totals {
 	uint64_t dropped, throttled, map_losses;
 	int64_t throttled_time;
+	int64_t unsampled_time; /* between runs */
 };
 
-struct loss_totals profile_losses(const struct profile *profile);
+/* Of the runs that the filter selects. */
+struct loss_totals profile_losses(struct profile *profile);
 /* The percentage of samples lost, or of time throttled, in the runs that the filter selects. */
 double profile_missing_percent(struct profile *profile);
 /* Such as "12 lost (0.1%), throttled 3 times for 9 ms". The caller frees it. */
-char *profile_describe_losses(const struct profile *profile);
+char *profile_describe_losses(struct profile *profile);
 /* Adds notes about losses and an unclean end, for output formats that have no header. */
-void profile_note_gaps(const struct profile *profile);
+void profile_note_gaps(struct profile *profile);
 
 #endif

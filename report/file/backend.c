@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/file/backend.h"
 
+#include <sys/stat.h>
+
 #include "base/text/format.h"
 #include "base/text/split.h"
 #include "report/file/query.h"
+#include "store/schema.h"
 #include "store/session_dir.h"
+#include "store/stale_totals.h"
+#include "store/writer.h"
 
 static bool accepts_any(const char *name _unused_)
 {
@@ -46,6 +51,28 @@ static struct error *choose_current(struct profile *profile, const word_list *sp
 	return profile_parse_filter(profile, &more, profile->recording->end_time);
 }
 
+/* Only the owner's ovprof changes a file, and never one of an older format. */
+static bool should_recover(const struct recording *r)
+{
+	struct stat st;
+
+	return !r->file.live && !r->complete && r->version == FORMAT_VERSION &&
+	       recording_has_stale_totals(r) && fstat(r->fd, &st) == 0 && st.st_uid == geteuid() &&
+	       (st.st_mode & S_IWUSR);
+}
+
+static struct error *open_recording(const char *path, struct recording **ret)
+{
+	TRY(recording_open(path, ret));
+	if (!should_recover(*ret))
+		return NULL;
+	_cleanup_free_ char *real = realpath(path, NULL);
+
+	recording_close(take(*ret));
+	store_recover(real ?: path);
+	return recording_open(path, ret);
+}
+
 static struct error *open_file(struct profile *profile, const char *name,
 			       const struct input_options *options, const word_list *specs)
 {
@@ -54,7 +81,7 @@ static struct error *open_file(struct profile *profile, const char *name,
 						xstrdup(name);
 
 	TRY(check_specs(options, specs));
-	TRY(recording_open(path, &profile->recording));
+	TRY(open_recording(path, &profile->recording));
 	TRY(profile_parse_filter(profile, specs, profile->recording->end_time));
 	if (of_daemon)
 		TRY(choose_current(profile, specs));
@@ -62,7 +89,7 @@ static struct error *open_file(struct profile *profile, const char *name,
 				 &profile->symbolizer);
 }
 
-static char *describe_file(const struct profile *profile)
+static char *describe_file(struct profile *profile)
 {
 	const struct recording *r = profile->recording;
 

@@ -45,6 +45,7 @@ struct cell {
 	} key;
 	uint64_t samples, weight, unnamed_weight;
 	double squares;
+	double extra_weight, extra_unnamed_weight; /* what multiplexing left out */
 };
 
 struct engine {
@@ -53,11 +54,12 @@ struct engine {
 	const struct query *query;
 	struct result *result;
 	uint64_t by, filtered;
-	bool filters_time;
+	bool filters_time, scales_weights;
 	HASH_TABLE(struct group) groups;
 	HASH_TABLE(struct cell) cells;
 	verdicts events, cpus, functions, contexts, frames;
 	VEC(uint8_t) stack_states;
+	VEC(struct reading) readings; /* of one sample, scaled */
 	VEC(uint64_t) image_paths;    /* as texts, or 0 */
 	uint64_t time_ms;	      /* the interval that `cpus` is for */
 	struct verdict total_context; /* of the last row of totals */
@@ -167,15 +169,49 @@ _inline_ bool combine(struct engine *e, const struct verdict *parts, uint64_t sa
 	return !fails;
 }
 
-_inline_ void add(struct engine *e, const struct cell_key *key, uint64_t samples, uint64_t weight,
-		  bool unnamed)
+_inline_ void add(struct engine *e, const struct cell_key *key, uint32_t event, uint64_t samples,
+		  uint64_t weight, bool unnamed)
 {
 	struct cell *cell = hash_get(&e->cells, *key);
+	double scaled = (double)weight;
 
 	cell->samples += samples;
 	cell->weight += weight;
 	cell->unnamed_weight += unnamed ? weight : 0;
-	cell->squares += (double)weight * (double)weight;
+	if (e->scales_weights) {
+		scaled *= e->profile->recording->events.items[event].weight_factor;
+		cell->extra_weight += scaled - (double)weight;
+		cell->extra_unnamed_weight += unnamed ? scaled - (double)weight : 0;
+	}
+	cell->squares += scaled * scaled;
+}
+
+static uint64_t round_weight(double weight)
+{
+	return (uint64_t)(MIN(weight, 0x1p62) + 0.5);
+}
+
+static uint64_t scaled_weight(const struct engine *e, uint64_t event, uint64_t weight)
+{
+	double factor = e->profile->recording->events.items[event].weight_factor;
+
+	return weight + round_weight((double)weight * (factor - 1));
+}
+
+static void visit_each(struct engine *e, struct visit visit)
+{
+	struct sample sample = *visit.sample;
+
+	if (e->scales_weights) {
+		sample.weight = scaled_weight(e, sample.event, sample.weight);
+		e->readings.len = 0;
+		vec_for_each(reading, &visit.readings)
+			vec_push(&e->readings, { reading->event, scaled_weight(e, reading->event,
+									       reading->value) });
+		visit.sample = &sample;
+		visit.readings.items = e->readings.items;
+	}
+	e->query->each(e->result, &visit, e->query->data);
 }
 
 static struct verdict judge_cpu(struct engine *e, int cpu)
@@ -218,7 +254,8 @@ static void visit_total(struct scan *scan, const struct total *total)
 	struct cell_key key = {};
 
 	if (combine(e, parts, total->samples, &key))
-		add(e, &key, total->samples, total->weight, parts[PART_FRAME].unnamed);
+		add(e, &key, total->event, total->samples, total->weight,
+		    parts[PART_FRAME].unnamed);
 }
 
 static void begin_segment(struct scan *scan)
@@ -291,13 +328,11 @@ static void visit_sample(struct engine *e, const struct dictionary *d, const str
 
 		e->result->samples += passes;
 		if (passes)
-			e->query->each(e->result,
-				       &(struct visit){ &facts, key.stack, sample, readings, 1 },
-				       e->query->data);
+			visit_each(e, (struct visit){ &facts, key.stack, sample, readings, 1 });
 		return;
 	}
 	if (passes)
-		add(e, &key, 1, sample->weight, parts[PART_FRAME].unnamed);
+		add(e, &key, sample->event, 1, sample->weight, parts[PART_FRAME].unnamed);
 	/*
 	 * A counter that is only read has a weight where the sample fell, but no samples of its
 	 * own.
@@ -305,7 +340,7 @@ static void visit_sample(struct engine *e, const struct dictionary *d, const str
 	vec_for_each(reading, &readings) {
 		parts[PART_EVENT] = e->events.items[reading->event];
 		if (combine(e, parts, 0, &key))
-			add(e, &key, 0, reading->value, parts[PART_FRAME].unnamed);
+			add(e, &key, reading->event, 0, reading->value, parts[PART_FRAME].unnamed);
 	}
 }
 
@@ -364,13 +399,16 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 		struct facts facts = query_event_facts(profile, event);
 
 		vec_push(&e.events, judge(&e, PART_EVENT, &facts));
+		e.scales_weights |= event->weight_factor > 1;
 	}
 	struct error *err = recording_scan(profile->recording, &e.scan);
 
 	vec_reserve(&ret->rows, e.cells.len);
 	vec_for_each(cell, &e.cells)
-		vec_push(&ret->rows, { facts_of(&e, &cell->key), 0, cell->key.stack, cell->samples,
-				       cell->weight, cell->squares, cell->unnamed_weight });
+		vec_push(&ret->rows,
+			 { facts_of(&e, &cell->key), 0, cell->key.stack, cell->samples,
+			   cell->weight + round_weight(cell->extra_weight), cell->squares,
+			   cell->unnamed_weight + round_weight(cell->extra_unnamed_weight) });
 	hash_deinit(&e.groups);
 	hash_deinit(&e.cells);
 	vec_deinit(&e.events);
@@ -379,6 +417,7 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 	vec_deinit(&e.contexts);
 	vec_deinit(&e.frames);
 	vec_deinit(&e.stack_states);
+	vec_deinit(&e.readings);
 	vec_deinit(&e.image_paths);
 	return err;
 }

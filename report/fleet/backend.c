@@ -18,7 +18,8 @@ static struct error *open_fleet(struct profile *profile, const char *url,
 	TRY(http_create(url, &options->fleet, profile->notes, &http));
 	profile->backend_state = http;
 	TRY(fleet_open(http, &profile->recording));
-	/* One host's clock may be far ahead, and time:-5m.. must still mean the last five minutes.
+	/*
+	 * One host's clock may be far ahead, and time:-5m.. must still mean the last five minutes.
 	 */
 	int64_t now = (wall_now() / NS_PER_S + 1) * NS_PER_S;
 
@@ -39,7 +40,7 @@ static struct error *query_fleet(struct profile *profile, const struct query *qu
 	return fleet_query_run(profile->backend_state, profile, query, by, ret);
 }
 
-static char *describe_fleet(const struct profile *profile)
+static char *describe_fleet(struct profile *profile)
 {
 	return xstrdup(profile->recording->path);
 }

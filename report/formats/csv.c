@@ -129,7 +129,8 @@ static void print_summary(const struct view *view, const struct summary *summary
 	put_fact(out, "throttled", NULL, losses.throttled, NULL);
 	put_fact(out, "throttled_ns", NULL, losses.throttled_time, NULL);
 	put_fact(out, "map_losses", NULL, losses.map_losses, NULL);
-	put_fact(out, "complete", NULL, view->profile->recording->complete,
+	put_fact(out, "unsampled_ns", NULL, losses.unsampled_time, NULL);
+	put_fact(out, "complete", NULL, !profile_state(view->profile),
 		 profile_state(view->profile));
 	put_fact(out, "stacks", NULL, summary->stacks, NULL);
 	put_fact(out, "cut_stacks", NULL, summary->truncated_stacks, NULL);

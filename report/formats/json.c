@@ -19,7 +19,7 @@ void json_field(struct json *json, struct profile *profile, const struct facts *
 		json_optional(json, fields[field].name, (int64_t)facts->of[field]);
 }
 
-static void put_gaps(struct json *json, const char *prefix, const struct profile *profile)
+static void put_gaps(struct json *json, const char *prefix, struct profile *profile)
 {
 	struct loss_totals losses = profile_losses(profile);
 	const struct {
@@ -28,7 +28,8 @@ static void put_gaps(struct json *json, const char *prefix, const struct profile
 	} counts[] = { { "lost", losses.dropped },
 		       { "throttled", losses.throttled },
 		       { "throttled_ns", losses.throttled_time },
-		       { "map_losses", losses.map_losses } };
+		       { "map_losses", losses.map_losses },
+		       { "unsampled_ns", losses.unsampled_time } };
 	char key[32];
 
 	array_for_each(count, counts) {
@@ -36,7 +37,7 @@ static void put_gaps(struct json *json, const char *prefix, const struct profile
 		json_uint(json, key, count->value);
 	}
 	snprintf(key, sizeof(key), "%scomplete", prefix);
-	json_bool(json, key, profile->recording->complete);
+	json_bool(json, key, !profile_state(profile));
 }
 
 static struct json begin(const struct view *view, const struct result *result)

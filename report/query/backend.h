@@ -41,7 +41,7 @@ struct backend {
 	struct error *(*query)(struct profile *profile, const struct query *query, uint64_t by,
 			       struct result *ret);
 	/* One line about the input, for `ovprof info`. The caller frees it. */
-	char *(*describe)(const struct profile *profile);
+	char *(*describe)(struct profile *profile);
 };
 
 #endif

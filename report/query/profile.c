@@ -116,9 +116,13 @@ char *profile_describe_hosts(const struct profile *profile)
 	return text;
 }
 
-const char *profile_state(const struct profile *profile)
+const char *profile_state(struct profile *profile)
 {
-	if (profile->recording->complete)
+	bool complete = profile->recording->runs.len > 0;
+
+	vec_for_each(run, &profile->recording->runs)
+		complete &= run->info.complete || !profile_selects_run(profile, &run->info);
+	if (complete)
 		return NULL;
 	return profile->recording->file.live ? "still being recorded" :
 					       "incomplete: it did not end cleanly";

@@ -77,6 +77,6 @@ struct time_range profile_window(const struct profile *profile);
 char *profile_describe_hosts(const struct profile *profile);
 
 /* "still being recorded", "incomplete ..." or NULL. */
-const char *profile_state(const struct profile *profile);
+const char *profile_state(struct profile *profile);
 
 #endif

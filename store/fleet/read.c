@@ -115,7 +115,7 @@ static void load_event(struct loader *l, struct cursor *c)
 	struct recording *r = l->r;
 	const char *host = row_text(c), *session = row_text(c);
 	const struct recorded_run *run = hash_find(&r->runs, run_key(l, host, session ?: ""));
-	struct recorded_event event = { (int64_t)r->events.len, .run = 0 };
+	struct recorded_event event = { (int64_t)r->events.len, .weight_factor = 1 };
 
 	event.info.name = kept_text(r, c) ?: "";
 	event.info.encoding = kept_text(r, c);

@@ -119,7 +119,7 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 @test "one that is replaced by something else ends the daemon with a failure, in a log that is left whole" {
 	seq 300000 | tee own.log >expected
 	background sh -c 'exec ovprofd --session-dir session -e cpu-clock -p "$0" 2>>own.log' $$
-	wait_until ovprof status --session-dir session
+	wait_until sh -c "ovprof status --session-dir session | grep -q sampling"
 	echo text >other && mv other session/ovprof.db
 	ends_with 1 "$pid"
 	contains "$(tail -n 3 own.log)" "not an ovprof recording"
@@ -158,6 +158,40 @@ is_gone() { [[ ! -e /proc/$1/exe ]] || ! readlink "/proc/$1/exe"; }
 	equal "$(top_symbol -i @daemon session:kept) $(top_symbol -i @daemon)" "saved_name heavy"
 	split_is "$(samples_of heavy -i @daemon time:-1h..)" "$(samples_of light -i @daemon time:-1h..)" 0.75
 	is_empty "$(sql 'PRAGMA foreign_key_check')"
+}
+
+@test "--max-age holds while the daemon is paused, and while nothing runs" {
+	is_expired() { [[ $(sql 'SELECT (SELECT count(*) FROM chunks) + (SELECT count(*) FROM functions)') == 0 ]]; }
+	start --max-age 1s
+	wait_until has_more_than 0
+	kill -STOP "$job"
+	wait_until is_expired
+	equal "$(state state)" sampling
+	kill -CONT "$job"
+	wait_until has_more_than 0
+	ovprof stop
+	wait_until is_expired
+}
+
+@test "it answers while its recorder hangs in starting, and can then be stopped" {
+	export OVPROF_SESSION_DIR=$PWD/session
+	mkfifo hanging
+	background ovprofd --session-dir session -p $$ --guest-image web=hanging
+	wait_until test -S session/control
+	equal "$(state state)" starting
+	ovprof stop
+	equal "$(state state)" paused
+	ovprof shutdown
+	ends_with 0 "$pid"
+}
+
+@test "a client gives up on a daemon that does not answer, which then does not obey" {
+	start
+	wait_until has_more_than 0
+	kill -STOP "$job" "${started[-1]}"
+	refuses 1 "did not answer within 10 seconds" ovprof reset
+	kill -CONT "${started[-1]}"
+	has_more_than 0
 }
 
 @test "--max-size bounds the file" {

@@ -27,11 +27,29 @@ says_the_same() {
 	done <"$1/questions"
 }
 
+# The answers date from before reports scaled up multiplexed weights, so the copy has no multiplexing.
+copy_recording() {
+	install -m 600 "$1/recording" "$2"
+	sqlite3 "$2" 'UPDATE counts SET value = value * enabled / running, running = enabled'
+}
+
 @test "a recording of each format gives the reports that it gave" {
 	local directory
 	for directory in "$tests"/formats/*/; do
-		cp "$directory/recording" old.db
+		copy_recording "$directory" old.db
+		cp old.db before.db
 		says_the_same "$directory" old.db
+		cmp before.db old.db
+	done
+}
+
+@test "its multiplexed event is scaled up" {
+	local directory
+	for directory in "$tests"/formats/*/; do
+		install -m 600 "$directory/recording" old.db
+		holds "abs($(info '.events[0].weight' -i old.db) - $(sqlite3 old.db "SELECT sum(t.weight * coalesce(1.0 * enabled / running, 1))
+			FROM totals t JOIN events e ON e.id = t.event LEFT JOIN counts c ON c.event = e.id WHERE e.name = 'cycles'")) < 50"
+		equal "$(info '.events[0].counted_percent' -i old.db)" 66.67
 		cmp "$directory/recording" old.db
 	done
 }
@@ -42,7 +60,7 @@ columns_of() { sqlite3 "$1" 'SELECT m.name, c.* FROM sqlite_master m, pragma_tab
 	local directory
 	for directory in "$tests"/formats/*/; do
 		mkdir -pm 700 session
-		install -m 600 "$directory/recording" session/ovprof.db
+		copy_recording "$directory" session/ovprof.db
 		record -o new.db true
 		ovprof merge -o merged.db session/ovprof.db new.db
 		equal "$(json .rows -i merged.db session:before)" "$(json .rows -i session/ovprof.db session:before)"

@@ -69,10 +69,42 @@ static void a_segment_stays_until_its_last_sample_is_too_old(void **state _unuse
 	assert_rows("SELECT sum(samples) FROM chunks", "3");
 }
 
-static void the_last_segment_stays_whatever_the_limits(void **state _unused_)
+static void the_size_limit_spares_the_last_segment(void **state _unused_)
 {
-	record_within((struct store_limits){ .size = 1, .age = 1 }, THREE_SEGMENTS);
+	record_within((struct store_limits){ .size = 1 }, THREE_SEGMENTS);
 	assert_rows(HOTSPOTS, "third=3");
+}
+
+/* Applies an age limit of 5 s as a paused daemon does, @seconds after the start. */
+static void trim_at(int64_t seconds)
+{
+	_cleanup_(store_writer_destroyp) struct store_writer *store = NULL;
+
+	assert_ok(store_writer_keep(PATH, &(struct store_limits){ .age = 5 * NS_PER_S }, &store));
+	assert_ok(store_trim(store, DESCRIBED_START + seconds * NS_PER_S));
+}
+
+static void data_expires_although_nothing_new_arrives(void **state _unused_)
+{
+	assert_ok(make_recording(PATH, "run session=saved\n 9 kept\n run\n" THREE_SEGMENTS
+				       "lost 4\n note text\n"));
+	trim_at(14);
+	assert_rows(HOTSPOTS, "kept=9 second=2 third=3");
+	trim_at(26);
+	assert_rows(HOTSPOTS, "kept=9");
+	assert_rows(FUNCTIONS, "kept");
+	assert_rows(RUNS, "0/0");
+	assert_rows("SELECT count FROM losses UNION ALL SELECT text FROM notes", "");
+	assert_rows("SELECT id || ':' || samples FROM deleted_segments", "2:1 3:2 4:3");
+}
+
+static void a_run_without_samples_expires_too(void **state _unused_)
+{
+	assert_ok(
+		make_recording(PATH, "lost 1\n at 2s\n run start=3s\n lost 2\n at 20s\n lost 4\n"));
+	trim_at(15);
+	assert_rows(RUNS, "10/10");
+	assert_rows("SELECT count FROM losses", "4");
 }
 
 static void a_run_starts_at_its_oldest_remaining_segment(void **state _unused_)
@@ -275,7 +307,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_segment_stays_until_its_last_sample_is_too_old),
-		cmocka_unit_test(the_last_segment_stays_whatever_the_limits),
+		cmocka_unit_test(the_size_limit_spares_the_last_segment),
+		cmocka_unit_test(data_expires_although_nothing_new_arrives),
+		cmocka_unit_test(a_run_without_samples_expires_too),
 		cmocka_unit_test(a_run_starts_at_its_oldest_remaining_segment),
 		cmocka_unit_test(losses_and_counts_go_with_the_samples_of_their_time),
 		cmocka_unit_test(a_run_with_no_segment_left_goes_with_its_events_and_notes),

@@ -14,7 +14,7 @@
 
 void print_text_header(const struct view *view, const struct result *result)
 {
-	const struct profile *profile = view->profile;
+	struct profile *profile = view->profile;
 	const struct recording *r = profile->recording;
 	const struct run_info *run = r->runs.len ? &r->runs.items[0].info : &(struct run_info){};
 	_cleanup_free_ char *losses = profile_describe_losses(profile);
