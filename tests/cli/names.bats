@@ -218,7 +218,7 @@ frames_of() {
 		100 main;parse
 	END
 	equal "$(info '[.unnamed[] | "\(.code) \(.samples)"] | join(", ")')" "stripped 300"
-	equal "$(info '[.unnamed_callers[] | "\(.code) \(.samples) \(.percent)"] | join(", ")')" "stripped 900 90, no-file 300 30"
+	equal "$(info '[.unnamed_callers[] | "\(.code) \(.samples) \(.percent + 0)"] | join(", ")')" "stripped 900 90, no-file 300 30"
 	contains "$(ovprof info)" "90.00% (900) have an unnamed caller"
 	contains "$(ovprof info)" "libx.so, as a caller (300)"
 	contains "$(ovprof info --format csv)" "unnamed_callers,/bin/server,900"

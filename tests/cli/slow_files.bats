@@ -18,7 +18,7 @@ hang() {
 
 # record_beside STUCK-COMMAND: after it, another program takes more samples than the rings hold.
 record_beside() {
-	ovprof record -q -g --buffer-size 16M -e page-faults:u -c 1 \
+	ovprof record -q -g --buffer-size 64M -e page-faults:u -c 1 \
 		sh -c "$1"'; ./faults $(yes 100 0 0 30 | head -n 60)'
 	contains "$(<held)" held
 	kill "$hang"
