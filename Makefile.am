@@ -55,17 +55,17 @@ libbase_a_SOURCES = \
 	base/util.c base/util.h base/vec.c base/vec.h
 
 libstore_a_SOURCES = \
-	store/chunk.c store/chunk.h store/count_sum.c store/count_sum.h store/event_name.c \
-	store/event_name.h store/file.c store/file.h store/fleet/address.c store/fleet/address.h \
-	store/fleet/http.c store/fleet/http.h store/fleet/read.c store/fleet/read.h \
-	store/fleet/row_binary.c store/fleet/row_binary.h store/fleet/tables.c \
-	store/fleet/tables.h store/fleet/write.c store/fleet/write.h store/merge.c store/merge.h \
-	store/migration.c store/migration.h store/model.c store/model.h store/open_segment.c \
-	store/open_segment.h store/recording.c store/recording.h store/retention.c \
-	store/retention.h store/samples.c store/samples.h store/scan.c store/scan.h store/schema.c \
-	store/schema.h store/session_dir.c store/session_dir.h store/sql.c store/sql.h \
-	store/stale_totals.c store/stale_totals.h store/totals.c store/totals.h store/writer.c \
-	store/writer.h
+	store/chunk.c store/chunk.h store/count_sum.c store/count_sum.h store/coverage.c \
+	store/coverage.h store/event_name.c store/event_name.h store/file.c store/file.h \
+	store/fleet/address.c store/fleet/address.h store/fleet/http.c store/fleet/http.h \
+	store/fleet/read.c store/fleet/read.h store/fleet/row_binary.c store/fleet/row_binary.h \
+	store/fleet/tables.c store/fleet/tables.h store/fleet/write.c store/fleet/write.h \
+	store/merge.c store/merge.h store/migration.c store/migration.h store/model.c \
+	store/model.h store/open_segment.c store/open_segment.h store/recording.c \
+	store/recording.h store/retention.c store/retention.h store/samples.c store/samples.h \
+	store/scan.c store/scan.h store/schema.c store/schema.h store/session_dir.c \
+	store/session_dir.h store/sql.c store/sql.h store/stale_totals.c store/stale_totals.h \
+	store/totals.c store/totals.h store/writer.c store/writer.h
 
 libsymbols_a_SOURCES = \
 	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/disassembler.c \

@@ -149,10 +149,6 @@ static void check_guest(const struct merge_verb *verb, const struct merge_input 
 		note(verb->notes,
 		     "%s does not overlap the host's recording in time, so it replaces no samples. If the guest's clock is wrong, use --shift.",
 		     r->path);
-	else if (!same_text(first_run(r)->target, WHOLE_SYSTEM))
-		note(verb->notes,
-		     "%s covers only part of %s, so the guest's other work is left out for that time. Record the guest with -a.",
-		     r->path, input->as.name);
 }
 
 static void check_overlaps(const struct merge_verb *verb)

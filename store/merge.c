@@ -1,24 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/merge.h"
 
+#include "store/coverage.h"
 #include "store/scan.h"
 
-/* A stretch in which a guest recorded itself. */
+/* Samples of the input that a guest's own recording may replace. */
 struct takeover {
-	uint32_t domain, event; /* positions in the host's recording */
-	int64_t from, to;
+	uint32_t domain, event; /* positions in the input */
+	const struct merge_input *guest;
+	const char *guest_event;
 };
 
 struct merger {
 	struct scan scan;
 	struct store_writer *store;
 	struct merge_input *first, *input;
+	const struct coverage *coverages; /* by input */
 	VEC(struct takeover) takeovers;
 	VEC(uint32_t) domains, images, functions; /* the new ids, by position; 0 until needed */
 	VEC(uint32_t) events;			  /* the index within its run, by position */
 
 	/* The segment in hand. */
-	size_t frames, nodes; /* how many have been copied */
+	const struct recorded_segment *segment;
+	bool has_chunks, has_replaced_samples;
+	VEC(uint32_t) frames, nodes; /* the new numbers plus one, by the old; 0 until needed */
+	struct dictionary_base copied;
+	VEC(uint32_t) path; /* scratch space */
 	HASH_TABLE(struct {
 		struct {
 			uint32_t context;
@@ -64,33 +71,47 @@ static bool is_hosts(const struct recording *r, const struct recorded_event *eve
 		     r->runs.items->info.boot_id ?: "");
 }
 
-/* With no event in common, the first of each is taken to measure the same time. */
-static bool replaces_event(const struct recording *guest, const struct recording *host,
-			   const struct recorded_event *event)
+static bool measures_time(const struct event_info *event)
+{
+	return event_is_sampled(event) &&
+	       (streq(event->unit, "ns") || streq(event->unit, "cycles") ||
+		strcasestr(event->name, "cycles") || strcasestr(event->name, "unhalted"));
+}
+
+static const char *first_time_event(const struct recording *r)
+{
+	vec_for_each(event, &r->events) {
+		if (measures_time(&event->info))
+			return event->info.name;
+	}
+	return NULL;
+}
+
+/*
+ * The guest's event that measures the same as the host's @event, or NULL. With no event in common,
+ * a guest's timer stands for the host's cycles.
+ */
+static const char *matching_event(const struct recording *guest, const struct recording *host,
+				  const struct recorded_event *event)
 {
 	vec_for_each(other, &host->events) {
 		if (is_hosts(host, other) && samples_event(guest, other->info.name))
-			return samples_event(guest, event->info.name);
+			return samples_event(guest, event->info.name) ? event->info.name : NULL;
 	}
-	return streq(event->info.name, host->events.items->info.name);
+	return streq(event->info.name, first_time_event(host) ?: "") ? first_time_event(guest) :
+								       NULL;
 }
 
-/* From a run's first sample to its last, as it may have been waiting before and after. */
 static void add_takeovers(struct merger *m, const struct merge_input *guest, uint32_t domain)
 {
 	const struct recording *r = m->input->recording;
-	int64_t shift = guest->shift - m->input->shift;
 
 	vec_for_each(event, &r->events) {
-		if (!replaces_event(guest->recording, r, event))
-			continue;
-		vec_for_each(segment, &guest->recording->segments) {
-			if (segment == guest->recording->segments.items ||
-			    segment[-1].run != segment->run)
-				vec_push(&m->takeovers, { domain, event - r->events.items,
-							  segment->first_time + shift, 0 });
-			vec_last(&m->takeovers)->to = segment->last_time + shift;
-		}
+		const char *guest_event = matching_event(guest->recording, r, event);
+
+		if (guest_event)
+			vec_push(&m->takeovers,
+				 { domain, event - r->events.items, guest, guest_event });
 	}
 }
 
@@ -162,27 +183,76 @@ static uint32_t function_id(struct merger *m, uint32_t position)
 	return *id;
 }
 
+/* Says where the segment came from, so that a fleet does not count it twice. */
+static void end_segment(struct merger *m)
+{
+	if (m->has_chunks) {
+		struct segment_origin origin = m->segment->origin;
+
+		origin.supersedes |= m->has_replaced_samples && m->segment->sealed;
+		origin.supersedes &= !m->input->selects;
+		store_set_segment_origin(m->store, origin);
+	}
+	store_seal(m->store);
+	m->has_chunks = m->has_replaced_samples = false;
+	m->frames.len = m->nodes.len = 0;
+	m->copied = (struct dictionary_base){};
+	hash_deinit(&m->contexts);
+}
+
 static void begin_segment(struct scan *scan)
 {
-	struct merger *m = container_of(scan, struct merger, scan);
-
-	store_seal(m->store);
-	m->frames = m->nodes = 0;
-	hash_deinit(&m->contexts);
+	end_segment(container_of(scan, struct merger, scan));
 }
 
 static bool is_replaced(const struct merger *m, const struct segment *segment,
 			const struct sample *sample)
 {
 	const struct context *context = &segment->dictionary.contexts.items[sample->context];
+	uint32_t domain = segment->processes.items[context->process].domain;
 
 	vec_for_each(takeover, &m->takeovers) {
-		if (takeover->domain == segment->processes.items[context->process].domain &&
-		    takeover->event == sample->event && context->mode != MODE_HYPERVISOR &&
-		    sample->time >= takeover->from && sample->time <= takeover->to)
+		if (takeover->domain == domain && takeover->event == sample->event &&
+		    context->mode != MODE_HYPERVISOR &&
+		    coverage_includes(
+			    &m->coverages[takeover->guest - m->first], takeover->guest_event,
+			    context->vcpu == UNKNOWN && is_host(m, domain) ? sample->cpu :
+									     context->vcpu,
+			    context->mode, sample->time + m->input->shift - takeover->guest->shift))
 			return true;
 	}
 	return false;
+}
+
+static uint32_t frame_id(struct merger *m, const struct dictionary *d, uint32_t frame,
+			 struct dictionary *added)
+{
+	if (!m->frames.items[frame]) {
+		vec_push(&added->frames, { d->frames.items[frame].address,
+					   function_id(m, d->frames.items[frame].function) });
+		m->frames.items[frame] = ++m->copied.frames;
+	}
+	return m->frames.items[frame] - 1;
+}
+
+/* Only the stacks of samples that are kept get copied, so the others leave no trace. */
+static uint32_t stack_id(struct merger *m, const struct dictionary *d, uint32_t stack,
+			 struct dictionary *added)
+{
+	for (m->path.len = 0; stack >= STACK_FIRST && !m->nodes.items[stack - STACK_FIRST];
+	     stack = d->nodes.items[stack - STACK_FIRST].parent)
+		vec_push(&m->path, stack - STACK_FIRST);
+	if (stack >= STACK_FIRST)
+		stack = STACK_FIRST + m->nodes.items[stack - STACK_FIRST] - 1;
+	while (m->path.len) {
+		uint32_t node = m->path.items[--m->path.len];
+		uint32_t frame = frame_id(m, d, d->nodes.items[node].frame, added);
+
+		vec_push(&added->nodes, { stack, frame });
+		stack = STACK_FIRST + m->copied.nodes;
+		m->nodes.items[node] = ++m->copied.nodes;
+	}
+	return stack;
 }
 
 /* A guest's CPUs are its host's vCPUs, which belong to a sample's context. */
@@ -219,27 +289,32 @@ static void copy_chunk(struct scan *scan, const struct segment *segment,
 	struct merger *m = container_of(scan, struct merger, scan);
 	_cleanup_(dictionary_deinit) struct dictionary added = {};
 	const struct dictionary *d = &segment->dictionary;
+	struct merge_input *input = m->input;
 
+	m->segment = segment->recorded;
+	vec_extend_to(&m->frames, d->frames.len);
+	vec_extend_to(&m->nodes, d->nodes.len);
 	samples_clear(&m->kept);
 	vec_for_each(from, &samples->list) {
+		if (input->selects && !input->selects(segment, from, input->data))
+			continue;
 		if (is_replaced(m, segment, from)) {
-			m->input->replaced++;
+			input->replaced++;
+			m->has_replaced_samples = true;
 			continue;
 		}
 		struct sample *sample = samples_copy(&m->kept, samples, from);
 
-		sample->time += m->input->shift;
+		sample->time += input->shift;
 		sample->context = context_id(m, segment, sample, &added);
+		sample->stack = stack_id(m, d, sample->stack, &added);
 	}
 	samples_map_events(&m->kept, event_index, m);
 	if (!m->kept.list.len)
 		return;
-	for (; m->frames < d->frames.len; m->frames++)
-		vec_push(&added.frames, { d->frames.items[m->frames].address,
-					  function_id(m, d->frames.items[m->frames].function) });
-	while (m->nodes < d->nodes.len)
-		vec_push(&added.nodes, d->nodes.items[m->nodes++]);
 	store_add_chunk(m->store, &added, &m->kept);
+	store_backdate_chunk(m->store, segment->chunk_start + input->shift);
+	m->has_chunks = true;
 }
 
 static void copy_tallies(struct merger *m, uint32_t run)
@@ -285,46 +360,72 @@ static struct error *copy_run(struct merger *m, const struct recorded_run *run)
 	}
 	info.start_time += m->input->shift;
 	store_begin_run(m->store, &info, events.items, events.len);
+	store_set_run_origin(m->store, (struct run_origin){ run->origin.recording, run->origin.id,
+							    run->origin.shift + m->input->shift });
 	m->scan.run = run;
 	TRY(recording_scan(r, &m->scan));
-	store_seal(m->store);
+	end_segment(m);
 	copy_tallies(m, run - r->runs.items);
 	if (info.complete)
 		store_end_run(m->store);
 	return store_commit(m->store, info.end_time + m->input->shift);
 }
 
+static void merger_deinit(struct merger *m)
+{
+	vec_deinit(&m->takeovers);
+	vec_deinit(&m->domains);
+	vec_deinit(&m->images);
+	vec_deinit(&m->functions);
+	vec_deinit(&m->events);
+	vec_deinit(&m->frames);
+	vec_deinit(&m->nodes);
+	vec_deinit(&m->path);
+	hash_deinit(&m->contexts);
+	samples_deinit(&m->kept);
+}
+
+static struct error *copy_input(struct merger *m)
+{
+	const struct merge_input *input = m->input;
+	const struct recording *r = input->recording;
+
+	vec_extend_to(&m->domains, r->domains.len);
+	vec_extend_to(&m->images, r->images.len);
+	vec_extend_to(&m->functions, r->functions.len);
+	vec_extend_to(&m->events, r->events.len);
+	/* Those that no frame refers to still name a guest's first samples. */
+	for (uint32_t i = 0; !input->selects && i < r->functions.len; i++)
+		function_id(m, i);
+	for (uint32_t i = 0; i < r->runs.len; i++) {
+		if (!input->selected_runs || input->selected_runs[i])
+			TRY(copy_run(m, &r->runs.items[i]));
+	}
+	return NULL;
+}
+
 struct error *merge_recordings(struct merge_input *inputs, size_t count, struct store_writer *store)
 {
+	_cleanup_free_ struct coverage *coverages = xcalloc(count, sizeof(*coverages));
 	struct error *err = NULL;
 
-	for (struct merge_input *input = inputs; !err && input < inputs + count; input++) {
-		const struct recording *r = input->recording;
-		struct merger m = {
+	for (size_t i = 0; !err && i < count; i++)
+		err = inputs[i].is_guest ? coverage_build(inputs[i].recording, &coverages[i]) :
+					   NULL;
+	for (size_t i = 0; !err && i < count; i++) {
+		_cleanup_(merger_deinit) struct merger m = {
 			.scan = { INT64_MIN, INT64_MAX, .begin_segment = begin_segment,
 				  .chunk = copy_chunk },
 			.store = store,
 			.first = inputs,
-			.input = input,
+			.input = &inputs[i],
+			.coverages = coverages,
 		};
 
 		find_takeovers(&m, inputs, count);
-		vec_extend_to(&m.domains, r->domains.len);
-		vec_extend_to(&m.images, r->images.len);
-		vec_extend_to(&m.functions, r->functions.len);
-		vec_extend_to(&m.events, r->events.len);
-		/* Those that no frame refers to still name a guest's first samples. */
-		for (uint32_t i = 0; i < r->functions.len; i++)
-			function_id(&m, i);
-		for (size_t i = 0; !err && i < r->runs.len; i++)
-			err = copy_run(&m, &r->runs.items[i]);
-		vec_deinit(&m.takeovers);
-		vec_deinit(&m.domains);
-		vec_deinit(&m.images);
-		vec_deinit(&m.functions);
-		vec_deinit(&m.events);
-		hash_deinit(&m.contexts);
-		samples_deinit(&m.kept);
+		err = copy_input(&m);
 	}
+	for (size_t i = 0; i < count; i++)
+		coverage_deinit(&coverages[i]);
 	return err;
 }

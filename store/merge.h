@@ -6,7 +6,7 @@
 #ifndef OVPROF_STORE_MERGE_H
 #define OVPROF_STORE_MERGE_H
 
-#include "store/recording.h"
+#include "store/scan.h"
 #include "store/writer.h"
 
 struct merge_input {
@@ -15,6 +15,11 @@ struct merge_input {
 	bool is_guest;	       /* its samples replace the other inputs' samples of this guest */
 	int64_t shift;	       /* added to its times */
 	uint64_t replaced;     /* set by the merge: how many of its samples were replaced */
+
+	/* If these are set, only some samples and runs are copied, and nothing of the others. */
+	bool (*selects)(const struct segment *segment, const struct sample *sample, void *data);
+	void *data;
+	const bool *selected_runs; /* by position */
 };
 
 /* Whether the two recordings have samples in common. */

@@ -34,6 +34,18 @@ struct run_info {
 	const char *machine_uuid; /* lets `merge` match a guest's recording with the host's */
 };
 
+/* Where a run was first recorded. A copy in another file still has the same origin. */
+struct run_origin {
+	const char *recording; /* its UUID */
+	int64_t id;
+	int64_t shift; /* what has been added to its times since */
+};
+
+struct segment_origin {
+	int64_t id;	 /* in the recording of its run's origin */
+	bool supersedes; /* a guest's own samples replace some of the original's */
+};
+
 struct event_info {
 	const char *name;
 	const char *encoding;

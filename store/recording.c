@@ -233,6 +233,7 @@ static void load_segments(struct recording *r)
 			.last_time = time_at(row, 5),
 			.samples = sql_int(row, 6),
 			.samples_in_totals = sql_int(row, 7),
+			.origin.id = sql_int(row, 0),
 			.sealed = sql_int(row, 8),
 		};
 
@@ -245,6 +246,35 @@ static void load_segments(struct recording *r)
 			 " AND NOT EXISTS (SELECT 1 FROM chunks WHERE segment = s.id)",
 			 NULL)
 		recording_sums_differ(r, sql_int(row, 0));
+}
+
+static int compare_with_segment(const void *id, const void *segment)
+{
+	return COMPARE(*(const int64_t *)id, ((const struct recorded_segment *)segment)->id);
+}
+
+static void load_origins(struct recording *r)
+{
+	vec_for_each(run, &r->runs)
+		run->origin = (struct run_origin){ r->uuid ?: "", run->key, 0 };
+	if (!r->segments.len || !sql_has_table(r->sql, "origins"))
+		return;
+	sql_for_each_row(row, r->sql,
+			 "SELECT run, segment, original, recording, shift, supersedes FROM origins",
+			 NULL) {
+		struct recorded_run *run = hash_find(&r->runs, sql_int(row, 0));
+		struct recorded_segment *segment = bsearch(&(int64_t){ sql_int(row, 1) },
+							   r->segments.items, r->segments.len,
+							   sizeof(*segment), compare_with_segment);
+		int64_t shift = MIN(MAX(sql_int(row, 4), -INT64_MAX / 4), INT64_MAX / 4);
+
+		if (run && sql_is_null(row, 1))
+			run->origin = (struct run_origin){ text(r, row, 3) ?: "", sql_int(row, 2),
+							   shift };
+		else if (segment)
+			segment->origin =
+				(struct segment_origin){ MAX(sql_int(row, 2), 1), sql_int(row, 5) };
+	}
 }
 
 static const char *host_of(const struct recording *r, const struct sampled_time *time)
@@ -340,6 +370,7 @@ struct error *recording_open(const char *path, struct recording **ret)
 	load_events(r);
 	load_code(r);
 	load_segments(r);
+	load_origins(r);
 	TRY(sql_check(r->sql));
 	find_weight_factors(r);
 	find_gaps_between_runs(r);

@@ -13,6 +13,7 @@
 struct recorded_run {
 	int64_t key;
 	struct run_info info;
+	struct run_origin origin;
 	uint64_t samples;
 };
 
@@ -54,6 +55,7 @@ struct recorded_segment {
 	uint32_t run;
 	uint64_t samples,
 		samples_in_totals; /* of all its chunks, and of those up to totals_chunk */
+	struct segment_origin origin;
 	bool sealed;
 	bool totals_checked;
 };

@@ -133,14 +133,13 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 {
 	struct recording *r = s->recording;
 
-	s->segment.id = segment->id;
-	s->segment.run = segment->run;
+	s->segment.recorded = segment;
 	load_processes(s, segment->id);
 	s->scan->begin_segment(s->scan);
 	sql_for_each_row(
 		row, r->sql,
 		"SELECT time_unit, dictionary,"
-		"  CASE WHEN id > ?2 AND last_time >= ?3 AND first_time < ?4 THEN data END, samples"
+		"  CASE WHEN id > ?2 AND last_time >= ?3 AND first_time < ?4 THEN data END, samples, first_time"
 		" FROM chunks WHERE segment = ?1 AND id <="
 		"  (SELECT max(id) FROM chunks WHERE segment = ?1 AND first_time < ?4 AND id <= ?5)"
 		" ORDER BY id",
@@ -150,6 +149,7 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 		load_dictionary(s, sql_blob(row, 1));
 		if (r->sql->err || sqlite3_column_type(row, 2) == SQLITE_NULL)
 			continue;
+		s->segment.chunk_start = MIN(MAX(sql_int(row, 4), 0), INT64_MAX / 2);
 		load_samples(s, sql_blob(row, 2), sql_int(row, 0));
 		if (s->samples.list.len != (uint64_t)sql_int(row, 3))
 			recording_sums_differ(r, segment->id);

@@ -19,8 +19,8 @@ struct total {
 
 /* A segment, as far as it has been read. A context's `process` is a position in `processes`. */
 struct segment {
-	int64_t id;
-	uint32_t run;
+	const struct recorded_segment *recorded;
+	int64_t chunk_start; /* the first_time of the chunk that is being visited */
 	HASH_TABLE(struct recorded_process) processes;
 	struct dictionary dictionary;
 };

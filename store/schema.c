@@ -77,3 +77,8 @@ const char schema_deleted_segments[] =
 	"CREATE TABLE IF NOT EXISTS deleted_segments (\n"
 	"  id INTEGER PRIMARY KEY, clock_offset INTEGER NOT NULL, host TEXT, session TEXT NOT NULL,\n"
 	"  first_time INTEGER NOT NULL, last_time INTEGER NOT NULL, samples INTEGER NOT NULL)";
+
+const char schema_origins[] =
+	"CREATE TABLE IF NOT EXISTS origins (\n"
+	"  run INTEGER NOT NULL REFERENCES runs, segment INTEGER, original INTEGER NOT NULL,\n"
+	"  recording TEXT, shift INTEGER, supersedes INTEGER)";

@@ -8,7 +8,8 @@
 
 extern const char schema_tables[];
 extern const char schema_views[];
-/* A file gets this table only when it needs it. */
+/* A file gets these tables only when it needs them. */
+extern const char schema_origins[];
 extern const char schema_deleted_segments[];
 
 /*
@@ -19,6 +20,6 @@ extern const char schema_deleted_segments[];
 
 #define SCHEMA_TABLE_NAMES                                                                      \
 	"'recording', 'sessions', 'runs', 'notes', 'events', 'domains', 'images', 'functions'," \
-	" 'segments', 'processes', 'chunks', 'totals', 'losses', 'counts', 'deleted_segments'"
+	" 'segments', 'processes', 'chunks', 'totals', 'losses', 'counts', 'deleted_segments', 'origins'"
 
 #endif

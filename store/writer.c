@@ -215,6 +215,28 @@ void store_begin_run(struct store_writer *w, const struct run_info *run,
 	}
 }
 
+void store_set_run_origin(struct store_writer *w, struct run_origin origin)
+{
+	sql_script(transaction(w), schema_origins);
+	sql_run(&w->sql, "INSERT INTO origins VALUES (?, NULL, ?, ?, ?, NULL)",
+		SQL_VALUES(SQL_INT(w->run), SQL_INT(origin.id), SQL_TEXT(origin.recording),
+			   SQL_INT(origin.shift)));
+}
+
+void store_set_segment_origin(struct store_writer *w, struct segment_origin origin)
+{
+	sql_run(transaction(w), "INSERT INTO origins VALUES (?, ?, ?, NULL, NULL, ?)",
+		SQL_VALUES(SQL_INT(w->run), SQL_INT(w->segment.id), SQL_INT(origin.id),
+			   SQL_INT(origin.supersedes)));
+}
+
+void store_backdate_chunk(struct store_writer *w, int64_t time)
+{
+	sql_run(transaction(w),
+		"UPDATE chunks SET first_time = ?1 WHERE id = ?2 AND first_time > ?1",
+		SQL_VALUES(SQL_INT(time), SQL_INT(w->segment.last_chunk)));
+}
+
 void store_add_note(struct store_writer *w, const char *text)
 {
 	sql_run(transaction(w), "INSERT INTO notes VALUES (?, ?)",

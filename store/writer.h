@@ -87,6 +87,14 @@ void store_add_chunk(struct store_writer *w, const struct dictionary *added,
 bool store_wants_seal(const struct store_writer *w);
 /* The next chunk starts a segment with an empty dictionary. The limits are applied now. */
 void store_seal(struct store_writer *w);
+/* For a copy of another recording's run. The second needs the first, and an open segment. */
+void store_set_run_origin(struct store_writer *w, struct run_origin origin);
+void store_set_segment_origin(struct store_writer *w, struct segment_origin origin);
+/*
+ * Keeps the last chunk's start at its original's, which decides the minute that a fleet has it in.
+ */
+void store_backdate_chunk(struct store_writer *w, int64_t time);
+
 /* Marks the run as having ended cleanly. */
 void store_end_run(struct store_writer *w);
 

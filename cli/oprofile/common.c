@@ -179,6 +179,7 @@ struct error *op_select(const struct op_input *input, const word_list *words,
 			add_images(&request->images, *word);
 		else
 			values[tag] = *word + strlen(name) + 1;
+		ret->is_restricted |= tag != TAG_ARCHIVE;
 	}
 	if (!values[TAG_SESSION] && !values[TAG_SESSION_EXCLUDE])
 		values[TAG_SESSION] = CURRENT_SESSION;
@@ -192,6 +193,7 @@ struct error *op_select(const struct op_input *input, const word_list *words,
 	word_list_split(&input->included, &request->symbols);
 	word_list_split(&input->excluded, &request->excluded_symbols);
 	request->own_image_only = input->own_image_only;
+	ret->is_restricted |= input->own_image_only;
 
 	const char *directory = values[TAG_ARCHIVE]		   ?:
 					input->options.session_dir ?:

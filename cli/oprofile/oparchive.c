@@ -8,6 +8,7 @@
 #include "base/os/replacement.h"
 #include "base/text/escape.h"
 #include "cli/oprofile/oprofile.h"
+#include "store/merge.h"
 #include "store/session_dir.h"
 
 struct oparchive {
@@ -105,6 +106,56 @@ static struct error *add_images(const struct oparchive *o, const struct op_table
 	return NULL;
 }
 
+/* A specification has no times, so it selects either all the samples with one such key, or none. */
+struct sample_key {
+	int64_t segment;
+	uint32_t context, stack, event;
+	int32_t cpu;
+};
+
+struct chosen_samples {
+	HASH_TABLE(struct { struct sample_key key; }) keys;
+	bool *runs;
+};
+
+static void chosen_samples_deinit(struct chosen_samples *chosen)
+{
+	hash_deinit(&chosen->keys);
+	free(chosen->runs);
+}
+
+static struct sample_key key_of(const struct segment *segment, const struct sample *sample)
+{
+	return (struct sample_key){ segment->recorded->id, sample->context, sample->stack,
+				    sample->event, sample->cpu };
+}
+
+static void choose(const struct visit *visit, void *data)
+{
+	struct chosen_samples *chosen = data;
+
+	hash_get(&chosen->keys, key_of(visit->segment, visit->sample));
+	chosen->runs[visit->segment->recorded->run] = true;
+}
+
+static bool is_chosen(const struct segment *segment, const struct sample *sample, void *data)
+{
+	return hash_find(&((struct chosen_samples *)data)->keys, key_of(segment, sample));
+}
+
+static struct error *copy_chosen(struct recording *recording, struct chosen_samples *chosen,
+				 const char *path)
+{
+	_cleanup_(store_writer_destroyp) struct store_writer *store = NULL;
+	struct merge_input input = { recording, .selects = is_chosen, .data = chosen,
+				     .selected_runs = chosen->runs };
+
+	TRY(store_writer_create(path, -1, -1, &store));
+	TRY(merge_recordings(&input, 1, store));
+	TRY(store_prepare_to_publish(store));
+	return store_publish(store);
+}
+
 struct error *command_oparchive(struct invocation *invocation)
 {
 	struct oparchive o = {};
@@ -112,7 +163,7 @@ struct error *command_oparchive(struct invocation *invocation)
 		.name = "oparchive",
 		.synopsis = "-o DIR [OPTIONS] [SPEC...]",
 		.description =
-			"Copy the recording, and the binaries that SPEC selects, for archive:DIR to read.",
+			"Copy the samples and the binaries that SPEC selects, for archive:DIR to read.",
 		.examples = "  oparchive -o saved && opreport archive:saved\n",
 		.groups = { { specs, &o }, { op_input_specs, &o.input } },
 		.takes_operands = true,
@@ -128,6 +179,13 @@ struct error *command_oparchive(struct invocation *invocation)
 		return error_usage("oparchive needs --output-directory");
 	TRY(op_select(&o.input, &line.operands, &selection));
 	TRY(op_selection_open(&selection, &profile, &invocation->notes));
+	_cleanup_(chosen_samples_deinit) struct chosen_samples chosen = {
+		.runs = xcalloc(profile.recording->runs.len, sizeof(bool))
+	};
+	bool copies_all = !selection.is_restricted;
+
+	selection.request.each = copies_all || o.lists ? NULL : choose;
+	selection.request.data = &chosen;
 	TRY(op_table_build(&profile, &selection.request, &table));
 	if (!o.lists) {
 		_cleanup_free_ char *path = session_dir_recording(o.directory);
@@ -136,7 +194,8 @@ struct error *command_oparchive(struct invocation *invocation)
 			return error_remedy(error_new("%s already holds a recording", o.directory),
 					    "Name a new directory with -o.");
 		TRY(separation_save(o.directory, &selection.request.separate));
-		TRY(recording_copy(profile.recording, path));
+		TRY(copies_all ? recording_copy(profile.recording, path) :
+				 copy_chosen(profile.recording, &chosen, path));
 	}
 	return add_images(&o, &table);
 }

@@ -51,6 +51,7 @@ struct op_selection {
 	string_list terms;
 	struct op_request request;
 	char *path;
+	bool is_restricted; /* the user selected some of the samples */
 };
 
 struct error *op_select(const struct op_input *input, const word_list *words,

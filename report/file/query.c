@@ -302,9 +302,10 @@ static struct facts facts_of(const struct engine *e, const struct cell_key *key)
 	return facts;
 }
 
-static void visit_sample(struct engine *e, const struct dictionary *d, const struct sample *sample,
-			 struct readings readings)
+static void visit_sample(struct engine *e, const struct segment *segment,
+			 const struct sample *sample, struct readings readings)
 {
+	const struct dictionary *d = &segment->dictionary;
 	uint32_t frame = d->nodes.items[sample->stack - STACK_FIRST].frame;
 
 	if (!e->frames.items[frame].known)
@@ -328,7 +329,8 @@ static void visit_sample(struct engine *e, const struct dictionary *d, const str
 
 		e->result->samples += passes;
 		if (passes)
-			visit_each(e, (struct visit){ &facts, key.stack, sample, readings, 1 });
+			visit_each(e, (struct visit){ &facts, key.stack, sample, readings, segment,
+						      1 });
 		return;
 	}
 	if (passes)
@@ -352,8 +354,7 @@ static void visit_chunk(struct scan *scan, const struct segment *segment,
 	catch_up(e, segment);
 	vec_for_each(sample, &samples->list) {
 		if (!e->filters_time || filter_passes_time(&e->profile->filter, sample->time))
-			visit_sample(e, &segment->dictionary, sample,
-				     sample_readings(samples, sample));
+			visit_sample(e, segment, sample, sample_readings(samples, sample));
 	}
 }
 

@@ -16,6 +16,7 @@ struct visit {
 	uint32_t stack;
 	const struct sample *sample;
 	struct readings readings;
+	const struct segment *segment; /* NULL for a fleet */
 	uint64_t count; /* 1, except from a fleet, which sums equal samples in each interval */
 };
 

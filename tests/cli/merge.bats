@@ -68,33 +68,51 @@ stacks() { ovprof export --format folded event:cpu-clock "$@"; }
 	refuses 1 "no guests at all" ovprof report --guest-image "web=$programs/spin.h"
 }
 
-# A host's recording of two guests, made of what ./chain did here.
-pretend_guests() {
-	compile chain chain.c
-	record -o host.db sh -c './chain 300; ./chain 300'
-	sqlite3 host.db "UPDATE events SET name = 'cycles'; INSERT INTO domains VALUES (2, 'a', 'kvm', 1, 0, NULL), (3, 'b', 'kvm', 2, 0, NULL);
-		UPDATE processes SET domain = 2 + (id = (SELECT max(id) FROM processes)) WHERE name = 'chain'; UPDATE segments SET totals_chunk = 0; DELETE FROM totals"
-	for guest in a b; do
-		cp host.db $guest.db
-		sqlite3 $guest.db "UPDATE events SET name = 'cpu-clock'; UPDATE runs SET boot_id = '$guest'; UPDATE processes SET domain = 1; DELETE FROM domains WHERE id > 1"
-	done
+# A host's recording in which each vCPU of two guests has a sample every millisecond for a second.
+make_host() {
+	{
+		printf '%s\n' 'run target="the whole system"' 'event cycles period=1000' '100 main every=0'
+		for _ in {1..500}; do
+			printf '%s\n' 'domain a' '1 ? vcpu=0 every=0' '1 ? vcpu=1 every=0' 'domain b' '1 ? vcpu=0' \
+				'domain a' '1 vmlinux!? vcpu=0 every=0' '1 vmlinux!? vcpu=1 every=0' 'domain b' '1 vmlinux!? vcpu=0'
+		done
+	} | make_recording host.db
 }
 
+# make_guest NAME TARGET LINE...
+make_guest() { printf '%s\n' "run host=$1 target=\"$2\"" "${@:3}" | make_recording "$1.db"; }
+
+# The host's samples that are left, for each domain, vCPU and mode.
+left_in() { json '[.rows[] | "\(.domain)\(.vcpu) \(.mode) \(.samples)"] | sort | join(", ")' -i "$1" --by domain,vcpu,mode event:cycles "${@:2}"; }
+
 @test "guests merge alike together and one at a time, and counts replace nothing" {
-	pretend_guests
+	make_host
+	make_guest a 'the whole system' '500 main' '500 vmlinux!schedule'
+	make_guest b 'the whole system' '250 main' '250 vmlinux!schedule'
 	ovprof merge -o once.db host.db a=a.db b=b.db
 	ovprof merge -o first.db host.db a=a.db
 	ovprof merge -o twice.db first.db b=b.db
 	equal "$(json .rows -i twice.db --by domain)" "$(json .rows -i once.db --by domain)"
-	equal "$(json '[.rows[] | select(.event == "cycles").domain] - ["host"] | length' -i once.db --by domain)" 0
-	ovprof count -o counted.db true
-	sqlite3 counted.db "UPDATE runs SET start_time = start_time - 1e11"
-	ovprof merge -o kept.db host.db a=counted.db
-	equal "$(info .samples -i kept.db)" "$(info .samples -i host.db)"
+	equal "$(left_in once.db)" "b0 kernel 250, b0 user 250, hostnull user 100"
+	make_guest a 'the whole system' 'event cycles period=0' 'at 1s' 'count cycles 5000'
+	ovprof merge -o kept.db host.db a=a.db
+	equal "$(info .samples -i kept.db)" 3100
+}
+
+@test "the host's samples of what a guest did not record stay" {
+	left_after() { make_guest a "$@" && ovprof merge -q host.db a=a.db && left_in ovprof.db domain:a; }
+	make_host
+	# One program, which ran twice for 100 ms on the second vCPU.
+	equal "$(left_after ./job 'with cpu=1' 'at 100ms' '99 main' '1 vmlinux!read' 'at 700ms' '100 main')" \
+		"a0 kernel 500, a0 user 500, a1 kernel 400, a1 user 400"
+	# User space only.
+	equal "$(left_after 'the whole system' '1000 main')" "a0 kernel 500, a1 kernel 500"
+	# An event that says nothing about time.
+	equal "$(left_after 'the whole system' 'event page-faults' '500 main' '500 vmlinux!read')" "$(left_in host.db domain:a)"
 }
 
 @test "merge warns of one machine twice at one time" {
-	pretend_guests
+	make_host
 	cp host.db again.db
 	sqlite3 again.db "UPDATE runs SET start_clock = 1"
 	refuses 1 "hold the same samples" ovprof merge host.db again.db

@@ -115,6 +115,20 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 	contains "$(opannotate --source --assembly archive:saved -i hot)" "the hot line"
 }
 
+@test "oparchive copies only what its specification selects" {
+	use_session
+	oparchive -o some chain
+	equal "$(opreport -l archive:some)" "$(opreport -l chain)"
+	equal "$(opreport -c archive:some)" "$(opreport -c chain)"
+	equal "$(info '.runs | length' -i some/ovprof.db)" 1
+	equal "$(sqlite3 some/ovprof.db 'SELECT DISTINCT name FROM processes')" chain
+	equal "$(grep -ac heavy some/ovprof.db)" 0
+	oparchive -o earlier session:previous
+	equal "$(info .samples -i earlier/ovprof.db)" "$(all session:previous)"
+	oparchive -o whole
+	equal "$(info .samples -i whole/ovprof.db)" "$(all 'session:*')"
+}
+
 @test "opannotate, ocount and ophelp map onto ovprof's verbs, and refuse by name" {
 	use_session
 	equal "$(opannotate -s -t 10 split | grep -c '% of cpu-clock')" 2

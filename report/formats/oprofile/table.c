@@ -311,6 +311,24 @@ static void finish(struct op_table *table)
 	vec_sort(&table->rows, compare_rows);
 }
 
+static void visit_if_wanted(const struct result *result _unused_, const struct visit *visit,
+			    void *data)
+{
+	const struct builder *b = data;
+	struct row row = { *visit->facts, .samples = 1, .weight = 1 };
+
+	if (key_of(b, &row, &(struct op_key){}))
+		b->request->each(visit, b->request->data);
+}
+
+static struct error *visit_samples(struct builder *b, uint64_t by)
+{
+	_cleanup_result_ struct result unused = {};
+
+	return query_run(b->table->profile,
+			 &(struct query){ .by = by, .each = visit_if_wanted, .data = b }, &unused);
+}
+
 struct error *op_table_build(struct profile *profile, const struct op_request *request,
 			     struct op_table *ret)
 {
@@ -331,11 +349,14 @@ struct error *op_table_build(struct profile *profile, const struct op_request *r
 	add_columns(&b);
 	vec_for_each(row, &ret->result.rows)
 		add_row(&b, row);
+	struct error *err = request->each ? visit_samples(&b, by) : NULL;
+
 	hash_deinit(&b.starts);
 	hash_deinit(&b.programs);
 	vec_for_each(row, &ret->rows)
 		join_details(row);
 	finish(ret);
+	TRY(err);
 	return ret->rows.len ?
 		       NULL :
 		       error_remedy(error_new("no sample in %s matches", profile->recording->path),

@@ -19,6 +19,9 @@ struct op_request {
 	bool own_image_only;
 	bool details; /* for each address */
 	bool lines;
+	/* If this is set, it is called for each sample that the table includes. */
+	void (*each)(const struct visit *visit, void *data);
+	void *data;
 };
 
 void op_request_deinit(struct op_request *request);
