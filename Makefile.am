@@ -58,14 +58,15 @@ libstore_a_SOURCES = \
 	store/chunk.c store/chunk.h store/count_sum.c store/count_sum.h store/coverage.c \
 	store/coverage.h store/event_name.c store/event_name.h store/file.c store/file.h \
 	store/fleet/address.c store/fleet/address.h store/fleet/http.c store/fleet/http.h \
-	store/fleet/read.c store/fleet/read.h store/fleet/row_binary.c store/fleet/row_binary.h \
-	store/fleet/tables.c store/fleet/tables.h store/fleet/write.c store/fleet/write.h \
-	store/merge.c store/merge.h store/migration.c store/migration.h store/model.c \
-	store/model.h store/open_segment.c store/open_segment.h store/recording.c \
-	store/recording.h store/retention.c store/retention.h store/samples.c store/samples.h \
-	store/scan.c store/scan.h store/schema.c store/schema.h store/session_dir.c \
-	store/session_dir.h store/sql.c store/sql.h store/stale_totals.c store/stale_totals.h \
-	store/totals.c store/totals.h store/writer.c store/writer.h
+	store/fleet/parts.c store/fleet/parts.h store/fleet/read.c store/fleet/read.h \
+	store/fleet/row_binary.c store/fleet/row_binary.h store/fleet/tables.c \
+	store/fleet/tables.h store/fleet/write.c store/fleet/write.h store/merge.c store/merge.h \
+	store/migration.c store/migration.h store/model.c store/model.h store/open_segment.c \
+	store/open_segment.h store/recording.c store/recording.h store/retention.c \
+	store/retention.h store/samples.c store/samples.h store/scan.c store/scan.h store/schema.c \
+	store/schema.h store/session_dir.c store/session_dir.h store/sql.c store/sql.h \
+	store/stale_totals.c store/stale_totals.h store/totals.c store/totals.h store/writer.c \
+	store/writer.h
 
 libsymbols_a_SOURCES = \
 	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/disassembler.c \
@@ -171,15 +172,16 @@ libreport_a_SOURCES = \
 	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
 	report/formats/text/annotation.c report/formats/text/counts.c report/formats/text/diff.c \
 	report/formats/text/report.c report/formats/text/summary.c report/formats/text/table.c \
-	report/formats/text/table.h report/input.c report/input.h report/names/given_files.c \
-	report/names/given_files.h report/names/guest_names.c report/names/guest_names.h \
-	report/names/images.c report/names/images.h report/names/late_names.c \
-	report/names/late_names.h report/names/lines.c report/names/lines.h \
-	report/names/symbolizer.c report/names/symbolizer.h report/query/backend.h \
-	report/query/field.c report/query/field.h report/query/filter.c report/query/filter.h \
-	report/query/profile.c report/query/profile.h report/query/query.c report/query/query.h \
-	report/query/stacks.c report/query/stacks.h report/query/statistics.c \
-	report/query/statistics.h report/query/time_range.c report/query/time_range.h
+	report/formats/text/table.h report/input.c report/input.h report/names/builds.c \
+	report/names/builds.h report/names/given_files.c report/names/given_files.h \
+	report/names/guest_names.c report/names/guest_names.h report/names/images.c \
+	report/names/images.h report/names/late_names.c report/names/late_names.h \
+	report/names/lines.c report/names/lines.h report/names/symbolizer.c \
+	report/names/symbolizer.h report/query/backend.h report/query/field.c report/query/field.h \
+	report/query/filter.c report/query/filter.h report/query/profile.c report/query/profile.h \
+	report/query/query.c report/query/query.h report/query/stacks.c report/query/stacks.h \
+	report/query/statistics.c report/query/statistics.h report/query/time_range.c \
+	report/query/time_range.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html

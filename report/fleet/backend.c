@@ -4,6 +4,31 @@
 #include "report/fleet/query.h"
 #include "store/fleet/read.h"
 
+/* Only samples have labels. A run whose samples all fail the filter must not add its losses. */
+static struct error *exclude_runs_by_label(struct profile *profile)
+{
+	struct query query = { .by = BIT(FIELD_HOST) | BIT(FIELD_SESSION),
+			       .ignored = ~BIT(FIELD_LABELS),
+			       .ignores_time = true };
+	_cleanup_result_ struct result result = {};
+	HASH_TABLE(struct {
+		struct {
+			uint64_t host, session;
+		} key;
+	}) labelled = {};
+
+	TRY(query_run(profile, &query, &result));
+	vec_for_each(row, &result.rows)
+		hash_get(&labelled, { row->facts.of[FIELD_HOST], row->facts.of[FIELD_SESSION] });
+	vec_for_each(run, &profile->recording->runs) {
+		if (!hash_find(&labelled, { profile_text(profile, run->info.host),
+					    profile_text(profile, run->info.session) }))
+			hash_get(&profile->excluded_runs, &run->info);
+	}
+	hash_deinit(&labelled);
+	return NULL;
+}
+
 static struct error *open_fleet(struct profile *profile, const char *url,
 				const struct input_options *options, const word_list *specs)
 {
@@ -26,7 +51,8 @@ static struct error *open_fleet(struct profile *profile, const char *url,
 	TRY(profile_parse_filter(profile, specs, MIN(profile->recording->end_time, now)));
 	struct time_range bounds = filter_time_bounds(&profile->filter);
 
-	return fleet_load(http, profile->recording, bounds.from, bounds.to);
+	TRY(fleet_load(http, profile->recording, bounds.from, bounds.to, profile->notes));
+	return profile->filter.fields & BIT(FIELD_LABELS) ? exclude_runs_by_label(profile) : NULL;
 }
 
 static void close_fleet(struct profile *profile)

@@ -65,5 +65,6 @@ static struct error *push_part(struct fleet_writer *writer, const struct chunk_r
 struct error *profile_push(struct profile *profile, struct fleet_writer *writer,
 			   struct fleet_progress *ret)
 {
+	symbolizer_name_every_build(profile->symbolizer);
 	return fleet_writer_push(writer, profile->recording, push_part, profile, ret);
 }

@@ -2,8 +2,10 @@
 #include "report/fleet/query.h"
 
 #include "report/fleet/fields.h"
+#include "report/names/builds.h"
 #include "store/event_name.h"
 #include "store/fleet/read.h"
+#include "symbols/names/function_name.h"
 
 typedef VEC(struct fleet_value) value_list;
 typedef HASH_TABLE(struct {
@@ -20,6 +22,10 @@ struct asker {
 	uint64_t by;
 	uint64_t judged_here; /* fields of the filter that the server could not be told */
 	name_index events, images;
+	HASH_TABLE(struct {
+		uint64_t key;
+		bool is_needed;
+	}) build_qualifiers;
 	HASH_TABLE(struct {
 		struct {
 			struct facts facts;
@@ -38,6 +44,7 @@ static void asker_deinit(struct asker *a)
 	fleet_question_deinit(&a->question);
 	hash_deinit(&a->events);
 	hash_deinit(&a->images);
+	hash_deinit(&a->build_qualifiers);
 	hash_deinit(&a->rows);
 	array_for_each(list, a->values)
 		vec_deinit(list);
@@ -73,6 +80,35 @@ static void choose_times(struct asker *a)
 	}
 }
 
+static void list_build_qualifiers(struct asker *a)
+{
+	const struct recording *r = a->profile->recording;
+	_cleanup_free_ bool *rebuilt = find_rebuilt_images(r);
+
+	vec_for_each(image, &r->images) {
+		_cleanup_free_ char *qualifier = build_qualifier(&image->info);
+
+		if (qualifier)
+			hash_get(&a->build_qualifiers, profile_text(a->profile, qualifier))
+				->is_needed |= rebuilt[image - r->images.items];
+	}
+}
+
+/*
+ * On the server every stripped function names its build. Reports show that only where it matters.
+ */
+static uint64_t symbol_of(struct asker *a, const char *stored)
+{
+	const char *qualifier = stored ? function_name_qualifier(stored) : "";
+	const typeof(*a->build_qualifiers.items) *build =
+		*qualifier ? hash_find(&a->build_qualifiers, profile_text(a->profile, qualifier)) :
+			     NULL;
+	_cleanup_free_ char *plain =
+		build && !build->is_needed ? xstrndup(stored, qualifier - stored) : NULL;
+
+	return profile_text(a->profile, plain ?: stored);
+}
+
 static struct error *judge_value(const struct fleet_row *row, void *data)
 {
 	struct asker *a = data;
@@ -81,6 +117,7 @@ static struct error *judge_value(const struct fleet_row *row, void *data)
 	struct facts facts = {};
 
 	facts.of[field] = fleet_fact_of(p, a->key, row->keys[a->key]);
+	/* A name with its build matches whatever the name alone does. */
 	vec_push(&a->values[filter_passes(&p->filter, &p->strings, &facts, BIT(field))],
 		 { string_pool_intern(&p->strings, row->keys[a->key].text),
 		   row->keys[a->key].number });
@@ -151,8 +188,7 @@ static uint32_t stack_of(struct asker *a, const struct fleet_row *row, bool cut)
 
 		tree->has_callers |= stack != STACK_WHOLE && !frame->inlined;
 		stack = stack_tree_extend(tree, stack,
-					  stack_tree_site(tree, image,
-							  profile_text(a->profile, frame->symbol),
+					  stack_tree_site(tree, image, symbol_of(a, frame->symbol),
 							  frame->inlined));
 	}
 	return stack;
@@ -181,7 +217,9 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 
 	for (enum fleet_key key = 0; key < FLEET_KEY_COUNT; key++) {
 		if (a->question.keys & BIT(key))
-			all.of[fleet_fields[key]] = fleet_fact_of(p, key, row->keys[key]);
+			all.of[fleet_fields[key]] = key == FLEET_SYMBOL ?
+							    symbol_of(a, row->keys[key].text) :
+							    fleet_fact_of(p, key, row->keys[key]);
 	}
 	const typeof(*a->events.items) *event = hash_find(&a->events, all.of[FIELD_EVENT]),
 				       *image = hash_find(&a->images, all.of[FIELD_IMAGE]);
@@ -229,6 +267,7 @@ struct error *fleet_query_run(struct http *http, struct profile *profile, const 
 	TRY(check_query(query, profile->recording->path));
 	TRY(choose_rows(&a));
 	index_catalogue(&a);
+	list_build_qualifiers(&a);
 	if (query->by_stack || (by & BIT(FIELD_SYMBOL)))
 		by |= BIT(FIELD_UNNAMED);
 	a.question.keys =

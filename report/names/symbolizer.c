@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/names/symbolizer.h"
 
+#include "report/names/builds.h"
 #include "report/names/given_files.h"
 #include "report/names/late_names.h"
 #include "report/names/lines.h"
@@ -8,6 +9,7 @@
 struct symbolizer {
 	struct image_set images;
 	source_frames source;
+	bool *names_its_build; /* by image */
 };
 
 DEFINE_CLEANUP(struct symbolizer, symbolizer_destroy)
@@ -19,6 +21,7 @@ struct error *symbolizer_create(struct recording *recording, const struct symbol
 
 	TRY(image_set_init(&s->images, recording, options, notes));
 	TRY(given_files_apply(&s->images));
+	s->names_its_build = find_rebuilt_images(recording);
 	*ret = take(s);
 	return NULL;
 }
@@ -30,6 +33,7 @@ void symbolizer_destroy(struct symbolizer *s)
 	lines_close(&s->images);
 	image_set_deinit(&s->images);
 	vec_deinit(&s->source);
+	free(s->names_its_build);
 	free(s);
 }
 
@@ -38,9 +42,25 @@ bool symbolizer_renames(struct symbolizer *s)
 	return late_names_search(&s->images);
 }
 
+void symbolizer_name_every_build(struct symbolizer *s)
+{
+	for (size_t i = 0; i < s->images.recording->images.len; i++)
+		s->names_its_build[i] = true;
+}
+
 struct named_frame symbolizer_name(struct symbolizer *s, struct frame frame)
 {
-	return late_names_lookup(&s->images, frame);
+	const struct recording *r = s->images.recording;
+	struct named_frame named = late_names_lookup(&s->images, frame);
+	uint32_t image = r->functions.items[frame.function].image;
+
+	if (named.unnamed && named.name && s->names_its_build[image]) {
+		_cleanup_free_ char *qualifier = build_qualifier(&r->images.items[image].info);
+		_cleanup_free_ char *name = xasprintf("%s%s", named.name, qualifier ?: "");
+
+		named.name = string_pool_intern(&s->images.names, name);
+	}
+	return named;
 }
 
 const source_frames *symbolizer_source(struct symbolizer *s, struct frame frame)

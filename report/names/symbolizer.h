@@ -32,6 +32,8 @@ struct named_frame {
 };
 
 struct named_frame symbolizer_name(struct symbolizer *s, struct frame frame);
+/* For names that will meet those of other recordings. See report/names/builds.h. */
+void symbolizer_name_every_build(struct symbolizer *s);
 /* Like debug_info_lookup(). The result is valid until the next call. */
 const source_frames *symbolizer_source(struct symbolizer *s, struct frame frame);
 /* The name of a @function that symbolizer_source() returned as inlined at @frame, or NULL. */

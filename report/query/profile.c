@@ -19,6 +19,7 @@ void profile_close(struct profile *profile)
 	if (profile->backend && profile->backend->close)
 		profile->backend->close(profile);
 	filter_deinit(&profile->filter);
+	hash_deinit(&profile->excluded_runs);
 	string_pool_deinit(&profile->strings);
 	hash_deinit(&profile->domains);
 }
@@ -67,7 +68,8 @@ bool profile_selects_run(struct profile *profile, const struct run_info *run)
 	struct facts facts = { .of[FIELD_SESSION] = profile_text(profile, run->session),
 			       .of[FIELD_HOST] = profile_text(profile, run->host) };
 
-	return filter_passes(&profile->filter, &profile->strings, &facts,
+	return !hash_find(&profile->excluded_runs, run) &&
+	       filter_passes(&profile->filter, &profile->strings, &facts,
 			     FIELDS(FIELD_SESSION, FIELD_HOST));
 }
 

@@ -22,6 +22,8 @@ struct profile {
 	struct recording *recording;
 	struct symbolizer *symbolizer; /* NULL if the back end stores names and no addresses */
 	struct filter filter;
+	/* Runs that the filter leaves out for a reason other than their host or session. */
+	HASH_TABLE(struct { const struct run_info *key; }) excluded_runs;
 	bool inlines;
 	struct string_pool strings;
 	struct notes *notes;

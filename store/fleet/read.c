@@ -73,6 +73,8 @@ struct loader {
 	struct recording *r;
 	struct string_pool names;
 	struct answer a;
+	struct notes *notes;
+	int64_t first_time, last_time; /* of the parts, which can reach beyond the chosen span */
 };
 
 static int64_t run_key(struct loader *l, const char *host, const char *session)
@@ -99,6 +101,8 @@ static void load_run(struct loader *l, struct cursor *c)
 	int64_t first = time_of(c), last = time_of(c);
 	uint32_t id = hash_intern(&r->runs, run_key(l, run.host, run.session));
 
+	l->first_time = MIN(l->first_time, first);
+	l->last_time = MAX(l->last_time, last);
 	run.start_time = MAX(first, r->start_time);
 	run.end_time = MAX(MIN(last, r->end_time), run.start_time);
 	r->runs.items[id].info = run;
@@ -110,11 +114,17 @@ static void load_run(struct loader *l, struct cursor *c)
 	add_loss(r, id, LOSS_THROTTLED, throttled, time_of(c));
 }
 
+static struct recorded_run *find_run(struct loader *l, struct cursor *c)
+{
+	const char *host = row_text(c), *session = row_text(c);
+
+	return hash_find(&l->r->runs, run_key(l, host, session ?: ""));
+}
+
 static void load_event(struct loader *l, struct cursor *c)
 {
 	struct recording *r = l->r;
-	const char *host = row_text(c), *session = row_text(c);
-	const struct recorded_run *run = hash_find(&r->runs, run_key(l, host, session ?: ""));
+	const struct recorded_run *run = find_run(l, c);
 	struct recorded_event event = { (int64_t)r->events.len, .weight_factor = 1 };
 
 	event.info.name = kept_text(r, c) ?: "";
@@ -180,9 +190,134 @@ static struct error *load_runs(struct loader *l)
 	return load_rows(l, load_run);
 }
 
-struct error *fleet_load(struct http *http, struct recording *r, int64_t from, int64_t to)
+/*
+ * A host's session is complete if all the runs that it was recorded in are. One such run has
+ * several rows if it was pushed under several names, and the one with its latest state comes first.
+ */
+static struct error *load_run_states(struct loader *l)
 {
-	struct loader l = { .http = http, .r = r };
+	_cleanup_vec_ VEC(struct sampled_time) times = {};
+	uint64_t last_key = 0, state = FLEET_RUN_OPEN;
+	struct recording *r = l->r;
+	struct cursor *c = &l->a.c;
+	bool any_killed = false;
+
+	TRY(ask(l->http, &l->a,
+		"SELECT cityHash64(recording, run, id) AS k, max(state) AS st, host, session, min(start_time), max(end_time)"
+		" FROM runs WHERE end_time >= %" PRId64
+		" GROUP BY k, host, session ORDER BY k, st DESC",
+		r->start_time));
+	while (cursor_left(c)) {
+		uint64_t key = cursor_u64(c), own_state = cursor_u64(c);
+		struct recorded_run *run = find_run(l, c);
+		int64_t from = time_of(c), to = time_of(c);
+
+		state = key == last_key ? state : own_state;
+		last_key = key;
+		if (!run)
+			continue;
+		vec_push(&times, { run - r->runs.items, from, to });
+		if (from < r->end_time && state != FLEET_RUN_COMPLETE) {
+			r->complete = run->info.complete = false;
+			any_killed |= state == FLEET_RUN_KILLED;
+		}
+	}
+	r->file.live = !r->complete && !any_killed;
+	recording_find_gaps(r, times.items, times.len);
+	return http_check_answer(l->http, c->bad);
+}
+
+/* Asks for the uploads whose rows in `samples` do not add up to what their row in `parts` says. */
+static struct error *ask_for_mismatches(struct loader *l)
+{
+	return ask(
+		l->http, &l->a,
+		"SELECT p, max(h), max(s), sum(e) AS expected, sum(n) AS found FROM (SELECT "
+		/* clang-format off */
+		   FULLEST("push") " AS p, " FULLEST("host") " AS h, " FULLEST("session") " AS s, "
+		   FULLEST("samples") " AS e, toUInt64(0) AS n" OF_EACH_PART
+		   " HAVING min(first_time) >= %" PRId64 " AND max(last_time) <= %" PRId64
+		   " UNION ALL SELECT push AS p, '' AS h, '' AS s, toUInt64(0) AS e, sum(samples) AS n"
+		   " FROM samples WHERE time >= toDateTime(%" PRId64 ") AND time <= toDateTime(%" PRId64 ")"
+		   " GROUP BY push) GROUP BY p HAVING expected > 0 AND found != expected",
+		/* clang-format on */
+		l->r->start_time, l->r->end_time, l->first_time, l->last_time,
+		l->first_time / NS_PER_S, l->last_time / NS_PER_S);
+}
+
+typedef HASH_TABLE(struct { uint64_t key; }) push_set;
+
+static void push_set_deinit(push_set *set)
+{
+	hash_deinit(set);
+}
+
+struct mismatch {
+	uint64_t push;
+	struct recorded_run *run;
+	uint64_t expected, found;
+};
+
+static struct mismatch read_mismatch(struct loader *l)
+{
+	struct mismatch m;
+
+	m.push = cursor_u64(&l->a.c);
+	m.run = find_run(l, &l->a.c);
+	m.expected = cursor_u64(&l->a.c);
+	m.found = cursor_u64(&l->a.c);
+	return m;
+}
+
+static struct error *count_missing_rows(struct loader *l, struct mismatch m, uint64_t *missing)
+{
+	struct recording *r = l->r;
+	uint64_t count = MIN(m.expected - m.found, m.run->samples);
+
+	if (m.found > m.expected)
+		return error_remedy(
+			error_damaged("%s has some rows twice: the upload with push = %" PRIu64
+				      " has %s samples, not %s",
+				      r->path, m.push, format_count(m.found).text,
+				      format_count(m.expected).text),
+			"Delete that upload from the tables samples and parts, and push its recording again.");
+	add_loss(r, m.run - r->runs.items, LOSS_DROPPED, count, 0);
+	m.run->info.complete = r->complete = r->file.live = false;
+	m.run->samples -= count;
+	r->samples -= count;
+	*missing += count;
+	return NULL;
+}
+
+/* The two tables are not read at the same instant, so only a mismatch that is seen twice counts. */
+static struct error *check_sums(struct loader *l)
+{
+	_cleanup_(push_set_deinit) push_set suspects = {};
+	uint64_t missing = 0;
+
+	TRY(ask_for_mismatches(l));
+	while (cursor_left(&l->a.c))
+		hash_get(&suspects, read_mismatch(l).push);
+	TRY(http_check_answer(l->http, l->a.c.bad));
+	if (suspects.len)
+		TRY(ask_for_mismatches(l));
+	while (cursor_left(&l->a.c)) {
+		struct mismatch m = read_mismatch(l);
+
+		if (!l->a.c.bad && m.run && hash_find(&suspects, m.push))
+			TRY(count_missing_rows(l, m, &missing));
+	}
+	if (missing)
+		note(l->notes,
+		     "%s lacks %s samples that were uploaded to it, so they count as lost. If a replica is behind, try again later",
+		     l->r->path, format_count(missing).text);
+	return http_check_answer(l->http, l->a.c.bad);
+}
+
+struct error *fleet_load(struct http *http, struct recording *r, int64_t from, int64_t to,
+			 struct notes *notes)
+{
+	struct loader l = { .http = http, .r = r, .notes = notes, .first_time = LATEST_TIME };
 	int64_t first = r->start_time, last = r->end_time;
 
 	r->start_time = MAX(first, seconds_up(from) * NS_PER_S);
@@ -193,6 +328,8 @@ struct error *fleet_load(struct http *http, struct recording *r, int64_t from, i
 		err = error_remedy(error_new("%s has no samples in that time range", r->path),
 				   "It holds whole seconds, from %s to %s.",
 				   format_time(first).text, format_time(last).text);
+	err = err ?: load_run_states(&l);
+	err = err ?: check_sums(&l);
 	err = err ?: load_set(&l, FLEET_EVENTS, "host, session, name, period", load_event);
 	recording_join_event_parts(r);
 	err = err ?: load_set(&l, FLEET_DOMAINS, "name", load_domain);

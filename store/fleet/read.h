@@ -17,7 +17,8 @@ struct error *fleet_open(struct http *http, struct recording **ret);
  * Limits the time span to [@from, @to), and loads the catalogue for that span. Each run is one
  * host's session. There are no functions and no segments.
  */
-struct error *fleet_load(struct http *http, struct recording *recording, int64_t from, int64_t to);
+struct error *fleet_load(struct http *http, struct recording *recording, int64_t from, int64_t to,
+			 struct notes *notes);
 
 /* A zeroed question asks for one sum over all samples, but has no time range yet. */
 struct fleet_question {

@@ -53,6 +53,12 @@ static const struct column parts[] = {
 	{ "map_losses", COUNT },  {},
 };
 
+static const struct column runs[] = {
+	{ "recording", TEXT }, { "run", NUMBER },   { "id", NUMBER },
+	{ "host", TEXT },      { "session", TEXT }, { "start_time", NUMBER },
+	{ "end_time", COUNT }, { "state", COUNT },  {},
+};
+
 static const struct column events[] = {
 	{ "host", TEXT },	{ "session", TEXT },	 { "name", TEXT },
 	{ "encoding", TEXT },	{ "unit", TEXT },	 { "period", COUNT },
@@ -73,6 +79,10 @@ static const struct table {
 	[FLEET_EVENTS] = { "events", events, NULL, "cityHash64(host)" },
 	[FLEET_DOMAINS] = { "domains", domains, NULL, "cityHash64(name)" },
 	[FLEET_IMAGES] = { "images", images, NULL, "cityHash64(path)" },
+	[FLEET_RUNS] = { "runs", runs,
+			 "ReplacingMergeTree(end_time)\n"
+			 "ORDER BY (recording, run, id, host, session, start_time, state)",
+			 "cityHash64(recording)" },
 	[FLEET_SAMPLES] = { "samples", samples,
 			    "MergeTree() PARTITION BY toMonday(time)\n"
 			    "ORDER BY (toStartOfMinute(time), host, event, process, image, symbol)",

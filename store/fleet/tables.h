@@ -57,10 +57,18 @@ struct fleet_row {
 	double squares;
 };
 
+/* The column `state` of `runs`. It only grows, so a run's greatest value is its latest. */
+enum fleet_run_state {
+	FLEET_RUN_OPEN, /* still being recorded, or uploaded */
+	FLEET_RUN_KILLED,
+	FLEET_RUN_COMPLETE,
+};
+
 enum fleet_table {
 	FLEET_EVENTS,
 	FLEET_DOMAINS,
 	FLEET_IMAGES,
+	FLEET_RUNS,
 	FLEET_SAMPLES,
 	FLEET_PARTS,
 	FLEET_TABLE_COUNT

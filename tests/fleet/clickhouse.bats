@@ -243,19 +243,123 @@ has_pushed() { (($(json '.samples // 0' -i "$url") > $1)); }
 	holds "$(json .samples -i "$url") > $(json .samples -i @daemon)"
 }
 
-@test "samples that leave the file before they are pushed count as lost" {
+# expire FILE: the daemon's age limit deletes all that is more than an hour old.
+expire() {
+	ovprof start --session-dir "$(dirname "$1")" --paused --max-age 1h -p $$ 3>&-
+	ovprof shutdown --session-dir "$(dirname "$1")"
+}
+
+began=$(($(date +%s) - 7300))
+
+# make_session DIRECTORY SEGMENTS: the first three are two hours old, and segment N has 100 N samples.
+make_session() {
+	local n
+	mkdir -pm 700 "$1"
+	{
+		echo "run start=$((began - 1800000000))s"
+		for n in $(seq "$2"); do printf '%s\n' "at $((n < 4 ? n : 7200 + n))s" "${n}00 f$n" segment; done
+	} | make_recording "$1/ovprof.db"
+	sqlite3 "$1/ovprof.db" "UPDATE recording SET uuid = 'same'"
+}
+
+totals() { json '"\(.samples) \(.lost) \(.complete)"' -i "$url" "$@"; }
+
+@test "samples that are deleted before they are pushed count as lost, once" {
 	create_fleet node missed
-	cp "$files/both.db" live.db
+	make_session session 1
+	ovprof push -i session/ovprof.db "$url"
+	make_session session 4
+	expire session/ovprof.db
+	run -0 ovprof push -i session/ovprof.db "$url"
+	contains "$output" "500 samples"
+	equal "$(totals)" "500 500 true"
+	ovprof push -i session/ovprof.db "$url"
+	equal "$(totals)" "500 500 true"
+	# A fleet that has never heard of the recording has missed nothing.
+	create_fleet node late
+	ovprof push -i session/ovprof.db "$url"
+	equal "$(totals)" "400 0 true"
+}
+
+@test "so do those that a running push has seen, if the server is down from the start" {
+	local pusher
+	create_fleet node waited
+	make_session session 4
 	kill_server 1
-	background sh -c 'exec ovprof push -i live.db --every 200ms "$0" 2>said' "$url"
+	background sh -c 'exec ovprof push -i session/ovprof.db --every 200ms "$0" 2>said' "$url"
+	pusher=$pid
 	wait_until grep -q "the samples stay in their file" said
-	sqlite3 -cmd '.timeout 9000' live.db 'DELETE FROM chunks WHERE segment = 1'
+	expire session/ovprof.db
 	sleep 0.5
 	start_server 1
 	wait_until grep -q "count as lost" said
-	kill "$pid"
-	wait "$pid"
-	equal "$(json '"\(.samples) \(.lost)"' -i "$url")" "$(info .samples -i "$files/b.db") $(info .samples -i "$files/a.db")"
+	kill "$pusher"
+	wait "$pusher"
+	equal "$(totals)" "400 600 true"
+}
+
+@test "losses, gaps and killed runs belong to their hosts and times" {
+	create_fleet cluster states
+	printf '%s\n' 'run host=a' '1000 main' 'run host=a start=3s' '1000 main' | make_recording a.db
+	printf '%s\n' 'run host=b complete=no' '500 main' 'lost 7' 'run host=b start=2m' '500 main' | make_recording b.db
+	ovprof push -i a.db --label role=web "$url"
+	ovprof push -i b.db --label role=db "$url"
+	equal "$(totals), $(totals host:a), $(totals host:b), $(totals time:1m..)" "3000 7 false, 2000 0 true, 1000 7 false, 500 0 true"
+	equal "$(totals label:role=web), $(totals label:role=db)" "2000 0 true, 1000 7 false"
+	equal "$(json .unsampled_ns -i "$url" host:a)" 2000000000
+	refuses 1 "did not end cleanly" ovprof diff --fail-above 5 "$url" --old host:a --new host:b
+	ovprof diff --fail-above 5 "$url" --old host:a --new label:role=web
+}
+
+@test "rows that the server has lost count as lost, and rows that it has twice are refused" {
+	create_fleet node lagging
+	printf '%s\n' 'run host=a' '300 parse' '200 print' | make_recording a.db
+	printf '%s\n' 'run host=b' '700 solve' | make_recording b.db
+	ovprof push -i a.db "$url"
+	ovprof push -i b.db "$url"
+	ask 1 'CREATE TABLE lagging.saved AS lagging.samples'
+	ask 1 'INSERT INTO lagging.saved SELECT * FROM lagging.samples'
+	ask 1 'TRUNCATE TABLE lagging.samples'
+	ask 1 "INSERT INTO lagging.samples SELECT * FROM lagging.saved WHERE symbol != 'parse'"
+	equal "$(totals), $(totals host:b)" "900 300 false, 700 0 true"
+	contains "$(ovprof report -i "$url" 2>&1)" "lacks 300 samples"
+	ask 1 "INSERT INTO lagging.samples SELECT * FROM lagging.saved WHERE symbol = 'parse'"
+	equal "$(totals)" "1200 0 true"
+	ask 1 "INSERT INTO lagging.samples SELECT * FROM lagging.saved WHERE symbol = 'solve'"
+	refuses 1 "has some rows twice" ovprof report -i "$url"
+}
+
+@test "a merge and its sources count once, in any order" {
+	local order file
+	printf '%s\n' 'run host=host target="the whole system"' 'at 59s' '1000 main' 'lost 5' 'domain web' '2000 ? vcpu=0' | make_recording host.db
+	printf '%s\n' 'run host=web start=30s target="the whole system"' '1500 serve' 'lost 2' | make_recording web.db
+	ovprof merge -o merged.db --shift 30s host.db web=web.db
+	for order in 'host web merged' 'merged web host'; do
+		create_fleet node "from_${order%% *}"
+		for file in $order; do ovprof push -i "$file.db" "$url"; done
+		equal "$(totals)" "3000 7 true"
+		equal "$(samples_of serve -i "$url")" 1500
+	done
+	ovprof push -i "$files/a.db" "$url"
+	ovprof push -i "$files/both.db" "$url"
+	equal "$(json .samples -i "$url")" "$((3000 + $(info .samples -i "$files/both.db")))"
+}
+
+@test "stripped functions of different builds stay apart" {
+	local build
+	create_fleet node builds
+	for build in a b; do
+		printf '%s\n' "run host=$build" "image /bin/app build-id=$build$build$build$build" 'function app+0x1000 unnamed=stripped' \
+			'100 main;app+0x1000' | make_recording $build.db
+	done
+	ovprof push -i a.db "$url"
+	equal "$(top_symbol -i "$url") $(top_symbol -i "$url" app+0x1000)" "app+0x1000 app+0x1000"
+	agrees "$url" a.db report -g --format csv
+	ovprof push -i b.db "$url"
+	equal "$(json '[.rows[].symbol] | @csv' -i "$url" app+0x1000)" '"app+0x1000 [build aaaa]","app+0x1000 [build bbbb]"'
+	sqlite3 b.db "UPDATE runs SET host = 'a', boot_id = 'a', start_clock = 5"
+	ovprof merge a.db b.db
+	agrees "$url" ovprof.db report -g --format csv
 }
 
 @test "credentials come from the environment or a file, and are never shown" {

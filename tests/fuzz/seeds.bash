@@ -68,6 +68,8 @@ seed_stores() {
 	seed chunk/two 'join "", map chr($_->[0]) . text($_->[1]), [0, "\x64\2"], [1, "\1\0"], [2, "\1\1"], [3, "\2\0"], [4, "\0\0"], [5, "\2\3"],
 		[6, "\0\1\2\7"], [7, "\1\2"], [8, "\x10\2"], [9, "\0\2"], [10, "\0\0"], [11, "\1\2\1\1\1a\0\0"]'
 	seed fleet/page 'join "", map pack("S/a*", $_), pack("Q3", 1e18, 1e18 + 5e9, 1), text("h") . text("current") . pack("Q7", 1e18, 1e18 + 5e9, 3, 1, 1, 1, 9),
+		pack("Q2", 7, 1) . text("h") . text("current") . pack("Q2", 1e18, 1e18 + 5e9),
+		(pack("Q", 9) . text("h") . text("current") . pack("Q2", 3, 2)) x 2,
 		join("", map text($_), qw(h current e code ns)) . pack("Q3", 1, 0, -1), text("host") . text("host"), text("/a") . text("elf") . text("ab"),
 		text("e") . pack("Q", 0) . text("host") . text("user") . text("p") . pack("Q", 1) . text("") . text("whole") .
 			"\2" . text("/a") x 2 . "\2" . text("f") . text("") . "\2\0\1" . pack("Q3 d", 1, 3, 3, 3)'

@@ -140,7 +140,7 @@ static void on_run(struct description *d)
 		.arch = setting_text(s, "arch", "x86_64"),
 		.kernel = setting_text(s, "kernel", NULL),
 		.start_time = d->now,
-		.start_clock = d->now - DESCRIBED_START,
+		.start_clock = llabs(d->now - DESCRIBED_START),
 		.complete = setting_flag(s, "complete", true),
 	};
 	d->run.boot_id = setting_text(s, "boot", d->run.host);

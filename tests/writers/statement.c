@@ -101,9 +101,9 @@ int64_t as_duration(struct statement *s, const char *text)
 {
 	int64_t duration = 0;
 
-	if (!parse_duration(text, &duration))
+	if (!parse_duration(text + (*text == '-'), &duration))
 		statement_fail(s, error_new("'%s' is not a duration", text));
-	return duration;
+	return *text == '-' ? -duration : duration;
 }
 
 char *setting_text(struct statement *s, const char *key, const char *fallback)
