@@ -17,21 +17,24 @@ bool *find_rebuilt_images(const struct recording *r)
 {
 	bool *rebuilt = xcalloc(r->images.len, sizeof(*rebuilt));
 	_cleanup_(string_pool_deinit) struct string_pool paths = {};
-	_cleanup_vec_ VEC(struct {
+	HASH_TABLE(struct {
+		uint32_t key;
 		const char *build;
 		bool has_others;
 	}) by_path = {};
 
 	vec_for_each(image, &r->images) {
-		uint32_t path = string_pool_id(&paths, image->info.path);
+		typeof(by_path.items) path =
+			hash_get(&by_path, string_pool_id(&paths, image->info.path));
 		const char *build = build_of(&image->info);
 
-		vec_extend_to(&by_path, path + 1);
-		by_path.items[path].build = by_path.items[path].build ?: build;
-		by_path.items[path].has_others |= build && !streq(build, by_path.items[path].build);
+		path->build = path->build ?: build;
+		path->has_others |= build && !streq(build, path->build);
 	}
 	for (size_t i = 0; i < r->images.len; i++)
-		rebuilt[i] = by_path.items[string_pool_id(&paths, r->images.items[i].info.path)]
-				     .has_others;
+		rebuilt[i] =
+			hash_get(&by_path, string_pool_id(&paths, r->images.items[i].info.path))
+				->has_others;
+	hash_deinit(&by_path);
 	return rebuilt;
 }

@@ -254,7 +254,7 @@ began=$(($(date +%s) - 7300))
 # make_session DIRECTORY SEGMENTS: the first three are two hours old, and segment N has 100 N samples.
 make_session() {
 	local n
-	mkdir -pm 700 "$1"
+	install -dm 700 "$1"
 	{
 		echo "run start=$((began - 1800000000))s"
 		for n in $(seq "$2"); do printf '%s\n' "at $((n < 4 ? n : 7200 + n))s" "${n}00 f$n" segment; done

@@ -197,7 +197,7 @@ static bool key_of(const struct builder *b, const struct row *row, struct op_key
 	struct profile *profile = b->table->profile;
 	const uint64_t *of = row->facts.of;
 
-	ret->image = image_of(profile, &row->facts);
+	ret->image = image_of(profile, &row->facts) ?: "";
 	ret->symbol = profile_string(profile, of[FIELD_SYMBOL]);
 	ret->app = (b->request->separate.libraries ? program_of(b, of) : NULL) ?: ret->image;
 	return row->samples && row->weight && is_wanted(b->request, *ret);
