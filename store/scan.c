@@ -9,6 +9,13 @@ struct scanner {
 	struct chunk_codec *codec;
 	struct segment segment;
 	struct samples samples;
+	/* Of the segment's totals. */
+	VEC(struct row_weight {
+		int64_t row;
+		uint32_t event;
+		uint64_t samples, weight;
+	}) rows;
+	VEC(uint64_t) event_weights;
 };
 
 /* Adds up the last number of each [cpu, samples, weight] in a row's `cpus`. */
@@ -31,6 +38,29 @@ static void check_totals(struct recording *r, struct recorded_segment *segment, 
 		recording_sums_differ(r, segment->id);
 }
 
+/*
+ * A row's weight is also in its list of CPUs. Reading every such list would double the time of a
+ * report on a large machine, so of many rows this checks those that could change a result by a
+ * percent or more.
+ */
+static void check_weights(struct scanner *s, const struct recorded_segment *segment)
+{
+	struct recording *r = s->recording;
+
+	vec_for_each(row, &s->rows) {
+		if (row->weight == row->samples * r->events.items[row->event].info.period ||
+		    (s->rows.len > 100 && row->samples < segment->samples / 100 &&
+		     row->weight < s->event_weights.items[row->event] / 100))
+			continue;
+		sql_for_each_row(cpus, r->sql,
+				 "SELECT cpus FROM totals WHERE segment = ? AND row = ?",
+				 SQL_VALUES(SQL_INT(segment->id), SQL_INT(row->row))) {
+			if (row->weight != weight_over_cpus(sql_text(cpus, 0)))
+				recording_sums_differ(r, segment->id);
+		}
+	}
+}
+
 static void scan_totals(struct scanner *s, struct recorded_segment *segment)
 {
 	struct recording *r = s->recording;
@@ -38,8 +68,10 @@ static void scan_totals(struct scanner *s, struct recorded_segment *segment)
 	_cleanup_free_ char *process = NULL;
 	struct total last = { .domain = UINT32_MAX };
 
+	s->rows.len = s->event_weights.len = 0;
+	vec_extend_to(&s->event_weights, r->events.len);
 	sql_for_each_row(row, r->sql,
-			 "SELECT event, domain, function, mode, process, samples, weight, cpus"
+			 "SELECT event, domain, function, mode, process, samples, weight, row"
 			 " FROM totals WHERE segment = ?",
 			 SQL_VALUES(SQL_INT(segment->id))) {
 		struct total total = {
@@ -59,12 +91,14 @@ static void scan_totals(struct scanner *s, struct recorded_segment *segment)
 			process = xstrdup(total.process);
 			last = total;
 		}
+		if (r->sql->err)
+			continue;
 		samples += total.samples;
-		if (total.weight != weight_over_cpus(sql_text(row, 7)))
-			recording_sums_differ(r, segment->id);
-		if (!r->sql->err)
-			s->scan->total(s->scan, &total);
+		s->event_weights.items[total.event] += total.weight;
+		vec_push(&s->rows, { sql_int(row, 7), total.event, total.samples, total.weight });
+		s->scan->total(s->scan, &total);
 	}
+	check_weights(s, segment);
 	check_totals(r, segment, samples);
 }
 
@@ -189,5 +223,7 @@ struct error *recording_scan(struct recording *recording, struct scan *scan)
 	}
 	chunk_codec_destroy(s.codec);
 	samples_deinit(&s.samples);
+	vec_deinit(&s.rows);
+	vec_deinit(&s.event_weights);
 	return sql_check(recording->sql);
 }
