@@ -48,7 +48,8 @@ static void check_weights(struct scanner *s, const struct recorded_segment *segm
 	struct recording *r = s->recording;
 
 	vec_for_each(row, &s->rows) {
-		if (row->weight == row->samples * r->events.items[row->event].info.period ||
+		if ((row->weight &&
+		     row->weight == row->samples * r->events.items[row->event].info.period) ||
 		    (s->rows.len > 100 && row->samples < segment->samples / 100 &&
 		     row->weight < s->event_weights.items[row->event] / 100))
 			continue;

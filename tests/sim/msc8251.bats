@@ -291,9 +291,9 @@ interrupted() {
 	"$examples/msc8251/build" other.elf -O1
 	"$examples/msc8251/build" release.elf -DOVPROF_DISABLE
 	simulate
-	refuses 1 "the target does not run other.elf" ovprof record "${gdb[@]}" --firmware other.elf
-	refuses 1 "the target does not run other.elf" ovprof count "${mem[@]}" --firmware other.elf
-	refuses 1 "has no symbol ovprof_control" ovprof record "${mem[@]}" --firmware release.elf
+	refuses 1 "the target does not run other.elf" ovprof record "${gdb[@]:2}" --firmware other.elf
+	refuses 1 "the target does not run other.elf" ovprof count "${mem[@]:2}" --firmware other.elf
+	refuses 1 "has no symbol ovprof_control" ovprof record "${mem[@]:2}" --firmware release.elf
 	refuses 2 "--target takes gdb:" ovprof record "${mem[@]}" --target jtag
 	refuses 2 "needs --firmware" ovprof record --source msc8251
 	[[ ! -e ovprof.db ]]
