@@ -294,7 +294,7 @@ interrupted() {
 	refuses 1 "the target does not run other.elf" ovprof record "${gdb[@]:2}" --firmware other.elf
 	refuses 1 "the target does not run other.elf" ovprof count "${mem[@]:2}" --firmware other.elf
 	refuses 1 "has no symbol ovprof_control" ovprof record "${mem[@]:2}" --firmware release.elf
-	refuses 2 "--target takes gdb:" ovprof record "${mem[@]}" --target jtag
+	refuses 2 "--target takes gdb:" ovprof record "${mem[@]:0:2}" --target jtag
 	refuses 2 "needs --firmware" ovprof record --source msc8251
 	[[ ! -e ovprof.db ]]
 	equal "$(nm release.elf | grep -c ' ovprof_[^b]')" 0
