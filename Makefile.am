@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 AM_CPPFLAGS = -D_GNU_SOURCE -DSYSCONFDIR='"$(sysconfdir)"' -iquote $(top_srcdir) \
-	$(ELF_CFLAGS) $(SQLITE_CFLAGS) $(PACKING_CFLAGS) $(UNWIND_CFLAGS) $(XEN_CFLAGS) \
+	$(ELF_CFLAGS) $(SQLITE_CFLAGS) $(PACKING_CFLAGS) $(UNWIND_CFLAGS) $(XEN_CFLAGS) $(BPF_CFLAGS) \
 	$(UNICORN_CFLAGS) $(NCURSES_CFLAGS) $(UTF8PROC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(LTO)
 # Optimizing at link time is slow, so it is kept for the programs whose speed counts.
@@ -16,7 +16,7 @@ noinst_LIBRARIES = libreport.a libdaemon.a libsymbols.a libstore.a libbase.a
 
 # In the order in which they may use each other.
 daemon_libraries = libdaemon.a libsymbols.a libstore.a libbase.a \
-	$(ELF_LIBS) $(SQLITE_LIBS) $(PACKING_LIBS) $(UNWIND_LIBS) $(XEN_LIBS) $(UTF8PROC_LIBS)
+	$(BPF_LIBS) $(ELF_LIBS) $(SQLITE_LIBS) $(PACKING_LIBS) $(UNWIND_LIBS) $(XEN_LIBS) $(UTF8PROC_LIBS)
 LDADD = libreport.a $(daemon_libraries) $(NCURSES_LIBS) -lm
 
 ovprof_SOURCES = \
@@ -75,43 +75,52 @@ libsymbols_a_SOURCES = \
 	symbols/dwarf/inlined_names.c symbols/dwarf/inlined_names.h symbols/dwarf/line_table.c \
 	symbols/dwarf/line_table.h symbols/dwarf/package.c symbols/dwarf/package.h \
 	symbols/dwarf/split.c symbols/dwarf/split.h symbols/elf/debuginfod.c \
-	symbols/elf/debuginfod.h symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/file.c \
-	symbols/elf/file.h symbols/elf/finder.c symbols/elf/finder.h symbols/elf/go_table.c \
-	symbols/elf/go_table.h symbols/elf/inferred_sections.c symbols/elf/inferred_sections.h \
-	symbols/elf/layout.c symbols/elf/layout.h symbols/elf/plt.c symbols/elf/plt.h \
-	symbols/elf/symbols.c symbols/elf/symbols.h symbols/jit_map.c symbols/jit_map.h \
-	symbols/kernel/given.c symbols/kernel/given.h symbols/kernel/guest.c \
-	symbols/kernel/guest.h symbols/kernel/image.c symbols/kernel/image.h \
-	symbols/kernel/kallsyms.c symbols/kernel/kallsyms.h symbols/kernel/symbols.c \
-	symbols/kernel/symbols.h symbols/kernel/vmcoreinfo.c symbols/kernel/vmcoreinfo.h \
-	symbols/names/demangle.c symbols/names/demangle.h symbols/names/function_name.c \
-	symbols/names/function_name.h symbols/names/java.c symbols/names/java.h \
-	symbols/names/name_key.c symbols/names/name_key.h symbols/names/namer.c \
-	symbols/names/namer.h symbols/symtab.c symbols/symtab.h symbols/unpack.c symbols/unpack.h \
-	symbols/x86_length.c symbols/x86_length.h
+	symbols/elf/debuginfod.h symbols/elf/dynamic.c symbols/elf/dynamic.h \
+	symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/embedded.c \
+	symbols/elf/embedded.h symbols/elf/file.c symbols/elf/file.h symbols/elf/finder.c \
+	symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
+	symbols/elf/inferred_sections.c symbols/elf/inferred_sections.h symbols/elf/layout.c \
+	symbols/elf/layout.h symbols/elf/plt.c symbols/elf/plt.h symbols/elf/symbols.c \
+	symbols/elf/symbols.h symbols/jit_map.c symbols/jit_map.h symbols/kernel/given.c \
+	symbols/kernel/given.h symbols/kernel/guest.c symbols/kernel/guest.h \
+	symbols/kernel/image.c symbols/kernel/image.h symbols/kernel/kallsyms.c \
+	symbols/kernel/kallsyms.h symbols/kernel/symbols.c symbols/kernel/symbols.h \
+	symbols/kernel/vmcoreinfo.c symbols/kernel/vmcoreinfo.h symbols/names/demangle.c \
+	symbols/names/demangle.h symbols/names/function_name.c symbols/names/function_name.h \
+	symbols/names/java.c symbols/names/java.h symbols/names/name_key.c \
+	symbols/names/name_key.h symbols/names/namer.c symbols/names/namer.h symbols/symtab.c \
+	symbols/symtab.h symbols/unpack.c symbols/unpack.h symbols/unwind/arm64.c \
+	symbols/unwind/derive.c symbols/unwind/derive.h symbols/unwind/instruction.h \
+	symbols/unwind/table.c symbols/unwind/table.h symbols/unwind/x86.c symbols/unwind_rule.h \
+	symbols/x86_encoding.c symbols/x86_encoding.h
 
 libdaemon_a_SOURCES = \
-	daemon/counting.c daemon/counting.h daemon/doctor.c daemon/doctor.h daemon/doctor_board.c \
-	daemon/events/catalog.c daemon/events/counters.c daemon/events/counters.h \
-	daemon/events/cpu_tables.c daemon/events/cpu_tables.h daemon/events/event.c \
-	daemon/events/event.h daemon/events/generic.c daemon/events/generic.h \
-	daemon/events/groups.c daemon/events/groups.h daemon/events/list.c daemon/events/parse.c \
-	daemon/events/parse.h daemon/events/pmu.c daemon/events/pmu.h daemon/events/tracepoints.c \
+	daemon/capture/capture.c daemon/capture/capture.h daemon/capture/layout.c \
+	daemon/capture/layout.h daemon/capture/settings.h daemon/counting.c daemon/counting.h \
+	daemon/doctor.c daemon/doctor.h daemon/doctor_board.c daemon/events/catalog.c \
+	daemon/events/counters.c daemon/events/counters.h daemon/events/cpu_tables.c \
+	daemon/events/cpu_tables.h daemon/events/event.c daemon/events/event.h \
+	daemon/events/generic.c daemon/events/generic.h daemon/events/groups.c \
+	daemon/events/groups.h daemon/events/list.c daemon/events/parse.c daemon/events/parse.h \
+	daemon/events/pmu.c daemon/events/pmu.h daemon/events/tracepoints.c \
 	daemon/events/tracepoints.h daemon/guests/domains.c daemon/guests/domains.h \
 	daemon/guests/given_kernels.c daemon/guests/given_kernels.h daemon/guests/guest.c \
 	daemon/guests/guest.h daemon/guests/guest_machine.c daemon/guests/guest_machine.h \
 	daemon/guests/memory_search.c daemon/guests/memory_search.h daemon/guests/ram.c \
 	daemon/guests/ram.h daemon/guests/vcpus.c daemon/guests/vcpus.h daemon/guests/vmm.c \
 	daemon/guests/vmm.h daemon/guests/xen_image.c daemon/guests/xen_image.h \
-	daemon/images/identity.c daemon/images/identity.h daemon/images/image.c \
-	daemon/images/image.h daemon/images/loader.c daemon/images/loader.h \
-	daemon/images/symbols.c daemon/images/symbols.h daemon/images/unwind_info.c \
-	daemon/images/unwind_info.h daemon/import.c daemon/import.h daemon/machine/address_space.c \
+	daemon/images/file_watch.c daemon/images/file_watch.h daemon/images/identity.c \
+	daemon/images/identity.h daemon/images/image.c daemon/images/image.h \
+	daemon/images/loader.c daemon/images/loader.h daemon/images/symbols.c \
+	daemon/images/symbols.h daemon/images/unwind_info.c daemon/images/unwind_info.h \
+	daemon/import.c daemon/import.h daemon/machine/address_space.c \
 	daemon/machine/address_space.h daemon/machine/bare_metal.c daemon/machine/cgroups.c \
-	daemon/machine/cgroups.h daemon/machine/file_match.c daemon/machine/file_match.h \
-	daemon/machine/imported.c daemon/machine/kernel_space.c daemon/machine/kernel_space.h \
-	daemon/machine/live.c daemon/machine/machine.c daemon/machine/machine.h \
-	daemon/machine/mapped_files.c daemon/machine/mapped_files.h daemon/machine/tasks.c \
+	daemon/machine/cgroups.h daemon/machine/copied_code.c daemon/machine/copied_code.h \
+	daemon/machine/file_match.c daemon/machine/file_match.h daemon/machine/imported.c \
+	daemon/machine/kernel_space.c daemon/machine/kernel_space.h daemon/machine/live.c \
+	daemon/machine/machine.c daemon/machine/machine.h daemon/machine/mapped_files.c \
+	daemon/machine/mapped_files.h daemon/machine/moved_code.c daemon/machine/moved_code.h \
+	daemon/machine/permanent_code.c daemon/machine/permanent_code.h daemon/machine/tasks.c \
 	daemon/machine/tasks.h daemon/machine/transient_code.c daemon/machine/transient_code.h \
 	daemon/output.c daemon/output.h daemon/pipeline/batch.c daemon/pipeline/batch.h \
 	daemon/pipeline/contexts.c daemon/pipeline/contexts.h daemon/pipeline/flat_stacks.c \
@@ -141,47 +150,50 @@ libdaemon_a_SOURCES = \
 	daemon/sources/perf/fallback.h daemon/sources/perf/layout.h daemon/sources/perf/open.c \
 	daemon/sources/perf/open.h daemon/sources/perf/ring.c daemon/sources/perf/ring.h \
 	daemon/sources/perf/side_band.c daemon/sources/perf/side_band.h \
-	daemon/sources/perf/source.c daemon/sources/perf_data/file.c \
+	daemon/sources/perf/source.c daemon/sources/perf/stack_copy.c \
+	daemon/sources/perf/stack_copy.h daemon/sources/perf_data/file.c \
 	daemon/sources/perf_data/file.h daemon/sources/perf_data/header.c \
 	daemon/sources/perf_data/header.h daemon/sources/perf_data/reader.c \
 	daemon/sources/perf_data/reader.h daemon/sources/rates.c daemon/sources/rates.h \
-	daemon/sources/source.c daemon/sources/source.h daemon/sources/xen/domains.c \
-	daemon/sources/xen/domains.h daemon/sources/xen/options.c daemon/sources/xen/options.h \
-	daemon/sources/xen/poll.c daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c \
-	daemon/sources/xen/xenoprof.h daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h \
-	daemon/stacks/unwind.c daemon/stacks/unwind.h daemon/stacks/unwind_expression.c \
-	daemon/stacks/unwind_expression.h daemon/stream/record.h daemon/stream/stream.c \
-	daemon/stream/stream.h daemon/system/procfs.c daemon/system/procfs.h daemon/system/xen.c \
-	daemon/system/xen.h kmod/intel/cores.c kmod/intel/identify.c
+	daemon/sources/source.c daemon/sources/source.h daemon/sources/stack_pieces.c \
+	daemon/sources/stack_pieces.h daemon/sources/xen/domains.c daemon/sources/xen/domains.h \
+	daemon/sources/xen/options.c daemon/sources/xen/options.h daemon/sources/xen/poll.c \
+	daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h \
+	daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h daemon/stacks/unwind.c \
+	daemon/stacks/unwind.h daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
+	daemon/stacks/unwind_state.c daemon/stacks/unwind_state.h daemon/stream/record.h \
+	daemon/stream/stream.c daemon/stream/stream.h daemon/system/procfs.c \
+	daemon/system/procfs.h daemon/system/xen.c daemon/system/xen.h kmod/intel/cores.c \
+	kmod/intel/identify.c
 
 libreport_a_SOURCES = \
 	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/counts.c \
 	report/analysis/counts.h report/analysis/diff.c report/analysis/diff.h \
 	report/analysis/explain.c report/analysis/explain.h report/analysis/gaps.c \
 	report/analysis/gaps.h report/analysis/summary.c report/analysis/summary.h \
-	report/annotate/annotation.c report/annotate/annotation.h report/annotate/disassembly.c \
-	report/annotate/disassembly.h report/annotate/source_files.c \
-	report/annotate/source_files.h report/file/backend.c report/file/backend.h \
-	report/file/query.c report/file/query.h report/fleet/backend.c report/fleet/backend.h \
-	report/fleet/fields.c report/fleet/fields.h report/fleet/push.c report/fleet/push.h \
-	report/fleet/query.c report/fleet/query.h report/formats/callgrind.c report/formats/csv.c \
-	report/formats/export.c report/formats/folded.c report/formats/format.c \
-	report/formats/format.h report/formats/html/html.c report/formats/json.c \
-	report/formats/json.h report/formats/oprofile/layout.h report/formats/oprofile/table.c \
-	report/formats/oprofile/table.h report/formats/oprofile/text.c \
-	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
-	report/formats/text/annotation.c report/formats/text/counts.c report/formats/text/diff.c \
-	report/formats/text/report.c report/formats/text/summary.c report/formats/text/table.c \
-	report/formats/text/table.h report/input.c report/input.h report/names/builds.c \
-	report/names/builds.h report/names/given_files.c report/names/given_files.h \
-	report/names/guest_names.c report/names/guest_names.h report/names/images.c \
-	report/names/images.h report/names/late_names.c report/names/late_names.h \
-	report/names/lines.c report/names/lines.h report/names/symbolizer.c \
-	report/names/symbolizer.h report/query/backend.h report/query/field.c report/query/field.h \
-	report/query/filter.c report/query/filter.h report/query/profile.c report/query/profile.h \
-	report/query/query.c report/query/query.h report/query/stacks.c report/query/stacks.h \
-	report/query/statistics.c report/query/statistics.h report/query/time_range.c \
-	report/query/time_range.h
+	report/analysis/truncation.c report/analysis/truncation.h report/annotate/annotation.c \
+	report/annotate/annotation.h report/annotate/disassembly.c report/annotate/disassembly.h \
+	report/annotate/source_files.c report/annotate/source_files.h report/file/backend.c \
+	report/file/backend.h report/file/query.c report/file/query.h report/fleet/backend.c \
+	report/fleet/backend.h report/fleet/fields.c report/fleet/fields.h report/fleet/push.c \
+	report/fleet/push.h report/fleet/query.c report/fleet/query.h report/formats/callgrind.c \
+	report/formats/csv.c report/formats/export.c report/formats/folded.c \
+	report/formats/format.c report/formats/format.h report/formats/html/html.c \
+	report/formats/json.c report/formats/json.h report/formats/oprofile/layout.h \
+	report/formats/oprofile/table.c report/formats/oprofile/table.h \
+	report/formats/oprofile/text.c report/formats/oprofile/xml.c report/formats/pprof.c \
+	report/formats/samples.c report/formats/text/annotation.c report/formats/text/counts.c \
+	report/formats/text/diff.c report/formats/text/report.c report/formats/text/summary.c \
+	report/formats/text/table.c report/formats/text/table.h report/input.c report/input.h \
+	report/names/builds.c report/names/builds.h report/names/given_files.c \
+	report/names/given_files.h report/names/guest_names.c report/names/guest_names.h \
+	report/names/images.c report/names/images.h report/names/late_names.c \
+	report/names/late_names.h report/names/lines.c report/names/lines.h \
+	report/names/symbolizer.c report/names/symbolizer.h report/query/backend.h \
+	report/query/field.c report/query/field.h report/query/filter.c report/query/filter.h \
+	report/query/profile.c report/query/profile.h report/query/query.c report/query/query.h \
+	report/query/stacks.c report/query/stacks.h report/query/statistics.c \
+	report/query/statistics.h report/query/time_range.c report/query/time_range.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html
@@ -197,9 +209,22 @@ html_files.c: $(html_files)
 		$(srcdir)/scripts/embed html_style $(html)/style.css && \
 		$(srcdir)/scripts/embed html_script $(html_scripts); } >$@.tmp && mv $@.tmp $@
 
+# So is the capture program.
+capture_files = $(srcdir)/daemon/capture/capture.bpf.c $(srcdir)/daemon/capture/settings.h \
+	$(srcdir)/kmod/stack_copy.h $(srcdir)/kmod/stack_piece.h
+if HAVE_BPF
+nodist_libdaemon_a_SOURCES = capture_object.c
+endif
+CLEANFILES += capture.bpf.o capture_object.c
+
+capture_object.c: $(capture_files)
+	$(AM_V_GEN)$(CLANG) -target bpf -mcpu=v2 -ffreestanding -O2 -g $(WARNINGS) -D$(BPF_ARCH) \
+		-iquote $(srcdir) $(BPF_INCLUDES) -c $(srcdir)/daemon/capture/capture.bpf.c -o capture.bpf.o && \
+		$(srcdir)/scripts/embed capture_object capture.bpf.o >$@.tmp && mv $@.tmp $@
+
 # Each test program is one source file of the same name, unless it says otherwise.
 check_PROGRAMS = \
-	tests/tools/dump_kallsyms tests/tools/dump_lines tests/tools/dump_symbols \
+	tests/tools/check_derived tests/tools/dump_kallsyms tests/tools/dump_lines tests/tools/dump_stacks tests/tools/dump_symbols \
 	tests/tools/make_recording tests/tools/prove_kernel tests/tools/replay
 
 # Tests build their inputs with these. A program that uses them links with $(with_writers).
@@ -214,7 +239,7 @@ tests_tools_make_recording_LDADD = $(with_writers)
 if HAVE_CMOCKA
 TESTS = \
 	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events \
-	tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/pipeline \
+	tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
 	tests/unit/properties tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)
 LDADD += $(CMOCKA_LIBS)
@@ -259,7 +284,7 @@ nobase_dist_doc_DATA = \
 	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
 	docs/events.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
 	docs/migrating.md docs/module.md docs/msc8251.md docs/page.png docs/performance.md \
-	docs/symbols.md docs/testing.md docs/usage.md
+	docs/blind_spots.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md
 
 # The module is installed as source, for DKMS to build.
 kmoddir = $(prefix)/src/$(PACKAGE)-$(VERSION)
@@ -268,7 +293,8 @@ kmod_files = \
 	kmod/intel/identify.c kmod/intel/pmu.c kmod/intel/pmu.h kmod/intel/registers.h \
 	kmod/linux/Kbuild kmod/linux/abi.h kmod/linux/compat.h kmod/linux/counters.c \
 	kmod/linux/intel.c kmod/linux/intel_hardware.c kmod/linux/intel_platform.h kmod/linux/main.c \
-	kmod/linux/sample.c kmod/linux/session.h kmod/record.h kmod/ring.h kmod/types.h
+	kmod/linux/sample.c kmod/linux/session.h kmod/record.h kmod/ring.h kmod/stack_copy.h \
+	kmod/stack_piece.h kmod/types.h
 udevrulesdir = $(prefix)/lib/udev/rules.d
 dist_udevrules_DATA = kmod/linux/60-ovprof.rules
 
@@ -327,10 +353,10 @@ uninstall-local:
 	rm -f $(completion) $(DESTDIR)$(mandir)/man1/ovprof*.1
 	! cmp -s $(srcdir)/daemon/service/daemon.conf $(config) || rm $(config)
 
-EXTRA_DIST = $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
+EXTRA_DIST = $(capture_files) $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/heavy tests/programs tests/sim tests/vm \
 	tests/run tests/exports.bash \
-	tests/lib.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
+	tests/lib.bash tests/stacks.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

@@ -57,6 +57,23 @@ AS_IF([test "x$with_libunwind" != xno],
 	[PKG_CHECK_MODULES([UNWIND], [libunwind-generic], [have_libunwind=yes], [:])])
 AS_IF([test $have_libunwind = yes], [AC_DEFINE([HAVE_LIBUNWIND], [1], [libunwind is there])])
 
+dnl clang compiles the capture program, which is built into ovprof.
+AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf], [copy stacks only as far as the kernel does])])
+AC_ARG_VAR([CLANG], [the compiler for BPF])
+AC_CHECK_PROGS([CLANG], [clang])
+have_bpf=no
+AC_CHECK_DECL([__x86_64__], [BPF_ARCH=__x86_64__], [AC_CHECK_DECL([__aarch64__], [BPF_ARCH=__aarch64__])])
+AS_IF([test "x$with_bpf" != xno && test -n "$CLANG" && test -n "$BPF_ARCH"],
+	[PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [have_bpf=yes], [:])])
+AS_IF([test $have_bpf = yes], [
+	AC_DEFINE([HAVE_BPF], [1], [libbpf and clang are there])
+	dnl For BPF, clang does not know where the system's headers are.
+	BPF_INCLUDES=$($CC -v -E - </dev/null 2>&1 | sed -n '/^#include </,/^End/s,^ /,-idirafter /,p' | tr '\n' ' ')
+])
+AC_SUBST([BPF_ARCH])
+AC_SUBST([BPF_INCLUDES])
+AM_CONDITIONAL([HAVE_BPF], [test $have_bpf = yes])
+
 AC_ARG_WITH([xen], [AS_HELP_STRING([--without-xen], [leave out the sources xen and xen-poll])])
 have_xen=no
 AC_CHECK_DECL([__x86_64__], [], [with_xen=no])
@@ -104,6 +121,7 @@ cat <<END
   Character widths        utf8proc                    yes
   Packed kernels          zlib, liblzma, liblz4       yes
   Hard stack frames       libunwind                   $have_libunwind
+  Deep stacks             libbpf, clang               $have_bpf
   Xen guests              libxenctrl and others       $have_xen
   Debug file servers      libdebuginfod               loaded if it is installed
   Disassembly             Capstone                    $have_capstone

@@ -8,7 +8,7 @@
 
 #include "base/util.h"
 
-#define MAX_STACK_DEPTH 1024
+#define MAX_STACK_DEPTH 32768
 #define MAX_EVENTS 64
 #define MAX_CPUS 4096
 #define MAX_NAME (64 * KIB)

@@ -2,24 +2,26 @@
 #include "daemon/import.h"
 #include "cli/verb.h"
 
-struct import_options {
-	const char *input, *output;
+struct import_line {
+	struct import_options import;
 	bool quiet;
-	struct symbol_options symbols;
 };
 
+#define FIELD(name) offsetof(struct import_line, name)
+
 static const struct option_spec specs[] = {
-	{ "input", 'i', OPTION_SINGLE, offsetof(struct import_options, input), "FILE",
-	  "the same as giving FILE" },
-	{ "output", 'o', OPTION_STRING, offsetof(struct import_options, output), "FILE",
+	{ "input", 'i', OPTION_SINGLE, FIELD(import.input), "FILE", "the same as giving FILE" },
+	{ "output", 'o', OPTION_STRING, FIELD(import.output), "FILE",
 	  "write to FILE, not " DEFAULT_RECORDING },
-	{ "quiet", 'q', OPTION_FLAG, offsetof(struct import_options, quiet), NULL, "no summary" },
+	{ "trust-maps", 0, OPTION_FLAG, FIELD(import.trust_maps), NULL,
+	  "name all samples, even after perf lost records" },
+	{ "quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "no summary" },
 	{},
 };
 
 struct error *verb_import(struct invocation *invocation)
 {
-	struct import_options options = {};
+	struct import_line options = {};
 	struct record_status status;
 	_cleanup_line_ struct command_line line = {
 		.name = "ovprof import",
@@ -29,20 +31,18 @@ struct error *verb_import(struct invocation *invocation)
 			"and - is standard input.",
 		.examples = "  ovprof import perf.data\n"
 			    "  perf record -o - -- make | ovprof import -\n",
-		.groups = { { specs, &options }, { symbol_option_specs, &options.symbols } },
+		.groups = { { specs, &options }, { symbol_option_specs, &options.import.symbols } },
 		.takes_operands = true,
 	};
 
 	TRY(verb_parse(invocation, &line));
 	if (line.help)
 		return NULL;
-	if (line.operands.len + (options.input != NULL) > 1)
+	if (line.operands.len + (options.import.input != NULL) > 1)
 		return error_remedy(error_usage("import takes one file"),
 				    "Name the output with -o.");
-	struct error *err = import_perf_data(line.operands.items[0] ?:
-						     options.input  ?:
-								      "perf.data",
-					     options.output, &options.symbols, &status);
+	options.import.input = line.operands.items[0] ?: options.import.input ?: "perf.data";
+	struct error *err = import_perf_data(&options.import, &status);
 
 	if (!err && !options.quiet)
 		note_summary(&status);

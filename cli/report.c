@@ -4,6 +4,7 @@
 #include "cli/table_options.h"
 #include "cli/verb.h"
 #include "report/analysis/explain.h"
+#include "report/analysis/truncation.h"
 #include "report/input.h"
 
 struct report_options {
@@ -115,6 +116,7 @@ static struct error *report_graph(const struct view *view, const struct format *
 		trim_graph(view, &graph);
 	format->graph(view, &graph);
 	explain_unnamed(view->profile, &graph.result);
+	explain_truncated(view->profile, &graph.result);
 	return NULL;
 }
 

@@ -8,11 +8,13 @@
 
 #include "base/os/sysfs.h"
 #include "base/text/format.h"
+#include "daemon/capture/capture.h"
 #include "daemon/events/counters.h"
 #include "daemon/sources/module/device.h"
 #include "daemon/sources/perf/open.h"
 #include "daemon/sources/perf/ring.h"
 #include "daemon/sources/rates.h"
+#include "daemon/sources/stack_pieces.h"
 #include "daemon/system/xen.h"
 #include "symbols/kernel/symbols.h"
 
@@ -81,6 +83,23 @@ static struct error *check_rings(buffer *text)
 				      format_size(locked.rlim_cur).text),
 			    "Use sudo, or raise memlock in /etc/security/limits.conf to %u.",
 			    5 * 1024 * cpu_set_count(&scope.cpus));
+}
+
+static struct error *check_stacks(buffer *text)
+{
+	_cleanup_(capture_destroyp) struct capture *capture = NULL;
+	_cleanup_error_ struct error *err =
+		capture_create(DEFAULT_STACK_SIZE, DEFAULT_STACK_SIZE_IF_END_UNKNOWN, &capture) ?:
+			capture_check_for_tracers();
+
+	buffer_printf(text, "-g copies up to %s of stack with BPF",
+		      format_size(DEFAULT_STACK_SIZE).text);
+	if (!err)
+		return NULL;
+	return error_remedy(
+		error_new("-g truncates stacks at 64 KiB and at untouched pages, because %s",
+			  err->cause),
+		"%s", err->remedy ?: "Use --stack-size 64k.");
 }
 
 static struct error *check_rate(buffer *text)
@@ -174,6 +193,7 @@ void doctor_examine(finding_list *ret)
 		{ "whole system", check_system },
 		{ "kernel names", check_kernel_names },
 		{ "locked memory", check_rings },
+		{ "deep stacks", check_stacks },
 		{ "sample rate", check_rate },
 		{ "kernel lines", check_kernel_lines },
 		{ "libc lines", check_libc_lines },

@@ -160,12 +160,15 @@ static void begin_run(struct store_writer *store, const struct perf_data *data,
 	begin_run_of_events(store, &run, &events);
 }
 
-static struct error *convert(struct perf_data *data, const char *input, struct finder *finder,
-			     struct store_writer *store, struct record_status *status)
+static struct error *convert(struct perf_data *data, const struct import_options *options,
+			     struct finder *finder, struct store_writer *store,
+			     struct record_status *status)
 {
+	const char *input = options->input;
 	struct origin origin = origin_of(data);
 	_cleanup_(pipeline_destroyp) struct pipeline *pipeline = NULL;
 
+	origin.imported.trust_maps = options->trust_maps;
 	begin_run(store, data, &origin);
 	TRY(pipeline_create(&(struct pipeline_options){ &origin, finder, .notes = &status->notes },
 			    &pipeline));
@@ -183,6 +186,9 @@ static struct error *convert(struct perf_data *data, const char *input, struct f
 	if (perf_data_damage(data))
 		note(&status->notes, "%s: %s. What could be read is kept, marked incomplete", input,
 		     perf_data_damage(data));
+	if (pipeline_stats(pipeline)->dropped && !options->trust_maps)
+		note(&status->notes,
+		     "perf lost records, so later samples are named only in code that cannot have been unloaded; --trust-maps names them all");
 	TRY(pipeline_finish(pipeline, end));
 	if (!perf_data_damage(data))
 		store_end_run(store);
@@ -191,18 +197,19 @@ static struct error *convert(struct perf_data *data, const char *input, struct f
 	return store_commit(store, end + origin.wall_offset);
 }
 
-struct error *import_perf_data(const char *input, const char *output,
-			       const struct symbol_options *symbols, struct record_status *status)
+struct error *import_perf_data(const struct import_options *options, struct record_status *status)
 {
+	const char *input = options->input;
 	_cleanup_(perf_data_closep) struct perf_data *data = NULL;
 	_cleanup_(store_writer_destroyp) struct store_writer *store = NULL;
 	_cleanup_(finder_deinit) struct finder finder = {};
 
-	*status = (struct record_status){ .output = output ?: DEFAULT_RECORDING, .source = input };
-	TRY(finder_init(&finder, symbols, ELF_ACCESS_READ));
+	*status = (struct record_status){ .output = options->output ?: DEFAULT_RECORDING,
+					  .source = input };
+	TRY(finder_init(&finder, &options->symbols, ELF_ACCESS_READ));
 	TRY(perf_data_open(input, &data));
 	TRY(create_recording(status->output, &store));
-	TRY(convert(data, input, &finder, store, status));
+	TRY(convert(data, options, &finder, store, status));
 	TRY(store_prepare_to_publish(store));
 	TRY(store_publish(store));
 	status->size = store_size(store);

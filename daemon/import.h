@@ -5,8 +5,13 @@
 
 #include "daemon/output.h"
 
+struct import_options {
+	const char *input, *output; /* the second may be NULL */
+	bool trust_maps;	    /* name all samples, even after perf has lost records */
+	struct symbol_options symbols;
+};
+
 /* The output appears only once it is whole. The caller frees the notes in @status. */
-struct error *import_perf_data(const char *input, const char *output,
-			       const struct symbol_options *symbols, struct record_status *status);
+struct error *import_perf_data(const struct import_options *options, struct record_status *status);
 
 #endif

@@ -60,6 +60,7 @@ struct run_info live_run_info(const char *source, const char *target, const char
 void note_summary(struct record_status *status)
 {
 	const struct pipeline_stats *stats = &status->stats;
+	double truncated = percent_of(stats->truncated, stats->samples);
 	_cleanup_vec_ buffer text = {};
 
 	buffer_printf(&text, "%s samples in %s from %s, %s lost", format_count(stats->samples).text,
@@ -69,8 +70,11 @@ void note_summary(struct record_status *status)
 		buffer_printf(&text, ", throttled %s times", format_count(stats->throttled).text);
 	if (stats->map_losses)
 		buffer_puts(&text, ", some map records lost");
+	if (truncated >= TRUNCATED_THAT_MATTERS)
+		buffer_printf(&text, ", %.0f%% of stacks truncated", truncated);
 	buffer_printf(&text, ", %s. Next: ovprof %s", format_size(status->size).text,
-		      stats->dropped || stats->throttled || stats->map_losses || !stats->samples ?
+		      stats->dropped || stats->throttled || stats->map_losses || !stats->samples ||
+				      truncated >= TRUNCATED_THAT_MATTERS ?
 			      "info" :
 			      "report");
 	if (!streq(status->output, DEFAULT_RECORDING)) {

@@ -19,7 +19,7 @@ const struct option_spec record_option_specs[] = {
 	  "whole stacks, with or without frame pointers" },
 	{ "call-graph", 0, OPTION_STRING, FIELD(call_graph), "METHOD", "stacks by dwarf or by fp" },
 	{ "stack-size", 0, OPTION_SIZE, FIELD(stack_size), "SIZE",
-	  "how much stack to unwind; 32k by default" },
+	  "the most stack to copy; 1M, or 32k without BPF" },
 	{ "buffer-size", 0, OPTION_SIZE, FIELD(buffer_size), "SIZE", "the ring of each CPU" },
 	{ "quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "no progress and no summary" },
 	{},

@@ -43,7 +43,28 @@ const char *const unnamed_names[UNNAMED_COUNT] = {
 	[UNNAMED_HYPERVISOR] = "hypervisor",
 	[UNNAMED_SKID] = "skid",
 	[UNNAMED_SLOW_FILE] = "slow-file",
+	[UNNAMED_SKIPPED] = "skipped",
+	[UNNAMED_CHANGED] = "changed",
 	[UNNAMED_OTHER] = "other",
+};
+
+const char *const stack_end_names[STACK_END_COUNT] = {
+	[STACK_WHOLE] = "whole",
+	[STACK_TRUNCATED] = "unknown",
+	[TRUNCATED_STACK_SIZE] = "stack-size",
+	[TRUNCATED_DEPTH] = "depth",
+	[TRUNCATED_NO_RULE] = "no-rule",
+	[TRUNCATED_UNMAPPED] = "unmapped",
+	[TRUNCATED_MAPS_LOST] = "maps-lost",
+	[TRUNCATED_IN_EXEC] = "in-exec",
+	[TRUNCATED_SKID] = "skid",
+	[TRUNCATED_GUEST] = "guest",
+	[TRUNCATED_SLOW_FILE] = "slow-file",
+	[TRUNCATED_KERNEL_COPY] = "kernel-copy",
+	[TRUNCATED_OTHER_STACK] = "other-stack",
+	[TRUNCATED_JIT] = "jit",
+	[TRUNCATED_CHANGED] = "changed",
+	[TRUNCATED_FRAME_POINTER] = "frame-pointer",
 };
 
 const char *const loss_kind_names[LOSS_KIND_COUNT] = {

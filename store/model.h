@@ -164,6 +164,8 @@ enum unnamed {
 	UNNAMED_HYPERVISOR,
 	UNNAMED_SKID,
 	UNNAMED_SLOW_FILE,
+	UNNAMED_SKIPPED, /* it stands for the callers that a walk by frame pointers skipped */
+	UNNAMED_CHANGED,
 	UNNAMED_OTHER,
 	UNNAMED_COUNT,
 };
@@ -191,8 +193,20 @@ enum stack_end {
 	TRUNCATED_SKID,	     /* the sampled function had left the stack by the interrupt */
 	TRUNCATED_GUEST,     /* the guest's stack was not read */
 	TRUNCATED_SLOW_FILE, /* a file's unwind table could not be read in time */
+	/*
+	 * The kernel's copy of the stack ended at its largest size, or at a page that was never
+	 * touched.
+	 */
+	TRUNCATED_KERNEL_COPY,
+	TRUNCATED_OTHER_STACK,	 /* the caller is on another stack, which was not copied */
+	TRUNCATED_JIT,		 /* generated code does not keep a frame pointer */
+	TRUNCATED_FRAME_POINTER, /* a chain of frame pointers met a function that keeps none */
+	TRUNCATED_CHANGED,	 /* the code there is no longer that of its file */
 	STACK_END_COUNT,
 };
+
+/* From this percentage of truncated stacks on, `record` and `report -g` mention it. */
+#define TRUNCATED_THAT_MATTERS 2.0
 
 enum loss_kind {
 	LOSS_DROPPED,	/* `count` samples did not fit in a ring */
@@ -223,6 +237,7 @@ extern const char *const domain_kind_names[DOMAIN_KIND_COUNT];
 extern const char *const mode_names[MODE_COUNT];
 extern const char *const image_kind_names[IMAGE_KIND_COUNT];
 extern const char *const unnamed_names[UNNAMED_COUNT];
+extern const char *const stack_end_names[STACK_END_COUNT];
 extern const char *const loss_kind_names[LOSS_KIND_COUNT];
 
 /* The position of @name in one of those lists, or @fallback. */

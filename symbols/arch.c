@@ -12,6 +12,7 @@ const struct arch arch_x86_64 = {
 	.pc = 16,
 	.sp = 7,
 	.fp = 6,
+	.return_register = 16,
 	.preserved = BIT(3) | BIT(6) | BIT(12) | BIT(13) | BIT(14) | BIT(15),
 	/* ax dx cx bx si di bp sp r8-r15 ip */
 	.perf_registers =
@@ -25,6 +26,7 @@ const struct arch arch_i386 = {
 	.pc = 8,
 	.sp = 4,
 	.fp = 5,
+	.return_register = 8,
 	.preserved = BIT(3) | BIT(5) | BIT(6) | BIT(7),
 	/* ax cx dx bx sp bp si di ip */
 	.perf_registers = (const uint8_t[]){ 0, 2, 3, 1, 7, 6, 4, 5, 8 },
@@ -37,6 +39,7 @@ const struct arch arch_arm64 = {
 	.pc = 32,
 	.sp = 31,
 	.fp = 29,
+	.return_register = 30,
 	.preserved = BIT(30) - BIT(19),
 	.perf_registers = (const uint8_t[]){ 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10,
 					     11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,

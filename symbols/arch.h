@@ -11,7 +11,9 @@ struct arch {
 	int machine; /* EM_ */
 	uint8_t word_size, nr_registers;
 	uint8_t pc, sp, fp;
-	uint64_t preserved;	       /* across a call, as a mask */
+	uint8_t return_register; /* the link register, or `pc` if a call pushes its return address
+				  */
+	uint64_t preserved;	 /* across a call, as a mask */
 	const uint8_t *perf_registers; /* perf_event's number for each register */
 };
 

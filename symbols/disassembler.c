@@ -9,7 +9,7 @@
 #include <elf.h>
 
 #include "base/parse.h"
-#include "symbols/x86_length.h"
+#include "symbols/x86_encoding.h"
 
 #define TEXT(number) #number
 #define LIBRARY(major) "libcapstone.so." TEXT(major)

@@ -12,6 +12,8 @@ unset OVPROF_SESSION_DIR DEBUGINFOD_URLS COLUMNS SUDO_UID SUDO_GID
 
 # shellcheck source=tests/failures.bash
 source "$tests/failures.bash"
+# shellcheck source=tests/stacks.bash
+source "$tests/stacks.bash"
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -42,6 +44,12 @@ need_root() { ((EUID == 0)) || skip "needs root"; }
 need_x86() { [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"; }
 need_kernel_samples() { ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) < 2)) || skip "may not see the kernel"; }
 need_breakpoints() { perf stat -e mem:0x1000:xu true 2>&1 | grep -qE '^ *0 +mem:' || skip "this machine has no breakpoints"; }
+need_bpf() {
+	grep -q 'define HAVE_BPF' "$build/config.h" || skip "built without BPF"
+	((16#$(awk '/^CapEff/ { print $2 }' /proc/self/status) >> 39 & 1)) || skip "needs CAP_BPF"
+	perf stat -e bpf-output true &>/dev/null || skip "this kernel's BPF programs cannot write to perf's rings"
+	need_linux 6.1
+}
 need_linux() { printf '%s\n' "$1" "$(uname -r)" | sort -CV || skip "needs Linux $1"; }
 
 compile_afresh() { "${CC:-gcc}" -O2 -g -D_GNU_SOURCE -pthread -o "$1" "$programs/$2" "${@:3}"; }

@@ -15,9 +15,13 @@ put_record() {
 
 address_of() { echo $((16#$(nm calls_graph | awk -v name="$1" '$3 == name { print $1 }'))); }
 after_call_to() { echo $((16#$(objdump -d calls_graph | awk -v name="<$1>" 'found { print $1; exit } /call/ && $NF == name { found = 1 }' | tr -d :))); }
+# Past the prologue, so that the function's frame is on the chain of frame pointers.
+body_of() { echo $(($(address_of "$1") + 4)); }
+# A return address that makes a chain whole.
+root() { echo $(($(address_of _start) + 28)); }
 
 begin_stream() {
-	compile calls_graph calls_graph.c -no-pie -O1
+	compile calls_graph calls_graph.c -no-pie -O0 -fcf-protection=none
 	stream_time=1000000000
 	perl -e 'print "PERFILE2", pack "Q", 16'
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/sysmacros.h>
 
 #include "base/text/format.h"
@@ -79,4 +80,15 @@ int memory_file(const void *data, size_t len)
 		done += put;
 	}
 	return take_fd(fd);
+}
+
+int memory_file_from(int fd, uint64_t offset, uint64_t len)
+{
+	_cleanup_close_ int copy = memory_file("", 0);
+
+	for (off_t at = (off_t)offset; copy >= 0 && (uint64_t)at - offset < len;) {
+		if (sendfile(copy, fd, &at, offset + len - at) <= 0)
+			return -1;
+	}
+	return take_fd(copy);
 }

@@ -35,5 +35,7 @@ struct error *read_file(const char *path, uint64_t limit, buffer *ret);
 
 /* A file that exists only in memory and holds a copy of @data, or -1. */
 int memory_file(const void *data, size_t len);
+/* Likewise, with a copy of a part of the file @fd. */
+int memory_file_from(int fd, uint64_t offset, uint64_t len);
 
 #endif

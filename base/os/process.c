@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/os/process.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
 
 #include "base/parse.h"
+#include "base/util.h"
+
+#define DESCRIPTOR_RESERVE 384
 
 uint64_t raise_file_limit(void)
 {
@@ -14,6 +18,24 @@ uint64_t raise_file_limit(void)
 	struct rlimit raised = { limit.rlim_max, limit.rlim_max };
 
 	return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+static uint64_t full_reserve(void)
+{
+	return MIN(raise_file_limit() * 3 / 4, DESCRIPTOR_RESERVE);
+}
+
+/* The kernel gives out the lowest free number, so all those below @fd are in use. */
+bool descriptor_can_be_kept(int fd)
+{
+	return fd + full_reserve() < raise_file_limit();
+}
+
+uint64_t descriptors_in_reserve(void)
+{
+	_cleanup_close_ int lowest_free = open("/", O_PATH | O_CLOEXEC);
+
+	return lowest_free < 0 ? 0 : MIN(raise_file_limit() - lowest_free, full_reserve());
 }
 
 struct owner sudo_caller(void)

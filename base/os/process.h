@@ -7,6 +7,10 @@
 
 /* Raises the limit on open files as far as allowed, and returns it. */
 uint64_t raise_file_limit(void);
+/* Whether enough descriptors are left for short uses if @fd, which was just opened, stays open. */
+bool descriptor_can_be_kept(int fd);
+/* About how many descriptors are left for those uses. */
+uint64_t descriptors_in_reserve(void);
 
 struct owner {
 	uid_t user;

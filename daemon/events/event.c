@@ -98,6 +98,12 @@ bool event_is_hardware(const struct perf_event_attr *attr)
 	       attr->type != PERF_TYPE_BREAKPOINT;
 }
 
+bool event_is_probe(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT ||
+	       (event->pmu && (streq(event->pmu, "kprobe") || streq(event->pmu, "uprobe")));
+}
+
 void event_update_encoding(struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;

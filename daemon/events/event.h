@@ -69,6 +69,8 @@ static inline bool event_runs_on(const struct event *event, int cpu)
 bool event_is_clock(const struct perf_event_attr *attr);
 /* Whether the event is anything but a software event, a tracepoint or a breakpoint. */
 bool event_is_hardware(const struct perf_event_attr *attr);
+/* Whether it is a tracepoint, a kprobe or a uprobe. */
+bool event_is_probe(const struct event *event);
 /* Rebuilds `encoding`. Call this after changing the event's attr. */
 void event_update_encoding(struct event *event);
 struct event_info event_to_info(const struct event *event);

@@ -23,6 +23,20 @@ struct image_identity {
 	/* For a file. */
 	int fd; /* of the very file that was mapped, or -1 */
 	struct stat opened_as;
+	/*
+	 * If descriptors were short, `fd` is -1, and the file is opened by these whenever it is
+	 * needed.
+	 */
+	char *reopen_paths[2];
+	/*
+	 * For an ELF file within another file, `fd` is a copy of it, and these describe the other
+	 * file.
+	 */
+	struct {
+		uint64_t offset;
+		int fd;
+		struct stat opened_as;
+	} container;
 	struct loader *closer; /* if set, the loader that closes `fd` */
 	char *mapping_anchor;  /* if the file was not found: the text that `anchor` points to */
 	bool linked;	       /* its frames have link-time addresses, not file offsets */
@@ -56,6 +70,12 @@ static inline struct image_identity *identity_get(const struct image_identity *s
 /* Says why the image will have no names. Takes @err, which may be NULL. */
 void identity_set_unnamed(struct image_identity *identity, enum unnamed reason, struct error *err);
 
+/*
+ * The change time of the file that was mapped, without asking a file server; or 0 if it is not
+ * open.
+ */
+int64_t identity_change_time(const struct image_identity *identity);
+
 /* The rest do I/O, so they are not for the sampling thread. */
 
 /*
@@ -68,5 +88,15 @@ void identity_adopt_file(struct image_identity *identity, int fd, const struct s
  * adopted.
  */
 struct error *identity_open_elf(const struct image_identity *identity, struct elf_file **ret);
+/* Whether the file has been written to since it was adopted. */
+bool identity_has_changed(const struct image_identity *identity);
+/*
+ * If the adopted file is not ELF, adopts the ELF file within it whose code is at @offset, if there
+ * is one.
+ */
+void identity_adopt_embedded(struct image_identity *identity, uint64_t offset);
+/* Closes the file if descriptors are short. It is then opened again by one of these paths. */
+void identity_spare_descriptor(struct image_identity *identity, const char *path,
+			       const char *other_path);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/images/image.h"
 
+#include "daemon/images/file_watch.h"
 #include "daemon/images/symbols.h"
 #include "daemon/images/unwind_info.h"
 
@@ -8,7 +9,9 @@ struct image *image_create(struct image_identity *identity)
 {
 	struct image *image = new0(struct image);
 
-	*image = (struct image){ .references = 1, .identity = identity };
+	*image = (struct image){ .references = 1,
+				 .identity = identity,
+				 .unchanged_until = INT64_MAX };
 	return image;
 }
 
@@ -20,10 +23,21 @@ struct image *image_create_nameless(const char *label, enum unnamed reason)
 	return image_create(identity);
 }
 
+struct image *image_create_unread(const char *path)
+{
+	struct image_identity *identity = identity_create(IMAGE_FILE, path);
+
+	identity->unnamed = UNNAMED_SLOW_FILE;
+	return image_create(identity);
+}
+
 static void image_destroy(struct image *image)
 {
 	if (image->runtime)
 		image->runtime->destroy(image->runtime);
+	if (image->lazy)
+		image->lazy->destroy(image->lazy);
+	file_watch_destroy(image->watch);
 	unwind_info_destroy(image->unwind_info);
 	image_symbols_put(image->symbols);
 	identity_put((struct image_identity *)image->identity);

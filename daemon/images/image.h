@@ -20,6 +20,12 @@ struct image {
 	bool is_placeholder;
 	struct job *opening;
 	struct image *opened;
+	uint64_t opened_offset; /* where that starts within the mapped file */
+	struct lazy_open *lazy; /* if set, it is opened only once it is needed */
+
+	/* A file can be written to while it is mapped. See file_watch.h. */
+	int64_t unchanged_until; /* samples up to this time need no check */
+	struct file_watch *watch;
 
 	struct image_symbols *symbols;	  /* requested when a frame first falls in the image */
 	struct unwind_info *unwind_info;  /* requested when a stack first passes through it */
@@ -34,10 +40,18 @@ struct image {
 	uint32_t position; /* among that segment's images */
 };
 
+struct lazy_open {
+	/* Starts or continues the work, and updates the placeholder's `opening` and `opened`. */
+	void (*advance)(struct lazy_open *lazy);
+	void (*destroy)(struct lazy_open *lazy);
+};
+
 /* Takes the reference to @identity. The image has one reference. */
 struct image *image_create(struct image_identity *identity);
 /* An image for addresses that cannot be named. */
 struct image *image_create_nameless(const char *label, enum unnamed reason);
+/* An image for a file that has not been read yet, such as a placeholder. */
+struct image *image_create_unread(const char *path);
 void image_put(struct image *image);
 DEFINE_CLEANUP(struct image, image_put)
 

@@ -8,9 +8,12 @@
 #include <time.h>
 
 #include "base/os/file.h"
+#include "base/os/process.h"
 
 #define MAX_THREADS 64
 #define MAX_THREADS_PER_QUEUE 8
+/* A binary, its debug file, and what it takes to find and check them. */
+#define DESCRIPTORS_PER_THREAD 6
 #define IDLE_THREAD_LIFETIME (5 * NS_PER_S)
 #define STALL_TIME (2 * NS_PER_S)
 /* A file server can keep a read alive with a trickle of data. */
@@ -40,6 +43,7 @@ struct loader {
 	bool patient;
 	int priority; /* of the process, before the sampling thread raised its own */
 	int event_fd;
+	size_t max_threads;
 
 	pthread_mutex_t lock;
 	pthread_cond_t work, progress;
@@ -206,6 +210,7 @@ struct error *loader_create(struct finder *finder, bool patient, struct loader *
 		.patient = patient,
 		.priority = getpriority(PRIO_PROCESS, 0),
 		.event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.max_threads = MIN(descriptors_in_reserve() / DESCRIPTORS_PER_THREAD, MAX_THREADS),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	*finder = (struct finder){};
@@ -296,7 +301,7 @@ void loader_submit(struct loader *l, struct job *job)
 	vec_for_each(queue, &l->queues)
 		wanted_threads += queue->running + startable_jobs(queue);
 	/* If no more threads can be made, the job waits for one that exists. */
-	if (l->threads.len < MIN(wanted_threads, MAX_THREADS))
+	if (l->threads.len < MIN(wanted_threads, l->max_threads))
 		add_thread(l);
 	pthread_cond_signal(&l->work);
 	pthread_mutex_unlock(&l->lock);

@@ -17,11 +17,12 @@ struct piece_job {
 	struct unwind_info *owner; /* or NULL, if that is gone */
 	struct image_identity *identity;
 	const struct arch *arch;
+	struct rule_supplier *supplier; /* the owner's, which only the sampling thread may call */
 	enum piece piece;
 	uint64_t block;
 
-	struct cfi_table *table;
-	struct debug_frame *debug_frame;
+	struct rule_table *table;
+	struct cfi *debug_frame;
 	buffer bytes;
 };
 
@@ -30,21 +31,20 @@ static void read_piece(struct job *job, const struct finder *finder)
 	struct piece_job *j = container_of(job, struct piece_job, job);
 	_cleanup_elf_ struct elf_file *file = NULL;
 
-	if (j->piece == PIECE_CODE) {
+	if (failed(identity_open_elf(j->identity, &file)) ||
+	    file->header.e_machine != j->arch->machine)
+		return;
+	if (j->piece == PIECE_TABLE) {
+		j->table = rule_table_create(take(file), j->arch, j->supplier);
+	} else if (j->piece == PIECE_DEBUG_FRAME) {
+		j->debug_frame = cfi_from_debug_frame(take(file), finder);
+	} else {
 		vec_reserve(&j->bytes, CODE_BLOCK_SIZE);
-		ssize_t got = read_at(j->identity->fd, j->bytes.items, CODE_BLOCK_SIZE,
+		ssize_t got = read_at(file->fd, j->bytes.items, CODE_BLOCK_SIZE,
 				      j->block * CODE_BLOCK_SIZE);
 
 		j->bytes.len = MAX(got, 0);
 	}
-	/* This also checks that the file is unchanged. */
-	if (failed(identity_open_elf(j->identity, &file)) ||
-	    file->header.e_machine != j->arch->machine)
-		j->bytes.len = 0;
-	else if (j->piece == PIECE_TABLE)
-		j->table = cfi_table_create(take(file), j->arch);
-	else if (j->piece == PIECE_DEBUG_FRAME)
-		j->debug_frame = debug_frame_load(take(file), finder);
 }
 
 static void forget_code(struct unwind_info *info)
@@ -81,8 +81,8 @@ static void destroy_job(struct job *job)
 	struct piece_job *j = container_of(job, struct piece_job, job);
 
 	identity_put(j->identity);
-	cfi_table_destroy(j->table);
-	debug_frame_destroy(j->debug_frame);
+	rule_table_destroy(j->table);
+	cfi_destroy(j->debug_frame);
 	vec_deinit(&j->bytes);
 	free(j);
 }
@@ -99,6 +99,7 @@ static void request(struct unwind_info *info, enum piece piece, uint64_t block)
 			.owner = info,
 			.identity = identity_get(info->identity),
 			.arch = info->arch,
+			.supplier = &info->supplier,
 			.piece = piece,
 			.block = block,
 		};
@@ -107,7 +108,7 @@ static void request(struct unwind_info *info, enum piece piece, uint64_t block)
 	info->supplier.incomplete |= info->job != NULL;
 }
 
-static const struct debug_frame *supply_debug_frame(struct cfi_supplier *supplier)
+static const struct cfi *supply_debug_frame(struct rule_supplier *supplier)
 {
 	struct unwind_info *info = container_of(supplier, struct unwind_info, supplier);
 
@@ -116,25 +117,27 @@ static const struct debug_frame *supply_debug_frame(struct cfi_supplier *supplie
 	return info->debug_frame;
 }
 
-static bool supply_code(struct cfi_supplier *supplier, uint64_t offset, void *data, size_t len)
+static size_t supply_code(struct rule_supplier *supplier, uint64_t offset, void *data, size_t size)
 {
 	struct unwind_info *info = container_of(supplier, struct unwind_info, supplier);
+	size_t done = 0;
 
-	for (size_t done = 0; done < len;) {
+	while (done < size) {
 		uint64_t number = (offset + done) / CODE_BLOCK_SIZE,
 			 within = (offset + done) % CODE_BLOCK_SIZE;
-		size_t part = MIN(len - done, CODE_BLOCK_SIZE - within);
 
 		if (!hash_find(&info->code, number))
 			request(info, PIECE_CODE, number);
 		const typeof(*info->code.items) *block = hash_find(&info->code, number);
 
-		if (!block || !in_bounds(within, part, block->bytes.len))
-			return false;
+		if (!block || within >= block->bytes.len)
+			break;
+		size_t part = MIN(size - done, block->bytes.len - within);
+
 		memcpy((char *)data + done, block->bytes.items + within, part);
 		done += part;
 	}
-	return true;
+	return done;
 }
 
 struct unwind_info *unwind_info_of(struct image *image, const struct arch *arch,
@@ -142,9 +145,10 @@ struct unwind_info *unwind_info_of(struct image *image, const struct arch *arch,
 {
 	if (!image->unwind_info && image->identity->kind == IMAGE_ELF) {
 		image->unwind_info = new0(struct unwind_info);
-		*image->unwind_info = (struct unwind_info){ loader, image->identity, arch,
-							    .supplier = { supply_debug_frame,
-									  supply_code, false } };
+		*image->unwind_info = (struct unwind_info){
+			loader, image->identity, arch,
+			.supplier = { supply_debug_frame, supply_code, false, false }
+		};
 	}
 	return image->unwind_info && image->unwind_info->arch == arch ? image->unwind_info : NULL;
 }
@@ -157,28 +161,39 @@ void unwind_info_destroy(struct unwind_info *info)
 		info->job->owner = NULL;
 		job_put(&info->job->job);
 	}
-	cfi_table_destroy(info->table);
-	debug_frame_destroy(info->debug_frame);
+	rule_table_destroy(info->table);
+	cfi_destroy(info->debug_frame);
 	forget_code(info);
 	free(info);
 }
 
-const struct cfi_rule *unwind_info_rule(struct unwind_info *info, uint64_t offset)
+static bool has_table(struct unwind_info *info)
 {
-	static const struct cfi_rule missing = { .kind = CFI_MISSING };
-
-	info->supplier.incomplete = false;
+	info->supplier.incomplete = info->supplier.derived = false;
 	if (!info->has_table)
 		request(info, PIECE_TABLE, 0);
-	if (info->table)
-		return cfi_table_rule(info->table, offset, &info->supplier);
+	return info->table;
+}
+
+const struct unwind_rule *unwind_info_rule(struct unwind_info *info, uint64_t offset,
+					   bool is_caller)
+{
+	static const struct unwind_rule missing = { .kind = RULE_MISSING };
+
+	if (has_table(info))
+		return rule_table_find(info->table, offset, is_caller);
 	return info->has_table ? &missing : NULL;
+}
+
+bool unwind_info_follows_call(struct unwind_info *info, uint64_t offset)
+{
+	return has_table(info) && rule_table_follows_call(info->table, offset);
 }
 
 bool unwind_info_read(struct unwind_info *info, uint64_t offset, void *data, size_t len)
 {
 	info->supplier.incomplete = false;
-	return supply_code(&info->supplier, offset, data, len);
+	return supply_code(&info->supplier, offset, data, len) == len;
 }
 
 struct job *unwind_info_pending(const struct unwind_info *info)

@@ -11,19 +11,19 @@
 #define OVPROF_DAEMON_IMAGES_UNWIND_INFO_H
 
 #include "daemon/images/image.h"
-#include "symbols/dwarf/cfi.h"
+#include "symbols/unwind/table.h"
 
 struct unwind_info {
 	struct loader *loader;
 	const struct image_identity *identity;
 	const struct arch *arch;
-	struct cfi_supplier supplier;
+	struct rule_supplier supplier;
 	struct piece_job *job; /* the read in progress, or NULL */
 
 	bool has_table; /* reading it is over, with or without success */
-	struct cfi_table *table;
+	struct rule_table *table;
 	bool has_debug_frame;
-	struct debug_frame *debug_frame;
+	struct cfi *debug_frame;
 	HASH_TABLE(struct {
 		uint64_t key; /* the block's number in the file */
 		buffer bytes;
@@ -37,8 +37,10 @@ struct unwind_info *unwind_info_of(struct image *image, const struct arch *arch,
 				   struct loader *loader);
 void unwind_info_destroy(struct unwind_info *info);
 
-/* The rule at @offset in the file, or NULL if a piece is pending. */
-const struct cfi_rule *unwind_info_rule(struct unwind_info *info, uint64_t offset);
+/* As rule_table_find(). Returns NULL if a piece is pending. */
+const struct unwind_rule *unwind_info_rule(struct unwind_info *info, uint64_t offset,
+					   bool is_caller);
+bool unwind_info_follows_call(struct unwind_info *info, uint64_t offset);
 /* Copies code from @offset in the file. */
 bool unwind_info_read(struct unwind_info *info, uint64_t offset, void *data, size_t len);
 /* The job that the last call failed for want of, or NULL. */

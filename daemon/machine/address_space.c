@@ -31,8 +31,7 @@ static void insert(struct address_space *space, size_t at, struct mapping mappin
 	vec_insert(&space->mappings, at, mapping);
 }
 
-/* Makes @address a boundary, and returns the position of the first mapping at or after it. */
-static size_t split_at(struct address_space *space, uint64_t address)
+size_t address_space_split(struct address_space *space, uint64_t address)
 {
 	size_t at = vec_rank(&space->mappings, end, address);
 
@@ -50,7 +49,7 @@ void address_space_unmap(struct address_space *space, uint64_t start, uint64_t e
 {
 	if (start >= end)
 		return;
-	size_t first = split_at(space, start), last = split_at(space, end);
+	size_t first = address_space_split(space, start), last = address_space_split(space, end);
 	struct mapping *mappings = space->mappings.items;
 
 	space->version++;
@@ -75,9 +74,9 @@ void address_space_map(struct address_space *space, struct mapping mapping)
 	_cleanup_(image_putp) struct image *image = image_get(mapping.image);
 
 	address_space_unmap(space, mapping.start, mapping.end);
-	insert(space, vec_rank(&space->mappings, start, mapping.start),
-	       (struct mapping){ mapping.start, mapping.end, mapping.offset, image,
-				 space->version });
+	mapping.image = image;
+	mapping.since = space->version;
+	insert(space, vec_rank(&space->mappings, start, mapping.start), mapping);
 }
 
 uint64_t address_space_pin(struct address_space *space)
@@ -110,8 +109,13 @@ void mapping_resolve(struct mapping *mapping)
 {
 	struct image *placeholder = mapping->image;
 
-	if (!placeholder || !placeholder->is_placeholder || placeholder->opening)
+	if (!placeholder || !placeholder->is_placeholder)
+		return;
+	if (placeholder->lazy)
+		placeholder->lazy->advance(placeholder->lazy);
+	if (placeholder->opening)
 		return;
 	mapping->image = image_get(placeholder->opened);
+	mapping->offset -= placeholder->opened_offset;
 	image_put(placeholder);
 }

@@ -15,6 +15,7 @@ struct mapping {
 	uint64_t offset;     /* in the image, of `start` */
 	struct image *image; /* a reference; NULL for anonymous memory */
 	uint64_t since;	     /* the first version that has it */
+	bool is_copy;	     /* it is anonymous memory that may hold the same bytes as the image */
 };
 
 #define CURRENT_VERSION UINT64_MAX
@@ -32,6 +33,8 @@ struct address_space {
 
 void address_space_deinit(struct address_space *space);
 void address_space_copy(struct address_space *to, const struct address_space *from);
+/* Makes @address a boundary, and returns the position of the first mapping at or after it. */
+size_t address_space_split(struct address_space *space, uint64_t address);
 /* Removes [start, end) from whatever is there. */
 void address_space_unmap(struct address_space *space, uint64_t start, uint64_t end);
 /* Replaces whatever is there, and takes a reference of its own. */

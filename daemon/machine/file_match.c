@@ -52,6 +52,16 @@ bool unchanged_since(const struct stat *st, int64_t wall_time)
 	return stat_time(st->st_ctim) + FILE_TIME_SLACK <= wall_time;
 }
 
+void adopt_mapped_file(struct image_identity *identity, int fd, const struct stat *st,
+		       const struct map_record *map)
+{
+	_cleanup_free_ char *rooted = xasprintf("/proc/%d/root%s", map->pid, map->path);
+
+	identity_adopt_file(identity, fd, st);
+	identity_adopt_embedded(identity, map->offset);
+	identity_spare_descriptor(identity, rooted, map->path);
+}
+
 /* A 64-bit process has the same vDSO as we do. A 32-bit one has to be asked for its own. */
 void open_vdso(const struct map_record *map, bool same_kernel, bool is_running,
 	       struct image_identity *identity)

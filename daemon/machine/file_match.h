@@ -11,6 +11,9 @@
 
 bool is_same_inode(int fd, const struct stat *st, const struct file_identity *wanted);
 bool unchanged_since(const struct stat *st, int64_t wall_time);
+/* Takes @fd, which has been verified in the state @st to be the file of @map. */
+void adopt_mapped_file(struct image_identity *identity, int fd, const struct stat *st,
+		       const struct map_record *map);
 
 /*
  * Gives @identity a copy of the vDSO that @map describes. @same_kernel says that it came from the

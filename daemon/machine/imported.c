@@ -5,8 +5,10 @@
 
 #include "base/os/file.h"
 #include "base/os/regular_file.h"
+#include "base/text/split.h"
 #include "daemon/machine/file_match.h"
 #include "daemon/machine/machine.h"
+#include "daemon/machine/permanent_code.h"
 
 static bool ran_this_release(const struct origin *origin)
 {
@@ -15,6 +17,16 @@ static bool ran_this_release(const struct origin *origin)
 	uname(&system);
 	return origin->imported.same_host && origin->kernel_release &&
 	       streq(origin->kernel_release, system.release);
+}
+
+/*
+ * `perf inject --jit` writes a file for each function, long after the time that it gives the
+ * mapping.
+ */
+static bool is_injected(const struct map_record *map)
+{
+	return starts_with(path_basename(map->path), "jitted-") &&
+	       (map->offset | (map->end - map->start)) % (4 * KIB);
 }
 
 /* perf reads its build ids when it ends, from whatever is at each path by then. */
@@ -41,7 +53,7 @@ static void open_by_build_id(const struct file_request *request, const struct fi
 				       .mapping = { map->start, map->offset,
 						    map->end - map->start } };
 
-	if (replaced_while_recording(request)) {
+	if (!is_injected(map) && replaced_while_recording(request)) {
 		identity_set_unnamed(
 			identity, UNNAMED_NO_IDENTITY,
 			error_new("another file had this path when perf took its build id"));
@@ -52,6 +64,7 @@ static void open_by_build_id(const struct file_request *request, const struct fi
 	identity->build_id = request->map.identity.build_id;
 	if (file) {
 		identity_adopt_file(identity, fcntl(file->fd, F_DUPFD_CLOEXEC, 0), NULL);
+		identity_spare_descriptor(identity, file->path, file->path);
 		return;
 	}
 	identity_set_unnamed(identity, UNNAMED_NO_FILE, NULL);
@@ -64,14 +77,19 @@ static void open_by_build_id(const struct file_request *request, const struct fi
 static void open_by_inode(const struct file_request *request, struct image_identity *identity)
 {
 	const struct origin *origin = &request->origin;
-	_cleanup_close_ int fd = origin->imported.same_host ? open_regular(request->map.path, 0) :
-							      -1;
+	const struct map_record *map = &request->map;
+	_cleanup_close_ int fd = origin->imported.same_host ? open_regular(map->path, 0) : -1;
+	int64_t mapped_at = MIN(request->time + origin->wall_offset, origin->imported.written_at);
+	struct file_identity wanted = map->identity;
 	struct stat st;
 
-	if (fd >= 0 && fstat(fd, &st) == 0 && is_same_inode(fd, &st, &request->map.identity) &&
-	    unchanged_since(&st,
-			    MIN(request->time + origin->wall_offset, origin->imported.written_at)))
-		identity_adopt_file(identity, take_fd(fd), &st);
+	if (is_injected(map)) {
+		wanted.generation = 0;
+		mapped_at = origin->imported.written_at + FILE_TIME_SLACK;
+	}
+	if (fd >= 0 && fstat(fd, &st) == 0 && is_same_inode(fd, &st, &wanted) &&
+	    unchanged_since(&st, mapped_at))
+		adopt_mapped_file(identity, take_fd(fd), &st, map);
 	else
 		identity_set_unnamed(identity, UNNAMED_NO_IDENTITY,
 				     error_new("the input has no build id for it"));
@@ -193,6 +211,20 @@ static bool find_process_files(const struct machine *m, const struct process *pr
 	return m->origin.imported.same_host;
 }
 
+static void doubt_maps(struct machine *m)
+{
+	if (m->origin.imported.trust_maps)
+		return;
+	vec_for_each(entry, &m->tasks.processes) {
+		struct process *process = entry->process;
+
+		if (process->space.version == process->doubted_version)
+			continue;
+		keep_only_permanent_code(process);
+		process->doubted_version = process->space.version;
+	}
+}
+
 struct error *imported_machine_create(const struct origin *origin, struct loader *loader,
 				      struct notes *notes, struct machine **ret)
 {
@@ -201,6 +233,7 @@ struct error *imported_machine_create(const struct origin *origin, struct loader
 		.open_file = open_file,
 		.add_kernel_code = add_kernel_code,
 		.find_process_files = find_process_files,
+		.doubt_maps = doubt_maps,
 	};
 
 	*ret = new0(struct machine);

@@ -59,7 +59,7 @@ static void open_mapped_file(struct file_request *request, struct image_identity
 				continue;
 			request->seen_mapped_at = monotonic_now();
 		}
-		identity_adopt_file(identity, take_fd(fd), &st);
+		adopt_mapped_file(identity, take_fd(fd), &st, map);
 		return;
 	}
 	errno = errnum;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/machine/machine.h"
 
+#include "daemon/machine/copied_code.h"
+
 void machine_init(struct machine *m, const struct machine_type *type, const struct origin *origin,
 		  const struct domain_info *domain, struct loader *loader, struct notes *notes)
 {
@@ -74,6 +76,42 @@ static void add_task(struct machine *m, const struct task_record *task, int64_t 
 		     process->name);
 }
 
+/* Appends the parts of files within [start, end), as copies that are still to be verified. */
+static void list_copies(struct machine *m, struct process *process, uint64_t start, uint64_t end,
+			struct address_space *ret)
+{
+	size_t first = address_space_split(&process->space, start),
+	       last = address_space_split(&process->space, end);
+
+	for (size_t i = first; i < last; i++) {
+		struct mapping copy = process->space.mappings.items[i];
+
+		if (!copy.image)
+			continue;
+		copy.image = copied_code_placeholder(m->loader, process->pid, &copy);
+		copy.is_copy = true;
+		vec_push(&ret->mappings, copy);
+	}
+}
+
+void machine_reinterpret_code(struct machine *m, struct process *process, uint64_t start,
+			      uint64_t end, uint64_t version)
+{
+	size_t first = address_space_split(&process->space, start),
+	       last = address_space_split(&process->space, end);
+
+	/* In place, so that it also applies to the samples that are parked. */
+	for (struct mapping *mapping = process->space.mappings.items + first; first++ < last;
+	     mapping++) {
+		if (!mapping->image || mapping->is_copy || mapping->since > version)
+			continue;
+		_cleanup_(image_putp) struct image *original = mapping->image;
+
+		mapping->image = copied_code_placeholder(m->loader, process->pid, mapping);
+		mapping->is_copy = true;
+	}
+}
+
 static void add_map(struct machine *m, const struct map_record *map, int64_t time)
 {
 	if (map->pid <= 0 || !m->type->open_file)
@@ -81,9 +119,16 @@ static void add_map(struct machine *m, const struct map_record *map, int64_t tim
 	struct mapping mapping = { map->start, map->end, map->offset,
 				   .image = mapped_files_get(&m->files, map, time) };
 	struct process *process = tasks_process(&m->tasks, map->pid);
+	_cleanup_(address_space_deinit) struct address_space copies = {};
 
 	mapping_resolve(&mapping);
+	if (!mapping.image && m->type->is_live) {
+		process->has_anonymous_code = true;
+		list_copies(m, process, map->start, map->end, &copies);
+	}
 	address_space_map(&process->space, mapping);
+	vec_for_each(copy, &copies.mappings)
+		address_space_map(&process->space, *copy);
 	process->mapped_at = MAX(process->mapped_at, time);
 	if (!mapping.image)
 		m->last_unannounced = time;
@@ -120,6 +165,10 @@ struct error *machine_apply(struct machine *m, const struct record *record, stru
 	case RECORD_LOSS:
 		if (record->loss->kind == LOSS_MAPS)
 			m->maps_valid_from = INT64_MAX;
+		break;
+	case RECORD_MAPS_DOUBTFUL:
+		if (m->type->doubt_maps)
+			m->type->doubt_maps(m);
 		break;
 	case RECORD_RESCAN_BEGIN:
 		tasks_forget_maps(&m->tasks);

@@ -50,6 +50,8 @@ struct machine_type {
 	/* Returns false if the process's files cannot be reached. */
 	bool (*find_process_files)(const struct machine *machine, const struct process *process,
 				   struct process_files *ret);
+	/* Takes in RECORD_MAPS_DOUBTFUL. */
+	void (*doubt_maps)(struct machine *machine);
 	/* Called once a second. */
 	void (*tidy)(struct machine *machine);
 	void (*deinit)(struct machine *machine);
@@ -112,6 +114,12 @@ DEFINE_CLEANUP(struct machine, machine_put)
  */
 struct error *machine_apply(struct machine *machine, const struct record *record,
 			    struct sink *sink);
+/*
+ * Says that [start, end) has turned out to be anonymous memory. Any file that was mapped there by
+ * @version keeps its place only if the bytes are still the same.
+ */
+void machine_reinterpret_code(struct machine *machine, struct process *process, uint64_t start,
+			      uint64_t end, uint64_t version);
 /* Forgets what is no longer needed. Call it once a second. */
 void machine_tidy(struct machine *machine, int64_t time);
 

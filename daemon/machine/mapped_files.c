@@ -3,6 +3,8 @@
 
 #include "base/os/file.h"
 #include "base/os/process.h"
+#include "daemon/images/file_watch.h"
+#include "daemon/system/procfs.h"
 
 #define DELETED " (deleted)"
 #define MAX_OPEN_IMAGES 2048
@@ -35,6 +37,7 @@ static void resolve(struct open_job *j, struct image *image)
 	if (!--address->waiting)
 		hash_remove(&files->addresses, address);
 	j->placeholder->opened = image_get(image);
+	j->placeholder->opened_offset = image ? image->identity->container.offset : 0;
 	j->placeholder->opening = NULL;
 	image_put(take(j->placeholder));
 	j->job.finished = true;
@@ -66,18 +69,6 @@ void mapped_files_trim(struct mapped_files *files)
 	files->after_trim = files->known.len;
 }
 
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = { "//anon",    "[heap",	       "[stack", "[anon",
-						"/dev/zero", "/anon_hugepage", "/SYSV" };
-
-	array_for_each(prefix, prefixes) {
-		if (starts_with(path, *prefix))
-			return true;
-	}
-	return !*path;
-}
-
 /* A JIT may keep its code in a file that exists only in memory. That counts as anonymous. */
 static struct image *unless_anonymous(struct image *image)
 {
@@ -89,13 +80,14 @@ static struct image *unless_anonymous(struct image *image)
 /* A file that could not be opened is tried again, as another process may lead to it. */
 static bool is_stale(const struct mapped_files *files, const struct image_identity *identity)
 {
-	struct stat st;
-
+	/* Another mapping of the same container may be of another file within it. */
+	if (identity->container.fd >= 0)
+		return true;
 	if (!files->can_change || identity->path[0] != '/')
 		return false;
 	/* A rewrite can preserve the size and the modification time, but not the change time. */
-	return identity->fd < 0 || fstat_cached(identity->fd, &st) < 0 ||
-	       stat_time(st.st_ctim) != stat_time(identity->opened_as.st_ctim);
+	return identity->fd < 0 ||
+	       identity_change_time(identity) != stat_time(identity->opened_as.st_ctim);
 }
 
 static void open_job_run(struct job *job, const struct finder *finder)
@@ -112,7 +104,7 @@ static bool may_have_been_replaced(const struct open_job *j)
 
 	return request->seen_mapped_at &&
 	       (j->job.records_missed ||
-		hash_find(&j->owner->addresses, { request->map.pid, request->map.start })
+		hash_get(&j->owner->addresses, { request->map.pid, request->map.start })
 				->last_mapped > request->time);
 }
 
@@ -134,6 +126,9 @@ static void open_job_finish(struct job *job)
 	}
 	image_put(file->image);
 	file->image = image_create(take(j->identity));
+	if (files->can_change && file->image->identity->kind == IMAGE_ELF &&
+	    j->request.map.path[0] == '/')
+		file_watch_start(file->image, files->loader);
 	bool can_be_shared = file->waiting.len > 1 && !is_stale(files, file->image->identity);
 
 	do
@@ -157,20 +152,12 @@ static void open_job_destroy(struct job *job)
 	free(j);
 }
 
-static struct image *create_placeholder(const struct map_record *map)
-{
-	struct image_identity *identity = identity_create(IMAGE_FILE, map->path);
-
-	identity_set_unnamed(identity, UNNAMED_SLOW_FILE, NULL);
-	return image_create(identity);
-}
-
 static struct image *open_later(struct mapped_files *files, struct mapped_file *file,
 				const struct map_record *map, int64_t time)
 {
 	static const struct job_type type = { open_job_run, open_job_finish, open_job_destroy,
 					      true };
-	struct image *placeholder = create_placeholder(map);
+	struct image *placeholder = image_create_unread(map->path);
 
 	if (file->waiting.len == MAX_WAITING)
 		return placeholder;
@@ -205,7 +192,7 @@ struct image *mapped_files_get(struct mapped_files *files, const struct map_reco
 
 	if (address)
 		address->last_mapped = MAX(address->last_mapped, time);
-	if (is_anonymous(record->path))
+	if (mapped_path_is_anonymous(record->path))
 		return NULL;
 	size_t len =
 		strlen(record->path) - (ends_with(record->path, DELETED) ? strlen(DELETED) : 0);

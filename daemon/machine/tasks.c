@@ -70,7 +70,8 @@ static struct thread *thread_create(struct tasks *tasks, struct process *process
 	process->nr_threads++;
 	if (former)
 		former->nr_threads--;
-	*thread = (struct thread){ .key = tid, .process = process_get(process) };
+	*thread = (struct thread){ .key = tid };
+	thread->process = process_get(process);
 	set_name(tasks, thread, name);
 	process_put(former);
 	return thread;
@@ -104,6 +105,7 @@ static void inherit_maps(struct tasks *tasks, struct process *child, const struc
 	}
 	address_space_copy(&child->space, &parent->space);
 	child->maps_forgotten = parent->maps_forgotten;
+	child->has_anonymous_code = parent->has_anonymous_code;
 	child->inherited = parent->space.mappings.len;
 	tasks->inherited += child->inherited;
 }

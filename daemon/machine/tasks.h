@@ -24,6 +24,11 @@ struct process {
 	size_t inherited, *all_inherited; /* mappings copied at a fork */
 	char name[TASK_NAME_SIZE];	  /* or empty */
 	struct address_space space;
+	uint64_t doubted_version; /* of `space`, when only its permanent code was last left in it */
+	/* See moved_code.h. */
+	bool has_anonymous_code;
+	int64_t maps_checked_at;
+	struct job *checking_maps;
 	struct image *jit; /* its anonymous code, once that is hit */
 };
 

@@ -4,7 +4,7 @@
 #define MAX_PARKED_SIZE (128 * MIB)
 
 /* Copies @size bytes to *@space, and moves that on. Returns the copy, or NULL for NULL. */
-static const void *copy_to(char **space, const void *data, size_t size)
+static void *copy_to(char **space, const void *data, size_t size)
 {
 	void *copy = data ? memcpy(*space, data, size) : NULL;
 
@@ -22,15 +22,22 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 	const char **strings[] = { &head.facts.process, &head.facts.thread, &head.facts.cgroup };
 	size_t readings_size = sample->readings.len * sizeof(struct reading);
 	size_t scripts_size = sample->scripts.len * sizeof(struct script_frame);
+	size_t pieces_size = sample->user.nr_pieces * sizeof(struct stack_piece);
 
-	head.size += readings_size + scripts_size;
+	head.size += readings_size + scripts_size + pieces_size;
+	for (size_t i = 0; i < sample->user.nr_pieces; i++)
+		head.size += align_up(sample->user.pieces[i].bytes.size, sizeof(uint64_t));
 	array_for_each(cursor, cursors)
 		head.size += align_up((*cursor)->size, sizeof(uint64_t));
 	array_for_each(string, strings)
 		head.size += **string ? align_up(strlen(**string) + 1, sizeof(uint64_t)) : 0;
 	struct parked_sample *parked = xreallocarray(NULL, head.size, 1);
 	char *space = (char *)parked->data;
+	struct stack_piece *pieces = copy_to(&space, sample->user.pieces, pieces_size);
 
+	for (size_t i = 0; i < sample->user.nr_pieces; i++)
+		pieces[i].bytes.data = copy_to(&space, pieces[i].bytes.data, pieces[i].bytes.size);
+	head.sample.user.pieces = pieces;
 	head.sample.readings.items = copy_to(&space, sample->readings.items, readings_size);
 	head.sample.scripts.items = copy_to(&space, sample->scripts.items, scripts_size);
 	array_for_each(cursor, cursors)

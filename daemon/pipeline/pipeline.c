@@ -63,6 +63,7 @@ static void retry(struct pipeline *p, struct parked_sample *parked)
 		return;
 	}
 	parked->facts.key.vcpu = attribution->vcpu;
+	p->stats.truncated += end != STACK_WHOLE;
 	segment_builder_add_sample(&p->segment, &parked->sample, attribution->site.time,
 				   segment_builder_context(&p->segment, &parked->facts),
 				   (struct stack){ stacks->places, stacks->depth, end });
@@ -117,6 +118,7 @@ static void add_sample(struct pipeline *p, const struct sample_record *sample, i
 
 		context->id = segment_builder_context(&p->segment, &facts);
 	}
+	p->stats.truncated += end != STACK_WHOLE;
 	segment_builder_add_sample(&p->segment, sample, time, context->id,
 				   (struct stack){ stacks->places, stacks->depth, end });
 }
@@ -247,7 +249,6 @@ bool pipeline_failed(const struct pipeline *p)
 
 struct error *pipeline_finish(struct pipeline *p, int64_t time)
 {
-
 	for (take_loaded(p, true); p->parking.by_job.len; take_loaded(p, true))
 		poll(&(struct pollfd){ pipeline_fd(p), POLLIN, 0 }, 1, STALL_POLL_MS);
 	domains_finish(&p->domains);

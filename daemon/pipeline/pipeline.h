@@ -22,7 +22,8 @@ struct pipeline_options {
 
 struct pipeline_stats {
 	uint64_t samples, dropped, throttled, map_losses;
-	uint64_t stored; /* of the first two, how many the file has or counts */
+	uint64_t truncated; /* samples whose stack is */
+	uint64_t stored;    /* of the first two, how many the file has or counts */
 	int64_t stored_until;
 	bool cannot_store; /* pipeline_finish() gives the reason */
 };

@@ -6,6 +6,10 @@
 #include "daemon/system/xen.h"
 #include "store/event_name.h"
 
+#define PLAIN_RING_SIZE MIB
+#define AMPLE_STACK_RING_SIZE (32 * MIB)
+#define AMPLE_TOTAL_SIZE (256 * MIB)
+
 #define FIELD(name) offsetof(struct source_options, name)
 
 const struct option_spec source_option_specs[] = {
@@ -13,6 +17,7 @@ const struct option_spec source_option_specs[] = {
 	  "perf, which is the default, kmod, intel, xen,\nxen-poll, msc8251 or firmware" },
 	{ "read-guest-memory", 0, OPTION_FLAG, FIELD(read_guest_memory), NULL,
 	  "take kernel names from the RAM of KVM guests" },
+	{ "no-bpf", 0, OPTION_FLAG, FIELD(no_bpf), NULL, "let the kernel copy stacks, up to 64k" },
 	{},
 };
 
@@ -117,6 +122,15 @@ struct origin source_live_origin(const event_list *events, unsigned int sees)
 		.arch = arch_named(system.machine),
 		.kernel_release = system.release,
 	};
+}
+
+uint64_t source_default_ring_size(const struct source_request *request, unsigned int nr_cpus)
+{
+	uint64_t share = AMPLE_TOTAL_SIZE / nr_cpus;
+
+	if (request->call_graph != CALL_GRAPH_DWARF)
+		return PLAIN_RING_SIZE;
+	return MIN(MAX(share, STACK_RING_SIZE), AMPLE_STACK_RING_SIZE);
 }
 
 uint64_t source_ring_size(uint64_t size)

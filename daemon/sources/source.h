@@ -16,7 +16,7 @@
 
 struct source_options {
 	const char *name; /* or NULL */
-	bool read_guest_memory;
+	bool read_guest_memory, no_bpf;
 	struct xen_options xen;
 	struct board_options board;
 };
@@ -113,6 +113,11 @@ struct error *source_open(struct source_request *request, struct finder *finder,
 
 /* The rest are for the sources. */
 
+/* With copied stacks, the size of ring that carries the default rate. */
+#define STACK_RING_SIZE (4 * MIB)
+
+/* For each of @nr_cpus. With copied stacks it has slack beyond that, if there are few CPUs. */
+uint64_t source_default_ring_size(const struct source_request *request, unsigned int nr_cpus);
 /* The smallest power of two that is at least a page, and at least @size. */
 uint64_t source_ring_size(uint64_t size);
 /* Notes that the event of @count was multiplexed, if it was. */

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/stacks/stack_builder.h"
 
+#include "daemon/images/file_watch.h"
 #include "daemon/images/unwind_info.h"
+#include "daemon/machine/moved_code.h"
 #include "daemon/runtimes/perf_map.h"
 
 #define LONGEST_EXEC (100 * NS_PER_MS)
@@ -86,11 +88,14 @@ _inline_ bool add_user_frame(struct stack_builder *b, const struct mapping *mapp
 		return add_place(b, unmapped_place(b->site, address));
 	if (!mapping->image)
 		return add_place(b, generated_place(b, address));
-	if (mapping->image->opening)
-		wait_for(b, mapping->image->opening);
+	struct job *awaited = mapping->image->opening;
+	enum unnamed state = image_state_at(mapping->image, b->site->time, &awaited);
+
+	if (awaited)
+		wait_for(b, awaited);
 	return add_place(b,
-			 (struct place){ .image = mapping->image,
-					 .address = address - mapping->start + mapping->offset });
+			 (struct place){ mapping->image, address - mapping->start + mapping->offset,
+					 .unnamed = state });
 }
 
 static bool add_kernel_frames(struct stack_builder *b, const struct sample_record *sample)
@@ -162,22 +167,65 @@ static void insert_callee(struct stack_builder *b)
 	b->places[0].role = PLACE_BEFORE_CALLEE;
 }
 
-/* Where code has no frame pointers the kernel follows garbage, which seldom points at code. */
-static enum stack_end add_user_chain(struct stack_builder *b, struct cursor chain, bool has_leaf)
+/* The unwind rule of the newest place, or NULL if it is not known. */
+static const struct unwind_rule *newest_rule(struct stack_builder *b, bool is_caller)
 {
+	const struct machine *machine = b->site->machine;
+	const struct place *place = &b->places[b->depth - 1];
+	struct unwind_info *info =
+		machine->origin.arch ?
+			unwind_info_of(place->image, machine->origin.arch, machine->loader) :
+			NULL;
+	const struct unwind_rule *rule = info ? unwind_info_rule(info, place->address, is_caller) :
+						NULL;
+
+	if (info && !rule)
+		wait_for(b, unwind_info_pending(info));
+	return rule && rule->kind != RULE_MISSING ? rule : NULL;
+}
+
+/*
+ * The source has walked the stack, by frame pointers unless it has the CPU's own record of calls.
+ * That walk skips or invents callers wherever a function keeps no frame pointer, and the unwind
+ * tables show where that is.
+ */
+static enum stack_end add_user_chain(struct stack_builder *b, const struct sample_record *sample,
+				     bool has_leaf)
+{
+	struct cursor chain = sample->user_chain;
+	const struct unwind_rule *rule = NULL;
+
 	for (bool first = true; cursor_left(&chain); first = false) {
 		uint64_t address = cursor_u64(&chain) - !first;
+		enum frame_pointer_use use = rule && !sample->chain_is_from_lbr ?
+						     rule->frame_pointer :
+						     FRAME_POINTER_KEPT;
 
-		if (first && has_leaf)
-			continue;
-		const struct mapping *mapping = mapping_at(b, address);
+		if (rule && rule->kind == RULE_ROOT)
+			break;
+		if (!first || !has_leaf) {
+			const struct mapping *mapping = mapping_at(b, address);
 
-		if (!mapping)
-			return maps_are_valid(b->site) ? TRUNCATED_UNMAPPED : TRUNCATED_MAPS_LOST;
-		if (!add_user_frame(b, mapping, address))
-			return TRUNCATED_DEPTH;
+			if (use == FRAME_POINTER_REUSED ||
+			    (!mapping && use == FRAME_POINTER_UNTOUCHED))
+				return TRUNCATED_FRAME_POINTER;
+			if (!mapping)
+				return maps_are_valid(b->site) ? TRUNCATED_UNMAPPED :
+								 TRUNCATED_MAPS_LOST;
+			if (use == FRAME_POINTER_UNTOUCHED)
+				add_place(b, (struct place){ b->site->machine->unknown,
+							     .unnamed = UNNAMED_SKIPPED });
+			if (!add_user_frame(b, mapping, address))
+				return TRUNCATED_DEPTH;
+		}
+		rule = newest_rule(b, !first);
 	}
-	return STACK_WHOLE;
+	if (rule && rule->kind == RULE_ROOT)
+		return STACK_WHOLE;
+	return sample->chain_end		 ?:
+		       sample->chain_is_from_lbr ? TRUNCATED_DEPTH :
+	       rule				 ? TRUNCATED_FRAME_POINTER :
+						   STACK_WHOLE;
 }
 
 /*
@@ -262,22 +310,6 @@ static bool is_within_exec(const struct stack_builder *b)
 	return false;
 }
 
-/* Whether the unwind table says that the outermost frame has no caller. */
-static bool ends_at_root(struct stack_builder *b)
-{
-	const struct machine *machine = b->site->machine;
-	const struct place *last = &b->places[b->depth - 1];
-	struct unwind_info *info =
-		machine->origin.arch ?
-			unwind_info_of(last->image, machine->origin.arch, machine->loader) :
-			NULL;
-	const struct cfi_rule *rule = info ? unwind_info_rule(info, last->address) : NULL;
-
-	if (info && !rule)
-		wait_for(b, unwind_info_pending(info));
-	return rule && rule->kind == CFI_ROOT;
-}
-
 static bool has_user_stack(const struct sample_record *sample)
 {
 	return sample->user.registers.size || sample->user_chain.size;
@@ -288,9 +320,7 @@ static enum stack_end add_user_stack(struct stack_builder *b, const struct sampl
 {
 	if (sample->user.registers.size)
 		return sample->chain_end ?: add_unwound(b, sample, has_leaf);
-	enum stack_end end = add_user_chain(b, sample->user_chain, has_leaf) ?: sample->chain_end;
-
-	return !end && sample->chain_may_be_truncated && !ends_at_root(b) ? TRUNCATED_DEPTH : end;
+	return add_user_chain(b, sample, has_leaf);
 }
 
 /*
@@ -323,6 +353,9 @@ enum stack_end stack_builder_build(struct stack_builder *b, const struct site *s
 	}
 	if (sample->guest || site->mode == MODE_HYPERVISOR || site->mode == MODE_UNKNOWN)
 		return add_leaf_only(b, sample);
+	if (site->process->has_anonymous_code &&
+	    (site->mode != MODE_KERNEL || has_user_stack(sample)))
+		wait_for(b, moved_code_check(site));
 	if (site->mode != MODE_KERNEL) {
 		site->process->in_exec = false;
 		add_user_leaf(b, sample);

@@ -1,18 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/stacks/unwind.h"
 
+#include "daemon/images/file_watch.h"
 #include "daemon/images/unwind_info.h"
 #include "daemon/stacks/unwind_expression.h"
 
 #define CACHE_LINE 64
 #define STACK_LOOKAHEAD 1024
+/* A frame this far from the first is taken to be on another stack. */
+#define LARGEST_STACK (16 * MIB)
+#define MAX_WORDS_TO_CHECK 512
+/*
+ * A hostile program must not be able to make one stack take long. The rules found so far are kept.
+ */
+#define MAX_NEW_DERIVED_RULES 64
 
-enum step {
-	STEP_CALLED,
-	STEP_INTERRUPTED, /* the next address is exact, not a return address */
-	STEP_ROOT,
-	STEP_LOST,
-	STEP_PENDING, /* the rule is in a file that is still being read */
+/* A walk in progress. The functions that take a step return false, and set `end`, if it is over. */
+struct walk {
+	struct unwinder *unwinder;
+	const struct site *site;
+	struct unwind_state state;
+	uint64_t code_mask;
+	enum stack_end end;
+
+	struct user_frame frame;
+	bool is_caller; /* the frame made a call; otherwise it was interrupted */
+	bool is_hidden; /* it is a stub that was never called */
+	bool can_resume_goroutine;
+	unsigned int new_derived_rules;
+
+	/* How the last step found the next frame. */
+	bool was_interrupted, switched_stacks, must_follow_call;
 };
 
 void unwinder_deinit(struct unwinder *unwinder)
@@ -20,33 +38,33 @@ void unwinder_deinit(struct unwinder *unwinder)
 	expression_stepper_destroy(take(unwinder->stepper));
 }
 
-static bool load_registers(struct unwind_state *state, const struct user_state *user)
+static bool stop(struct walk *w, enum stack_end end)
 {
-	const struct arch *arch = state->arch;
-	uint64_t needed = BIT(arch->pc) | BIT(arch->sp);
-
-	state->registers.known = 0;
-	for (int i = 0; i < arch->nr_registers; i++) {
-		uint64_t bit = BIT(arch->perf_registers[i]);
-		struct cursor c =
-			cursor_at(user->registers,
-				  sizeof(uint64_t) *
-					  __builtin_popcountll(user->register_mask & (bit - 1)));
-		uint64_t value = cursor_u64(&c);
-
-		state->registers.values[i] = arch->word_size == 4 ? (uint32_t)value : value;
-		if ((user->register_mask & bit) && !c.bad)
-			state->registers.known |= BIT(i);
-	}
-	if (user->pc)
-		state->registers.values[arch->pc] = user->pc;
-	return (state->registers.known & needed) == needed;
+	w->end = end;
+	return false;
 }
 
-_inline_ bool evaluate(struct unwind_state *state, const struct cfi_move *move, uint64_t cfa,
+static bool stop_for_job(struct walk *w, struct job *job)
+{
+	w->unwinder->pending = job;
+	return stop(w, TRUNCATED_SLOW_FILE);
+}
+
+/* After a step that failed: @otherwise is the reason unless the copy of the stack was too short. */
+static bool stop_lost(struct walk *w, enum stack_end otherwise)
+{
+	if (!w->state.left_copy)
+		return stop(w, otherwise);
+	if (w->frame.sp - w->state.first_sp > LARGEST_STACK &&
+	    !unwind_find_piece(&w->state, w->frame.sp))
+		return stop(w, TRUNCATED_OTHER_STACK);
+	return stop(w, w->state.user->beyond_copy ?: TRUNCATED_STACK_SIZE);
+}
+
+_inline_ bool evaluate(struct unwind_state *state, const struct register_move *move, uint64_t cfa,
 		       uint64_t *ret)
 {
-	if (move->base == CFI_BASE_CFA)
+	if (move->base == BASE_CFA)
 		*ret = cfa + move->offset;
 	else if (state->registers.known & BIT(move->base))
 		*ret = state->registers.values[move->base] + move->offset;
@@ -55,16 +73,16 @@ _inline_ bool evaluate(struct unwind_state *state, const struct cfi_move *move, 
 	return !move->load || unwind_read(state, *ret, ret);
 }
 
-static enum step step_by_rule(struct unwind_state *state, const struct cfi_rule *rule)
+static bool apply_rule(struct unwind_state *state, const struct unwind_rule *rule)
 {
 	const struct arch *arch = state->arch;
 	struct registers *registers = &state->registers;
 	uint64_t cfa, results[MAX_REGISTERS], known = registers->known, moved = 0;
 
 	if (!evaluate(state, &rule->cfa, 0, &cfa))
-		return STEP_LOST;
+		return false;
 	for (int i = 0; i < rule->nr_moves; i++) {
-		const struct cfi_move *move = &rule->moves[i];
+		const struct register_move *move = &rule->moves[i];
 
 		if (evaluate(state, move, cfa, &results[i])) {
 			moved |= BIT(move->target);
@@ -72,134 +90,272 @@ static enum step step_by_rule(struct unwind_state *state, const struct cfi_rule 
 		}
 		/*
 		 * In an epilogue the table may still point below the stack pointer, at a slot that
-		 * has been popped into its register. The red zone looks the same, and is not
-		 * copied.
+		 * has been popped into its register. The kernel's copy of a stack leaves that out.
 		 */
 		results[i] = registers->values[move->target];
-		if (move->base != CFI_BASE_CFA || cfa + move->offset >= state->stack_address ||
+		if (move->base != BASE_CFA || cfa + move->offset >= state->first_sp ||
 		    move->target == rule->return_register)
 			known &= ~BIT(move->target);
 	}
+	/* On arm64 a leaf's return address is still in its register. */
+	if (!((moved | (known & ~BIT(arch->pc))) & BIT(rule->return_register)))
+		return false;
 	registers->values[arch->sp] = cfa;
 	for (int i = 0; i < rule->nr_moves; i++)
 		registers->values[rule->moves[i].target] = results[i];
-	/* On arm64 a leaf's return address is still in its register. */
-	if (!((moved | (known & ~BIT(arch->pc))) & BIT(rule->return_register)))
-		return STEP_LOST;
 	registers->values[arch->pc] = registers->values[rule->return_register];
-	registers->known = (known & arch->preserved) | moved | BIT(arch->sp) | BIT(arch->pc);
-	if (rule->signal)
-		return STEP_INTERRUPTED;
-	registers->known &= ~BIT(rule->return_register) | BIT(arch->pc);
-	return STEP_CALLED;
+	registers->known = known | moved | BIT(arch->sp) | BIT(arch->pc);
+	if (!rule->signal)
+		registers->known &= ~BIT(rule->return_register) | BIT(arch->pc);
+	return true;
 }
 
-static enum step step_by_frame_pointer(struct unwind_state *state)
+/* Sets *@ret to the unwind tables of the mapping's file, or to NULL if it has none. */
+_inline_ bool find_tables(struct walk *w, const struct mapping *mapping, struct unwind_info **ret)
 {
-	const struct arch *arch = state->arch;
-	uint64_t *values = state->registers.values, fp = values[arch->fp];
+	struct image *image = mapping ? mapping->image : NULL;
 
-	if (!(state->registers.known & BIT(arch->fp)) || fp < values[arch->sp] ||
-	    fp % arch->word_size || !unwind_read(state, fp + arch->word_size, &values[arch->pc]) ||
-	    !unwind_read(state, fp, &values[arch->fp]) || !values[arch->pc])
-		return STEP_LOST;
+	*ret = NULL;
+	if (!image)
+		return true;
+	struct job *awaited = image->opening;
+	enum unnamed state = image_state_at(image, w->site->time, &awaited) ?:
+				     image->identity->unnamed;
+
+	if (state == UNNAMED_SLOW_FILE)
+		return stop_for_job(w, awaited);
+	if (state == UNNAMED_CHANGED)
+		return stop(w, TRUNCATED_CHANGED);
+	*ret = unwind_info_of(image, w->state.arch, w->site->machine->loader);
+	return true;
+}
+
+static uint64_t file_offset(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->start + mapping->offset;
+}
+
+/* Sets *@ret to whether @address is in a file's code, just after a call. */
+static bool check_for_call(struct walk *w, const struct mapping *mapping, uint64_t address,
+			   bool *ret)
+{
+	struct unwind_info *info;
+
+	if (!find_tables(w, mapping, &info))
+		return false;
+	*ret = info && unwind_info_follows_call(info, file_offset(mapping, address));
+	return *ret || !info || !unwind_info_pending(info) ||
+	       stop_for_job(w, unwind_info_pending(info));
+}
+
+/*
+ * If a function keeps no frame pointer, the register still holds that of some caller, and following
+ * it would skip frames. Each of those has left a return address below @fp.
+ */
+static bool check_nothing_is_skipped(struct walk *w, uint64_t fp)
+{
+	struct unwind_state *state = &w->state;
+	const struct arch *arch = state->arch;
+	uint64_t word;
+	bool is_return_address = false;
+
+	/* On arm64, a function that has not saved its return address leaves no such trace. */
+	if (fp - w->frame.sp > MAX_WORDS_TO_CHECK * (uint64_t)arch->word_size ||
+	    (arch->return_register != arch->pc && !w->is_caller))
+		return stop(w, TRUNCATED_NO_RULE);
+	for (uint64_t at = w->frame.sp; at < fp && !is_return_address; at += arch->word_size) {
+		if (!unwind_read(state, at, &word))
+			continue;
+		word &= w->code_mask;
+		if (!check_for_call(w, site_mapping(w->site, word - 1), word, &is_return_address))
+			return false;
+	}
+	return !is_return_address || stop(w, TRUNCATED_NO_RULE);
+}
+
+/* The runtimes that generate code keep frame pointers in it. Other code has to be checked. */
+static bool step_by_frame_pointer(struct walk *w)
+{
+	struct unwind_state *state = &w->state;
+	const struct arch *arch = state->arch;
+	uint64_t *values = state->registers.values, fp = values[arch->fp], pc, next_fp;
+	bool is_generated = w->frame.mapping && !w->frame.mapping->image;
+	enum stack_end reason = is_generated ? TRUNCATED_JIT : TRUNCATED_NO_RULE;
+
+	if (!w->frame.mapping)
+		return stop(w, TRUNCATED_UNMAPPED);
+	if (!(state->registers.known & BIT(arch->fp)) || fp - values[arch->sp] > LARGEST_STACK ||
+	    fp % arch->word_size)
+		return stop(w, reason);
+	if (!is_generated && !check_nothing_is_skipped(w, fp))
+		return false;
+	if (!unwind_read(state, fp + arch->word_size, &pc) || !unwind_read(state, fp, &next_fp))
+		return stop_lost(w, reason);
+	values[arch->pc] = pc;
+	values[arch->fp] = next_fp;
 	values[arch->sp] = fp + (uint64_t)2 * arch->word_size;
 	state->registers.known = BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp);
-	return STEP_CALLED;
+	w->must_follow_call = true;
+	return true;
 }
 
-static enum step step(struct unwinder *unwinder, struct loader *loader, struct unwind_state *state,
-		      struct user_frame *frame)
+static bool resume_goroutine(struct walk *w, bool at_stub)
 {
-	const struct mapping *mapping = frame->mapping;
-	struct image *image = mapping ? mapping->image : NULL;
-	struct unwind_info *info = image ? unwind_info_of(image, state->arch, loader) : NULL;
+	struct unwind_state *state = &w->state;
+	const struct user_state *user = state->user;
 
-	if (image && image->identity->unnamed == UNNAMED_SLOW_FILE) {
-		unwinder->pending = image->opening;
-		return STEP_PENDING;
-	}
+	/* The scheduler has taken the thread over, so nothing called it. */
+	if (!w->can_resume_goroutine && !at_stub)
+		return stop(w, STACK_WHOLE);
+	if (!w->can_resume_goroutine || !user->goroutine.sp)
+		return stop(w, TRUNCATED_OTHER_STACK);
+	state->registers.values[state->arch->pc] = user->goroutine.pc;
+	state->registers.values[state->arch->sp] = user->goroutine.sp;
+	state->registers.known = BIT(state->arch->pc) | BIT(state->arch->sp);
+	w->can_resume_goroutine = false;
+	w->switched_stacks = true;
+	w->was_interrupted = w->is_hidden = at_stub;
+	return true;
+}
+
+/*
+ * Assembly code may rely on its own subroutines to leave alone a register that the ABI lets them
+ * change.
+ */
+_inline_ bool rests_on_scratch_register(const struct arch *arch, const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_PLAIN &&
+	       !((arch->preserved | BIT(arch->sp)) & BIT(rule->cfa.base));
+}
+
+/* Moves the registers on to those of the next frame. */
+static bool step(struct walk *w)
+{
+	struct user_frame *frame = &w->frame;
+	struct unwinder *unwinder = w->unwinder;
+	struct unwind_info *info;
+
+	w->state.left_copy = w->was_interrupted = w->switched_stacks = w->must_follow_call =
+		w->is_hidden = false;
+	if (!find_tables(w, frame->mapping, &info))
+		return false;
 	if (!info)
-		return step_by_frame_pointer(state);
-	uint64_t offset = frame->address - mapping->start + mapping->offset;
-	const struct cfi_rule *rule = unwind_info_rule(info, offset);
+		return step_by_frame_pointer(w);
+	uint64_t offset = file_offset(frame->mapping, frame->address);
+	const struct unwind_rule *rule = unwind_info_rule(info, offset, w->is_caller);
 
-	if (!rule) {
-		unwinder->pending = unwind_info_pending(info);
-		return STEP_PENDING;
-	}
-
+	if (!rule)
+		return stop_for_job(w, unwind_info_pending(info));
+	if (info->supplier.derived && ++w->new_derived_rules > MAX_NEW_DERIVED_RULES)
+		return stop(w, TRUNCATED_NO_RULE);
+	frame->address += rule->is_trampoline && w->is_caller;
+	w->can_resume_goroutine &= !rule->changes_goroutine;
+	w->was_interrupted = rule->signal;
+	w->must_follow_call = rule->is_derived ||
+			      (w->is_caller && rests_on_scratch_register(w->state.arch, rule));
+	w->switched_stacks = rule->signal || rule->is_derived;
+	if (rule->kind == RULE_PLAIN)
+		return apply_rule(&w->state, rule) || stop_lost(w, TRUNCATED_NO_RULE);
 	switch (rule->kind) {
-	case CFI_PLAIN:
-		/*
-		 * A handler returns to the first byte of the trampoline: nothing called from there.
-		 */
-		if (rule->signal)
-			frame->address = state->registers.values[state->arch->pc];
-		return step_by_rule(state, rule);
-	case CFI_EXPRESSION:
+	case RULE_EXPRESSION:
 		unwinder->stepper = unwinder->stepper ?: expression_stepper_create();
-		if (!expression_step(unwinder->stepper, state, info, frame->address, offset))
-			return STEP_LOST;
-		return rule->signal ? STEP_INTERRUPTED : STEP_CALLED;
-	case CFI_ROOT:
-		return STEP_ROOT;
+		return expression_step(unwinder->stepper, &w->state, info, frame->address,
+				       file_offset(frame->mapping, frame->address)) ||
+		       stop_lost(w, TRUNCATED_NO_RULE);
+	case RULE_ROOT:
+		return stop(w, STACK_WHOLE);
+	case RULE_OTHER_STACK:
+		return stop(w, TRUNCATED_OTHER_STACK);
+	case RULE_GO_SYSTEM_STACK:
+	case RULE_GO_MORE_STACK:
+		return resume_goroutine(w, rule->kind == RULE_GO_SYSTEM_STACK);
 	default:
-		return step_by_frame_pointer(state);
+		return step_by_frame_pointer(w);
 	}
 }
 
-static uint64_t code_mask_of(const struct arch *arch, const struct address_space *space,
-			     uint64_t sp)
+/* Generated code cannot be read, so it is enough there that the address is executable. */
+static bool check_return_address(struct walk *w, const struct mapping *mapping, uint64_t address)
 {
-	return arch_code_mask(arch,
-			      (space->mappings.len ? vec_last(&space->mappings)->end - 1 : 0) | sp);
+	struct unwind_info *info;
+	bool follows_call = !mapping->image;
+
+	if (!follows_call && !check_for_call(w, mapping, address, &follows_call))
+		return false;
+	if (follows_call || !find_tables(w, mapping, &info))
+		return follows_call;
+	const struct unwind_rule *rule =
+		info ? unwind_info_rule(info, file_offset(mapping, address - 1), true) : NULL;
+
+	if (info && !rule)
+		return stop_for_job(w, unwind_info_pending(info));
+	return (rule && rule->is_trampoline && rule->signal) || stop(w, TRUNCATED_NO_RULE);
+}
+
+/* Makes the frame that the registers now describe the current one. */
+static bool enter_frame(struct walk *w)
+{
+	const struct arch *arch = w->state.arch;
+	struct user_frame *frame = &w->frame;
+	uint64_t pc = w->state.registers.values[arch->pc] &= w->code_mask;
+	uint64_t sp = w->state.registers.values[arch->sp], address = pc - !w->was_interrupted;
+	enum stack_end unverified = frame->mapping->image ? TRUNCATED_NO_RULE : TRUNCATED_JIT;
+
+	if (!pc)
+		return stop(w, w->must_follow_call ? unverified : STACK_WHOLE);
+	/* Only a leaf can have no frame. */
+	if ((sp < frame->sp && !w->switched_stacks) ||
+	    (sp == frame->sp && address == frame->address))
+		return stop(w, TRUNCATED_NO_RULE);
+	const struct mapping *mapping = frame->mapping;
+
+	if (address < mapping->start || address >= mapping->end)
+		mapping = site_mapping(w->site, address);
+	if (!mapping)
+		return stop(w, w->must_follow_call ? unverified : TRUNCATED_UNMAPPED);
+	if (w->must_follow_call && !check_return_address(w, mapping, pc))
+		return false;
+	*frame = (struct user_frame){ address, sp, mapping };
+	w->is_caller = !w->was_interrupted;
+	return true;
+}
+
+/* Another CPU wrote the copy, so none of it is in our cache. Returns how far it has fetched. */
+_inline_ uint64_t prefetch_stack(const struct walk *w, uint64_t from)
+{
+	const struct stack_piece *piece = &w->state.piece;
+
+	for (from = MAX(from, w->frame.sp);
+	     from < w->frame.sp + STACK_LOOKAHEAD && from - piece->address < piece->bytes.size;
+	     from += CACHE_LINE)
+		__builtin_prefetch(piece->bytes.data + (from - piece->address));
+	return from;
 }
 
 enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 		      const struct user_state *user, size_t limit, user_frames *ret)
 {
-	struct unwind_state state;
-	const struct arch *arch = state.arch =
-		arch_of_process(site->machine->origin.arch, user->is_64_bit);
+	const struct arch *arch = arch_of_process(site->machine->origin.arch, user->is_64_bit);
+	const typeof(site->process->space.mappings) *mappings = &site->process->space.mappings;
+	struct walk w = { unwinder, site, .can_resume_goroutine = true };
 
-	if (!arch || !load_registers(&state, user))
+	if (!arch || !unwind_state_init(&w.state, arch, user))
 		return TRUNCATED_NO_RULE;
-	uint64_t *pc = &state.registers.values[arch->pc], *sp = &state.registers.values[arch->sp];
-	struct user_frame frame = { *pc, *sp, site_mapping(site, *pc) };
-	uint64_t code_mask = code_mask_of(arch, &site->process->space, *sp);
+	uint64_t pc = w.state.registers.values[arch->pc];
 
-	state.stack = user->stack;
-	state.expression_reads = 0;
-	state.stack_address = *sp;
-	for (size_t fetched = 0; ret->len < limit;) {
-		/* Another CPU wrote the stack, so none of it is in our cache. */
-		for (; fetched <
-		       MIN(frame.sp - state.stack_address + STACK_LOOKAHEAD, state.stack.size);
-		     fetched += CACHE_LINE)
-			__builtin_prefetch(state.stack.data + fetched);
-		state.left_stack = false;
-		enum step result =
-			step(unwinder, site->machine->loader, &state, vec_push(ret, frame));
+	w.frame = (struct user_frame){ pc, w.state.first_sp, site_mapping(site, pc) };
+	w.code_mask = arch_code_mask(arch, (mappings->len ? vec_last(mappings)->end - 1 : 0) |
+						   w.frame.sp);
+	for (uint64_t fetched = 0; ret->len < limit;) {
+		bool is_hidden = w.is_hidden;
 
-		if (result == STEP_PENDING)
-			return TRUNCATED_SLOW_FILE;
-		if (result == STEP_LOST)
-			return state.left_stack ? TRUNCATED_STACK_SIZE : TRUNCATED_NO_RULE;
-		*pc &= code_mask;
-		if (result == STEP_ROOT || !*pc)
-			return STACK_WHOLE;
-		/* Only a signal moves to another stack, and only a leaf can have no frame. */
-		if (result == STEP_CALLED &&
-		    (*sp < frame.sp || (*sp == frame.sp && *pc - 1 == frame.address)))
-			return TRUNCATED_NO_RULE;
-		frame.address = *pc - (result == STEP_CALLED);
-		frame.sp = *sp;
-		if (!frame.mapping || frame.address < frame.mapping->start ||
-		    frame.address >= frame.mapping->end)
-			frame.mapping = site_mapping(site, frame.address);
-		if (!frame.mapping)
-			return TRUNCATED_UNMAPPED;
+		fetched = prefetch_stack(&w, fetched);
+		bool goes_on = step(&w);
+
+		if (!is_hidden)
+			vec_push(ret, w.frame);
+		if (!goes_on || !enter_frame(&w))
+			return w.end;
 	}
 	return TRUNCATED_DEPTH;
 }

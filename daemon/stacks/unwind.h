@@ -1,38 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Walks a user stack from the registers and stack bytes that came with a sample. Most frames take
- * one lookup in their image's table of rules. A rule that is a DWARF expression goes to libunwind,
- * and code with no table follows the frame pointer.
+ * one lookup in their image's table of rules. A rule that is a DWARF expression goes to libunwind.
+ *
+ * The walk never guesses. Where a step rests on less than an unwind table, its result is checked,
+ * and the stack is truncated if the check fails.
  */
 #ifndef OVPROF_DAEMON_STACKS_UNWIND_H
 #define OVPROF_DAEMON_STACKS_UNWIND_H
 
 #include "daemon/machine/machine.h"
-#include "daemon/stream/record.h"
-
-struct registers {
-	uint64_t values[MAX_REGISTERS];
-	uint64_t known; /* a mask */
-};
-
-/* A walk in progress. */
-struct unwind_state {
-	const struct arch *arch;
-	struct registers registers;
-	struct cursor stack;
-	uint64_t stack_address;
-	unsigned int expression_reads; /* by libunwind */
-	bool left_stack;	       /* the last step needed a word beyond the copied stack */
-};
-
-static inline bool unwind_read(struct unwind_state *state, uint64_t address, uint64_t *ret)
-{
-	struct cursor c = cursor_at(state->stack, address - state->stack_address);
-
-	*ret = state->arch->word_size == 8 ? cursor_u64(&c) : cursor_u32(&c);
-	state->left_stack |= c.bad && address >= state->stack_address;
-	return !c.bad;
-}
 
 struct user_frame {
 	uint64_t address;	       /* for a caller, within the call instruction */

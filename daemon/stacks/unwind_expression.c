@@ -247,7 +247,7 @@ bool expression_step(struct expression_stepper *stepper, struct unwind_state *st
 		return false;
 	}
 	way_out = &here;
-	bool stepped = step(stepper, state, cfi_table_file(info->table), address, offset);
+	bool stepped = step(stepper, state, rule_table_file(info->table), address, offset);
 
 	way_out = NULL;
 	return stepped;

@@ -7,7 +7,7 @@
 #define OVPROF_DAEMON_STACKS_UNWIND_EXPRESSION_H
 
 #include "daemon/images/unwind_info.h"
-#include "daemon/stacks/unwind.h"
+#include "daemon/stacks/unwind_state.h"
 
 struct expression_stepper;
 

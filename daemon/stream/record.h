@@ -13,13 +13,32 @@
 #include "symbols/elf/file.h"
 #include "symbols/symtab.h"
 
-/* A thread's user-space registers and the top of its stack, as they were at the sample. */
+/* A copy of some of a thread's memory. */
+struct stack_piece {
+	uint64_t address;
+	struct cursor bytes;
+};
+
+/* A thread's user-space registers and stack, as they were at the sample. */
 struct user_state {
 	bool is_64_bit;
 	uint64_t register_mask;	 /* in perf_event's numbers */
 	struct cursor registers; /* 64 bits each, in the order of the mask */
+	uint64_t pc;		 /* if it is not 0, it replaces the one in `registers` */
+
+	/*
+	 * A source gives one of these: the bytes from the stack pointer up, or any number of
+	 * pieces.
+	 */
 	struct cursor stack;
-	uint64_t pc; /* if it is not 0, it replaces the one in `registers` */
+	const struct stack_piece *pieces;
+	size_t nr_pieces;
+	enum stack_end beyond_copy; /* the reason to give if the stack goes on past those */
+
+	/* If the thread is on Go's system stack: where its goroutine left off. Otherwise zeros. */
+	struct saved_goroutine {
+		uint64_t sp, pc;
+	} goroutine;
 };
 
 /* A frame of interpreted code. What it points to lasts as long as the source, and is unique. */
@@ -51,8 +70,8 @@ struct sample_record {
 	 */
 	struct cursor kernel_chain, user_chain;
 	enum stack_end chain_end; /* not STACK_WHOLE if the source knows that frames are missing */
-	/* The source cannot tell, so the chain is whole only if it ends at a root. */
-	bool chain_may_be_truncated;
+	/* The user chain is the CPU's record of calls, which holds only the innermost ones. */
+	bool chain_is_from_lbr;
 	/* The CPU took `address` some time before the interrupt at which the stack was read. */
 	bool precise;
 	bool skidded; /* the interrupt came in an excluded mode, so there is no address */
@@ -129,8 +148,9 @@ enum record_type {
 	RECORD_DOMAIN,
 	/* After a loss of kind LOSS_MAPS no user address is trusted, until these two have come. */
 	RECORD_LOSS,
-	RECORD_RESCAN_BEGIN, /* forget all maps: they are about to be emitted again */
-	RECORD_RESCAN_END,   /* they hold for samples from this record's time on */
+	RECORD_RESCAN_BEGIN,  /* forget all maps: they are about to be emitted again */
+	RECORD_RESCAN_END,    /* they hold for samples from this record's time on */
+	RECORD_MAPS_DOUBTFUL, /* some may have been lost, and no rescan will come */
 	RECORD_COUNT,
 };
 
@@ -178,7 +198,8 @@ struct origin {
 	const struct arch *arch;
 	const char *kernel_release;
 	struct {
-		bool same_host; /* so inode numbers and JIT maps here may be those that it means */
+		bool same_host;	 /* so inode numbers and JIT maps here may be those that it means */
+		bool trust_maps; /* even after lost records */
 		int64_t written_at; /* the Unix time by which the recording had ended */
 	} imported;
 	const struct elf_file *firmware; /* on bare metal */

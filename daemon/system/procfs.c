@@ -70,22 +70,33 @@ bool procfs_is_running(int32_t pid)
 	return state && (state != 'Z' || procfs_status(pid, "Threads") > 1);
 }
 
-int64_t procfs_start_time(int32_t pid)
+/*
+ * A number in /proc/PID/stat, or 0. Fields are numbered as in proc(5), where the name is the
+ * second.
+ */
+static uint64_t stat_field(int32_t pid, int number)
 {
-	enum {
-		FIELDS_FROM_NAME_TO_START_TIME = 20
-	};
 	_cleanup_free_ char *stat = read_small_file("/proc/%d/stat", pid);
 	char *field = stat ? strrchr(stat, ')') : NULL;
+
+	for (int i = 2; field && i < number; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+int64_t procfs_start_time(int32_t pid)
+{
+	int64_t ticks = (int64_t)stat_field(pid, 22);
 	struct timespec since_boot;
 
-	for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START_TIME; i++)
-		field = strchr(field + 1, ' ');
-	if (!field || clock_gettime(CLOCK_BOOTTIME, &since_boot) < 0)
+	if (!ticks || clock_gettime(CLOCK_BOOTTIME, &since_boot) < 0)
 		return 0;
-	int64_t started = strtoll(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	return ticks * (NS_PER_S / sysconf(_SC_CLK_TCK)) - stat_time(since_boot) + monotonic_now();
+}
 
-	return started - stat_time(since_boot) + monotonic_now();
+uint64_t procfs_start_stack(int32_t pid)
+{
+	return stat_field(pid, 28);
 }
 
 void procfs_add_descendants(pid_list *pids)
@@ -105,21 +116,36 @@ void procfs_add_descendants(pid_list *pids)
 	}
 }
 
-static bool parse_map(char *line, const char *permission, struct map_record *map)
+bool mapped_path_is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = { "//anon",    "[heap",	       "[stack", "[anon",
+						"/dev/zero", "/anon_hugepage", "/SYSV" };
+
+	array_for_each(prefix, prefixes) {
+		if (starts_with(path, *prefix))
+			return true;
+	}
+	return !*path;
+}
+
+/* Returns its four letters of permissions, or NULL. */
+static const char *parse_map(char *line, struct map_record *map)
 {
 	char *s = line;
 
 	map->start = strtoull(s, &s, 16);
 	if (*s++ != '-')
-		return false;
+		return NULL;
 	map->end = strtoull(s, &s, 16);
-	if (strlen(s) < 6 || !memchr(s + 1, *permission, 4))
-		return false;
+	const char *permissions = s + 1;
+
+	if (strlen(s) < 6)
+		return NULL;
 	map->offset = strtoull(s + 5, &s, 16);
 	unsigned int major = strtoul(s, &s, 16);
 
 	if (*s++ != ':')
-		return false;
+		return NULL;
 	map->identity.device = makedev(major, strtoul(s, &s, 16));
 	map->identity.inode = strtoull(s, &s, 10);
 	map->path = s + strspn(s, " ");
@@ -127,25 +153,50 @@ static bool parse_map(char *line, const char *permission, struct map_record *map
 		*newline = '\n';
 		memmove(newline + 1, newline + 4, strlen(newline + 4) + 1);
 	}
-	return true;
+	return permissions;
+}
+
+/*
+ * Anonymous code that follows a file's mapping may be a copy of the file's next part, on huge
+ * pages. So emit that part first, as it would have been before the copy replaced it.
+ */
+static void emit_possible_original(const struct map_record *before, const struct map_record *map,
+				   struct sink *sink)
+{
+	struct map_record original = *before;
+
+	if (before->end != map->start || !before->identity.inode ||
+	    mapped_path_is_anonymous(before->path) || !mapped_path_is_anonymous(map->path))
+		return;
+	original.offset += map->start - before->start;
+	original.start = map->start;
+	original.end = map->end;
+	emit(sink, RECORD_MAP, monotonic_now(), .map = &original);
 }
 
 static size_t emit_maps_of(int32_t pid, int32_t tid, const char *permission, struct sink *sink)
 {
 	_cleanup_free_ char *path = xasprintf("/proc/%d/task/%d/maps", pid, tid);
 	_cleanup_vec_ buffer text = {};
+	struct map_record before = {};
 
 	if (failed(read_file(path, 256 * MIB, &text)))
 		return 0;
 	for (char *rest = buffer_string(&text), *line; (line = strsep(&rest, "\n"));) {
 		struct map_record map = { .pid = pid };
+		const char *permissions = parse_map(line, &map);
 
-		if (parse_map(line, permission, &map))
+		if (!permissions)
+			continue;
+		if (memchr(permissions, *permission, 4)) {
+			emit_possible_original(&before, &map, sink);
 			emit(sink, RECORD_MAP, monotonic_now(), .map = &map);
-		else if (strstr(line, " " KVM_VCPU_FILE) && !strchr(line, '/'))
+		} else if (starts_with(map.path, KVM_VCPU_FILE)) {
 			emit(sink, RECORD_DOMAIN, monotonic_now(),
 			     .domain = &(struct domain_record){ .change = DOMAIN_OF_VMM,
 								.number = pid });
+		}
+		before = map;
 	}
 	return text.len;
 }

@@ -22,6 +22,11 @@ bool procfs_is_running(int32_t pid);
 bool procfs_thread_is_running(int32_t tid);
 /* When the process started, on CLOCK_MONOTONIC, or 0. */
 int64_t procfs_start_time(int32_t pid);
+/* The stack pointer with which the process started, or 0. */
+uint64_t procfs_start_stack(int32_t pid);
+
+/* Whether a mapping with @path is of memory that has no file. */
+bool mapped_path_is_anonymous(const char *path);
 
 #define KVM_VCPU_FILE "anon_inode:kvm-vcpu:"
 

@@ -19,9 +19,10 @@
 #include "../intel/pmu.h"
 #include "../record.h"
 #include "../ring.h"
+#include "../stack_piece.h"
 
 #define OVPROF_DEVICE "/dev/ovprof"
-#define OVPROF_ABI_VERSION 1
+#define OVPROF_ABI_VERSION 2
 #define OVPROF_MAX_EVENTS 64
 #define OVPROF_MAX_CPUS 4096
 #define OVPROF_MAX_FRAMES 128
@@ -64,11 +65,13 @@ struct ovprof_arm {
 	uint32_t ring_size; /* a power of two, and at least a page */
 	uint32_t nr_events;
 	uint32_t failed_event; /* out: the event that failed, or nr_events */
+	/* If set, user stacks are copied, and not walked by frame pointer. See ../stack_copy.h. */
+	uint32_t stack_size, stack_size_if_end_unknown;
 	/* A bitmap of the CPUs to sample. An offline CPU starts when it comes online. */
 	uint64_t cpus[OVPROF_MAX_CPUS / 64];
 	struct ovprof_event events[OVPROF_MAX_EVENTS];
 };
-OVPROF_ASSERT_SIZE(ovprof_arm, 3608);
+OVPROF_ASSERT_SIZE(ovprof_arm, 3616);
 
 /* An event's totals over all CPUs. They are available only after OVPROF_STOP. */
 struct ovprof_count {

@@ -100,7 +100,9 @@ static int check_request(struct ovprof_arm *request)
 	if (request->backend > OVPROF_BACKEND_INTEL || (request->flags & ~OVPROF_ARM_STACKS) ||
 	    !request->nr_events || request->nr_events > OVPROF_MAX_EVENTS ||
 	    !is_power_of_2(request->ring_size) || request->ring_size < PAGE_SIZE ||
-	    request->ring_size > OVPROF_MAX_RING_SIZE)
+	    request->ring_size > OVPROF_MAX_RING_SIZE ||
+	    request->stack_size > OVPROF_MAX_STACK_SIZE ||
+	    request->stack_size_if_end_unknown > request->stack_size)
 		return -EINVAL;
 	for (unsigned int cpu = 0; cpu < OVPROF_MAX_CPUS; cpu++) {
 		if (is_chosen(request, cpu) && (cpu >= nr_cpu_ids || !cpu_possible(cpu)))

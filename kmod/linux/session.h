@@ -37,6 +37,7 @@ struct session_cpu {
 		};
 		uint64_t words[sizeof(struct ovprof_sample) / 8 + OVPROF_MAX_FRAMES];
 	} scratch;
+	struct ovprof_piece_buffer piece;
 	void *backend_data;
 };
 

@@ -31,7 +31,7 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 	[UNNAMED_UNMAPPED] = { "nothing was known to be mapped at the address",
 			       "A few are normal. For a process in another pid namespace, record from the host." },
 	[UNNAMED_MAPS_LOST] = { "some map records were lost",
-				"Record again, with more locked memory (ulimit -l) or as root." },
+				"Record again, with more locked memory (ulimit -l) or as root. For perf.data, give perf a larger -m, or import with --trust-maps." },
 	[UNNAMED_JIT] = { "it was generated at run time, and no perf-PID.map names it",
 			  "Have the runtime write one: node --perf-basic-prof, python -X perf, DOTNET_PerfMapEnabled=1." },
 	[UNNAMED_AMBIGUOUS] = { "the JIT gave the address another name at about that time, so the name is ambiguous",
@@ -48,6 +48,10 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 			   "A few are normal. A precise event, such as cycles:P, avoids them." },
 	[UNNAMED_SLOW_FILE] = { "the file could not be read in time, as on a network file system that hangs",
 				"Report again once it can be read, or give a copy with --image-path." },
+	[UNNAMED_SKIPPED] = { "the function that it called keeps no frame pointer, so the walk skipped it",
+			      "Record with -g, which needs no frame pointers." },
+	[UNNAMED_CHANGED] = { "the file was written to while it was mapped, or other code took its place",
+			      "Install a new build under a new name, and then rename it, as install(1) does." },
 	[UNNAMED_OTHER] = { "a newer ovprof gave a reason that this one does not know",
 			    "Upgrade ovprof." },
 };
@@ -202,22 +206,27 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 	return NULL;
 }
 
-void explain_unnamed(const struct profile *profile, const struct result *result)
+void refer_to_info(const struct profile *profile, double percent, const char *finding)
 {
 	_cleanup_vec_ buffer command = {};
-	double share = 0;
 
-	vec_for_each(row, &result->rows)
-		share += overall_percent(result, row, row->unnamed_weight);
-	if (share < UNNAMED_THAT_MATTERS)
-		return;
 	buffer_puts(&command, "ovprof info");
 	if (!streq(profile->recording->path, DEFAULT_RECORDING)) {
 		buffer_puts(&command, " -i ");
 		buffer_put_shell_word(&command, profile->recording->path);
 	}
-	note(profile->notes, "%.0f%% of the profile has no name. To see why: %s", share,
+	note(profile->notes, "%.0f%% %s. To see why: %s", percent, finding,
 	     buffer_string(&command));
+}
+
+void explain_unnamed(const struct profile *profile, const struct result *result)
+{
+	double share = 0;
+
+	vec_for_each(row, &result->rows)
+		share += overall_percent(result, row, row->unnamed_weight);
+	if (share >= UNNAMED_THAT_MATTERS)
+		refer_to_info(profile, share, "of the profile has no name");
 }
 
 void explain_missing_lines(const struct profile *profile, const struct result *result)

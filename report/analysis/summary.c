@@ -78,7 +78,9 @@ struct error *summary_build(struct profile *profile, struct summary *ret)
 
 		if (of[FIELD_STACK_STATE] != STACK_IS_FLAT)
 			ret->stacks = ret->totals.samples;
-		if (of[FIELD_STACK_STATE] == STACK_IS_TRUNCATED) {
+		if (of[FIELD_STACK_STATE] >= STACK_IS_TRUNCATED) {
+			truncations_add(&ret->truncations, stack_state_end(of[FIELD_STACK_STATE]),
+					row->samples, percent);
 			ret->truncated_stacks += row->samples;
 			ret->truncated_percent += percent;
 		}
@@ -99,6 +101,7 @@ struct error *summary_build(struct profile *profile, struct summary *ret)
 void summary_deinit(struct summary *summary)
 {
 	result_deinit(&summary->totals);
+	vec_deinit(&summary->truncations);
 	hash_deinit(&summary->unnamed.shares);
 	hash_deinit(&summary->unnamed_callers.shares);
 }

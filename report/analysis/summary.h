@@ -7,6 +7,7 @@
 #define OVPROF_REPORT_ANALYSIS_SUMMARY_H
 
 #include "report/analysis/counts.h"
+#include "report/analysis/truncation.h"
 #include "report/query/query.h"
 
 struct unnamed_share {
@@ -31,6 +32,7 @@ struct summary {
 	struct result totals;
 	uint64_t stacks, truncated_stacks; /* in samples; `stacks` is 0 if no sample has a caller */
 	double truncated_percent;
+	truncations truncations;
 	struct unnamed_list unnamed; /* by their innermost frames */
 	/*
 	 * A sample counts once for each image and reason among its callers. A fleet has no reasons.

@@ -279,7 +279,7 @@ static void catch_up(struct engine *e, const struct segment *segment)
 	vec_extend_to(&e->frames, d->frames.len);
 	while ((e->by & BIT(FIELD_STACK_STATE)) && e->stack_states.len < d->nodes.len) {
 		uint32_t parent = d->nodes.items[e->stack_states.len].parent;
-		uint8_t state = parent == STACK_WHOLE ? STACK_IS_FLAT : STACK_IS_TRUNCATED;
+		uint8_t state = parent == STACK_WHOLE ? STACK_IS_FLAT : stack_state_of(parent);
 
 		if (parent >= STACK_FIRST)
 			state = MAX(e->stack_states.items[parent - STACK_FIRST], STACK_IS_WHOLE);

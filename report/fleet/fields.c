@@ -45,7 +45,9 @@ struct fleet_value fleet_value_of(const struct profile *profile, enum fleet_key 
 	if (key == FLEET_UNNAMED)
 		return (struct fleet_value){ .text = unnamed_names[fact] };
 	if (key == FLEET_STACK_STATE)
-		return (struct fleet_value){ .text = stack_state_names[fact] };
+		return (struct fleet_value){
+			.text = stack_state_names[MIN(fact, STACK_IS_TRUNCATED)]
+		};
 	if (fleet_key_is_text(key))
 		return (struct fleet_value){ .text = field_string(&profile->strings,
 								  fleet_fields[key], fact) };

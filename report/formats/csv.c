@@ -134,6 +134,9 @@ static void print_summary(const struct view *view, const struct summary *summary
 		 profile_state(view->profile));
 	put_fact(out, "stacks", NULL, summary->stacks, NULL);
 	put_fact(out, "cut_stacks", NULL, summary->truncated_stacks, NULL);
+	vec_for_each(truncation, &summary->truncations)
+		put_fact(out, "truncated", stack_end_names[truncation->end], truncation->samples,
+			 NULL);
 	vec_for_each(event, &summary->totals.events) {
 		struct count_sum count;
 

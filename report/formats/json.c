@@ -217,6 +217,14 @@ static void print_summary(const struct view *view, const struct summary *summary
 	json_optional(&json, "format", r->version);
 	json_uint(&json, "stacks", summary->stacks);
 	json_uint(&json, "cut_stacks", summary->truncated_stacks);
+	json_open(&json, "truncated", '[');
+	vec_for_each(truncation, &summary->truncations) {
+		json_open(&json, NULL, '{');
+		json_string(&json, "reason", stack_end_names[truncation->end]);
+		json_uint(&json, "samples", truncation->samples);
+		json_close(&json, '}');
+	}
+	json_close(&json, ']');
 	json_double(&json, "cut_percent", summary->truncated_percent, 4);
 	put_runs(&json, r);
 	put_events(&json, view->profile, &summary->totals);

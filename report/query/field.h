@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "store/model.h"
 
 enum field {
 	/* Fields of the sample's event. */
@@ -44,8 +45,19 @@ enum field {
 enum stack_state {
 	STACK_IS_FLAT, /* one frame */
 	STACK_IS_WHOLE,
-	STACK_IS_TRUNCATED,
+	STACK_IS_TRUNCATED, /* and each later value stands for one enum stack_end */
 };
+
+static inline unsigned int stack_state_of(enum stack_end truncated)
+{
+	return STACK_IS_TRUNCATED + truncated - STACK_TRUNCATED;
+}
+
+static inline enum stack_end stack_state_end(uint64_t state)
+{
+	return state < STACK_IS_TRUNCATED ? STACK_WHOLE :
+					    state - STACK_IS_TRUNCATED + STACK_TRUNCATED;
+}
 
 /* The fields from @first to @last, as a mask. */
 #define FIELDS(first, last) (BIT((last) + 1) - BIT(first))

@@ -10,6 +10,7 @@ enum {
 	HEADER_COUNT = 0,
 	HEADER_TEXT = 2,
 	HEADER_NAMES = 3,
+	HEADER_VALUES = 6,
 	HEADER_FUNCTIONS = 7,
 };
 
@@ -19,9 +20,11 @@ enum {
 	MODULE_TEXT = 22,
 };
 
-struct go_table {
-	struct cursor names, functions;
-	uint64_t count, text;
+/* Offsets in a function's record. */
+enum {
+	FUNCTION_FRAME_SIZES = 16,
+	FUNCTION_FLAGS_1_18 = 37,
+	FUNCTION_FLAGS_1_20 = 41,
 };
 
 static uint64_t word_at(const struct elf_file *file, struct cursor c, size_t index)
@@ -47,7 +50,9 @@ static bool open_table(struct elf_file *file, struct go_table *ret)
 	struct cursor c = elf_section_cursor(file, section);
 	uint32_t magic = cursor_u32(&c);
 
-	cursor_bytes(&c, 3);
+	cursor_bytes(&c, 2);
+	uint8_t instruction_size = cursor_u8(&c);
+
 	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u8(&c) != elf_word_size(file))
 		return false;
 	*ret = (struct go_table){
@@ -55,8 +60,12 @@ static bool open_table(struct elf_file *file, struct go_table *ret)
 		.functions = cursor_at(c, word_at(file, c, HEADER_FUNCTIONS)),
 		.count = word_at(file, c, HEADER_COUNT),
 		.text = word_at(file, c, HEADER_TEXT) ?: text_of_module(file, section),
+		.values = cursor_at(c, word_at(file, c, HEADER_VALUES)),
+		.instruction_size = instruction_size,
+		.flags_at = magic == MAGIC_1_18 ? FUNCTION_FLAGS_1_18 : FUNCTION_FLAGS_1_20,
 	};
 	ret->names = cursor_slice(&ret->names, cursor_left(&ret->names));
+	ret->values = cursor_slice(&ret->values, cursor_left(&ret->values));
 	ret->functions = cursor_slice(&ret->functions, cursor_left(&ret->functions));
 	/* A linker may leave the address to a relocation, and 0 in the file. */
 	return ret->text && ret->count < ret->functions.size / ENTRY_SIZE;
@@ -97,19 +106,79 @@ static bool is_sound(const struct elf_file *file, const struct go_table *table)
 	return code != NULL;
 }
 
-void go_table_add_symbols(struct elf_file *file, struct symtab *symtab)
+bool go_table_open(struct elf_file *file, struct go_table *ret)
 {
 	int machine = file->header.e_machine;
+
+	/* On some others, the offsets leave out the trampolines that the linker puts between. */
+	if ((machine == EM_X86_64 || machine == EM_386 || machine == EM_AARCH64) &&
+	    open_table(file, ret) && is_sound(file, ret))
+		return true;
+	*ret = (struct go_table){};
+	return false;
+}
+
+void go_table_add_symbols(struct elf_file *file, struct symtab *symtab)
+{
 	struct go_table table;
 	struct symbol symbol;
 
-	/* On some others, the offsets leave out the trampolines that the linker puts between. */
-	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
-		return;
-	if (!open_table(file, &table) || !is_sound(file, &table))
-		return;
+	go_table_open(file, &table);
 	for (uint64_t i = 0; i < table.count && read_function(&table, i, &symbol); i++) {
 		if (symbol.size && *symbol.name)
 			symtab_add(symtab, symbol);
 	}
+}
+
+static uint32_t u32_at(struct cursor c, uint64_t at)
+{
+	c = cursor_at(c, at);
+	return cursor_u32(&c);
+}
+
+/*
+ * The table at @at is pairs of a change in the value and the length of code that has the new value.
+ */
+static bool value_at(const struct go_table *table, uint32_t at, uint64_t offset, int32_t *ret)
+{
+	struct cursor c = cursor_at(table->values, at);
+	uint32_t value = -1;
+
+	for (uint64_t end = 0; at && !c.bad;) {
+		int64_t change = cursor_zigzag(&c);
+
+		if (!change && end)
+			break;
+		value += (uint32_t)change;
+		end += (uint32_t)cursor_varint(&c) * (uint64_t)table->instruction_size;
+		if (offset < end) {
+			*ret = (int32_t)value;
+			return !c.bad;
+		}
+	}
+	return false;
+}
+
+bool go_table_frame_at(const struct go_table *table, uint64_t address, struct go_frame *ret)
+{
+	uint64_t low = 0, high = table->count;
+	struct symbol function;
+
+	while (high - low > 1) {
+		uint64_t middle = low + (high - low) / 2;
+
+		*(table->text + u32_at(table->functions, middle * ENTRY_SIZE) <= address ?
+			  &low :
+			  &high) = middle;
+	}
+	if (!table->count || !read_function(table, low, &function) ||
+	    address - function.start >= function.size)
+		return false;
+	uint64_t record = u32_at(table->functions, low * ENTRY_SIZE + 4);
+	struct cursor flags = cursor_at(table->functions, record + table->flags_at);
+
+	*ret = (struct go_frame){ function.name, .flags = cursor_u8(&flags) };
+	return value_at(table, u32_at(table->functions, record + FUNCTION_FRAME_SIZES),
+			address - function.start, &ret->size) &&
+	       ret->size >= 0;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/kernel/guest.h"
 
-#include "symbols/x86_length.h"
+#include "symbols/x86_encoding.h"
 
 #define X86_LINK_ADDRESS UINT64_C(0xffffffff81000000)
 #define X86_SLIDE_STEP (2 * MIB)

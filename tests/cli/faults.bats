@@ -206,3 +206,20 @@ with_disk() {
 	holds "$last > 0 && $(info .samples) >= $last"
 	is_sound ovprof.db
 }
+
+@test "drops are stored within a second, though no sample follows them" {
+	local recorder
+	compile faults faults.c
+	background ovprof record -q -e page-faults:u -c 1 --buffer-size 64k \
+		sh -c 'touch ready; until [ -e go ]; do sleep 0.05; done; exec ./faults 50000 0 0 30000'
+	recorder=$pid
+	wait_until test -e ready
+	kill -STOP "$recorder"
+	touch go
+	wait_until pgrep -P "$recorder" -r S -x faults
+	started+=("$(pgrep -P "$recorder")")
+	kill -CONT "$recorder"
+	all_are_counted() { (($(info '.samples + .lost') >= 50000)); }
+	wait_until all_are_counted
+	holds "$(info .lost) > 40000"
+}

@@ -78,13 +78,13 @@ uneven_periods() {
 	put_event 1 cycles fields="$CHAIN"
 	put_process
 	put_samples 900 1 4096 1 3 "$USER_MARK" 4096 4096
-	put_samples 100 1 "$(address_of leaf)" 81 3 "$USER_MARK" "$(address_of leaf)" "$(after_call_to leaf)"
+	put_samples 100 1 "$(body_of leaf)" 81 4 "$USER_MARK" "$(body_of leaf)" "$(after_call_to leaf)" "$(root)"
 }
 
 @test "every share is by weight" {
 	import_from uneven_periods
 	equal "$(json '.rows[0] | "\(.symbol) \(.samples) \(.percent + 0)"')" "leaf 100 90"
-	equal "$(folded)" "graph;[cut];[unknown] 900,graph;mid;leaf 8100"
+	equal "$(folded)" "graph;[cut];[unknown] 900,graph;_start;mid;leaf 8100"
 	contains "$(ovprof report 2>&1)" "10% of the profile has no name"
 	contains "$(ovprof report leaf)" "(100 samples, 90.0%)"
 	contains "$(ovprof report --by line 2>&1)" "10% of the profile has no line"
@@ -107,23 +107,23 @@ uneven_periods() {
 
 precise_chains() {
 	local in_leaf in_mid in_main
-	in_leaf=$(address_of leaf) in_mid=$(after_call_to leaf) in_main=$(after_call_to mid)
+	in_leaf=$(body_of leaf) in_mid=$(after_call_to leaf) in_main=$(after_call_to mid)
 	put_event 1 cycles:pp fields="$CHAIN" flags="$PRECISE" rate=100
 	put_process
 	# The interrupt came at once, later in leaf, after its return, and within the next call.
-	put_samples 1 1 "$in_leaf" 100 4 "$USER_MARK" "$in_leaf" "$in_mid" "$in_main"
-	put_samples 2 1 "$in_leaf" 100 4 "$USER_MARK" $((in_leaf + 6)) "$in_mid" "$in_main"
-	put_samples 4 1 "$in_leaf" 100 3 "$USER_MARK" "$in_mid" "$in_main"
-	put_samples 8 1 "$in_leaf" 100 4 "$USER_MARK" "$(address_of other)" "$(after_call_to other)" "$in_main"
+	put_samples 1 1 "$in_leaf" 100 5 "$USER_MARK" "$in_leaf" "$in_mid" "$in_main" "$(root)"
+	put_samples 2 1 "$in_leaf" 100 5 "$USER_MARK" $((in_leaf + 6)) "$in_mid" "$in_main" "$(root)"
+	put_samples 4 1 "$in_leaf" 100 4 "$USER_MARK" "$in_mid" "$in_main" "$(root)"
+	put_samples 8 1 "$in_leaf" 100 5 "$USER_MARK" "$(body_of other)" "$(after_call_to other)" "$in_main" "$(root)"
 	# It came after mid had called leaf.
-	put_samples 16 1 "$(address_of mid)" 100 4 "$USER_MARK" "$in_leaf" "$in_mid" "$in_main"
+	put_samples 16 1 "$(body_of mid)" 100 5 "$USER_MARK" "$in_leaf" "$in_mid" "$in_main" "$(root)"
 	# It came after the kernel had returned to leaf.
-	mode=1 put_samples 32 1 -2130706432 100 4 "$USER_MARK" "$in_leaf" "$in_mid" "$in_main"
+	mode=1 put_samples 32 1 -2130706432 100 5 "$USER_MARK" "$in_leaf" "$in_mid" "$in_main" "$(root)"
 }
 
 @test "a precise sample keeps only the callers that it had" {
 	import_from precise_chains
-	equal "$(folded)" "graph;[cut];[kernel] 32,graph;[cut];leaf 12,graph;main;mid 16,graph;main;mid;leaf 3"
+	equal "$(folded)" "graph;[cut];[kernel] 32,graph;[cut];leaf 12,graph;_start;main;mid 16,graph;_start;main;mid;leaf 3"
 }
 
 # perf asks for no user chain with a copied stack. Here the stack's top is leaf's return address, or other's.
@@ -145,7 +145,7 @@ skid() {
 	put_process
 	put_samples 9 1 "$(address_of leaf)" 100
 	mode=1 put_samples 1 1 -2130706432 100
-	mode=1 put_samples 1 2 -2130706432 100 3 "$USER_MARK" "$(address_of leaf)" "$(after_call_to leaf)"
+	mode=1 put_samples 1 2 -2130706432 100 4 "$USER_MARK" "$(body_of leaf)" "$(after_call_to leaf)" "$(root)"
 }
 
 @test "skid puts no kernel address in a recording of user space" {
@@ -153,24 +153,24 @@ skid() {
 	equal "$(json '[.rows[].mode] | unique | @csv' --by mode)" '"user"'
 	equal "$(info '.unnamed[] | "\(.code) \(.samples)"')" "skid 1"
 	lacks "$(ovprof info)" "as root"
-	equal "$(folded event:instructions)" "graph;mid;leaf 1"
+	equal "$(folded event:instructions)" "graph;_start;mid;leaf 1"
 }
 
 deferred() {
 	put_event 1 cycles fields="$CHAIN" flags="$DEFER" rate=100
 	put_process
-	put_samples 3 1 "$(address_of leaf)" 100 2 "$DEFERRED_MARK" 77
+	put_samples 3 1 "$(body_of leaf)" 100 2 "$DEFERRED_MARK" 77
 	for _ in 1 2 3 4; do
-		put_samples 1 1 "$(address_of other)" 100 2 "$USER_MARK" "$(address_of other)"
+		put_samples 1 1 "$(body_of other)" 100 3 "$USER_MARK" "$(body_of other)" "$(root)"
 		end_round
 	done
-	put_record 22 2 'Q5 LLQQ' 77 3 "$(address_of leaf)" "$(after_call_to leaf)" "$(after_call_to mid)" 7 7 $((stream_time + 1)) 1
+	put_record 22 2 'Q6 LLQQ' 77 4 "$(body_of leaf)" "$(after_call_to leaf)" "$(after_call_to mid)" "$(root)" 7 7 $((stream_time + 1)) 1
 	put_samples 5 1 "$(address_of mid)" 100 2 "$DEFERRED_MARK" 78
 }
 
 @test "a deferred chain finds its samples rounds later, and one that never comes is marked" {
 	import_from deferred
-	equal "$(folded)" "graph;[cut];mid 5,graph;main;mid;leaf 3,graph;other 4"
+	equal "$(folded)" "graph;[cut];mid 5,graph;_start;main;mid;leaf 3,graph;_start;other 4"
 }
 
 # An LBR entry is where a call is, where it leads, and flags.
@@ -187,7 +187,7 @@ branch_stacks() {
 	equal "$(folded)" "graph;[cut];main;mid;leaf 1,graph;_start;main;mid;leaf 2"
 	equal "$(info '.notes | length')" 0
 	import_from branch_stacks ovprof.db $((1 << 3))
-	equal "$(folded)" "graph;leaf 3"
+	equal "$(folded)" "graph;[cut];leaf 3"
 	contains "$(info '.notes[]')" "Left out: branch records"
 }
 

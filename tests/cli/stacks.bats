@@ -5,7 +5,6 @@
 
 load ../lib
 
-cut_percent() { info '100 * .cut_stacks / .stacks'; }
 # Of the samples in hot itself, the percentage with such a stack.
 hot_stacks() { stack_percent "$1" hot; }
 
@@ -43,7 +42,7 @@ check_hard_stacks() {
 	equal "$(hot_stacks '^stacks;_start;.*;main;by_expression;hot$')" 100
 }
 
-@test "code with no unwind table is walked by its frame pointer" {
+@test "code with a frame pointer and no unwind table is unwound" {
 	compile stacks stacks.c
 	record -g ./stacks pointer
 	equal "$(hot_stacks '^stacks;_start;.*;main;by_pointer;hot$')" 100
@@ -59,17 +58,41 @@ check_hard_stacks() {
 	done
 }
 
-@test "a stack that does not fit is marked as cut, and info gives the share" {
+@test "a stack that does not fit is marked, and each verb gives the share and the right remedy" {
 	compile stacks stacks.c
-	record -g ./stacks recurse 50
+	contains "$(ovprof record -e cpu-clock -g --no-bpf ./stacks recurse 50 2>&1)" "% of stacks truncated"
 	equal "$(hot_stacks '^stacks;\[cut\](;recurse)+;hot$')" 100
 	holds "$(cut_percent) > 90"
+	equal "$(truncation_reason)" stack-size
 	contains "$(ovprof info)" "--stack-size"
 	contains "$(ovprof report -g recurse)" "from [cut]"
-	record -g --stack-size 64k ./stacks recurse 50
+	contains "$(ovprof report -g 2>&1)" "% of the stacks are truncated"
+	record -g --no-bpf --stack-size 64k ./stacks recurse 50
 	equal "$(hot_stacks '^stacks;_start;')" 100
-	record -g ./stacks descend 1500
-	equal "$(ovprof export --no-inline hot | awk -F';' '{ print $2, NF - 2 }')" "[cut] 1024"
+	lacks "$(ovprof report -g 2>&1)" truncated
+	record -g --no-bpf --stack-size 64k ./stacks recurse 80
+	equal "$(truncation_reason)" kernel-copy
+	lacks "$(ovprof info)" "--stack-size"
+	refuses 2 "at most 64k" ovprof record --no-bpf --stack-size 128k true
+}
+
+@test "a stack from makecontext is whole, and one that goes on beyond a signal stack says so" {
+	compile stacks stacks.c
+	record -g ./stacks context 24
+	equal "$(hot_stacks '^stacks;[^[;]*;coroutine;hot$')" 100
+	record -g ./stacks alternate
+	equal "$(hot_stacks '^stacks;\[cut\];.*;handler;hot$') $(truncation_reason)" "100 other-stack"
+}
+
+@test "a walk by frame pointers shows where it skipped a caller, and where it stopped" {
+	need_x86
+	compile stacks stacks.c -fno-omit-frame-pointer
+	record --call-graph fp ./stacks sizeless 100
+	equal "$(stack_percent ';__libc_start_call_main;\[unknown\];sizeless$' sizeless)" 100
+	equal "$(truncation_reason)" frame-pointer
+	compile shadow shadow.c -fomit-frame-pointer
+	record --call-graph fp ./shadow
+	equal "$(stack_percent '^shadow;\[cut\];(.*\[unknown\];)?leaf_[0-9]+$' 'symbol:leaf_?')" 100
 }
 
 @test "frame-pointer stacks work, and one at the kernel's limit is marked" {
@@ -133,7 +156,7 @@ check_hard_stacks() {
 		my @clients = map { IO::Socket::UNIX->new("socket") or die } 1 .. 4;
 		for (1 .. 1500) { print $_ "set k 0 0 1 noreply\r\nv\r\n" x 100, "version\r\n" for @clients; readline $_ for @clients }'
 	holds "$(json '[.rows[] | select(.samples > 10)] | length' --by thread) >= 4"
-	# Some are cut, in a function whose 16 KiB frame has pages that were never touched.
+	# Without BPF some are truncated, in a function whose 16 KiB frame has untouched pages.
 	holds "$(stack_percent '^memcached;[^;]*clone[^;]*;start_thread;.*;event_base_loop') > 60"
 	holds "$(stack_percent '^memcached;([^;]*clone[^;]*|_start|\[cut\]);') > 99.9"
 }

@@ -34,7 +34,9 @@ struct error *fuzz_import(struct cursor input)
 	_cleanup_result_ struct result result = {};
 	struct record_status status;
 	struct error *err =
-		import_perf_data(fuzz_write("perf.data", input), NULL, &options.symbols, &status);
+		import_perf_data(&(struct import_options){ fuzz_write("perf.data", input),
+							   .symbols = options.symbols },
+				 &status);
 
 	if (!err) {
 		promise(!profile_open(&profile, &options, &(word_list){}, &status.notes));
@@ -68,12 +70,14 @@ struct error *fuzz_perf_ring(struct cursor input)
 	for (int id = 0; id < 2; id++)
 		perf_decoder_add_id(&decoder, perf_decoder_add_layout(&decoder, &attr, id), id);
 	perf_ring_init_over(&ring, page, RING_SIZE, 0, &decoder);
+	ring.capture_id = 2;
 	ring.tail = ring.released = page->data_head = align_up(cursor_u16(&input), 8);
 	for (size_t i = 0; i < RING_SIZE && cursor_left(&input); i++)
 		((uint8_t *)page + getpagesize())[page->data_head++ % RING_SIZE] =
 			cursor_u8(&input);
 	drain(&ring.stream);
 	free(ring.joined);
+	stack_pieces_deinit(&ring.pieces);
 	promise(ring.tail == page->data_head);
 	return decoder.malformed ? error_new("a record is malformed") : NULL;
 }
@@ -95,7 +99,7 @@ struct error *fuzz_module_ring(struct cursor input)
 	ring->shared->head = head;
 	ring->tail = tail;
 	drain(&ring->stream);
-	promise(ring->shared->tail == head);
+	promise(ring->tail == head);
 	bool dropped = ring->dropped;
 
 	kmod_ring_destroy(ring);

@@ -107,7 +107,7 @@ static void look_up_rules(struct cursor input, const struct symtab *symtab)
 	struct unwind_info *info = unwind_info_of(image, &arch_x86_64, loader);
 
 	for (size_t i = 0; info && i < MIN(symtab->symbols.len, PROBES); i++)
-		promise(unwind_info_rule(info, symtab->symbols.items[i].start + 4));
+		promise(unwind_info_rule(info, symtab->symbols.items[i].start + 4, i % 2));
 	image_put(image);
 	loader_destroy(loader);
 }

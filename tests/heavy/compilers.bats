@@ -39,7 +39,7 @@ load ../lib
 	done
 	record -g ./stripped
 	equal "$(top_symbol)" main.hot
-	holds "$(stack_percent ';main.hot$' main.hot) == 100 && $(stack_percent 'runtime.goexit;') > 90"
+	holds "$(stack_percent ';main.hot$' main.hot) == 100 && $(stack_percent '^stripped;runtime.goexit;runtime.main;|^stripped;runtime.goexit;(main.main[^;]*;)?main.mid;') > 90"
 	record -g ./names
 	equal "$(top_symbol)" main.hot
 	holds "$(stack_percent '^names;runtime.goexit[^;]*;(main.main[^;]*;)?main.mid;main.hot$' main.hot) > 99"

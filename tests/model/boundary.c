@@ -103,6 +103,11 @@ static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int
 		errno = EINVAL;
 		return -1;
 	}
+	/* One real tick can become several samples, and the capture program would run only once. */
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT) {
+		errno = ENOENT;
+		return -1;
+	}
 	if (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
 	    attr->type != PERF_TYPE_BREAKPOINT)
 		return open_counter(attr, pid, cpu, group_fd);

@@ -2,7 +2,10 @@
 /* Stacks that are hard to walk, and code that is hard to name. Usage: stacks MODE [NUMBER] */
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <ucontext.h>
 
 #include "spin.h"
 
@@ -75,6 +78,68 @@ static KEEP void realigned(long size)
 	variable[0] = aligned[0];
 }
 
+static KEEP void untouched(long kib)
+{
+	volatile char *buffer = __builtin_alloca(kib * 1024);
+
+	buffer[0] = 0;
+	hot();
+	buffer[0] = 1;
+}
+
+static KEEP void *deep_worker(void *depth)
+{
+	recurse(*(long *)depth);
+	return NULL;
+}
+
+static KEEP void deep_thread(long depth)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, deep_worker, &depth);
+	pthread_join(thread, NULL);
+}
+
+#ifdef __GLIBC__
+static KEEP void coroutine(void)
+{
+	hot();
+}
+
+static KEEP void switch_context(long kib)
+{
+	ucontext_t outer, inner;
+
+	getcontext(&inner);
+	inner.uc_stack = (stack_t){ .ss_sp = malloc(kib * 1024), .ss_size = kib * 1024 };
+	inner.uc_link = &outer;
+	makecontext(&inner, coroutine, 0);
+	swapcontext(&outer, &inner);
+	free(inner.uc_stack.ss_sp);
+}
+#endif
+
+static KEEP void on_alternate_stack(long unused)
+{
+	static char stack[1 << 16];
+
+	(void)unused;
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+}
+
+/* The parent waits within the system call, which glibc's unwind tables leave out. */
+static KEEP void spawn(long count)
+{
+	while (count--) {
+		posix_spawn(NULL, "/bin/true", NULL, NULL, (char *[]){ "true", NULL }, NULL);
+		wait(NULL);
+	}
+}
+
 static KEEP void read_clock(long unused)
 {
 	struct timespec now;
@@ -113,6 +178,14 @@ __asm__(".text\n"
 	".type by_pointer, @function\nby_pointer:\n"
 	"push %rbp; mov %rsp, %rbp; call hot; pop %rbp; ret\n"
 	".size by_pointer, . - by_pointer\n"
+	".type red_zone, @function\nred_zone: .cfi_startproc\n"
+	"mov %rbp, -8(%rsp); .cfi_offset %rbp, -16; imul $1000000, %rdi, %rbp\n"
+	"1: dec %rbp; jnz 1b; mov -8(%rsp), %rbp; .cfi_restore %rbp; ret\n"
+	".cfi_endproc\n.size red_zone, . - red_zone\n"
+	".type lost, @function\nlost:\n"
+	"push %rbx; imul $1000000, %rdi; lea 2f(%rip), %rbx; jmp *%rbx; 2: dec %rdi; jnz 2b\n"
+	"lea 3f(%rip), %rbx; jmp *%rbx; 3: pop %rbx; ret\n"
+	".size lost, . - lost\n"
 	"sizeless: imul $1000000, %rdi; 1: dec %rdi; jnz 1b; ret\n");
 #elif defined(__aarch64__)
 __asm__(".text\n"
@@ -130,6 +203,21 @@ void by_expression(long unused);
 void by_pointer(long unused);
 void sizeless(long millions);
 
+#ifdef __x86_64__
+/* red_zone saves the frame pointer below the stack pointer. Nothing shows where lost returns to. */
+void red_zone(long millions);
+void lost(long millions);
+
+static KEEP void call_assembly(long which)
+{
+	volatile char *variable = __builtin_alloca(which + 1);
+
+	variable[0] = 0;
+	FOR_MS(MS)
+		(which ? lost : red_zone)(5);
+}
+#endif
+
 KEEP int main(int argc, char **argv)
 {
 	static const struct {
@@ -141,12 +229,22 @@ KEEP int main(int argc, char **argv)
 		{ "signal", victim },
 		{ "thread", threaded },
 		{ "realign", realigned },
+		{ "untouched", untouched },
+		{ "deep-thread", deep_thread },
+		{ "alternate", on_alternate_stack },
+		{ "spawn", spawn },
+#ifdef __GLIBC__
+		{ "context", switch_context },
+#endif
 		{ "vdso", read_clock },
 		{ "plt", through_plt },
 #if defined(__x86_64__) || defined(__aarch64__)
 		{ "expression", by_expression },
 		{ "pointer", by_pointer },
 		{ "sizeless", sizeless },
+#endif
+#ifdef __x86_64__
+		{ "assembly", call_assembly },
 #endif
 	};
 

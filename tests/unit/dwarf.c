@@ -17,10 +17,10 @@ enum {
 
 static const struct finder finder = { .root = "" };
 
-static void describe_move(buffer *b, const struct cfi_move *move)
+static void describe_move(buffer *b, const struct register_move *move)
 {
 	buffer_puts(b, move->load ? "[" : "");
-	if (move->base == CFI_BASE_CFA)
+	if (move->base == BASE_CFA)
 		buffer_puts(b, "cfa");
 	else
 		buffer_printf(b, "r%d", move->base);
@@ -30,23 +30,23 @@ static void describe_move(buffer *b, const struct cfi_move *move)
 /* libdw also gives a rule for the stack pointer, which is always the CFA. That is left out. */
 static void assert_rule(struct elf_writer *elf, uint64_t address, const char *expected)
 {
-	static const char *const kinds[] = { [CFI_MISSING] = "missing",
-					     [CFI_PLAIN] = "cfa=",
-					     [CFI_EXPRESSION] = "expression",
-					     [CFI_ROOT] = "root" };
+	static const char *const kinds[] = { [RULE_MISSING] = "missing",
+					     [RULE_PLAIN] = "cfa=",
+					     [RULE_EXPRESSION] = "expression",
+					     [RULE_ROOT] = "root" };
 	const struct arch *arch = elf->machine == EM_AARCH64 ? &arch_arm64 :
 				  elf->machine == EM_386     ? &arch_i386 :
 							       &arch_x86_64;
 	_cleanup_vec_ buffer found = {};
 	struct loader *loader = patient_loader();
 	struct image *image = image_of(elf);
-	const struct cfi_rule *rule = unwind_info_rule(unwind_info_of(image, arch, loader),
-						       elf_writer_offset(elf, address));
+	const struct unwind_rule *rule = unwind_info_rule(unwind_info_of(image, arch, loader),
+							  elf_writer_offset(elf, address), false);
 
 	buffer_printf(&found, "%s%s", rule->signal ? "signal " : "", kinds[rule->kind]);
-	if (rule->kind == CFI_PLAIN)
+	if (rule->kind == RULE_PLAIN)
 		describe_move(&found, &rule->cfa);
-	for (size_t i = 0; rule->kind == CFI_PLAIN && i < rule->nr_moves; i++) {
+	for (size_t i = 0; rule->kind == RULE_PLAIN && i < rule->nr_moves; i++) {
 		if (rule->moves[i].target == arch->sp)
 			continue;
 		buffer_printf(&found, " r%d=", rule->moves[i].target);
@@ -153,19 +153,6 @@ static void an_invalid_instruction_gives_no_rule(void **state _unused_)
 static void an_undefined_return_address_ends_the_stack(void **state _unused_)
 {
 	assert_rule_after(AFTER(DW_CFA_undefined, RIP), "root");
-}
-
-/* The unwinder looks a caller up at its return address minus one. */
-static void only_a_signal_frame_is_found_one_byte_early(void **state _unused_)
-{
-	_cleanup_elf_writer_ struct elf_writer elf = {};
-
-	elf_add_code(&elf, ".text", TEXT, 32);
-	dwarf_add_eh_frame(&elf, FRAMES, { .start = TEXT + 4, .size = 4, .is_signal_frame = true },
-			   { .start = TEXT + 16, .size = 4 });
-	assert_rule(&elf, TEXT + 2, "missing");
-	assert_rule(&elf, TEXT + 3, "signal cfa=r7+8 r16=[cfa-8]");
-	assert_rule(&elf, TEXT + 15, "missing");
 }
 
 static struct debug_info *open_lines(struct elf_writer *elf)
@@ -285,7 +272,6 @@ int main(void)
 		cmocka_unit_test(a_rule_that_does_not_fit_is_never_approximated),
 		cmocka_unit_test(an_invalid_instruction_gives_no_rule),
 		cmocka_unit_test(an_undefined_return_address_ends_the_stack),
-		cmocka_unit_test(only_a_signal_frame_is_found_one_byte_early),
 		cmocka_unit_test(every_version_of_line_table_is_read_in_either_byte_order),
 		cmocka_unit_test(the_last_row_at_an_address_counts_and_sequences_may_be_unsorted),
 		cmocka_unit_test(a_discarded_function_does_not_cover_real_code),

@@ -117,7 +117,7 @@ static void assert_stack_words(struct fixture *f, uint64_t pc, const char *expec
 		.mode = MODE_USER,
 		.address = pc,
 		.user = { true, UINT64_MAX, cursor_native(registers, sizeof(registers)),
-			  cursor_native(words, count * sizeof(*words)) },
+			  .stack = cursor_native(words, count * sizeof(*words)) },
 		.scripts = f->scripts,
 	};
 	_cleanup_free_ char *found =
@@ -239,5 +239,5 @@ int main(void)
 		TEST(script_frames_replace_the_frame_that_interprets_them),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests_name("unwind", tests, NULL, NULL);
 }

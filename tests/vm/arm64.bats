@@ -53,7 +53,7 @@ record_signed_stacks() {
 	split_is "$(samples_of heavy -i two.db event:instructions)" "$(samples_of light -i two.db event:instructions)" 0.75
 }
 
-@test "stacks are whole through recursion, signals, threads, expressions and frame pointers" {
+@test "stacks are whole through recursion, signals, threads, expressions and code with no table" {
 	equal "$(stack_percent "^stacks;_start;.*;main$(printf ';recurse%.0s' {1..24});hot$" -i recurse.db hot)" 100
 	equal "$(stack_percent '^stacks;_start;.*;main;victim;.*;handler;hot$' -i signal.db hot)" 100
 	equal "$(stack_percent '^stacks;_start;.*;main;realigned;hot$' -i realign.db hot)" 100

@@ -143,7 +143,7 @@ timer_agrees_with_perf() {
 
 stacks_are_recorded() {
 	holds "$(stack_percent ';entry_SYSCALL_64[^;]*;do_syscall_64;.*vfs_read;' -i "$1/kernel.db" 'chacha*') > 95"
-	holds "$(stack_percent '^split;.*__libc_start_call_main;(main;)?heavy$' -i "$1/kmod.db" --no-inline heavy) > 95"
+	holds "$(stack_percent '^split;.*__libc_start_call_main;(main|\[unknown\]);heavy$' -i "$1/kmod.db" --no-inline heavy) > 95"
 	holds "$(stack_percent ';do_syscall_64;.*;do_nanosleep;schedule' -i "$1/switches.db") > 0"
 }
 

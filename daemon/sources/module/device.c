@@ -9,8 +9,8 @@
 #include "daemon/events/counters.h"
 #include "daemon/sources/perf/open.h"
 #include "daemon/sources/rates.h"
+#include "daemon/sources/stack_pieces.h"
 
-#define DEFAULT_RING_SIZE (2 * MIB)
 #define DEFAULT_INTEL_PERIOD 1000003
 #define USE_PERF "Leave out --source to use perf_event."
 
@@ -131,6 +131,7 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 			      struct source_request *request, struct ovprof_arm *arm)
 {
 	const struct scope *scope = request->scope;
+	struct stack_sizes stacks = {};
 
 	if (scope->cgroup_fd >= 0)
 		return error_remedy(error_usage("the module cannot limit sampling to a cgroup"),
@@ -139,13 +140,18 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 		return error_usage("with the module, --buffer-size is at most %s",
 				   format_size(OVPROF_MAX_RING_SIZE).text);
 	if (request->call_graph == CALL_GRAPH_DWARF)
-		note(request->notes,
-		     "the module follows frame pointers; --source perf unwinds code that has none");
+		TRY(stack_sizes_choose(request, &stacks));
+	uint64_t ring_size =
+		request->buffer_size ?:
+			source_default_ring_size(request, cpu_set_count(&scope->present));
+
 	*arm = (struct ovprof_arm){
 		.version = OVPROF_ABI_VERSION,
 		.backend = backend,
 		.flags = request->call_graph == CALL_GRAPH_NONE ? 0 : OVPROF_ARM_STACKS,
-		.ring_size = source_ring_size(request->buffer_size ?: DEFAULT_RING_SIZE),
+		.ring_size = source_ring_size(MAX(ring_size, stacks.smallest_ring)),
+		.stack_size = stacks.size,
+		.stack_size_if_end_unknown = stacks.size_if_end_unknown,
 	};
 	if (backend == OVPROF_BACKEND_INTEL) {
 		TRY(settle_for_intel(info, request, arm));

@@ -12,6 +12,12 @@ static struct kmod_ring *ring_of(struct stream *stream)
 	return container_of(stream, struct kmod_ring, stream);
 }
 
+static void release(struct kmod_ring *ring)
+{
+	OVPROF_STORE_RELEASE(&ring->shared->tail,
+			     (uint32_t)stack_pieces_release_limit(&ring->pieces, ring->tail));
+}
+
 static void ring_begin(struct stream *stream)
 {
 	ring_of(stream)->head = OVPROF_LOAD_ACQUIRE(&ring_of(stream)->shared->head);
@@ -24,19 +30,43 @@ static void copy_words(struct kmod_ring *ring, size_t first, size_t end)
 			ring->data[(ring->tail / WORD + i) & (ring->size / WORD - 1)];
 }
 
+/* Steps over the record at the tail if it is a piece of a stack. */
+static bool take_piece(struct kmod_ring *ring)
+{
+	size_t at = ring->tail & (ring->size - 1), before_end = ring->size - at;
+	const uint8_t *bytes = (const uint8_t *)ring->data + at;
+	/* The first word of a record never wraps. */
+	struct cursor c = cursor_native(bytes, WORD);
+	size_t size = cursor_u16(&c);
+
+	if (cursor_u8(&c) != OVPROF_PIECE_MARKER || !size || size % WORD ||
+	    size > MIN(sizeof(ring->joined), ring->head - ring->tail))
+		return false;
+	if (size > before_end) {
+		memcpy(mempcpy(&ring->joined, bytes, before_end), ring->data, size - before_end);
+		bytes = (const uint8_t *)&ring->joined;
+	}
+	stack_pieces_add(&ring->pieces, cursor_native(bytes, size), ring->tail);
+	ring->tail += size;
+	return true;
+}
+
 static bool ring_peek(struct stream *stream)
 {
 	struct kmod_ring *ring = ring_of(stream);
 	const struct ovprof_sample *sample = &ring->record.sample;
 
-	if (ring->tail == ring->head)
-		return false;
+	do {
+		if (ring->tail == ring->head)
+			return false;
+	} while (take_piece(ring));
 	copy_words(ring, 0, sizeof(*sample) / WORD);
 	if (sample->size != sizeof(*sample) + WORD * (sample->nr_kernel + sample->nr_user) ||
 	    sample->size > MIN(sizeof(ring->record), ring->head - ring->tail) ||
 	    sample->event >= ring->nr_events || sample->time > INT64_MAX / 4) {
 		/* The records after it cannot be located. Report them as one more drop. */
 		ring->tail = ring->head;
+		ring->pieces.count = 0;
 		ring->dropped--;
 		return false;
 	}
@@ -44,7 +74,7 @@ static bool ring_peek(struct stream *stream)
 	return true;
 }
 
-static void tell_throttling(struct kmod_ring *ring, int64_t time, struct sink *sink)
+static void report_throttling(struct kmod_ring *ring, int64_t time, struct sink *sink)
 {
 	const struct ovprof_sample *sample = &ring->record.sample;
 	int64_t *since = &ring->throttled_since[sample->event];
@@ -77,13 +107,16 @@ static bool ring_consume(struct stream *stream, int64_t until _unused_, struct s
 		.address = from->pc,
 		.kernel_chain = cursor_native(frames, WORD * from->nr_kernel),
 		.user_chain = cursor_native(frames + from->nr_kernel, WORD * from->nr_user),
-		.chain_end = from->flags & OVPROF_SAMPLE_CUT ? STACK_TRUNCATED : STACK_WHOLE,
+		.chain_end = from->flags & OVPROF_SAMPLE_CUT ? TRUNCATED_DEPTH : STACK_WHOLE,
 	};
 
 	copy_words(ring, sizeof(*from) / WORD, from->size / WORD);
 	ring->tail += from->size;
+	stack_pieces_take(&ring->pieces, &sample.user);
 	emit(sink, RECORD_SAMPLE, stream->time, .sample = &sample);
-	tell_throttling(ring, stream->time, sink);
+	report_throttling(ring, stream->time, sink);
+	if (sample.user.nr_pieces)
+		release(ring);
 	return ring_peek(stream);
 }
 
@@ -92,7 +125,7 @@ static void ring_end(struct stream *stream, struct sink *sink)
 	struct kmod_ring *ring = ring_of(stream);
 	uint32_t dropped = OVPROF_LOAD_ACQUIRE(&ring->shared->dropped) - ring->dropped;
 
-	OVPROF_STORE_RELEASE(&ring->shared->tail, ring->tail);
+	release(ring);
 	if (!dropped)
 		return;
 	int64_t now = monotonic_now();
@@ -129,5 +162,6 @@ struct error *kmod_ring_create(int device, int cpu, const struct ovprof_arm *req
 void kmod_ring_destroy(struct kmod_ring *ring)
 {
 	munmap(ring->shared, getpagesize() + ring->size);
+	stack_pieces_deinit(&ring->pieces);
 	free(ring);
 }

@@ -4,6 +4,7 @@
 #define OVPROF_DAEMON_SOURCES_MODULE_RING_H
 
 #include "base/error.h"
+#include "daemon/sources/stack_pieces.h"
 #include "daemon/stream/stream.h"
 #include "kmod/linux/abi.h"
 
@@ -19,6 +20,8 @@ struct kmod_ring {
 		struct ovprof_sample sample;
 		uint64_t words[sizeof(struct ovprof_sample) / sizeof(uint64_t) + OVPROF_MAX_FRAMES];
 	} record; /* the one peeked at */
+	struct stack_pieces pieces;
+	struct ovprof_piece_buffer joined; /* a piece that wraps around */
 };
 
 struct error *kmod_ring_create(int device, int cpu, const struct ovprof_arm *request,

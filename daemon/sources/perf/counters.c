@@ -5,6 +5,8 @@
 
 #include "daemon/events/groups.h"
 
+#define LONGEST_TICK_MS 25
+
 void perf_counters_deinit(perf_counters *counters)
 {
 	vec_for_each(counter, counters)
@@ -157,6 +159,21 @@ struct perf_reading perf_counter_read(struct perf_counter *counter)
 		reading.enabled = reading.running + counter->missed;
 	}
 	return reading;
+}
+
+/*
+ * A dead event's clock stands still. Where that clock is unstable, it may move only with the tick.
+ */
+bool perf_counter_is_alive(struct perf_counter *counter)
+{
+	uint64_t before = perf_counter_read(counter).enabled;
+
+	for (int waited = 0; waited < LONGEST_TICK_MS; waited++) {
+		if (perf_counter_read(counter).enabled != before)
+			return true;
+		usleep(1000);
+	}
+	return false;
 }
 
 void perf_counters_stop(perf_counters *counters, int cpu)

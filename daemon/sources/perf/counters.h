@@ -68,6 +68,8 @@ struct perf_reading {
  * with PERF_COUNTER_FORMAT.
  */
 struct perf_reading perf_counter_read(struct perf_counter *counter);
+/* For an enabled event on a whole CPU, which dies when that CPU goes offline. */
+bool perf_counter_is_alive(struct perf_counter *counter);
 #define PERF_COUNTER_FORMAT \
 	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)
 

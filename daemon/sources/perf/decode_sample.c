@@ -2,11 +2,15 @@
 /* The decoder's half for samples: their fields, call chains and group readings. */
 #include "base/limits.h"
 #include "daemon/sources/perf/layout.h"
+#include "daemon/sources/stack_pieces.h"
 
 /* From newer headers than the oldest that we build with. */
 #define SAMPLE_BRANCH_COUNTERS BIT(19)
 #define REGS_ABI_SIMD BIT(2)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+/* A copy of this size is close to the most that a record can hold. */
+#define LARGE_KERNEL_COPY (60 * KIB)
 
 #define STACK_FIELDS                                                                \
 	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | \
@@ -176,7 +180,7 @@ static void use_branch_chain(struct decoding *r, struct cursor branches,
 		vec_push(chain,
 			 word_at(branches, at + offsetof(struct perf_branch_entry, from)) + 1);
 	sample->user_chain = cursor_native(chain->items, chain->len * WORD);
-	sample->chain_may_be_truncated = true;
+	sample->chain_is_from_lbr = true;
 }
 
 static void decode_branches(struct decoding *r, struct sample_record *sample)
@@ -219,6 +223,9 @@ static void decode_user_state(struct decoding *r, struct user_state *user)
 	if (user->stack.size) {
 		uint64_t filled = cursor_u64(&r->body);
 
+		user->beyond_copy = filled >= user->stack.size && filled < LARGE_KERNEL_COPY ?
+					    TRUNCATED_STACK_SIZE :
+					    TRUNCATED_KERNEL_COPY;
 		user->stack.size = MIN(user->stack.size, filled);
 	}
 }
@@ -285,7 +292,9 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 	const struct perf_event_attr *attr = &r->layout->attr;
 	size_t frames = (sample->kernel_chain.size + sample->user_chain.size) / WORD;
 
-	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+	if (r->decoder->pieces)
+		stack_pieces_take(r->decoder->pieces, &sample->user);
+	else if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		sample->user.registers = (struct cursor){};
 	/* A chain that comes with registers is there only for its first address. */
 	if (sample->user.registers.size)

@@ -23,6 +23,7 @@ void perf_decoder_deinit(struct perf_decoder *d)
 	hash_deinit(&d->deferred);
 	vec_deinit(&d->branch_chain);
 	hash_deinit(&d->throttled);
+	hash_deinit(&d->drops);
 }
 
 uint32_t perf_decoder_add_layout(struct perf_decoder *d, const struct perf_event_attr *attr,
@@ -181,25 +182,38 @@ static void decode_cgroup(struct decoding *r)
  * A ring's drops are reported under the id of whichever event writes next, so their event is
  * unknown.
  */
-static void decode_lost(struct decoding *r)
+void perf_decoder_emit_drops(struct perf_decoder *d, int32_t cpu, uint64_t total, int64_t time,
+			     struct sink *sink)
 {
-	bool of_ring = r->header.type == PERF_RECORD_LOST;
-	struct loss loss = { LOSS_DROPPED,
-			     of_ring ? UNKNOWN : r->layout->event,
-			     r->cpu,
-			     word_at(r->body, of_ring ? WORD : 0),
-			     0,
-			     r->time,
-			     r->time };
+	uint64_t *emitted = &hash_get(&d->drops, cpu)->emitted;
+	struct loss loss = { LOSS_DROPPED, UNKNOWN, cpu, total - *emitted, 0, time, time };
 
-	if (!of_ring && (r->header.misc & LOST_TO_A_FILTER))
+	if (total <= *emitted)
 		return;
+	*emitted = total;
+	emit(sink, RECORD_LOSS, time, .loss = &loss);
+}
+
+static void decode_lost_records(struct decoding *r)
+{
+	struct perf_decoder *d = r->decoder;
+
+	if (!d->losses_are_maps)
+		perf_decoder_emit_drops(d, r->cpu,
+					hash_get(&d->drops, r->cpu)->in_records +=
+					word_at(r->body, WORD),
+					r->time, r->sink);
+}
+
+static void decode_lost_samples(struct decoding *r)
+{
+	struct loss loss = { LOSS_DROPPED, r->layout->event, r->cpu, word_at(r->body, 0), 0,
+			     r->time,	   r->time };
 	/* When it ends, perf repeats each event's drops in a record that has no time. */
-	if (r->decoder->losses_are_maps || (!of_ring && !r->time && r->decoder->dropped))
-		return;
-	if (of_ring)
-		r->decoder->dropped += loss.count;
-	emit(r->sink, RECORD_LOSS, r->time, .loss = &loss);
+	bool is_repeat = !r->time && r->decoder->drops.len;
+
+	if (!(r->header.misc & LOST_TO_A_FILTER) && !r->decoder->losses_are_maps && !is_repeat)
+		emit(r->sink, RECORD_LOSS, r->time, .loss = &loss);
 }
 
 static void decode_throttle(struct decoding *r)
@@ -238,8 +252,10 @@ static void decode_other(struct decoding *r)
 		perf_decode_deferred(r);
 		break;
 	case PERF_RECORD_LOST:
+		decode_lost_records(r);
+		break;
 	case PERF_RECORD_LOST_SAMPLES:
-		decode_lost(r);
+		decode_lost_samples(r);
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:

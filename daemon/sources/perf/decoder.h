@@ -61,8 +61,13 @@ struct perf_decoder {
 		int64_t since;
 	})
 	throttled;
+	struct stack_pieces
+		*pieces; /* if set, user stacks come from here and not with the samples */
 	struct sample_record sample; /* kept, as zeroing it costs more than decoding a plain one */
-	uint64_t dropped;	     /* the total of the LOST records so far */
+	HASH_TABLE(struct {
+		int32_t key; /* the ring's CPU */
+		uint64_t in_records, emitted;
+	}) drops;
 	uint64_t malformed;
 };
 
@@ -77,6 +82,14 @@ int64_t perf_record_time(const struct perf_decoder *d, struct cursor record);
 /* @cpu is the ring's, or UNKNOWN. */
 void perf_decode(struct perf_decoder *d, struct cursor record, int64_t time, int32_t cpu,
 		 struct sink *sink);
+
+/*
+ * Emits the samples that @cpu's ring has dropped and that have not been emitted yet, given that
+ * there are at least @total in all. The LOST record that reports them later will not count them
+ * again.
+ */
+void perf_decoder_emit_drops(struct perf_decoder *d, int32_t cpu, uint64_t total, int64_t time,
+			     struct sink *sink);
 
 #define PERF_RECORD_DEFERRED_CHAIN 22
 

@@ -2,8 +2,12 @@
 #include "daemon/sources/perf/ring.h"
 
 #include <limits.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
+#include "daemon/sources/perf/layout.h"
 #include "daemon/sources/perf/open.h"
 
 #define READ_AHEAD 24 /* records */
@@ -23,15 +27,17 @@ static uint64_t load_head(const struct perf_ring *ring)
 
 bool perf_ring_is_full(const struct perf_ring *ring)
 {
-	return load_head(ring) - ring->released + MAX_SIDE_RECORD_SIZE > ring->size;
+	return load_head(ring) - ring->released + ring->largest_record > ring->size;
 }
 
 /* Release: we have finished reading before the kernel may write there. */
 static void release(struct perf_ring *ring)
 {
-	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	uint64_t limit = stack_pieces_release_limit(&ring->pieces, ring->tail);
+
+	__atomic_store_n(&ring->page->data_tail, limit, __ATOMIC_RELEASE);
 	ring->was_full |= perf_ring_is_full(ring);
-	ring->released = ring->tail;
+	ring->released = limit;
 }
 
 static void ring_begin(struct stream *stream)
@@ -39,9 +45,9 @@ static void ring_begin(struct stream *stream)
 	ring_of(stream)->head = load_head(ring_of(stream));
 }
 
-static bool ring_peek(struct stream *stream)
+/* Sets `record` to the one at the tail. */
+_inline_ bool read_record(struct perf_ring *ring)
 {
-	struct perf_ring *ring = ring_of(stream);
 	uint64_t at = ring->tail & (ring->size - 1);
 
 	if (ring->tail == ring->head)
@@ -51,11 +57,14 @@ static bool ring_peek(struct stream *stream)
 
 	if (!size || size % sizeof(struct perf_event_header) || size > ring->head - ring->tail) {
 		ring->decoder->malformed++;
+		ring->was_full = true;
+		ring->pieces.count = 0;
 		ring->tail = ring->head;
 		return false;
 	}
 	/* Another CPU wrote these. */
-	__builtin_prefetch(ring->data + ((at + READ_AHEAD * size) & (ring->size - 1)));
+	__builtin_prefetch(ring->data +
+			   ((at + (ring->capture_id ? 1 : READ_AHEAD) * size) & (ring->size - 1)));
 	ring->record.data = ring->data + at;
 	ring->record.size = size;
 	if (at + size > ring->size) {
@@ -64,6 +73,32 @@ static bool ring_peek(struct stream *stream)
 		memcpy(ring->joined + ring->size - at, ring->data, at + size - ring->size);
 		ring->record.data = ring->joined;
 	}
+	return true;
+}
+
+/* The capture program's records have an id, a task and a time, and then a piece as raw data. */
+static bool take_piece(struct perf_ring *ring)
+{
+	struct cursor c = ring->record;
+	uint32_t type = cursor_u32(&c);
+
+	cursor_u32(&c);
+	if (type != PERF_RECORD_SAMPLE || cursor_u64(&c) != ring->capture_id)
+		return false;
+	cursor_bytes(&c, 2 * sizeof(uint64_t));
+	stack_pieces_add(&ring->pieces, cursor_slice(&c, cursor_u32(&c)), ring->tail);
+	ring->tail += ring->record.size;
+	return true;
+}
+
+static bool ring_peek(struct stream *stream)
+{
+	struct perf_ring *ring = ring_of(stream);
+
+	do {
+		if (!read_record(ring))
+			return false;
+	} while (ring->capture_id && take_piece(ring));
 	stream->time = perf_record_time(ring->decoder, ring->record);
 	return true;
 }
@@ -72,6 +107,7 @@ static bool ring_consume(struct stream *stream, int64_t until, struct sink *sink
 {
 	struct perf_ring *ring = ring_of(stream);
 
+	ring->decoder->pieces = ring->capture_id ? &ring->pieces : NULL;
 	do {
 		perf_decode(ring->decoder, ring->record, stream->time, ring->cpu, sink);
 		ring->tail += ring->record.size;
@@ -102,6 +138,28 @@ void perf_ring_look_ahead(const struct perf_ring *ring, uint32_t type, struct si
 	free(ahead.joined);
 }
 
+/* A thread that sets its own name causes a record, on the CPU that it runs on. */
+void perf_ring_provoke_record(const struct perf_ring *ring, uint64_t sample_type)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+	struct cpu_set allowed, only = {};
+	char name[16];
+
+	attr.disabled = 0;
+	attr.comm = attr.sample_id_all = 1;
+	attr.sample_type = sample_type & TRAILER_FIELDS;
+	_cleanup_close_ int fd = perf_open(&attr, 0, ring->cpu, -1, 0);
+
+	only.words[ring->cpu / 64] = BIT(ring->cpu % 64);
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
+	    prctl(PR_GET_NAME, name) < 0 ||
+	    sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed) < 0 ||
+	    sched_setaffinity(0, sizeof(only), (cpu_set_t *)&only) < 0)
+		return;
+	prctl(PR_SET_NAME, name);
+	sched_setaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+}
+
 void perf_ring_init_over(struct perf_ring *ring, void *memory, uint64_t size, int cpu,
 			 struct perf_decoder *decoder)
 {
@@ -117,6 +175,8 @@ void perf_ring_init_over(struct perf_ring *ring, void *memory, uint64_t size, in
 		.page = memory,
 		.data = (const uint8_t *)memory + getpagesize(),
 		.size = size,
+		.largest_record = decoder && decoder->losses_are_maps ? MAX_SIDE_RECORD_SIZE :
+									MAX_RECORD_SIZE,
 	};
 }
 
@@ -143,6 +203,7 @@ void perf_ring_deinit(struct perf_ring *ring)
 		munmap(ring->page, getpagesize() + ring->size);
 	closep(&ring->fd);
 	free(ring->joined);
+	stack_pieces_deinit(&ring->pieces);
 }
 
 struct error *perf_rings_init(perf_rings *rings, const struct cpu_set *cpus, uint64_t size,

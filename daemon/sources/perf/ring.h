@@ -9,6 +9,7 @@
 
 #include "daemon/run/run_loop.h"
 #include "daemon/sources/perf/decoder.h"
+#include "daemon/sources/stack_pieces.h"
 #include "daemon/stream/stream.h"
 
 struct perf_ring {
@@ -17,11 +18,14 @@ struct perf_ring {
 	int fd, cpu;
 	struct perf_event_mmap_page *page;
 	const uint8_t *data;
-	uint64_t size;
+	uint64_t size, largest_record;
 	uint64_t head, tail, released;
 	struct cursor record; /* the one peeked at */
 	uint8_t *joined;      /* room for a record that wraps around */
-	bool was_full;	      /* a record may have been dropped; whoever cares clears it */
+	/* A record may have been dropped, or was malformed. Whoever cares clears this. */
+	bool was_full;
+	uint64_t capture_id; /* of the event that the capture program writes through, or 0 */
+	struct stack_pieces pieces;
 };
 
 /* @memory has the control page, and then the data. */
@@ -47,7 +51,12 @@ void perf_rings_deinit(perf_rings *rings);
 void perf_rings_touch(const perf_rings *rings);
 void perf_rings_register(const perf_rings *rings, stream_list *streams, poll_list *fds);
 
-/* Whether there is no room for the largest record but a sample. */
+/*
+ * The kernel reports a ring's drops only with the next record that fits. This causes such a record,
+ * in the format of events with @sample_type.
+ */
+void perf_ring_provoke_record(const struct perf_ring *ring, uint64_t sample_type);
+/* Whether its largest record would not fit. */
 bool perf_ring_is_full(const struct perf_ring *ring);
 /* Emits the records of one type that the ring holds, and leaves them there. */
 void perf_ring_look_ahead(const struct perf_ring *ring, uint32_t type, struct sink *sink);

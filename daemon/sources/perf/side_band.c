@@ -9,7 +9,6 @@
 #include "base/os/sysfs.h"
 
 #define MAX_ATTACH_ROUNDS 16
-#define LONGEST_TICK_MS 25
 
 /* Turns a feature on, unless this kernel lacks it. */
 #define try_feature(attr, feature)                       \
@@ -209,20 +208,13 @@ static bool check_for_loss(struct side_band *side, struct sink *sink)
 	return lost;
 }
 
-/* A whole CPU's events die when it goes down, and then their clock stands still. */
 static bool is_watched(struct side_band *side, int cpu)
 {
 	vec_for_each(counter, &side->counters) {
 		if (counter->cpu != cpu)
 			continue;
-		uint64_t before = perf_counter_read(counter).enabled;
-
-		/* Where that clock is unstable, it may move only with the tick. */
-		for (int waited = 0; waited < LONGEST_TICK_MS; waited++) {
-			if (perf_counter_read(counter).enabled != before)
-				return true;
-			usleep(1000);
-		}
+		if (perf_counter_is_alive(counter))
+			return true;
 		close(counter->fd);
 		*counter = side->counters.items[--side->counters.len];
 		break;

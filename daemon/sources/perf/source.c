@@ -11,18 +11,9 @@
 #include "daemon/events/pmu.h"
 #include "daemon/sources/perf/fallback.h"
 #include "daemon/sources/perf/side_band.h"
+#include "daemon/sources/perf/stack_copy.h"
 #include "daemon/sources/rates.h"
 
-#define DEFAULT_STACK_SIZE (32 * KIB)
-/* A record's size has 16 bits, and the rest of a sample needs room too. */
-#define MAX_STACK_SIZE (62 * KIB)
-#define SAMPLE_OVERHEAD (2 * KIB)
-
-#define PLAIN_RING_SIZE MIB
-/* With copied stacks, the size that carries the default rate, and what root may take for slack. */
-#define STACK_RING_SIZE (4 * MIB)
-#define AMPLE_STACK_RING_SIZE (32 * MIB)
-#define AMPLE_TOTAL_SIZE (256 * MIB)
 #define MAX_RING_SIZE GIB
 #define LOWEST_DEFAULT_FREQUENCY 97
 
@@ -33,7 +24,8 @@ struct perf_source {
 	struct perf_decoder decoder;
 	struct perf_event_attr attrs[MAX_EVENTS]; /* by event */
 	perf_rings rings;
-	uint64_t ring_size, stack_size;
+	uint64_t ring_size;
+	struct stack_copy stacks;
 	perf_counters counters;
 	stream_list streams;
 	int64_t enabled_at;
@@ -44,24 +36,25 @@ static struct perf_source *perf_of(struct source *source)
 	return container_of(source, struct perf_source, source);
 }
 
+/* Unless the user chose some, that includes those that may come online later. */
+static const struct cpu_set *cpus_to_sample(const struct scope *scope)
+{
+	return scope->all_cpus ? &scope->present : &scope->cpus;
+}
+
 static struct error *choose_sizes(struct perf_source *s)
 {
 	const struct source_request *request = s->request;
-	bool copies = request->call_graph == CALL_GRAPH_DWARF;
-	uint64_t share = AMPLE_TOTAL_SIZE / cpu_set_count(&request->scope->cpus);
 
-	if (request->stack_size > 64 * KIB)
-		return error_usage("--stack-size is at most 64k, as the kernel copies no more");
 	if (request->buffer_size > MAX_RING_SIZE)
 		return error_usage("--buffer-size is at most %s", format_size(MAX_RING_SIZE).text);
-	s->stack_size = copies ? MIN(align_up(request->stack_size ?: DEFAULT_STACK_SIZE, 8),
-				     MAX_STACK_SIZE) :
-				 0;
-	s->ring_size = copies ? MIN(MAX(share, STACK_RING_SIZE), AMPLE_STACK_RING_SIZE) :
-				PLAIN_RING_SIZE;
-	s->ring_size = source_ring_size(request->buffer_size ?: s->ring_size);
-	if (s->ring_size < s->stack_size + SAMPLE_OVERHEAD) {
-		s->ring_size = source_ring_size(s->stack_size + SAMPLE_OVERHEAD);
+	TRY(stack_copy_init(&s->stacks, request));
+	s->ring_size = source_ring_size(
+		request->buffer_size ?:
+				       source_default_ring_size(request,
+								cpu_set_count(cpus_to_sample(request->scope))));
+	if (s->ring_size < s->stacks.smallest_ring) {
+		s->ring_size = source_ring_size(s->stacks.smallest_ring);
 		note(request->notes,
 		     "using rings of %s, as a smaller one would not hold one sample",
 		     format_size(s->ring_size).text);
@@ -86,15 +79,15 @@ static struct error *map_rings(struct perf_source *s)
 	for (;;) {
 		/* A sample ring wakes us early, as it must not fill while we wait for a CPU. */
 		struct error *err = side_band_init(&s->side, scope, side_size) ?:
-					    perf_rings_init(&s->rings, &scope->cpus, s->ring_size,
-							    s->ring_size / 4, &s->decoder);
+					    perf_rings_init(&s->rings, cpus_to_sample(scope),
+							    s->ring_size, s->ring_size / 4,
+							    &s->decoder);
 
 		if (!err || (err->errnum != EPERM && err->errnum != ENOMEM))
 			return err;
 		if (side_size > SIDE_BAND_SMALLEST_RING && 2 * side_size > s->ring_size)
 			side_size /= 2;
-		else if (s->ring_size / 2 >=
-			 MAX(s->stack_size + SAMPLE_OVERHEAD, (uint64_t)getpagesize()))
+		else if (s->ring_size / 2 >= MAX(s->stacks.smallest_ring, (uint64_t)getpagesize()))
 			s->ring_size /= 2;
 		else
 			return short_of_locked_memory(err);
@@ -119,7 +112,8 @@ static struct error *prepare_rings(struct perf_source *s)
 		perf_rings_touch(&s->side.rings);
 	}
 	getrlimit(RLIMIT_MEMLOCK, &locked);
-	if (s->stack_size && s->ring_size < wanted && !request->period && !request->frequency) {
+	if (s->stacks.smallest_ring && s->ring_size < wanted && !request->period &&
+	    !request->frequency) {
 		frequency = MAX(frequency * s->ring_size / wanted, LOWEST_DEFAULT_FREQUENCY) | 1;
 		note(request->notes,
 		     "ulimit -l is %s, so rings are %s and the default rate is %" PRIu64 " Hz",
@@ -130,15 +124,6 @@ static struct error *prepare_rings(struct perf_source *s)
 		     format_size(wanted).text);
 	}
 	return rates_settle_for_linux(request, frequency);
-}
-
-static uint64_t register_mask(const struct arch *arch)
-{
-	uint64_t mask = 0;
-
-	for (int i = 0; i < arch->nr_registers; i++)
-		mask |= BIT(arch->perf_registers[i]);
-	return mask;
 }
 
 /* What the records of all events have in common, as far as this kernel offers it. */
@@ -158,12 +143,7 @@ static struct perf_event_attr common_attr(const struct perf_source *s)
 	attr = perf_accepts(more) ? more : attr;
 	if (s->request->call_graph != CALL_GRAPH_NONE)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-	if (s->stack_size) {
-		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr.sample_regs_user = register_mask(s->source.origin.arch);
-		attr.sample_stack_user = s->stack_size;
-		attr.exclude_callchain_user = 1;
-	}
+	stack_copy_set_attr(&s->stacks, s->source.origin.arch, &attr);
 	return attr;
 }
 
@@ -253,12 +233,15 @@ static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
 				      request->scope));
 	for (size_t i = first; i < s->counters.len; i++) {
 		const struct perf_counter *counter = &s->counters.items[i];
-		if (counter->event != UNKNOWN)
-			TRY(perf_counter_redirect(counter,
-						  request->events.items[counter->event].counted ?
-							  NULL :
-							  s->rings.items[cpu],
-						  &s->decoder, counter->event));
+
+		if (counter->event == UNKNOWN)
+			continue;
+		bool samples = !request->events.items[counter->event].counted;
+
+		TRY(perf_counter_redirect(counter, samples ? s->rings.items[cpu] : NULL,
+					  &s->decoder, counter->event));
+		if (samples)
+			TRY(stack_copy_attach(&s->stacks, counter));
 	}
 	return NULL;
 }
@@ -267,7 +250,8 @@ static struct error *attach(int32_t tid, void *data)
 {
 	struct perf_source *s = data;
 
-	for_each_cpu(cpu, &s->request->scope->cpus)
+	/* Only a thread's events can be opened on a CPU that is offline. */
+	for_each_cpu(cpu, tid < 0 ? &s->request->scope->cpus : cpus_to_sample(s->request->scope))
 		TRY(attach_on(s, tid, cpu));
 	return NULL;
 }
@@ -280,11 +264,8 @@ static void cpu_came_up(struct side_band *side, int cpu)
 	size_t first = s->counters.len;
 
 	perf_counters_stop(&s->counters, cpu);
-	if (cpu_set_has(&scope->cpus, cpu))
+	if (cpu_set_has(cpus_to_sample(scope), cpu))
 		note_error(s->request->notes, attach_on(s, -1, cpu));
-	else if (scope->all_cpus)
-		note(s->request->notes, "CPU %d came online after the start, and is not sampled",
-		     cpu);
 	if (s->enabled_at)
 		perf_counters_start(&s->counters, first);
 }
@@ -294,6 +275,7 @@ static void perf_close(struct source *source)
 	struct perf_source *s = perf_of(source);
 
 	perf_counters_deinit(&s->counters);
+	stack_copy_deinit(&s->stacks);
 	perf_rings_deinit(&s->rings);
 	side_band_deinit(&s->side);
 	perf_decoder_deinit(&s->decoder);
@@ -342,6 +324,7 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 	if (is_default)
 		perf_cover_guests(&request->events, request->scope);
 	prepare_layouts(s);
+	TRY(stack_copy_connect(&s->stacks, &s->rings, &s->attrs[0]));
 	TRY(side_band_attach(&s->side, attach, s));
 	if (s->side.attach_raced)
 		note(request->notes,
@@ -368,21 +351,56 @@ static struct error *perf_enable(struct source *source)
 	return NULL;
 }
 
+static uint64_t lost_on(perf_counters *counters, int cpu)
+{
+	uint64_t lost = 0;
+
+	vec_for_each(counter, counters) {
+		if (counter->cpu == cpu)
+			lost += perf_counter_read(counter).lost;
+	}
+	return lost;
+}
+
+/*
+ * No sample may follow a drop, so do not wait for the kernel to report it. Linux 6.0 added a count.
+ */
+static void report_drops(struct perf_source *s, struct perf_ring *ring, int64_t now,
+			 struct sink *sink)
+{
+	ring->was_full = false;
+	if (s->attrs[0].read_format & PERF_FORMAT_LOST)
+		perf_decoder_emit_drops(&s->decoder, ring->cpu,
+					lost_on(&s->counters, ring->cpu) +
+						lost_on(&s->stacks.outputs, ring->cpu),
+					now, sink);
+	else
+		perf_ring_provoke_record(ring, s->attrs[0].sample_type);
+	if (s->decoder.malformed)
+		emit(sink, RECORD_LOSS, now,
+		     .loss = &(struct loss){ LOSS_DROPPED, UNKNOWN, ring->cpu, s->decoder.malformed,
+					     0, now, now });
+	s->decoder.malformed = 0;
+}
+
 static int64_t perf_drain(struct source *source, struct sink *sink)
 {
 	struct perf_source *s = perf_of(source);
+	int64_t now = side_band_drain(&s->side, &s->streams, sink);
 
-	return side_band_drain(&s->side, &s->streams, sink);
+	stack_copy_reconnect(&s->stacks, &s->rings, &s->attrs[0]);
+	vec_for_each(ring, &s->rings) {
+		if (*ring && ((*ring)->was_full || s->decoder.malformed))
+			report_drops(s, *ring, now, sink);
+	}
+	return now;
 }
 
-/* Returns how many of the event's samples the kernel dropped. */
-static uint64_t emit_count(struct perf_source *s, int32_t event, int64_t now, struct sink *sink)
+static void emit_count(struct perf_source *s, int32_t event, int64_t now, struct sink *sink)
 {
 	struct count total = {
 		.event = event, .cpu = UNKNOWN, .first_time = s->enabled_at ?: now, .last_time = now
 	};
-
-	uint64_t lost = 0;
 
 	vec_for_each(counter, &s->counters) {
 		if (counter->event != event)
@@ -392,30 +410,22 @@ static uint64_t emit_count(struct perf_source *s, int32_t event, int64_t now, st
 		total.value += reading.value;
 		total.running += reading.running;
 		total.enabled += reading.enabled;
-		lost += reading.lost;
 	}
 	source_note_multiplexing(s->request, &total);
 	emit(sink, RECORD_COUNT, now, .count = &total);
-	return lost;
 }
 
 static void perf_finish(struct source *source, struct sink *sink)
 {
 	struct perf_source *s = perf_of(source);
-	uint64_t lost = 0;
 
 	perf_counters_stop(&s->counters, -1);
+	/* The first drain may provoke the record of a loss. */
+	perf_drain(source, sink);
 	int64_t now = perf_drain(source, sink);
 
 	for (size_t i = 0; i < s->request->events.len; i++)
-		lost += emit_count(s, (int32_t)i, now, sink);
-	/*
-	 * A ring tells of its drops with the next record that fits, and for the last there is none.
-	 */
-	lost = MAX(lost, s->decoder.dropped) - s->decoder.dropped + s->decoder.malformed;
-	if (lost)
-		emit(sink, RECORD_LOSS, now,
-		     .loss = &(struct loss){ LOSS_DROPPED, UNKNOWN, UNKNOWN, lost, 0, now, now });
+		emit_count(s, (int32_t)i, now, sink);
 }
 
 const struct source_type perf_source = {

@@ -41,6 +41,7 @@ struct perf_data {
 	VEC(struct queued) queue;
 	buffer bytes, spare;
 	int64_t first_time, last_time, round_end, safe_until;
+	bool loss_ahead; /* a record of lost records has been queued since the last step */
 	bool saw_sample, round_ended;
 	bool is_waiting; /* the queue starts with a sample whose deferred chain has not been read */
 };
@@ -74,6 +75,7 @@ static void enqueue(struct perf_data *data, struct input *input, uint32_t type,
 	 */
 	int64_t order = time || type != PERF_RECORD_LOST_SAMPLES ? time : data->last_time;
 
+	data->loss_ahead |= type == PERF_RECORD_LOST;
 	vec_push(&data->queue, { order, time, data->bytes.len, record.size });
 	buffer_append(&data->bytes, record.data, record.size);
 }
@@ -277,6 +279,8 @@ static void emit_until(struct perf_data *data, int64_t limit)
 		    !(data->is_waiting = must_wait(data, entry))) {
 			perf_decode(&data->header.decoder, record, entry->time, UNKNOWN,
 				    &data->sink);
+			if (cursor_u32(&record) == PERF_RECORD_LOST)
+				emit(data->next, RECORD_MAPS_DOUBTFUL, entry->time, NULL);
 			continue;
 		}
 		entry->offset = kept.len;
@@ -306,6 +310,10 @@ bool perf_data_step(struct perf_data *data, struct sink *sink)
 	while (!data->ended && !data->round_ended && data->bytes.len <= MAX_QUEUED)
 		read_record(data);
 	data->round_ended = false;
+	/* A loss is reported when it ends. It began earlier, while other CPUs went on sampling. */
+	if (data->loss_ahead)
+		emit(sink, RECORD_MAPS_DOUBTFUL, data->safe_until, NULL);
+	data->loss_ahead = false;
 	if (data->bytes.len > MAX_QUEUED)
 		make_room(data, next_input(data));
 	emit_until(data, data->ended ? INT64_MAX : data->safe_until);

@@ -125,11 +125,14 @@ static void print_losses(const struct view *view, const struct summary *summary)
 			view, "",
 			"The kernel throttles above kernel.perf_event_max_sample_rate: lower -F, or raise -c.");
 	if (summary->stacks)
-		print_item(view, "Stacks", "%.2f%% cut short (%s)%s", summary->truncated_percent,
-			   format_count(summary->truncated_stacks).text,
-			   summary->truncated_percent > 1 ?
-				   ". If they are deep, use -g with a larger --stack-size." :
-				   "");
+		print_item(view, "Stacks", "%.2f%% truncated (%s)", summary->truncated_percent,
+			   format_count(summary->truncated_stacks).text);
+	vec_for_each(truncation, &summary->truncations) {
+		char label[16];
+
+		snprintf(label, sizeof(label), "%8.2f%%", truncation->percent);
+		print_item(view, label, "%s", truncation_advice(truncation->end));
+	}
 }
 
 static void print_shares(const struct view *view, const struct unnamed_list *list, uint64_t reason,

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/capture/layout.h"
+
+#include <sys/syscall.h>
+
+#include "daemon/system/procfs.h"
+
+#define WORD sizeof(uint64_t)
+#define TASK_WORDS 2048
+#define SMALLEST_KERNEL_STACK (16 * KIB)
+#define LARGEST_KERNEL_STACK (64 * KIB)
+/* How far the stack pointer at the system call can be from one of our variables. */
+#define NEARBY (16 * KIB)
+
+struct search {
+	peek_fn *peek;
+	void *data;
+	uint64_t task[TASK_WORDS];
+	struct peeked peeked;
+};
+
+/* TASK_WORDS if @value is not there. */
+static size_t position_of(const uint64_t *words, size_t count, uint64_t value)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (words[i] == value)
+			return i;
+	}
+	return TASK_WORDS;
+}
+
+/* The top of a kernel stack has the registers of the very system call that reads it. */
+static bool find_registers(struct search *s, uint64_t stack, uint32_t *ret)
+{
+	const uint64_t *words = s->peeked.words;
+	uint64_t here = (uintptr_t)__builtin_frame_address(0);
+
+	for (uint64_t size = SMALLEST_KERNEL_STACK; size <= LARGEST_KERNEL_STACK; size *= 2) {
+		uint64_t offset = size - sizeof(s->peeked.words);
+
+		if (!s->peek(s->data, stack, offset, &s->peeked))
+			return false;
+		for (size_t i = PEEK_WORDS - PT_REGS_SP; i-- > 0;) {
+			*ret = offset + i * WORD;
+			if (words[i + PT_REGS_SYSTEM_CALL] == SYS_bpf &&
+			    here - words[i + PT_REGS_SP] < NEARBY)
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool find_stack(struct search *s, struct kernel_layout *ret)
+{
+	for (size_t i = 0; i < TASK_WORDS; i++) {
+		ret->task_stack = i * WORD;
+		if (s->task[i] >> 63 && s->task[i] % (4 * KIB) == 0 &&
+		    find_registers(s, s->task[i], &ret->stack_registers))
+			return true;
+	}
+	return false;
+}
+
+/* `mm` is followed by `active_mm`, which has the same value. */
+static bool find_mm(struct search *s, struct kernel_layout *ret)
+{
+	uint64_t start_stack = procfs_start_stack(getpid());
+
+	for (size_t i = 0; start_stack && i + 1 < TASK_WORDS; i++) {
+		if (!(s->task[i] >> 63) || s->task[i] != s->task[i + 1] ||
+		    !s->peek(s->data, s->task[i], 0, &s->peeked))
+			continue;
+		size_t position = position_of(s->peeked.words, PEEK_WORDS, start_stack);
+
+		ret->task_mm = i * WORD;
+		ret->mm_start_stack = position * WORD;
+		if (position < PEEK_WORDS)
+			return true;
+	}
+	return false;
+}
+
+static bool find_thread_pointer(const struct search *s, struct kernel_layout *ret)
+{
+	size_t position = position_of(s->task, TASK_WORDS, (uintptr_t)__builtin_thread_pointer());
+
+	ret->task_thread_pointer = position * WORD;
+	return position < TASK_WORDS;
+}
+
+struct error *kernel_layout_find(peek_fn *peek, void *data, struct kernel_layout *ret)
+{
+	_cleanup_free_ struct search *s = new0(struct search);
+
+	s->peek = peek;
+	s->data = data;
+	/* arm64 saves the thread pointer only when it switches tasks. */
+	usleep(1);
+	for (size_t i = 0; i < TASK_WORDS && peek(data, 0, i * WORD, &s->peeked); i += PEEK_WORDS)
+		memcpy(&s->task[i], s->peeked.words, sizeof(s->peeked.words));
+	if (!find_stack(s, ret) || !find_mm(s, ret) || !find_thread_pointer(s, ret))
+		return error_new(
+			"this kernel's task structure has a layout that ovprof does not know");
+	return NULL;
+}

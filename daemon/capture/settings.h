@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the capture program and its loader agree on. */
+#ifndef OVPROF_DAEMON_CAPTURE_SETTINGS_H
+#define OVPROF_DAEMON_CAPTURE_SETTINGS_H
+
+#include "kmod/stack_piece.h"
+
+/* Positions of words in the kernel's struct pt_regs. */
+#ifdef __x86_64__
+#define PT_REGS_GO 1	       /* r14 */
+#define PT_REGS_SYSTEM_CALL 15 /* orig_ax */
+#define PT_REGS_SP 19
+#define GO_VARIABLE_OFFSET (-8)
+#else
+#define PT_REGS_GO 28
+#define PT_REGS_SYSTEM_CALL 8
+#define PT_REGS_SP 31
+#define GO_VARIABLE_OFFSET 16
+#endif
+
+/* Offsets in the running kernel's structures. See layout.h. */
+struct kernel_layout {
+	uint32_t task_stack;	      /* task_struct.stack */
+	uint32_t stack_registers;     /* the user registers, from the start of that stack */
+	uint32_t task_mm;	      /* task_struct.mm */
+	uint32_t mm_start_stack;      /* mm_struct.start_stack */
+	uint32_t task_thread_pointer; /* thread.fsbase, or thread.uw.tp_value */
+};
+
+struct capture_settings {
+	struct kernel_layout layout;
+	uint32_t stack_size, stack_size_if_end_unknown;
+};
+
+#define PEEK_WORDS 256
+
+struct peeked {
+	uint64_t address;
+	uint64_t words[PEEK_WORDS];
+};
+
+#endif

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/sources/perf/stack_copy.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "base/text/format.h"
+
+#define DEFAULT_KERNEL_COPY (32 * KIB)
+/* A record's size has 16 bits, and the rest of a sample needs room too. */
+#define MAX_KERNEL_COPY (62 * KIB)
+#define SAMPLE_OVERHEAD (2 * KIB)
+#define CHECK_INTERVAL (200 * NS_PER_MS)
+
+/* Fails with the reason if the capture program cannot be used for @request. */
+static struct error *load_capture(const struct source_request *request,
+				  const struct stack_sizes *sizes, struct capture **ret)
+{
+	struct perf_event_attr output = { .type = PERF_TYPE_SOFTWARE,
+					  .config = PERF_COUNT_SW_BPF_OUTPUT,
+					  .exclude_kernel = 1 };
+	bool samples_kernel = false;
+
+	if (request->options->no_bpf)
+		return error_new("--no-bpf was given");
+	vec_for_each(event, &request->events) {
+		/* A program on a tracepoint would filter that tracepoint for everyone. */
+		if (!event->counted && event_is_probe(event))
+			return error_new("%s is a tracepoint or a probe", event->name);
+		samples_kernel |= !event->attr.exclude_kernel;
+	}
+	if (!perf_accepts(output))
+		return error_errno("BPF programs cannot write to perf's rings");
+	if (samples_kernel)
+		TRY(capture_check_for_tracers());
+	return capture_create(sizes->size, sizes->size_if_end_unknown, ret);
+}
+
+struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request)
+{
+	struct stack_sizes sizes;
+
+	if (request->call_graph != CALL_GRAPH_DWARF)
+		return NULL;
+	TRY(stack_sizes_choose(request, &sizes));
+	_cleanup_error_ struct error *err = load_capture(request, &sizes, &copy->capture);
+
+	copy->smallest_ring = sizes.smallest_ring;
+	if (!err)
+		return NULL;
+	if (request->stack_size > 64 * KIB)
+		return error_remedy(
+			error_usage(
+				"--stack-size is at most 64k without the capture program, and %s",
+				err->cause),
+			"%s", err->remedy ?: "Give a smaller size.");
+	copy->kernel_size =
+		MIN(align_up(request->stack_size ?: DEFAULT_KERNEL_COPY, 8), MAX_KERNEL_COPY);
+	copy->smallest_ring = copy->kernel_size + SAMPLE_OVERHEAD;
+	return NULL;
+}
+
+void stack_copy_deinit(struct stack_copy *copy)
+{
+	perf_counters_deinit(&copy->outputs);
+	capture_destroy(take(copy->capture));
+}
+
+void stack_copy_set_attr(const struct stack_copy *copy, const struct arch *arch,
+			 struct perf_event_attr *attr)
+{
+	if (!copy->smallest_ring)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER |
+			     (copy->capture ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_STACK_USER);
+	for (int i = 0; i < arch->nr_registers; i++)
+		attr->sample_regs_user |= BIT(arch->perf_registers[i]);
+	attr->sample_stack_user = copy->kernel_size;
+	attr->exclude_callchain_user = 1;
+}
+
+/* Its records of losses must end with the same fields as those of the other events. */
+static struct error *connect_ring(struct stack_copy *copy, struct perf_ring *ring,
+				  const struct perf_event_attr *common)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr.disabled = 0;
+	attr.sample_period = attr.sample_id_all = 1;
+	attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			   PERF_SAMPLE_RAW;
+	attr.read_format = common->read_format;
+	const struct perf_counter *output =
+		perf_counters_open(&copy->outputs, &attr, -1, ring->cpu);
+
+	/* Until that CPU comes online, an id that no event has. */
+	if (!output && errno == ENODEV) {
+		ring->capture_id = ring->capture_id ?: UINT64_MAX;
+		return NULL;
+	}
+	if (!output || ioctl(output->fd, PERF_EVENT_IOC_ID, &ring->capture_id) < 0 ||
+	    ioctl(output->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+		return error_remedy(
+			error_errno("cannot open the capture program's output on CPU %d",
+				    ring->cpu),
+			"Try --no-bpf.");
+	return capture_set_output(copy->capture, ring->cpu, output->fd);
+}
+
+struct error *stack_copy_connect(struct stack_copy *copy, const perf_rings *rings,
+				 const struct perf_event_attr *common)
+{
+	vec_for_each(ring, rings) {
+		if (*ring && copy->capture)
+			TRY(connect_ring(copy, *ring, common));
+	}
+	return NULL;
+}
+
+static bool is_connected(struct stack_copy *copy, int cpu)
+{
+	for (size_t i = copy->outputs.len; i-- > 0;) {
+		if (copy->outputs.items[i].cpu == cpu)
+			return perf_counter_is_alive(&copy->outputs.items[i]);
+	}
+	return false;
+}
+
+void stack_copy_reconnect(struct stack_copy *copy, const perf_rings *rings,
+			  const struct perf_event_attr *common)
+{
+	if (!copy->capture || monotonic_now() < copy->next_check)
+		return;
+	vec_for_each(ring, rings) {
+		if (*ring && (*ring)->pieces.were_missing && !is_connected(copy, (*ring)->cpu))
+			error_destroy(connect_ring(copy, *ring, common));
+		if (*ring)
+			(*ring)->pieces.were_missing = false;
+	}
+	copy->next_check = monotonic_now() + CHECK_INTERVAL;
+}
+
+struct error *stack_copy_attach(const struct stack_copy *copy, const struct perf_counter *counter)
+{
+	return copy->capture ? capture_attach(copy->capture, counter->fd) : NULL;
+}

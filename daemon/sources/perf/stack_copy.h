@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * How the perf source gets user stacks: from the capture program where it can be used, and
+ * otherwise from the kernel's own copy.
+ */
+#ifndef OVPROF_DAEMON_SOURCES_PERF_STACK_COPY_H
+#define OVPROF_DAEMON_SOURCES_PERF_STACK_COPY_H
+
+#include "daemon/capture/capture.h"
+#include "daemon/sources/perf/counters.h"
+
+/* A zeroed one copies no stacks. */
+struct stack_copy {
+	struct capture *capture; /* or NULL */
+	perf_counters outputs;	 /* through which it writes, for each CPU */
+	uint32_t kernel_size;	 /* for `sample_stack_user`, if the kernel copies */
+	uint64_t smallest_ring;	 /* that holds one sample */
+	int64_t next_check;
+};
+
+/* The request's events must be known. */
+struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request);
+void stack_copy_deinit(struct stack_copy *copy);
+
+/* Adds what it needs to the attr that all events share. */
+void stack_copy_set_attr(const struct stack_copy *copy, const struct arch *arch,
+			 struct perf_event_attr *attr);
+/* Lets the capture program write to @rings. */
+struct error *stack_copy_connect(struct stack_copy *copy, const perf_rings *rings,
+				 const struct perf_event_attr *common);
+/* Reconnects the rings whose samples lack their stacks because the CPU has been offline. */
+void stack_copy_reconnect(struct stack_copy *copy, const perf_rings *rings,
+			  const struct perf_event_attr *common);
+struct error *stack_copy_attach(const struct stack_copy *copy, const struct perf_counter *counter);
+
+#endif

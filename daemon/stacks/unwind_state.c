@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/stacks/unwind_state.h"
+
+bool unwind_state_init(struct unwind_state *state, const struct arch *arch,
+		       const struct user_state *user)
+{
+	uint64_t needed = BIT(arch->pc) | BIT(arch->sp);
+
+	state->arch = arch;
+	state->user = user;
+	state->expression_reads = 0;
+	state->registers.known = 0;
+	for (int i = 0; i < arch->nr_registers; i++) {
+		uint64_t bit = BIT(arch->perf_registers[i]);
+		struct cursor c =
+			cursor_at(user->registers,
+				  sizeof(uint64_t) *
+					  __builtin_popcountll(user->register_mask & (bit - 1)));
+		uint64_t value = cursor_u64(&c);
+
+		state->registers.values[i] = arch->word_size == 4 ? (uint32_t)value : value;
+		if ((user->register_mask & bit) && !c.bad)
+			state->registers.known |= BIT(i);
+	}
+	if (user->pc)
+		state->registers.values[arch->pc] = user->pc;
+	state->first_sp = state->registers.values[arch->sp];
+	state->piece = user->nr_pieces ? user->pieces[0] :
+					 (struct stack_piece){ state->first_sp, user->stack };
+	return (state->registers.known & needed) == needed;
+}
+
+bool unwind_find_piece(struct unwind_state *state, uint64_t address)
+{
+	const struct user_state *user = state->user;
+
+	for (const struct stack_piece *piece = user->pieces;
+	     piece && piece < user->pieces + user->nr_pieces; piece++) {
+		if (address - piece->address < piece->bytes.size) {
+			state->piece = *piece;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,38 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2154,SC2016 # variables come from lib.bash and bats; quoted ones are for others
+# The capture program and the module copy the same stacks, on each kernel.
+
+load lib
+
+# copies_whole_stacks KERNEL
+copies_whole_stacks() {
+	local source
+	compile shadow shadow.c -fno-asynchronous-unwind-tables -g0
+	compile stacks stacks.c
+	build_ovprof_module "$1" ovprof.ko
+	guest "$1" <<-'END'
+		ovprof doctor >doctor.txt || true
+		insmod ovprof.ko
+		for source in perf kmod; do
+			ovprof record --source $source -e cpu-clock -F 997 -g -o $source-shadow.db ./shadow 800
+			ovprof record --source $source -e cpu-clock -F 97 -g -o $source-deep.db ./stacks deep-thread 400
+			ovprof record --source $source -e cpu-clock -F 97 -g -o $source-untouched.db ./stacks untouched 300
+		done
+		echo 0 >/sys/devices/system/cpu/cpu1/online
+		ovprof record -e cpu-clock -F 97 -g -o late.db sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online; taskset 2 ./shadow 600'
+	END
+	contains "$(<doctor.txt)" "of stack with BPF"
+	for source in perf kmod; do
+		shadow_holds -i $source-shadow.db
+		equal "$(stack_percent "^stacks;[^[]*;deep_worker$(printf ';recurse%.0s' {1..400});hot$" -i $source-deep.db hot)" 100
+		equal "$(stack_percent '^stacks;_start;.*;main;untouched;hot$' -i $source-untouched.db hot)" 100
+	done
+	# A CPU that was offline at the start.
+	holds "$(json .samples -i late.db cpu:1 process:shadow) > 90 && $(stack_percent ';run;' -i late.db cpu:1 process:shadow) > 60"
+}
+
+@test "Linux 6.1" { copies_whole_stacks 6.1; }
+@test "Linux 6.12" { copies_whole_stacks 6.12; }
+@test "the newest kernel" { copies_whole_stacks latest; }
+@test "arm64" { CC=aarch64-linux-gnu-gcc copies_whole_stacks 6.1-arm64; }
