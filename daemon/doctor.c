@@ -90,7 +90,7 @@ static struct error *check_stacks(buffer *text)
 	_cleanup_(capture_destroyp) struct capture *capture = NULL;
 	_cleanup_error_ struct error *err =
 		capture_create(DEFAULT_STACK_SIZE, DEFAULT_STACK_SIZE_IF_END_UNKNOWN, &capture) ?:
-			capture_check_for_tracers();
+			capture_check_for_tracers(&(uint32_t){ 0 });
 
 	buffer_printf(text, "-g copies up to %s of stack with BPF",
 		      format_size(DEFAULT_STACK_SIZE).text);

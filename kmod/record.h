@@ -15,8 +15,9 @@ enum ovprof_mode {
 };
 
 enum ovprof_sample_flags {
-	OVPROF_SAMPLE_CUT = 1,	    /* the stack is truncated */
-	OVPROF_SAMPLE_THROTTLED = 2 /* the event is throttled after this sample */
+	OVPROF_SAMPLE_CUT = 1,	     /* the stack is truncated */
+	OVPROF_SAMPLE_THROTTLED = 2, /* the event is throttled after this sample */
+	OVPROF_SAMPLE_PIECES = 4     /* its stack precedes it; see stack_piece.h */
 };
 
 /*

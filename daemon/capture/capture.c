@@ -91,8 +91,7 @@ static struct error *load(struct capture *capture)
 	if (capture->object && bpf_object__load(capture->object) == 0)
 		return NULL;
 	if (errno == EPERM)
-		return error_remedy(error_new("this user may not load BPF programs"),
-				    "Use sudo, or give ovprof CAP_BPF and CAP_PERFMON.");
+		return error_remedy(error_new("this user may not load BPF programs"), "Use sudo.");
 	return error_remedy(error_errno("the kernel refused the capture program"),
 			    "It needs Linux 5.17 or later, with CONFIG_BPF_EVENTS.");
 }
@@ -117,10 +116,10 @@ struct error *capture_create(uint32_t stack_size, uint32_t stack_size_if_end_unk
 	return NULL;
 }
 
-struct error *capture_check_for_tracers(void)
+struct error *capture_check_for_tracers(uint32_t *last_id)
 {
-	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
-		_cleanup_close_ int fd = bpf_prog_get_fd_by_id(id);
+	while (bpf_prog_get_next_id(*last_id, last_id) == 0) {
+		_cleanup_close_ int fd = bpf_prog_get_fd_by_id(*last_id);
 		struct bpf_prog_info info = {};
 
 		if (fd >= 0 &&
@@ -132,6 +131,11 @@ struct error *capture_check_for_tracers(void)
 					info.name),
 				"Stop it, or sample only user mode, as with -e cycles:u.");
 	}
+	if (errno == EPERM)
+		return error_remedy(
+			error_new(
+				"this user cannot check for BPF tracing programs, within which samples would be lost"),
+			"Use sudo, or sample only user mode, as with -e cycles:u.");
 	return NULL;
 }
 
@@ -169,7 +173,7 @@ void capture_destroy(struct capture *capture _unused_)
 {
 }
 
-struct error *capture_check_for_tracers(void)
+struct error *capture_check_for_tracers(uint32_t *last_id _unused_)
 {
 	return NULL;
 }

@@ -23,9 +23,10 @@ DEFINE_CLEANUP(struct capture, capture_destroy)
 
 /*
  * While a BPF program for a kprobe or a tracepoint runs, the kernel drops, and does not count, each
- * sample that would run another program. This fails if there are such programs.
+ * sample that would run another program. This fails if there are such programs. It looks at
+ * those that are newer than *@last_id, and updates that.
  */
-struct error *capture_check_for_tracers(void);
+struct error *capture_check_for_tracers(uint32_t *last_id);
 
 /* @fd is a PERF_COUNT_SW_BPF_OUTPUT event on @cpu. */
 struct error *capture_set_output(struct capture *capture, int cpu, int fd);

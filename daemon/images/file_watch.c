@@ -8,7 +8,7 @@ struct check_job {
 	struct image *image; /* or NULL, if that is gone */
 	struct image_identity *identity;
 	int64_t started, change_time;
-	bool has_changed;
+	enum file_state state;
 };
 
 struct file_watch {
@@ -20,12 +20,10 @@ struct file_watch {
 
 void file_watch_start(struct image *image, struct loader *loader)
 {
-	const struct image_identity *identity = image->identity;
-	const struct stat *st = identity->container.fd >= 0 ? &identity->container.opened_as :
-							      &identity->opened_as;
-
 	image->watch = new0(struct file_watch);
-	*image->watch = (struct file_watch){ loader, .change_time = stat_time(st->st_ctim) };
+	*image->watch = (struct file_watch){
+		loader, .change_time = stat_time(identity_mapped_as(image->identity)->st_ctim)
+	};
 	image->unchanged_until = 0;
 }
 
@@ -42,7 +40,7 @@ static void check_job_run(struct job *job, const struct finder *finder _unused_)
 {
 	struct check_job *j = container_of(job, struct check_job, job);
 
-	j->has_changed = identity_has_changed(j->identity);
+	j->state = identity_file_state(j->identity);
 }
 
 static void check_job_finish(struct job *job)
@@ -53,9 +51,11 @@ static void check_job_finish(struct job *job)
 		return;
 	struct file_watch *watch = j->image->watch;
 
-	watch->has_changed = j->has_changed;
-	watch->change_time = j->change_time;
-	if (!j->has_changed)
+	watch->has_changed = j->state == FILE_CHANGED;
+	if (j->state == FILE_UNCHANGED)
+		watch->change_time = j->change_time;
+	/* A file that is out of reach has most likely been deleted. The next drain tries again. */
+	if (!watch->has_changed)
 		j->image->unchanged_until = j->started;
 	job_put(&take(watch->checking)->job);
 }
@@ -90,7 +90,7 @@ enum unnamed file_watch_check(struct image *image, struct job **awaited_ret)
 					    identity_get(image->identity),
 					    now,
 					    change_time,
-					    false };
+					    FILE_UNCHANGED };
 		loader_submit(watch->loader, &watch->checking->job);
 	}
 	*awaited_ret = &watch->checking->job;

@@ -141,16 +141,18 @@ struct error *identity_open_elf(const struct image_identity *identity, struct el
 	return open_checked(identity, &(bool){ false }, ret);
 }
 
-bool identity_has_changed(const struct image_identity *identity)
+enum file_state identity_file_state(const struct image_identity *identity)
 {
 	_cleanup_elf_ struct elf_file *file = NULL;
 	bool changed;
 
 	if (identity->container.fd >= 0)
-		return !is_unchanged(identity, identity->container.fd,
-				     &identity->container.opened_as, NULL);
+		return is_unchanged(identity, identity->container.fd,
+				    &identity->container.opened_as, NULL) ?
+			       FILE_UNCHANGED :
+			       FILE_CHANGED;
 	error_destroy(open_checked(identity, &changed, &file));
-	return changed;
+	return changed ? FILE_CHANGED : file ? FILE_UNCHANGED : FILE_OUT_OF_REACH;
 }
 
 void identity_adopt_file(struct image_identity *identity, int fd, const struct stat *verified)
@@ -177,7 +179,8 @@ void identity_adopt_embedded(struct image_identity *identity, uint64_t offset)
 	struct embedded_elf found;
 
 	if (identity->kind == IMAGE_ELF || identity->fd < 0 ||
-	    !embedded_elf_find(identity->fd, offset, &found) || found.size > MAX_EMBEDDED_BYTES)
+	    !embedded_elf_find(identity->fd, offset, &found) ||
+	    found.size > MAX_EMBEDDED_BYTES / 2 || !descriptor_can_be_kept(identity->fd + 1))
 		return;
 	bool fits = atomic_fetch_add(&embedded_bytes, found.size) + found.size <=
 		    MAX_EMBEDDED_BYTES;

@@ -76,6 +76,12 @@ void identity_set_unnamed(struct image_identity *identity, enum unnamed reason, 
  */
 int64_t identity_change_time(const struct image_identity *identity);
 
+/* The state of that file when it was adopted. */
+static inline const struct stat *identity_mapped_as(const struct image_identity *identity)
+{
+	return identity->container.fd >= 0 ? &identity->container.opened_as : &identity->opened_as;
+}
+
 /* The rest do I/O, so they are not for the sampling thread. */
 
 /*
@@ -88,8 +94,13 @@ void identity_adopt_file(struct image_identity *identity, int fd, const struct s
  * adopted.
  */
 struct error *identity_open_elf(const struct image_identity *identity, struct elf_file **ret);
-/* Whether the file has been written to since it was adopted. */
-bool identity_has_changed(const struct image_identity *identity);
+enum file_state {
+	FILE_UNCHANGED,
+	FILE_CHANGED, /* it has been written to since it was adopted */
+	FILE_OUT_OF_REACH,
+};
+
+enum file_state identity_file_state(const struct image_identity *identity);
 /*
  * If the adopted file is not ELF, adopts the ELF file within it whose code is at @offset, if there
  * is one.

@@ -116,16 +116,16 @@ static void add_map(struct machine *m, const struct map_record *map, int64_t tim
 {
 	if (map->pid <= 0 || !m->type->open_file)
 		return;
-	struct mapping mapping = { map->start, map->end, map->offset,
-				   .image = mapped_files_get(&m->files, map, time) };
+	struct mapping mapping = { .start = map->start, .end = map->end };
 	struct process *process = tasks_process(&m->tasks, map->pid);
 	_cleanup_(address_space_deinit) struct address_space copies = {};
 
+	mapping.image = mapped_files_get(&m->files, map, time, &mapping.offset);
 	mapping_resolve(&mapping);
-	if (!mapping.image && m->type->is_live) {
+	if (m->type->is_live && (!mapping.image || starts_with(map->path, "/memfd:")))
 		process->has_anonymous_code = true;
+	if (m->type->is_live && !mapping.image)
 		list_copies(m, process, map->start, map->end, &copies);
-	}
 	address_space_map(&process->space, mapping);
 	vec_for_each(copy, &copies.mappings)
 		address_space_map(&process->space, *copy);

@@ -115,7 +115,7 @@ DEFINE_CLEANUP(struct machine, machine_put)
 struct error *machine_apply(struct machine *machine, const struct record *record,
 			    struct sink *sink);
 /*
- * Says that [start, end) has turned out to be anonymous memory. Any file that was mapped there by
+ * Says that [start, end) has turned out to hold other code. Any file that was mapped there by
  * @version keeps its place only if the bytes are still the same.
  */
 void machine_reinterpret_code(struct machine *machine, struct process *process, uint64_t start,

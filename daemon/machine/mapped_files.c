@@ -6,7 +6,6 @@
 #include "daemon/images/file_watch.h"
 #include "daemon/system/procfs.h"
 
-#define DELETED " (deleted)"
 #define MAX_OPEN_IMAGES 2048
 /* Bounds the memory that one file which never opens can take. */
 #define MAX_WAITING 65536
@@ -80,14 +79,18 @@ static struct image *unless_anonymous(struct image *image)
 /* A file that could not be opened is tried again, as another process may lead to it. */
 static bool is_stale(const struct mapped_files *files, const struct image_identity *identity)
 {
-	/* Another mapping of the same container may be of another file within it. */
-	if (identity->container.fd >= 0)
-		return true;
 	if (!files->can_change || identity->path[0] != '/')
 		return false;
 	/* A rewrite can preserve the size and the modification time, but not the change time. */
 	return identity->fd < 0 ||
-	       identity_change_time(identity) != stat_time(identity->opened_as.st_ctim);
+	       identity_change_time(identity) != stat_time(identity_mapped_as(identity)->st_ctim);
+}
+
+/* A container can hold several files, and each has its own image. */
+static bool holds_offset(const struct image_identity *identity, uint64_t offset)
+{
+	return identity->container.fd < 0 ||
+	       offset - identity->container.offset < (uint64_t)identity->opened_as.st_size;
 }
 
 static void open_job_run(struct job *job, const struct finder *finder)
@@ -133,7 +136,8 @@ static void open_job_finish(struct job *job)
 
 	do
 		resolve(file->waiting.items[done++], unless_anonymous(file->image));
-	while (can_be_shared && done < file->waiting.len);
+	while (can_be_shared && done < file->waiting.len &&
+	       holds_offset(file->image->identity, file->waiting.items[done]->request.map.offset));
 	file->waiting.len -= done;
 	memmove(file->waiting.items, file->waiting.items + done,
 		file->waiting.len * sizeof(struct open_job *));
@@ -184,18 +188,19 @@ static struct image *open_later(struct mapped_files *files, struct mapped_file *
 }
 
 struct image *mapped_files_get(struct mapped_files *files, const struct map_record *record,
-			       int64_t time)
+			       int64_t time, uint64_t *offset_ret)
 {
 	const struct file_identity *identity = &record->identity;
 	typeof(files->addresses.items) address =
 		hash_find(&files->addresses, { record->pid, record->start });
 
+	*offset_ret = record->offset;
 	if (address)
 		address->last_mapped = MAX(address->last_mapped, time);
 	if (mapped_path_is_anonymous(record->path))
 		return NULL;
-	size_t len =
-		strlen(record->path) - (ends_with(record->path, DELETED) ? strlen(DELETED) : 0);
+	size_t len = strlen(record->path) -
+		     (ends_with(record->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
 	_cleanup_free_ char *path = xstrndup(record->path, len);
 	struct map_record map = *record;
 	struct mapped_file_key key = {
@@ -212,7 +217,12 @@ struct image *mapped_files_get(struct mapped_files *files, const struct map_reco
 		key.inode = files->can_change ? map.pid : 1;
 	struct mapped_file *file = hash_get(&files->known, key);
 
+	if (file->image && !holds_offset(file->image->identity, map.offset)) {
+		key.names = hash_bytes(&map.offset, sizeof(map.offset), key.names);
+		file = hash_get(&files->known, key);
+	}
 	if (file->waiting.len || !file->image || is_stale(files, file->image->identity))
 		return open_later(files, file, &map, time);
+	*offset_ret -= file->image->identity->container.offset;
 	return image_get(unless_anonymous(file->image));
 }

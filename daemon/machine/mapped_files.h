@@ -56,9 +56,12 @@ struct mapped_files {
 };
 
 void mapped_files_deinit(struct mapped_files *files);
-/* Returns a reference to the image of @map, or NULL for anonymous memory. */
+/*
+ * Returns a reference to the image of @map, or NULL for anonymous memory, and the offset in that
+ * image.
+ */
 struct image *mapped_files_get(struct mapped_files *files, const struct map_record *map,
-			       int64_t time);
+			       int64_t time, uint64_t *offset_ret);
 /* Closes the files that nothing else refers to. */
 void mapped_files_trim(struct mapped_files *files);
 /* How many images may be in use before the recorder runs short of descriptors. */

@@ -2,11 +2,13 @@
 #include "daemon/machine/moved_code.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "daemon/system/procfs.h"
 
-struct range_seen {
+struct believed_file {
 	uint64_t start, end;
+	struct image_identity *identity;
 };
 
 struct check_job {
@@ -19,39 +21,60 @@ struct check_job {
 
 	int32_t pid;
 	int64_t started;
-	VEC(struct range_seen) files;	  /* the mappings that we believe in */
-	VEC(struct range_seen) anonymous; /* what /proc shows, if one of those is not there */
+	VEC(struct believed_file) files;
+	VEC(struct {
+		uint64_t start, end;
+	}) replaced; /* the parts of those where /proc shows other code */
 };
 
-static void add_anonymous(struct sink *sink, const struct record *record)
+static bool is_path_of(const char *path, const struct believed_file *file)
+{
+	const char *rest = starts_with(path, file->identity->path);
+
+	return rest && (!*rest || streq(rest, DELETED_SUFFIX));
+}
+
+static void compare_mapping(struct sink *sink, const struct record *record)
 {
 	struct check_job *j = container_of(sink, struct check_job, sink);
 
-	if (record->type == RECORD_MAP && mapped_path_is_anonymous(record->map->path))
-		vec_push(&j->anonymous, { record->map->start, record->map->end });
+	if (record->type != RECORD_MAP)
+		return;
+	const struct map_record *map = record->map;
+
+	for (size_t i = vec_rank(&j->files, end, map->start);
+	     i < j->files.len && j->files.items[i].start < map->end; i++) {
+		const struct believed_file *file = &j->files.items[i];
+
+		if (!is_path_of(map->path, file))
+			vec_push(&j->replaced,
+				 { MAX(file->start, map->start), MIN(file->end, map->end) });
+	}
+}
+
+static bool is_still_mapped(int32_t pid, const struct believed_file *file)
+{
+	char link[96], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, file->start,
+		 file->end);
+	return readlink(link, path, sizeof(path) - 1) > 0 && is_path_of(path, file);
 }
 
 /* Looking up a few mappings costs much less than listing them all. */
 static void run(struct job *job, const struct finder *finder _unused_)
 {
 	struct check_job *j = container_of(job, struct check_job, job);
-	char link[96];
 
 	vec_for_each(file, &j->files) {
-		snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, j->pid,
-			 file->start, file->end);
-		if (lstat(link, &(struct stat){}) < 0) {
+		if (!is_still_mapped(j->pid, file)) {
 			procfs_emit_maps(j->pid, "x", &j->sink);
 			break;
 		}
 	}
-	vec_for_each(file, &j->files) {
-		vec_for_each(range, &j->anonymous) {
-			/* A record may still come that explains it. */
-			if (range->start < file->end && file->start < range->end)
-				job->after_records = monotonic_now();
-		}
-	}
+	/* A record may still come that explains it. */
+	if (j->replaced.len)
+		job->after_records = monotonic_now();
 }
 
 static void finish(struct job *job)
@@ -62,9 +85,9 @@ static void finish(struct job *job)
 	process->checking_maps = NULL;
 	process->maps_checked_at = j->started;
 	/* After an exec, /proc shows the new program. */
-	for (size_t i = 0; job->after_records && !process->superseded && i < j->anonymous.len; i++)
-		machine_reinterpret_code(j->machine, process, j->anonymous.items[i].start,
-					 j->anonymous.items[i].end, j->version);
+	for (size_t i = 0; !process->superseded && i < j->replaced.len; i++)
+		machine_reinterpret_code(j->machine, process, j->replaced.items[i].start,
+					 j->replaced.items[i].end, j->version);
 	process_put(process);
 	machine_put(take(j->machine));
 }
@@ -73,8 +96,10 @@ static void destroy(struct job *job)
 {
 	struct check_job *j = container_of(job, struct check_job, job);
 
+	vec_for_each(file, &j->files)
+		identity_put(file->identity);
 	vec_deinit(&j->files);
-	vec_deinit(&j->anonymous);
+	vec_deinit(&j->replaced);
 	free(j);
 }
 
@@ -87,13 +112,14 @@ struct job *moved_code_start_check(const struct site *site)
 		return process->checking_maps;
 	struct check_job *j = new0(struct check_job);
 
-	*j = (struct check_job){ JOB_INIT(&type, 0),	     { add_anonymous },
+	*j = (struct check_job){ JOB_INIT(&type, 0),	     { compare_mapping },
 				 machine_get(site->machine), process_get(process),
 				 process->space.version,     process->pid,
 				 .started = monotonic_now() };
 	vec_for_each(mapping, &process->space.mappings) {
 		if (mapping->image && !mapping->is_copy && mapping->image->identity->path[0] == '/')
-			vec_push(&j->files, { mapping->start, mapping->end });
+			vec_push(&j->files, { mapping->start, mapping->end,
+					      identity_get(mapping->image->identity) });
 	}
 	process->checking_maps = &j->job;
 	loader_submit(site->machine->loader, &j->job);

@@ -17,6 +17,7 @@ struct parked_sample {
 	struct attribution attribution;
 	struct context_facts facts;
 	size_t size;
+	unsigned int retries;
 	uint64_t data[]; /* what the pointers above refer to */
 };
 

@@ -11,6 +11,10 @@
 #define COMMIT_INTERVAL NS_PER_S
 #define HURRY_TIME (2 * NS_PER_S)
 #define STALL_POLL_MS 100
+/*
+ * A hostile stack can need more of a file than is kept in memory at once, and would wait for ever.
+ */
+#define MAX_RETRIES 256
 
 struct pipeline {
 	struct sink sink;
@@ -58,7 +62,7 @@ static void retry(struct pipeline *p, struct parked_sample *parked)
 		awaited ? STACK_WHOLE :
 			  stack_builder_build(stacks, &attribution->site, &parked->sample);
 
-	if (awaited || stacks->awaited) {
+	if (awaited || (stacks->awaited && ++parked->retries < MAX_RETRIES)) {
 		parking_add(&p->parking, awaited ?: stacks->awaited, parked);
 		return;
 	}

@@ -14,6 +14,8 @@
  * A hostile program must not be able to make one stack take long. The rules found so far are kept.
  */
 #define MAX_NEW_DERIVED_RULES 64
+#define MAX_CHECKED_WORDS (16 * MAX_WORDS_TO_CHECK)
+#define MAX_STACK_SWITCHES 16
 
 /* A walk in progress. The functions that take a step return false, and set `end`, if it is over. */
 struct walk {
@@ -27,7 +29,7 @@ struct walk {
 	bool is_caller; /* the frame made a call; otherwise it was interrupted */
 	bool is_hidden; /* it is a stub that was never called */
 	bool can_resume_goroutine;
-	unsigned int new_derived_rules;
+	unsigned int new_derived_rules, checked_words, stack_switches;
 
 	/* How the last step found the next frame. */
 	bool was_interrupted, switched_stacks, must_follow_call;
@@ -164,6 +166,8 @@ static bool check_nothing_is_skipped(struct walk *w, uint64_t fp)
 	    (arch->return_register != arch->pc && !w->is_caller))
 		return stop(w, TRUNCATED_NO_RULE);
 	for (uint64_t at = w->frame.sp; at < fp && !is_return_address; at += arch->word_size) {
+		if (++w->checked_words > MAX_CHECKED_WORDS)
+			return stop(w, TRUNCATED_NO_RULE);
 		if (!unwind_read(state, at, &word))
 			continue;
 		word &= w->code_mask;
@@ -304,7 +308,7 @@ static bool enter_frame(struct walk *w)
 	if (!pc)
 		return stop(w, w->must_follow_call ? unverified : STACK_WHOLE);
 	/* Only a leaf can have no frame. */
-	if ((sp < frame->sp && !w->switched_stacks) ||
+	if ((sp < frame->sp && (!w->switched_stacks || ++w->stack_switches > MAX_STACK_SWITCHES)) ||
 	    (sp == frame->sp && address == frame->address))
 		return stop(w, TRUNCATED_NO_RULE);
 	const struct mapping *mapping = frame->mapping;

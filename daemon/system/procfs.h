@@ -28,6 +28,7 @@ uint64_t procfs_start_stack(int32_t pid);
 /* Whether a mapping with @path is of memory that has no file. */
 bool mapped_path_is_anonymous(const char *path);
 
+#define DELETED_SUFFIX " (deleted)"
 #define KVM_VCPU_FILE "anon_inode:kvm-vcpu:"
 
 /* The mappings that have @permission, such as "x", and a domain if one of the others is a vCPU. */

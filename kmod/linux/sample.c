@@ -182,7 +182,10 @@ static bool add_stacks(struct session_cpu *cpu, struct pt_regs *regs)
 	sample->size += (sample->nr_kernel + sample->nr_user) * sizeof(*frames);
 	if (sample->nr_kernel + sample->nr_user == OVPROF_MAX_FRAMES)
 		sample->flags |= OVPROF_SAMPLE_CUT;
-	return !user || !copies || copy_user_stack(cpu, user);
+	if (!user || !copies)
+		return true;
+	sample->flags |= OVPROF_SAMPLE_PIECES;
+	return copy_user_stack(cpu, user);
 }
 
 void settle_drops(struct session_cpu *cpu)

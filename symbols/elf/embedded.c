@@ -7,6 +7,7 @@
 #include "base/os/file.h"
 
 #define PAGE 4096
+#define MAX_SEGMENTS 64
 /* How far before its code a file may start. */
 #define LONGEST_SEARCH (256 * MIB)
 
@@ -27,7 +28,7 @@ static bool is_file_with_code_at(struct cursor c, uint64_t code, uint64_t *size_
 		 section_size = cursor_u16(&c);
 
 	*size_ret = sections_at + section_size * cursor_u16(&c);
-	for (uint64_t i = 0; i < nr_segments && !c.bad; i++) {
+	for (uint64_t i = 0; i < MIN(nr_segments, MAX_SEGMENTS) && !c.bad; i++) {
 		c = cursor_at(c, segments_at + i * segment_size);
 		uint32_t type = cursor_u32(&c);
 

@@ -58,7 +58,7 @@ seed_sources() {
 	seed perf_ring/pieces 'pack("LSS", 0x10027, 0, 4032) . pack("LSS QQQ L SCCLQ Q x4", 9, 1, 64, 2, 0, 98, 28, 24, 255, 0, 0, 0x7000, 1) .
 		pack("LSS Q QLLQ Q", 9, 2, 48, 1, 0x1000, 7, 7, 99, 0)'
 	seed module_ring/pieces 'pack("SS", 104, 0) . pack("SCCLQ Q", 24, 255, 2, 0, 256, 0x1000) . pack("SCCLQ Q", 24, 255, 0, 1, 0x7000, 1) .
-		pack("SCCS6 ll Q4", 56, 1, 1, 0, 0, 0, 0, 0, 0, 7, 7, 99, 0x1000, 1, 0)'
+		pack("SCCS6 ll Q4", 56, 1, 1, 4, 0, 0, 0, 0, 0, 7, 7, 99, 0x1000, 1, 0)'
 	seed module_ring/two 'pack("SS", 144, 0) . pack("SCCS6 ll Q6", 72, 1, 2, 2, 0, 1, 1, 0, 0, 7, 7, 99, 0x1000, 1, 0, 0x1000, 0x2000) x 2'
 	seed gdb/session 'sub packet { sprintf "\$%s#%02x", $_[0], unpack "%8C*", $_[0] }
 		"+" . packet("PacketSize=100") . "+" . packet("T05") . "+" . packet("O68") . packet("0*l") . "+" . packet("Fwrite,1,0,1") . "+" . packet("S02") . "-+" . packet("OK")'

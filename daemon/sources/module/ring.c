@@ -112,6 +112,9 @@ static bool ring_consume(struct stream *stream, int64_t until _unused_, struct s
 
 	copy_words(ring, sizeof(*from) / WORD, from->size / WORD);
 	ring->tail += from->size;
+	/* Any others are left over from a sample that was dropped. */
+	if (!(from->flags & OVPROF_SAMPLE_PIECES))
+		ring->pieces.count = 0;
 	stack_pieces_take(&ring->pieces, &sample.user);
 	emit(sink, RECORD_SAMPLE, stream->time, .sample = &sample);
 	report_throttling(ring, stream->time, sink);

@@ -388,7 +388,7 @@ static int64_t perf_drain(struct source *source, struct sink *sink)
 	struct perf_source *s = perf_of(source);
 	int64_t now = side_band_drain(&s->side, &s->streams, sink);
 
-	stack_copy_reconnect(&s->stacks, &s->rings, &s->attrs[0]);
+	stack_copy_tend(&s->stacks, &s->rings, &s->attrs[0], s->request->notes);
 	vec_for_each(ring, &s->rings) {
 		if (*ring && ((*ring)->was_full || s->decoder.malformed))
 			report_drops(s, *ring, now, sink);

@@ -14,12 +14,11 @@
 
 /* Fails with the reason if the capture program cannot be used for @request. */
 static struct error *load_capture(const struct source_request *request,
-				  const struct stack_sizes *sizes, struct capture **ret)
+				  const struct stack_sizes *sizes, struct stack_copy *copy)
 {
 	struct perf_event_attr output = { .type = PERF_TYPE_SOFTWARE,
 					  .config = PERF_COUNT_SW_BPF_OUTPUT,
 					  .exclude_kernel = 1 };
-	bool samples_kernel = false;
 
 	if (request->options->no_bpf)
 		return error_new("--no-bpf was given");
@@ -27,13 +26,13 @@ static struct error *load_capture(const struct source_request *request,
 		/* A program on a tracepoint would filter that tracepoint for everyone. */
 		if (!event->counted && event_is_probe(event))
 			return error_new("%s is a tracepoint or a probe", event->name);
-		samples_kernel |= !event->attr.exclude_kernel;
+		copy->watches_tracers |= !event->attr.exclude_kernel;
 	}
 	if (!perf_accepts(output))
 		return error_errno("BPF programs cannot write to perf's rings");
-	if (samples_kernel)
-		TRY(capture_check_for_tracers());
-	return capture_create(sizes->size, sizes->size_if_end_unknown, ret);
+	if (copy->watches_tracers)
+		TRY(capture_check_for_tracers(&copy->last_program));
+	return capture_create(sizes->size, sizes->size_if_end_unknown, &copy->capture);
 }
 
 struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request)
@@ -43,7 +42,7 @@ struct error *stack_copy_init(struct stack_copy *copy, const struct source_reque
 	if (request->call_graph != CALL_GRAPH_DWARF)
 		return NULL;
 	TRY(stack_sizes_choose(request, &sizes));
-	_cleanup_error_ struct error *err = load_capture(request, &sizes, &copy->capture);
+	_cleanup_error_ struct error *err = load_capture(request, &sizes, copy);
 
 	copy->smallest_ring = sizes.smallest_ring;
 	if (!err)
@@ -127,11 +126,16 @@ static bool is_connected(struct stack_copy *copy, int cpu)
 	return false;
 }
 
-void stack_copy_reconnect(struct stack_copy *copy, const perf_rings *rings,
-			  const struct perf_event_attr *common)
+void stack_copy_tend(struct stack_copy *copy, const perf_rings *rings,
+		     const struct perf_event_attr *common, struct notes *notes)
 {
 	if (!copy->capture || monotonic_now() < copy->next_check)
 		return;
+	if (copy->watches_tracers && failed(capture_check_for_tracers(&copy->last_program))) {
+		note(notes,
+		     "a BPF tracing program was loaded meanwhile, and the kernel drops the samples within it uncounted; --no-bpf keeps them");
+		copy->watches_tracers = false;
+	}
 	vec_for_each(ring, rings) {
 		if (*ring && (*ring)->pieces.were_missing && !is_connected(copy, (*ring)->cpu))
 			error_destroy(connect_ring(copy, *ring, common));

@@ -15,6 +15,8 @@ struct stack_copy {
 	perf_counters outputs;	 /* through which it writes, for each CPU */
 	uint32_t kernel_size;	 /* for `sample_stack_user`, if the kernel copies */
 	uint64_t smallest_ring;	 /* that holds one sample */
+	bool watches_tracers;
+	uint32_t last_program; /* the newest BPF program that has been looked at */
 	int64_t next_check;
 };
 
@@ -28,9 +30,12 @@ void stack_copy_set_attr(const struct stack_copy *copy, const struct arch *arch,
 /* Lets the capture program write to @rings. */
 struct error *stack_copy_connect(struct stack_copy *copy, const perf_rings *rings,
 				 const struct perf_event_attr *common);
-/* Reconnects the rings whose samples lack their stacks because the CPU has been offline. */
-void stack_copy_reconnect(struct stack_copy *copy, const perf_rings *rings,
-			  const struct perf_event_attr *common);
+/*
+ * Call this after each drain. It reconnects CPUs that have been offline, and notes new tracing
+ * programs.
+ */
+void stack_copy_tend(struct stack_copy *copy, const perf_rings *rings,
+		     const struct perf_event_attr *common, struct notes *notes);
 struct error *stack_copy_attach(const struct stack_copy *copy, const struct perf_counter *counter);
 
 #endif
