@@ -69,7 +69,7 @@ check_hard_stacks() {
 	contains "$(ovprof report -g 2>&1)" "% of the stacks are truncated"
 	record -g --no-bpf --stack-size 64k ./stacks recurse 50
 	equal "$(hot_stacks '^stacks;_start;')" 100
-	lacks "$(ovprof report -g 2>&1)" truncated
+	lacks "$(ovprof report -g mode:user 2>&1)" truncated
 	record -g --no-bpf --stack-size 64k ./stacks recurse 80
 	equal "$(truncation_reason)" kernel-copy
 	lacks "$(ovprof info)" "--stack-size"

@@ -100,15 +100,19 @@ runs_throughout() {
 
 # alpha.db was taken in the guest alpha, while host.db was.
 active_guest_merges() {
-	local window
+	local window named
 	ovprof merge -o merged.db host.db alpha.db
 	ovprof merge -o named.db host.db alpha=alpha.db
 	equal "$(json .rows -i named.db)" "$(json .rows -i merged.db)"
 	split_is "$(samples_of heavy -i merged.db domain:alpha process:split)" "$(samples_of light -i merged.db domain:alpha vcpu:0)" 0.75
 	window=$(sqlite3 alpha.db "SELECT min(first_time) + 1e6, max(last_time) - 1e6 FROM chunks" |
 		awk -F'|' -v start="$(sqlite3 merged.db 'SELECT min(start_time) FROM runs')" '{ printf "time:%.4f..%.4f", ($1 - start) / 1e9, ($2 - start) / 1e9 }')
-	equal "$(json .samples -i merged.db domain:alpha mode:user,kernel "$window")" "$(json .samples -i merged.db domain:alpha mode:user,kernel "$window" 'process:*')"
-	equal "$(json .samples -i merged.db domain:alpha mode:user,kernel 'process:*')" "$(info .samples -i alpha.db)"
+	# The host's samples of a guest have no process. Nor has a sample of the guest's own in a task's last moments.
+	named=$(json .samples -i alpha.db 'process:*')
+	holds "$(json .samples -i merged.db domain:alpha mode:user,kernel "$window") - $(json .samples -i merged.db domain:alpha mode:user,kernel "$window" 'process:*')
+		<= $(info .samples -i alpha.db) - $named"
+	equal "$(json .samples -i merged.db domain:alpha mode:user,kernel 'process:*')" "$named"
+	equal "$(info .samples -i alpha.db)" "$(sqlite3 merged.db "SELECT sum(samples) FROM totals JOIN domains d ON d.id = domain WHERE kind = 'active'")"
 	equal "$(json .samples -i merged.db mode:hypervisor)" "$(json .samples -i host.db mode:hypervisor)"
 	equal "$(json .samples -i merged.db domain-exclude:alpha)" "$(json .samples -i host.db domain-exclude:alpha)"
 	holds "$(info .samples -i merged.db) < $(info .samples -i host.db) + $(info .samples -i alpha.db) - 100"
