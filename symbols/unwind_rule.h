@@ -58,6 +58,10 @@ struct unwind_rule {
 	bool changes_goroutine : 1;
 	uint8_t return_register;
 	uint8_t nr_moves;
+	/*
+	 * If it is not 0, all the moves only load 64-bit words from this many bytes below the CFA.
+	 */
+	uint16_t saved_size;
 	struct register_move cfa;
 	struct register_move moves[];
 };

@@ -24,6 +24,9 @@ struct walk {
 	struct unwind_state state;
 	uint64_t code_mask;
 	enum stack_end end;
+	/* The image that was last found fit for use, and its tables. */
+	const struct image *image;
+	struct unwind_info *info;
 
 	struct user_frame frame;
 	bool is_caller; /* the frame made a call; otherwise it was interrupted */
@@ -75,7 +78,8 @@ _inline_ bool evaluate(struct unwind_state *state, const struct register_move *m
 	return !move->load || unwind_read(state, *ret, ret);
 }
 
-static bool apply_rule(struct unwind_state *state, const struct unwind_rule *rule)
+static __attribute__((noinline)) bool apply_any_rule(struct unwind_state *state,
+						     const struct unwind_rule *rule)
 {
 	const struct arch *arch = state->arch;
 	struct registers *registers = &state->registers;
@@ -112,13 +116,36 @@ static bool apply_rule(struct unwind_state *state, const struct unwind_rule *rul
 	return true;
 }
 
+_inline_ bool apply_rule(struct unwind_state *state, const struct unwind_rule *rule)
+{
+	const struct arch *arch = state->arch;
+	struct registers *registers = &state->registers;
+	uint64_t cfa = registers->values[rule->cfa.base] + rule->cfa.offset,
+		 known = registers->known;
+	uint64_t in_piece = cfa - state->piece.address;
+
+	if (!rule->saved_size || !(known & BIT(rule->cfa.base)) || in_piece < rule->saved_size ||
+	    in_piece > state->piece.bytes.size)
+		return apply_any_rule(state, rule);
+	for (const struct register_move *move = rule->moves; move < rule->moves + rule->nr_moves;
+	     move++) {
+		memcpy(&registers->values[move->target],
+		       state->piece.bytes.data + in_piece + move->offset, sizeof(uint64_t));
+		known |= BIT(move->target);
+	}
+	registers->values[arch->sp] = cfa;
+	registers->values[arch->pc] = registers->values[rule->return_register];
+	registers->known = (known & ~BIT(rule->return_register)) | BIT(arch->pc);
+	return true;
+}
+
 /* Sets *@ret to the unwind tables of the mapping's file, or to NULL if it has none. */
 _inline_ bool find_tables(struct walk *w, const struct mapping *mapping, struct unwind_info **ret)
 {
 	struct image *image = mapping ? mapping->image : NULL;
 
-	*ret = NULL;
-	if (!image)
+	*ret = image ? w->info : NULL;
+	if (!image || image == w->image)
 		return true;
 	struct job *awaited = image->opening;
 	enum unnamed state = image_state_at(image, w->site->time, &awaited) ?:
@@ -128,7 +155,8 @@ _inline_ bool find_tables(struct walk *w, const struct mapping *mapping, struct 
 		return stop_for_job(w, awaited);
 	if (state == UNNAMED_CHANGED)
 		return stop(w, TRUNCATED_CHANGED);
-	*ret = unwind_info_of(image, w->state.arch, w->site->machine->loader);
+	*ret = w->info = unwind_info_of(image, w->state.arch, w->site->machine->loader);
+	w->image = image;
 	return true;
 }
 

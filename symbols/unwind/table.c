@@ -248,6 +248,33 @@ static enum frame_pointer_use frame_pointer_use(const struct rule_table *table,
 	return is_saved ? FRAME_POINTER_REUSED : FRAME_POINTER_UNTOUCHED;
 }
 
+/* Nearly all rules only restore registers that the prologue saved, which is quicker to do. */
+static void find_saved_size(const struct arch *arch, struct unwind_rule *rule)
+{
+	int32_t lowest = 0;
+	uint8_t kept = 0;
+	bool saves_return_address = false;
+
+	if (rule->kind != RULE_PLAIN || rule->signal || rule->cfa.load || arch->word_size != 8)
+		return;
+	for (uint8_t i = 0; i < rule->nr_moves; i++) {
+		struct register_move move = rule->moves[i];
+
+		/* The stack pointer becomes the CFA anyway. */
+		if (move.target != arch->sp || move.base != BASE_CFA || move.load || move.offset)
+			rule->moves[kept++] = move;
+	}
+	rule->nr_moves = kept;
+	for (const struct register_move *move = rule->moves; move < rule->moves + kept; move++) {
+		if (move->base != BASE_CFA || !move->load || move->offset > -8 ||
+		    move->offset < -UINT16_MAX)
+			return;
+		lowest = MIN(lowest, move->offset);
+		saves_return_address |= move->target == rule->return_register;
+	}
+	rule->saved_size = saves_return_address ? -lowest : 0;
+}
+
 static __attribute__((noinline)) const struct unwind_rule *add_rule(struct rule_table *table,
 								    uint64_t offset, bool is_caller)
 {
@@ -258,6 +285,7 @@ static __attribute__((noinline)) const struct unwind_rule *add_rule(struct rule_
 		compute_rule(table, address, is_caller, &space);
 	if (table->supplier->incomplete)
 		return NULL;
+	find_saved_size(table->code.arch, &space.rule);
 	space.rule.frame_pointer = frame_pointer_use(table, &space.rule);
 	if (table->rules.len == MAX_RULES)
 		forget_rules(table);

@@ -372,6 +372,8 @@ void perf_decode_sample(struct decoding *r)
 {
 	if (r->layout->attr.sample_type == USUAL_FIELDS)
 		decode_sample_fields(r, USUAL_FIELDS);
+	else if (r->layout->attr.sample_type == (USUAL_FIELDS | PERF_SAMPLE_PERIOD))
+		decode_sample_fields(r, USUAL_FIELDS | PERF_SAMPLE_PERIOD);
 	else
 		decode_sample_fields(r, r->layout->attr.sample_type);
 }

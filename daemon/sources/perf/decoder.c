@@ -49,7 +49,7 @@ int64_t perf_record_time(const struct perf_decoder *d, struct cursor record)
 
 	if (!(fields & PERF_SAMPLE_TIME))
 		return 0;
-	if (type == PERF_RECORD_SAMPLE && fields == USUAL_FIELDS)
+	if (type == PERF_RECORD_SAMPLE && (fields & ~PERF_SAMPLE_PERIOD) == USUAL_FIELDS)
 		time = word_at(record, sizeof(struct perf_event_header) + 2 * WORD);
 	else if (type == PERF_RECORD_SAMPLE)
 		time = word_at(record,
