@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/util.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <time.h>
+
+#define HUGE_PAGE (2 * MIB)
 
 void out_of_memory(void)
 {
@@ -18,14 +22,32 @@ static void *checked(void *p)
 	return p;
 }
 
+/*
+ * Large tables are read at random, and faulting their pages in is a tenth of the recorder's time.
+ */
+static void *prefer_huge_pages(void *block, size_t size)
+{
+	if (size >= HUGE_PAGE) {
+		size_t within_page = (uintptr_t)block % getpagesize();
+
+		/*
+		 * All of the block, because realloc() can move it cheaply only if it stays one
+		 * mapping.
+		 */
+		madvise((char *)block - within_page, within_page + malloc_usable_size(block),
+			MADV_HUGEPAGE);
+	}
+	return block;
+}
+
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ?: 1, size ?: 1));
+	return prefer_huge_pages(checked(calloc(count ?: 1, size ?: 1)), count * size);
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ?: 1, size ?: 1));
+	return prefer_huge_pages(checked(reallocarray(old, count ?: 1, size ?: 1)), count * size);
 }
 
 char *xstrdup(const char *s)
