@@ -55,18 +55,19 @@ libbase_a_SOURCES = \
 	base/util.c base/util.h base/vec.c base/vec.h
 
 libstore_a_SOURCES = \
-	store/chunk.c store/chunk.h store/count_sum.c store/count_sum.h store/coverage.c \
-	store/coverage.h store/event_name.c store/event_name.h store/file.c store/file.h \
-	store/fleet/address.c store/fleet/address.h store/fleet/http.c store/fleet/http.h \
-	store/fleet/parts.c store/fleet/parts.h store/fleet/read.c store/fleet/read.h \
-	store/fleet/row_binary.c store/fleet/row_binary.h store/fleet/tables.c \
-	store/fleet/tables.h store/fleet/write.c store/fleet/write.h store/merge.c store/merge.h \
-	store/migration.c store/migration.h store/model.c store/model.h store/open_segment.c \
-	store/open_segment.h store/recording.c store/recording.h store/retention.c \
-	store/retention.h store/samples.c store/samples.h store/scan.c store/scan.h store/schema.c \
+	store/chunk.c store/chunk.h store/count_sum.c store/count_sum.h store/event_name.c \
+	store/event_name.h store/file.c store/file.h store/fleet/address.c store/fleet/address.h \
+	store/fleet/http.c store/fleet/http.h store/fleet/parts.c store/fleet/parts.h \
+	store/fleet/read.c store/fleet/read.h store/fleet/row_binary.c store/fleet/row_binary.h \
+	store/fleet/tables.c store/fleet/tables.h store/fleet/write.c store/fleet/write.h \
+	store/migration.c store/migration.h store/model.c store/model.h store/recording.c \
+	store/recording.h store/samples.c store/samples.h store/scan.c store/scan.h store/schema.c \
 	store/schema.h store/session_dir.c store/session_dir.h store/sql.c store/sql.h \
-	store/stale_totals.c store/stale_totals.h store/totals.c store/totals.h store/writer.c \
-	store/writer.h
+	store/totals.c store/totals.h store/write/coverage.c store/write/coverage.h \
+	store/write/merge.c store/write/merge.h store/write/open_segment.c \
+	store/write/open_segment.h store/write/retention.c store/write/retention.h \
+	store/write/stale_totals.c store/write/stale_totals.h store/write/writer.c \
+	store/write/writer.h
 
 libsymbols_a_SOURCES = \
 	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/disassembler.c \
@@ -225,7 +226,7 @@ capture_object.c: $(capture_files)
 # Each test program is one source file of the same name, unless it says otherwise.
 check_PROGRAMS = \
 	tests/tools/check_derived tests/tools/dump_kallsyms tests/tools/dump_lines tests/tools/dump_stacks tests/tools/dump_symbols \
-	tests/tools/make_recording tests/tools/prove_kernel tests/tools/replay
+	tests/tools/make_recording tests/tools/verify_kernel tests/tools/replay
 
 # Tests build their inputs with these. A program that uses them links with $(with_writers).
 check_LIBRARIES = tests/libwriters.a

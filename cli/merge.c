@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/merge.h"
+#include "store/write/merge.h"
 
 #include "base/os/process.h"
 #include "base/parse.h"

@@ -142,7 +142,7 @@ static struct error *examine(struct board *board, finding_list *ret)
 	_cleanup_(board_events_deinit) struct board_events events = {};
 	_cleanup_free_ char *text =
 		xasprintf("runs %s, by %s; the %s port, at %s Hz, with a ring of %s",
-			  board->firmware->path, board->proof, board->table.port->name,
+			  board->firmware->path, board->verified_by, board->table.port->name,
 			  format_count(board->header.clock_hz).text,
 			  format_size(board->ring_size).text);
 

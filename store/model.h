@@ -111,7 +111,7 @@ enum image_kind {
 	IMAGE_OTHER,	  /* no known code; raw addresses */
 	IMAGE_ELF,	  /* link-time addresses, as objdump shows them */
 	IMAGE_FILE,	  /* a mapped file that could not be read; file offsets */
-	IMAGE_KERNEL,	  /* raw addresses, with an anchor that gives the slide */
+	IMAGE_KERNEL,	  /* raw addresses, with an anchor that gives the KASLR offset */
 	IMAGE_MODULE,	  /* raw addresses */
 	IMAGE_JIT,	  /* code made at run time; raw addresses */
 	IMAGE_HYPERVISOR, /* raw addresses, which are also those of its file */

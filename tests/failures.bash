@@ -44,7 +44,7 @@ checked() {
 
 runs_ovprof() { [[ " $* " =~ [\ /]ovprof(d|-sim)?\  ]]; }
 
-for program in ovprof{,d,-sim} op{annotate,archive,control,erf,help,report} ocount check_derived dump_{kallsyms,lines,stacks,symbols} prove_kernel make_recording; do
+for program in ovprof{,d,-sim} op{annotate,archive,control,erf,help,report} ocount check_derived dump_{kallsyms,lines,stacks,symbols} verify_kernel make_recording; do
 	eval "$program() { checked $program \"\$@\"; }"
 done
 for program in env prlimit script setpriv timeout unshare; do

@@ -8,8 +8,8 @@
 #include "base/os/replacement.h"
 #include "base/text/escape.h"
 #include "cli/oprofile/oprofile.h"
-#include "store/merge.h"
 #include "store/session_dir.h"
+#include "store/write/merge.h"
 
 struct oparchive {
 	struct op_input input;

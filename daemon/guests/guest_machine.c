@@ -19,8 +19,8 @@ void guest_machine_identify_kernel(struct guest_machine *guest, const char *file
 	identity->symtab = symbols->symtab;
 	identity->build_id = symbols->build_id;
 	identity->anchor = "_stext";
-	identity->anchor_address = symbols->stext + guess->slide;
-	identity->bias = guess->slide;
+	identity->anchor_address = symbols->stext + guess->offset;
+	identity->bias = guess->offset;
 	identity->symbol_file = file ? realpath(file, NULL) : NULL;
 	guest->identified = image_create(identity);
 	vec_for_each(seen, &guest->search.addresses)

@@ -82,7 +82,7 @@ int32_t vmm_vcpu_by_name(const char *thread)
 	return vcpu;
 }
 
-int32_t vmm_served_by(const char *thread)
+int32_t vmm_of_kernel_thread(const char *thread)
 {
 	int32_t vhost = number_after(thread, "vhost-", ""),
 		timer = number_after(thread, "kvm-pit/", "");

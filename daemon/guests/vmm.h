@@ -19,6 +19,6 @@ int32_t vmm_vcpu_by_name(const char *thread);
 int32_t vmm_vcpu_of_thread(int32_t pid, int32_t tid);
 
 /* The pid of the VMM that a kernel thread such as vhost-1234 works for, or 0. */
-int32_t vmm_served_by(const char *thread);
+int32_t vmm_of_kernel_thread(const char *thread);
 
 #endif

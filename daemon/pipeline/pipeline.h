@@ -7,7 +7,7 @@
 #define OVPROF_DAEMON_PIPELINE_PIPELINE_H
 
 #include "daemon/stream/record.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 #include "symbols/elf/finder.h"
 
 struct pipeline;

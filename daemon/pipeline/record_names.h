@@ -4,7 +4,7 @@
 #define OVPROF_DAEMON_PIPELINE_RECORD_NAMES_H
 
 #include "daemon/pipeline/batch.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 /* The store thread's state for one image of the open segment. */
 struct image_names {

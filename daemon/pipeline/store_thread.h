@@ -7,7 +7,7 @@
 #define OVPROF_DAEMON_PIPELINE_STORE_THREAD_H
 
 #include "daemon/pipeline/batch.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 struct store_thread;
 

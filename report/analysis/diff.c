@@ -490,7 +490,7 @@ static struct error *check_whole(struct profile *profile)
 	return NULL;
 }
 
-static void judge(struct diff *diff, struct diff_row *row, double z)
+static void decide_verdict(struct diff *diff, struct diff_row *row, double z)
 {
 	const struct diff_row *total = &diff->events.items[row->event].total;
 	bool matters = row->is_total;
@@ -548,7 +548,7 @@ struct error *diff_build(struct diff *diff, uint64_t by)
 	double z = critical_value(diff->rows.len);
 
 	vec_for_each(row, &diff->rows)
-		judge(diff, row, z);
+		decide_verdict(diff, row, z);
 	vec_sort(&diff->rows, compare_rows);
 	return NULL;
 }

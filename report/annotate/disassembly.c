@@ -20,7 +20,7 @@ struct loader {
 	buffer bytes;
 	struct symtab symtab; /* what its jumps and calls may lead to */
 	struct namer namer;
-	uint64_t slide; /* a shown address less this is one in the symtab */
+	uint64_t bias; /* a shown address less this is one in the symtab */
 };
 
 static void loader_deinit(struct loader *l)
@@ -47,7 +47,7 @@ static bool is_thumb(struct elf_file *file, uint64_t start)
 
 static void read_bytes(struct loader *l, struct elf_file *file, struct disassembly *ret)
 {
-	uint64_t start = l->function->start - l->slide;
+	uint64_t start = l->function->start - l->bias;
 	struct elf_section *section = elf_code_section_at(file, start);
 	struct cursor c = cursor_at(elf_section_cursor(file, section),
 				    section ? start - section->header.sh_addr : 0);
@@ -71,15 +71,15 @@ static void load_kernel(struct loader *l, struct disassembly *ret)
 
 	if (!path)
 		return;
-	l->slide = l->image.info->anchor_address -
-		   kernel_symbols_anchor(&kernel, l->image.info->anchor);
+	l->bias = l->image.info->anchor_address -
+		  kernel_symbols_anchor(&kernel, l->image.info->anchor);
 	l->symtab = kernel.symtab;
 	kernel.symtab = (struct symtab){};
 	if (!failed(elf_file_open(path, ELF_ACCESS_MAP, &file))) {
 		read_bytes(l, file, ret);
 	} else if (!failed(kernel_symbols_load_with_text(path, &again, &text))) {
 		struct cursor c = cursor_at(buffer_cursor(&text),
-					    l->function->start - l->slide - kernel.stext);
+					    l->function->start - l->bias - kernel.stext);
 		struct cursor bytes = cursor_slice(&c, l->function->size);
 
 		buffer_append(&l->bytes, bytes.data, bytes.size);
@@ -94,7 +94,7 @@ static bool place_in_module(struct loader *l)
 
 	vec_for_each(symbol, &l->symtab.symbols) {
 		if (symbol->name && streq(symbol->name, l->function->name ?: "")) {
-			l->slide = l->function->start - symbol->start;
+			l->bias = l->function->start - symbol->start;
 			found++;
 		}
 	}
@@ -119,7 +119,7 @@ static void load_file(struct loader *l, struct disassembly *ret)
 
 static void name_target(struct loader *l, struct instruction *instruction, struct arena *texts)
 {
-	uint64_t target = instruction->target - l->slide;
+	uint64_t target = instruction->target - l->bias;
 	const struct symbol *symbol = instruction->target ? symtab_find(&l->symtab, target) : NULL;
 
 	if (!symbol || !symbol->name ||
@@ -137,7 +137,7 @@ struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame
 			       const struct named_frame *function, struct disassembly *ret)
 {
 	_cleanup_(loader_deinit) struct loader l = { symbolizer_files(symbolizer, frame), function,
-						     .slide = 0 };
+						     .bias = 0 };
 	const struct image_info *info = l.image.info;
 
 	if (!function->size || function->size > MAX_FUNCTION_SIZE || info->kind == IMAGE_JIT ||

@@ -8,8 +8,8 @@
 #include "report/file/query.h"
 #include "store/schema.h"
 #include "store/session_dir.h"
-#include "store/stale_totals.h"
-#include "store/writer.h"
+#include "store/write/stale_totals.h"
+#include "store/write/writer.h"
 
 static bool accepts_any(const char *name _unused_)
 {

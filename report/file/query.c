@@ -23,13 +23,13 @@ static const uint64_t part_fields[PART_COUNT] = { EVENT_FIELDS, CONTEXT_FIELDS,
 /*
  * What one event, context, CPU or frame comes to under this query. Zeroed until it is worked out.
  */
-struct verdict {
+struct outcome {
 	uint32_t group; /* its values for the fields grouped by, as a position in `groups` */
 	uint32_t lacking : FIELD_COUNT;
 	uint32_t known : 1, fails : 1, unnamed : 1;
 };
 
-typedef VEC(struct verdict) verdicts;
+typedef VEC(struct outcome) outcomes;
 
 /* A part's values for the fields grouped by, in their order. No part has more than a context. */
 struct group {
@@ -57,12 +57,12 @@ struct engine {
 	bool filters_time, scales_weights;
 	HASH_TABLE(struct group) groups;
 	HASH_TABLE(struct cell) cells;
-	verdicts events, cpus, functions, contexts, frames;
+	outcomes events, cpus, functions, contexts, frames;
 	VEC(uint8_t) stack_states;
 	VEC(struct reading) readings; /* of one sample, scaled */
 	VEC(uint64_t) image_paths;    /* as texts, or 0 */
 	uint64_t time_ms;	      /* the interval that `cpus` is for */
-	struct verdict total_context; /* of the last row of totals */
+	struct outcome total_context; /* of the last row of totals */
 };
 
 static uint64_t number(int64_t value)
@@ -70,25 +70,25 @@ static uint64_t number(int64_t value)
 	return value < 0 ? NO_VALUE : (uint64_t)value;
 }
 
-static struct verdict judge(struct engine *e, enum part part, const struct facts *facts)
+static struct outcome evaluate(struct engine *e, enum part part, const struct facts *facts)
 {
 	uint64_t filtered = e->filtered & part_fields[part];
-	struct verdict verdict = { .known = true };
+	struct outcome outcome = { .known = true };
 	struct group_key kept = {};
 	size_t count = 0;
 
-	verdict.fails = !filter_passes(&e->profile->filter, &e->profile->strings, facts, filtered);
-	verdict.unnamed = part == PART_FRAME && facts->of[FIELD_UNNAMED];
+	outcome.fails = !filter_passes(&e->profile->filter, &e->profile->strings, facts, filtered);
+	outcome.unnamed = part == PART_FRAME && facts->of[FIELD_UNNAMED];
 	for_each_field(field, filtered & e->profile->filter.required)
-		verdict.lacking |= facts->of[field] == NO_VALUE ? BIT(field) : 0;
+		outcome.lacking |= facts->of[field] == NO_VALUE ? BIT(field) : 0;
 	for_each_field(field, e->by & part_fields[part])
 		kept.of[count++] = facts->of[field];
-	verdict.group = hash_intern(&e->groups, kept);
-	return verdict;
+	outcome.group = hash_intern(&e->groups, kept);
+	return outcome;
 }
 
-static struct verdict judge_context(struct engine *e, const struct recorded_process *process,
-				    const struct context *context)
+static struct outcome evaluate_context(struct engine *e, const struct recorded_process *process,
+				       const struct context *context)
 {
 	struct profile *p = e->profile;
 	const struct domain_info *domain = &p->recording->domains.items[process->domain].info;
@@ -104,7 +104,7 @@ static struct verdict judge_context(struct engine *e, const struct recorded_proc
 	facts.of[FIELD_PID] = number(process->pid);
 	facts.of[FIELD_THREAD] = profile_text(p, context->thread);
 	facts.of[FIELD_TID] = number(context->tid);
-	return judge(e, PART_CONTEXT, &facts);
+	return evaluate(e, PART_CONTEXT, &facts);
 }
 
 static uint64_t line_of(struct profile *p, struct frame frame)
@@ -118,10 +118,10 @@ static uint64_t line_of(struct profile *p, struct frame frame)
 }
 
 /* Without lines, addresses or new names to tell them apart, the frames of a function are alike. */
-static struct verdict judge_frame(struct engine *e, struct frame frame)
+static struct outcome evaluate_frame(struct engine *e, struct frame frame)
 {
 	struct profile *p = e->profile;
-	struct verdict *alike = &e->functions.items[frame.function];
+	struct outcome *alike = &e->functions.items[frame.function];
 
 	if (alike->known)
 		return *alike;
@@ -144,16 +144,16 @@ static struct verdict judge_frame(struct engine *e, struct frame frame)
 			hash_intern(&e->result->frames, { frame.address, frame.function });
 	facts.of[FIELD_UNNAMED] = named.unnamed;
 	facts.of[FIELD_IMAGE_ROW] = image;
-	struct verdict verdict = judge(e, PART_FRAME, &facts);
+	struct outcome outcome = evaluate(e, PART_FRAME, &facts);
 
 	if (!(e->by & FIELDS(FIELD_LINE, FIELD_FRAME)) &&
 	    !(needs_name && symbolizer_renames(p->symbolizer)))
-		*alike = verdict;
-	return verdict;
+		*alike = outcome;
+	return outcome;
 }
 
 /* Returns whether the samples pass, and if so fills in @key. */
-_inline_ bool combine(struct engine *e, const struct verdict *parts, uint64_t samples,
+_inline_ bool combine(struct engine *e, const struct outcome *parts, uint64_t samples,
 		      struct cell_key *key)
 {
 	uint32_t lacking = 0, fails = 0;
@@ -214,16 +214,16 @@ static void visit_each(struct engine *e, struct visit visit)
 	e->query->each(e->result, &visit, e->query->data);
 }
 
-static struct verdict judge_cpu(struct engine *e, int cpu)
+static struct outcome evaluate_cpu(struct engine *e, int cpu)
 {
 	vec_extend_to(&e->cpus, (size_t)(cpu + 2));
-	struct verdict *verdict = &e->cpus.items[cpu + 1];
+	struct outcome *outcome = &e->cpus.items[cpu + 1];
 
-	if (!verdict->known)
-		*verdict = judge(e, PART_CPU,
-				 &(struct facts){ .of[FIELD_CPU] = number(cpu),
-						  .of[FIELD_TIME] = e->time_ms });
-	return *verdict;
+	if (!outcome->known)
+		*outcome = evaluate(e, PART_CPU,
+				    &(struct facts){ .of[FIELD_CPU] = number(cpu),
+						     .of[FIELD_TIME] = e->time_ms });
+	return *outcome;
 }
 
 static void enter_interval(struct engine *e, int64_t time)
@@ -244,12 +244,12 @@ static void visit_total(struct scan *scan, const struct total *total)
 
 	if (!total->in_last_context)
 		e->total_context =
-			judge_context(e, &process, &(struct context){ .mode = total->mode });
-	struct verdict parts[PART_COUNT] = {
+			evaluate_context(e, &process, &(struct context){ .mode = total->mode });
+	struct outcome parts[PART_COUNT] = {
 		e->events.items[total->event],
 		e->total_context,
-		judge_cpu(e, UNKNOWN),
-		judge_frame(e, (struct frame){ .function = total->function }),
+		evaluate_cpu(e, UNKNOWN),
+		evaluate_frame(e, (struct frame){ .function = total->function }),
 	};
 	struct cell_key key = {};
 
@@ -274,7 +274,7 @@ static void catch_up(struct engine *e, const struct segment *segment)
 		const struct context *context = &d->contexts.items[e->contexts.len];
 
 		vec_push(&e->contexts,
-			 judge_context(e, &segment->processes.items[context->process], context));
+			 evaluate_context(e, &segment->processes.items[context->process], context));
 	}
 	vec_extend_to(&e->frames, d->frames.len);
 	while ((e->by & BIT(FIELD_STACK_STATE)) && e->stack_states.len < d->nodes.len) {
@@ -309,12 +309,12 @@ static void visit_sample(struct engine *e, const struct segment *segment,
 	uint32_t frame = d->nodes.items[sample->stack - STACK_FIRST].frame;
 
 	if (!e->frames.items[frame].known)
-		e->frames.items[frame] = judge_frame(e, d->frames.items[frame]);
+		e->frames.items[frame] = evaluate_frame(e, d->frames.items[frame]);
 	if (e->by & BIT(FIELD_TIME))
 		enter_interval(e, sample->time);
-	struct verdict parts[PART_COUNT] = { e->events.items[sample->event],
+	struct outcome parts[PART_COUNT] = { e->events.items[sample->event],
 					     e->contexts.items[sample->context],
-					     judge_cpu(e, sample->cpu), e->frames.items[frame] };
+					     evaluate_cpu(e, sample->cpu), e->frames.items[frame] };
 	struct cell_key key = {};
 	bool passes = combine(e, parts, 1, &key);
 
@@ -399,7 +399,7 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 	vec_for_each(event, &profile->recording->events) {
 		struct facts facts = query_event_facts(profile, event);
 
-		vec_push(&e.events, judge(&e, PART_EVENT, &facts));
+		vec_push(&e.events, evaluate(&e, PART_EVENT, &facts));
 		e.scales_weights |= event->weight_factor > 1;
 	}
 	struct error *err = recording_scan(profile->recording, &e.scan);

@@ -20,7 +20,7 @@ struct asker {
 	struct result *result;
 	struct fleet_question question;
 	uint64_t by;
-	uint64_t judged_here; /* fields of the filter that the server could not be told */
+	uint64_t filtered_here; /* fields of the filter that the server cannot apply */
 	name_index events, images;
 	HASH_TABLE(struct {
 		uint64_t key;
@@ -34,7 +34,7 @@ struct asker {
 	})
 	rows;
 
-	/* For the column whose values are being judged. */
+	/* For the column whose values are being filtered. */
 	enum fleet_key key;
 	value_list values[2]; /* those that fail, and those that pass */
 };
@@ -109,7 +109,7 @@ static uint64_t symbol_of(struct asker *a, const char *stored)
 	return profile_text(a->profile, plain ?: stored);
 }
 
-static struct error *judge_value(const struct fleet_row *row, void *data)
+static struct error *filter_value(const struct fleet_row *row, void *data)
 {
 	struct asker *a = data;
 	struct profile *p = a->profile;
@@ -132,14 +132,14 @@ static struct error *choose_values(struct asker *a, enum fleet_key key)
 
 	a->key = key;
 	a->values[false].len = a->values[true].len = 0;
-	TRY(fleet_ask(a->http, a->profile->recording, &values, judge_value, a));
+	TRY(fleet_ask(a->http, a->profile->recording, &values, filter_value, a));
 	const value_list *pass = &a->values[true], *fail = &a->values[false];
 
 	if (fleet_question_require(&a->question, key, pass->items, pass->len, false))
 		return NULL;
 	/* That would let through a value that has arrived since, so it is not the last word. */
 	fleet_question_require(&a->question, key, fail->items, fail->len, true);
-	a->judged_here |= BIT(fleet_fields[key]);
+	a->filtered_here |= BIT(fleet_fields[key]);
 	return NULL;
 }
 
@@ -150,14 +150,14 @@ static struct error *choose_rows(struct asker *a)
 
 	choose_times(a);
 	/* The server has the names of an event's parts, which only the catalog can join. */
-	a->judged_here |= filtered & FIELDS(FIELD_EVENT, FIELD_PMU);
+	a->filtered_here |= filtered & FIELDS(FIELD_EVENT, FIELD_PMU);
 	/* A term such as process:1234 looks at two columns at once. */
 	vec_for_each(value, &filter->values) {
 		if (value->is_range && field_has_id(value->field) && (filtered & BIT(value->field)))
-			a->judged_here |= FIELDS(value->field, value->field + 1);
+			a->filtered_here |= FIELDS(value->field, value->field + 1);
 	}
 	for (enum fleet_key key = 0; key < FLEET_KEY_COUNT; key++) {
-		if (filtered & ~a->judged_here & BIT(fleet_fields[key]))
+		if (filtered & ~a->filtered_here & BIT(fleet_fields[key]))
 			TRY(choose_values(a, key));
 	}
 	return NULL;
@@ -232,7 +232,7 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 
 	all.of[FIELD_EVENT] = profile_text(p, info->name);
 	all.of[FIELD_PMU] = profile_text(p, info->pmu);
-	if (!filter_passes(&p->filter, &p->strings, &all, a->judged_here & ~a->query->ignored))
+	if (!filter_passes(&p->filter, &p->strings, &all, a->filtered_here & ~a->query->ignored))
 		return NULL;
 	hash_get(&a->result->events, all.of[FIELD_EVENT])->selected = true;
 	all.of[FIELD_IMAGE_ROW] = image ? image->position : 0;
@@ -270,8 +270,8 @@ struct error *fleet_query_run(struct http *http, struct profile *profile, const 
 	list_build_qualifiers(&a);
 	if (query->by_stack || (by & BIT(FIELD_SYMBOL)))
 		by |= BIT(FIELD_UNNAMED);
-	a.question.keys =
-		fleet_keys_of(by | a.judged_here | (query->by_stack ? BIT(FIELD_STACK_STATE) : 0));
+	a.question.keys = fleet_keys_of(by | a.filtered_here |
+					(query->by_stack ? BIT(FIELD_STACK_STATE) : 0));
 	a.question.by_stack = query->by_stack;
 	a.question.interval = (by & BIT(FIELD_TIME)) || query->each ? query->interval : 0;
 	return fleet_ask(http, profile->recording, &a.question, visit_row, &a);

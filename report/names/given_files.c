@@ -65,9 +65,9 @@ static struct error *verify_guest_kernel(struct image_set *set, struct image_sta
 			string_pool_intern(&set->names, kernel->symbols.build_id.hex) :
 			NULL;
 	image->info.anchor = "_stext";
-	image->info.anchor_address = kernel->symbols.stext + search.guesses.items->slide;
+	image->info.anchor_address = kernel->symbols.stext + search.guesses.items->offset;
 	image->info.symbol_file = path;
-	image->bias = search.guesses.items->slide;
+	image->bias = search.guesses.items->offset;
 	image->kaslr = search;
 	search = (struct kaslr_search){};
 	set->renames = true;

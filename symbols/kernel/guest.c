@@ -4,20 +4,20 @@
 #include "symbols/x86_encoding.h"
 
 #define X86_LINK_ADDRESS UINT64_C(0xffffffff81000000)
-#define X86_SLIDE_STEP (2 * MIB)
+#define X86_KASLR_STEP (2 * MIB)
 #define LARGEST_TEXT (64 * MIB)
 /* A kernel that was built without KASLR has its modules from here on. */
 #define X86_LOW_MODULES_START UINT64_C(0xffffffffa0000000)
 
 /*
- * A wrong guess fits about 35% of addresses, so the chance that it ever gains PROOF is about one
- * in 10^8. The right one misses only where the kernel has patched its own code
- * in a way that is_rewritten() does not know.
+ * A wrong guess fits about 35% of addresses, so the chance that it ever gains SCORE_TO_VERIFY is
+ * about one in 10^8. The right one misses only where the kernel has patched its own code in a way
+ * that is_rewritten() does not know.
  */
 #define HIT 1
 #define MISS (-3)
-#define PROOF 18
-#define HIGHEST_SCORE (2 * PROOF)
+#define SCORE_TO_VERIFY 18
+#define HIGHEST_SCORE (2 * SCORE_TO_VERIFY)
 #define ADDRESSES_TO_FAIL 48
 #define ADDRESSES_FOR_A_MISS 16
 #define MAX_ADDRESSES (1 << 16)
@@ -129,11 +129,11 @@ void guest_kernel_put(struct guest_kernel *kernel)
 
 bool x86_may_be_text(uint64_t address, uint64_t known)
 {
-	bool unslid = known - X86_LINK_ADDRESS < LARGEST_TEXT;
+	bool is_at_link_address = known - X86_LINK_ADDRESS < LARGEST_TEXT;
 
 	/* An early sample can be in one of those modules as well. */
 	return address >= X86_KERNEL_START &&
-	       address < (unslid ? X86_LOW_MODULES_START : X86_MODULES_START) &&
+	       address < (is_at_link_address ? X86_LOW_MODULES_START : X86_MODULES_START) &&
 	       !(known >= X86_LOW_MODULES_START && address - X86_LINK_ADDRESS < LARGEST_TEXT);
 }
 
@@ -154,15 +154,15 @@ void kaslr_search_deinit(struct kaslr_search *search)
 static int fit(const struct kaslr_guess *guess, uint64_t address)
 {
 	const struct guest_kernel *kernel = guess->kernel;
-	uint64_t at = address - guess->slide - kernel->symbols.stext;
+	uint64_t at = address - guess->offset - kernel->symbols.stext;
 
 	if (at < kernel->symbols.etext - kernel->symbols.stext)
 		return !kernel->starts || (kernel->starts[at / 8] & BIT(at % 8)) ? HIT : MISS;
 	/* Modules and the code that runs at boot say nothing either way. */
-	if (symtab_find(&kernel->symbols.symtab, address - guess->slide) ||
+	if (symtab_find(&kernel->symbols.symtab, address - guess->offset) ||
 	    address < X86_KERNEL_START ||
 	    (address >= X86_LOW_MODULES_START &&
-	     kernel->symbols.stext + guess->slide == X86_LINK_ADDRESS))
+	     kernel->symbols.stext + guess->offset == X86_LINK_ADDRESS))
 		return 0;
 	/* With no code to go by, the bounds are all the evidence there is. */
 	return kernel->starts ? MISS : -MAX_ADDRESSES;
@@ -181,12 +181,14 @@ void kaslr_search_offer(struct kaslr_search *search, struct guest_kernel *kernel
 {
 	bool moves = kernel->path && kernel->starts;
 
-	for (uint64_t slide = 0;
-	     !slide || (moves && kernel->symbols.stext + slide < X86_MODULES_START && slide < GIB);
-	     slide += X86_SLIDE_STEP) {
+	for (uint64_t offset = 0;
+	     !offset ||
+	     (moves && kernel->symbols.stext + offset < X86_MODULES_START && offset < GIB);
+	     offset += X86_KASLR_STEP) {
 		struct kaslr_guess *guess =
-			vec_push(&search->guesses, { guest_kernel_get(kernel), slide,
-						     .needed = likely && !moves ? HIT : PROOF });
+			vec_push(&search->guesses,
+				 { guest_kernel_get(kernel), offset,
+				   .needed = likely && !moves ? HIT : SCORE_TO_VERIFY });
 
 		vec_for_each(address, &search->addresses)
 			weigh(guess, address->key, MAX_ADDRESSES);
@@ -230,8 +232,8 @@ static bool are_rivals(const struct kaslr_guess *a, const struct kaslr_guess *b)
 {
 	const struct kernel_symbols *x = &a->kernel->symbols, *y = &b->kernel->symbols;
 
-	return x->stext + a->slide != y->stext + b->slide ||
-	       x->etext + a->slide != y->etext + b->slide ||
+	return x->stext + a->offset != y->stext + b->offset ||
+	       x->etext + a->offset != y->etext + b->offset ||
 	       (*x->build_id.hex && *y->build_id.hex && !streq(x->build_id.hex, y->build_id.hex));
 }
 
@@ -264,7 +266,7 @@ bool kaslr_search_has_failed(const struct kaslr_search *search)
 	if (best && (search->settled || !best->kernel->starts) && best->score < 0)
 		return true;
 	return best && !search->settled &&
-	       (best->score < PROOF / 2 || misses_too_often(search, best)) &&
+	       (best->score < SCORE_TO_VERIFY / 2 || misses_too_often(search, best)) &&
 	       search->addresses.len >= ADDRESSES_TO_FAIL;
 }
 
@@ -275,7 +277,7 @@ bool kaslr_search_covers(const struct kaslr_search *search, uint64_t address)
 	const typeof(*search->addresses.items) *known = hash_find(&search->addresses, address);
 
 	return fit(guess, address) >= 0 && !(known && known->doubted) &&
-	       symtab_find(&guess->kernel->symbols.symtab, address - guess->slide);
+	       symtab_find(&guess->kernel->symbols.symtab, address - guess->offset);
 }
 
 struct error *kaslr_search_explain(const struct kaslr_search *search,

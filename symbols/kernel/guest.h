@@ -45,7 +45,7 @@ bool guest_kernel_is_of_one_boot(const struct guest_kernel *kernel);
 
 struct kaslr_guess {
 	struct guest_kernel *kernel;
-	uint64_t slide;
+	uint64_t offset;
 	int score, needed, peak;
 	size_t misses;
 };

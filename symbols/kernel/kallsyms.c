@@ -210,7 +210,8 @@ static bool read_base(struct tables *t, struct cursor c)
 	struct cursor last = cursor_at(c, c.at - 4);
 
 	cursor_align(&c, alignment(t));
-	/* arm64 leaves the base to a relocation. Any will do, as the slide comes from an anchor. */
+	/* arm64 leaves the base to a relocation. Any will do, as the KASLR offset comes from an
+	 * anchor. */
 	t->base = cursor_u64(&c) ?: ANY_BASE;
 	t->absolute_per_cpu = (int32_t)cursor_u32(&last) < 0;
 	return !c.bad && t->base >> 48 == 0xffff;

@@ -236,7 +236,7 @@ struct listeners {
 	void *data;
 };
 
-static void tell_listeners(const struct kallsym *symbol, void *data)
+static void call_listeners(const struct kallsym *symbol, void *data)
 {
 	const struct listeners *listeners = data;
 
@@ -250,7 +250,7 @@ struct error *kernel_symbols_of_running(kallsym_fn *also, void *data, struct ker
 	ret->build_id = build_id_from_notes_file("/sys/kernel/notes");
 	/* What is not used is never touched, whereas growing would copy it all. */
 	vec_reserve(&ret->symtab.symbols, USUAL_SYMBOLS);
-	TRY(kallsyms_of_running(tell_listeners, &(struct listeners){ ret, also, data }));
+	TRY(kallsyms_of_running(call_listeners, &(struct listeners){ ret, also, data }));
 	if (finish(ret))
 		return NULL;
 	long restricted = read_kernel_setting("kptr_restrict", 0);

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154 # see run
 # Recorders take turns on the same job. Reports read the same data: perf's file, and its import.
 
-take_turns() {
+may_multiplex() {
 	local kind=$1 length=$2 round
 	for ((round = 0; round < rounds; round++)); do
 		record "perf-$kind" "$length" perf record "${perf_options[@]}"
@@ -32,7 +32,7 @@ same_work() {
 # shellcheck disable=SC2046 # three gives three words
 bench_pc() {
 	local perf_options=(-F 25000) ovprof_options=(-F 25000) round
-	take_turns pc "$seconds"
+	may_multiplex pc "$seconds"
 	for ((round = 0; round < 2 * rounds + 1; round++)); do
 		measure perf-report perf report -i perf-pc --stdio --sort dso,sym
 		measure ovprof-report ovprof report -i perf-pc.db --limit all
@@ -54,7 +54,7 @@ bench_pc() {
 # shellcheck disable=SC2046
 bench_stacks() {
 	local perf_options=(-F 4000 --call-graph dwarf) ovprof_options=(-F 4000 -g) round theirs ours cut
-	take_turns g $((seconds / 2))
+	may_multiplex g $((seconds / 2))
 	for ((round = 0; round < rounds; round++)); do
 		measure perf-graph perf report -i perf-g --stdio --no-inline
 		measure imported ovprof report -i perf-g.db -g --limit all

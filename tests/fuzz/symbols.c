@@ -26,14 +26,14 @@ static void probe(const struct symtab *symtab)
 
 static void search(struct guest_kernel *kernel)
 {
-	_cleanup_(kaslr_search_deinit) struct kaslr_search slide = {};
+	_cleanup_(kaslr_search_deinit) struct kaslr_search search = {};
 
 	probe(&kernel->symbols.symtab);
-	kaslr_search_offer(&slide, kernel, false);
+	kaslr_search_offer(&search, kernel, false);
 	for (uint64_t i = 0; i < PROBES; i++)
-		kaslr_search_observe(&slide, kernel->symbols.stext + 5 * i);
-	if (!kaslr_search_settle(&slide))
-		error_destroy(kaslr_search_explain(&slide, kernel, "guest"));
+		kaslr_search_observe(&search, kernel->symbols.stext + 5 * i);
+	if (!kaslr_search_settle(&search))
+		error_destroy(kaslr_search_explain(&search, kernel, "guest"));
 }
 
 struct error *fuzz_kernel(struct cursor input)

@@ -2,7 +2,7 @@
 /* What must hold of any recording, tried on random ones. The seeds are fixed. */
 #include "tests/unit/fixture.h"
 
-#include "store/merge.h"
+#include "store/write/merge.h"
 
 #define ROUNDS 12
 #define SECONDS 700 /* three segments */

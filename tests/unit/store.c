@@ -2,9 +2,9 @@
 /* What the daemon's limits drop from a recording, and what merging must keep. */
 #include "tests/unit/support.h"
 
-#include "store/merge.h"
-#include "store/retention.h"
 #include "store/scan.h"
+#include "store/write/merge.h"
+#include "store/write/retention.h"
 #include "tests/writers/recording.h"
 
 #define PATH "test.db"
@@ -297,7 +297,7 @@ static void merge_keeps_readings_with_their_events(void **state _unused_)
 
 static void merge_keeps_why_a_stack_is_truncated(void **state _unused_)
 {
-	assert_merges_to("1 f;a\n 1 f;a truncated=yes\n 1 f;a truncated=stack-size\n"
+	assert_merges_to("1 f;a\n 1 f;a truncated=unknown\n 1 f;a truncated=stack-size\n"
 			 "at 5s\n 1 f;a truncated=depth\n 1 f;b truncated=stack-size\n",
 			 "1 c truncated=slow-file\n segment\n 1 c truncated=no-rule\n", NULL,
 			 "a/0 a/1 a/2 a/3 b/2 c/10 c/4");

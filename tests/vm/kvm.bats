@@ -77,7 +77,7 @@ setup_file() {
 	passive_split_holds -i plain.db
 }
 
-@test "the slide that the samples prove is the guest's own" {
+@test "the KASLR offset that the samples verify is the guest's own" {
 	local start end
 	start=$(awk '$3 ~ /^chacha_permute/ { print $1 }' alpha.log)
 	end=$(awk '$3 ~ /^chacha_block_generic/ { print $1 }' alpha.log)
@@ -87,7 +87,7 @@ setup_file() {
 		"$(awk '$3 ~ /^_stext/ { print $1 }' alpha.log)"
 }
 
-@test "names given at record time are saved; a wrong kernel and an unknown guest are told of" {
+@test "names given at record time are saved; a wrong kernel and an unknown guest are reported" {
 	equal "$(top_symbol -i given.db domain:alpha mode:kernel)" chacha_permute
 	holds "$(json '[.rows[] | select(.symbol == null).percent] | add // 0' -i given.db domain:alpha mode:kernel) < 2"
 	equal "$(json '[.rows[].symbol | values] | length' -i given.db domain:beta mode:kernel)" 0
@@ -123,12 +123,12 @@ setup_file() {
 	runs_throughout beta changes.db
 }
 
-@test "a kernel's instructions are where objdump has them, and prove only the right slide" {
+@test "a kernel's instructions are where objdump has them, and verify only the right KASLR offset" {
 	objdump -d --no-show-raw-insn --start-address=0xffffffff81010000 --stop-address=0xffffffff81210000 "$(lab vmlinux 6.1)" |
 		perl -ne 'no warnings; printf "%x\n", hex($1) + 0x1e00000 if /^(ffff\w+):\t(?!int3|nop$)/' |
 		shuf --random-source=6.1.vmlinuz -n 60000 >addresses
-	equal "$(prove_kernel 6.1.vmlinuz <addresses)" "0x1e00000 0"
-	refuses 1 "is not the kernel" prove_kernel 6.12.vmlinuz <addresses
+	equal "$(verify_kernel 6.1.vmlinuz <addresses)" "0x1e00000 0"
+	refuses 1 "is not the kernel" verify_kernel 6.12.vmlinuz <addresses
 	head -n 10 addresses >few
-	refuses 1 "too few" prove_kernel 6.1.vmlinuz <few
+	refuses 1 "too few" verify_kernel 6.1.vmlinuz <few
 }

@@ -18,20 +18,6 @@
 #define KERNEL_START UINT64_C(0xffffffff81000000)
 #define FIRST_PID 100
 
-static const char *const truncation_names[STACK_END_COUNT] = {
-	[STACK_WHOLE] = "no",
-	[STACK_TRUNCATED] = "yes",
-	[TRUNCATED_STACK_SIZE] = "stack-size",
-	[TRUNCATED_DEPTH] = "depth",
-	[TRUNCATED_NO_RULE] = "no-rule",
-	[TRUNCATED_UNMAPPED] = "unmapped",
-	[TRUNCATED_MAPS_LOST] = "maps-lost",
-	[TRUNCATED_IN_EXEC] = "in-exec",
-	[TRUNCATED_SKID] = "skid",
-	[TRUNCATED_GUEST] = "guest",
-	[TRUNCATED_SLOW_FILE] = "slow-file",
-};
-
 struct described_image {
 	struct image_info info;
 	const char *domain;
@@ -326,7 +312,7 @@ static uint32_t add_frame(struct description *d, char *text, enum mode *mode_ret
 static uint32_t add_stack(struct description *d, char *frames, enum mode *mode_ret)
 {
 	struct described_segment *segment = &d->segment;
-	uint32_t stack = setting_choice(&d->s, "truncated", truncation_names, STACK_WHOLE);
+	uint32_t stack = setting_choice(&d->s, "truncated", stack_end_names, STACK_WHOLE);
 
 	while (frames) {
 		struct stack_node node = { stack, add_frame(d, strsep(&frames, ";"), mode_ret) };

@@ -14,7 +14,7 @@
 #ifndef OVPROF_TESTS_WRITERS_RECORDING_H
 #define OVPROF_TESTS_WRITERS_RECORDING_H
 
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 /* When the first run starts, unless it says otherwise: 2027-01-15 08:00:00 UTC. */
 #define DESCRIBED_START (1800000000 * NS_PER_S)

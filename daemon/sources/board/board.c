@@ -151,9 +151,9 @@ static struct error *check_firmware(struct board *board)
 				"cannot check that the target runs %s, as %s does not reach all its code",
 				board->firmware->path, board->link->name),
 			"Pass the build id to ovprof_init(), or use a link that reaches the code.");
-	board->proof = !size ? "all its code" :
-		       whole ? "its identity and all its code" :
-			       "its identity";
+	board->verified_by = !size ? "all its code" :
+			     whole ? "its identity and all its code" :
+				     "its identity";
 	return NULL;
 }
 

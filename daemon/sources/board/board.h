@@ -18,7 +18,7 @@ struct board {
 	char *description;
 	struct event_table table;
 	uint32_t control, ring_size; /* the control block's address; the ring's size in bytes */
-	const char *proof;	     /* what matched the ELF file, as text for the user */
+	const char *verified_by;     /* what matched the ELF file, as text for the user */
 
 	/* As they were last read, in our byte order. */
 	struct ovprof_header header;

@@ -195,7 +195,7 @@ static const char *name_of(const struct assignment *a, const struct board_event 
 }
 
 static struct error *take_own_counter(struct assignment *a, struct board_event *event,
-				      bool take_turns)
+				      bool may_multiplex)
 {
 	struct board_event *owner = a->owners[event->code.counter];
 
@@ -210,7 +210,7 @@ static struct error *take_own_counter(struct assignment *a, struct board_event *
 	bool thresholds = owner->code.number == event->code.number &&
 			  owner->slot.threshold != event->slot.threshold;
 
-	if (thresholds && take_turns && owner->chained == event->chained) {
+	if (thresholds && may_multiplex && owner->chained == event->chained) {
 		event->turn = owner->turns++;
 		return NULL;
 	}
@@ -254,14 +254,14 @@ static struct error *link_chain(struct assignment *a, struct board_event *event)
 }
 
 struct error *board_events_assign(const struct event_table *table, struct board_events *events,
-				  bool take_turns)
+				  bool may_multiplex)
 {
 	struct assignment a = { table, events, {} };
 
 	vec_for_each(event, &events->list) {
 		event->turns = 1;
 		if (event->code.counter != ANY_COUNTER)
-			TRY(take_own_counter(&a, event, take_turns));
+			TRY(take_own_counter(&a, event, may_multiplex));
 	}
 	vec_for_each(event, &events->list) {
 		struct event *named = &events->events.items[event - events->list.items];

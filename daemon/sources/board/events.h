@@ -40,10 +40,10 @@ struct error *board_events_choose(const struct event_table *table,
 
 /*
  * Gives each event a counter and an encoding, or fails with the names of the events that conflict.
- * Set the periods first. @take_turns allows thresholds to be multiplexed.
+ * Set the periods first. @may_multiplex allows thresholds to be multiplexed.
  */
 struct error *board_events_assign(const struct event_table *table, struct board_events *events,
-				  bool take_turns);
+				  bool may_multiplex);
 
 /* Builds the request for step @turn of the rotation. @events_ret maps each slot to its event. */
 void board_events_request(const struct board_events *events, unsigned int turn,

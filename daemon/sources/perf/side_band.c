@@ -178,14 +178,14 @@ void side_band_describe(struct side_band *side, struct sink *sink)
 		emit_processes(side, sink);
 }
 
-static void go_blind(struct side_band *side, int cpu, struct sink *sink)
+static void report_lost_maps(struct side_band *side, int cpu, struct sink *sink)
 {
 	int64_t now = monotonic_now();
 	struct loss loss = { LOSS_MAPS, UNKNOWN, cpu, 1, 0, now, now };
 
-	if (!side->blind)
+	if (!side->maps_are_lost)
 		emit(sink, RECORD_LOSS, now, .loss = &loss);
-	side->blind = true;
+	side->maps_are_lost = true;
 }
 
 /*
@@ -201,7 +201,7 @@ static bool check_for_loss(struct side_band *side, struct sink *sink)
 
 		if (!ring || !(ring->was_full || perf_ring_is_full(ring)))
 			continue;
-		go_blind(side, ring->cpu, sink);
+		report_lost_maps(side, ring->cpu, sink);
 		ring->was_full = false;
 		lost = true;
 	}
@@ -240,7 +240,7 @@ static void follow_cpus(struct side_band *side, struct sink *sink)
 	for_each_cpu(cpu, &online) {
 		if (!cpu_set_has(&side->scope->present, cpu) || is_watched(side, cpu))
 			continue;
-		go_blind(side, cpu, sink);
+		report_lost_maps(side, cpu, sink);
 		if (!failed(attach_on(side, -1, cpu)) && side->cpu_came_up)
 			side->cpu_came_up(side, cpu);
 	}
@@ -255,7 +255,7 @@ int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sin
 	check_for_loss(side, sink);
 	streams_drain(streams, now, sink);
 	check_for_loss(side, sink);
-	if (!side->blind)
+	if (!side->maps_are_lost)
 		return now;
 	/*
 	 * A lost record may have superseded those still in the rings, so drain them before the
@@ -266,7 +266,7 @@ int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sin
 		emit(sink, RECORD_RESCAN_BEGIN, now, NULL);
 		emit_processes(side, sink);
 		emit(sink, RECORD_RESCAN_END, monotonic_now(), NULL);
-		side->blind = false;
+		side->maps_are_lost = false;
 	}
 	return now;
 }

@@ -29,7 +29,7 @@ struct side_band {
 	 * reopened.
 	 */
 	void (*cpu_came_up)(struct side_band *side, int cpu);
-	bool blind; /* records were lost, and /proc has not been read since */
+	bool maps_are_lost; /* records were lost, and /proc has not been read since */
 };
 
 /* It may be tried again with a smaller @ring_size after side_band_deinit(). */

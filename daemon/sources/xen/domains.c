@@ -8,7 +8,7 @@
 
 #include "daemon/system/xen.h"
 
-#define LOOK_INTERVAL (200 * NS_PER_MS)
+#define SCAN_INTERVAL (200 * NS_PER_MS)
 #define DOMAINS_AT_ONCE 64
 
 typedef VEC(xc_domaininfo_t) domain_list;
@@ -164,9 +164,9 @@ bool xen_domains_update(struct xen_domains *d, struct sink *sink)
 	_cleanup_vec_ domain_list infos = {};
 	bool changed = false;
 
-	if (monotonic_now() < d->next_look || failed(list_guests(d, &infos)))
+	if (monotonic_now() < d->next_scan || failed(list_guests(d, &infos)))
 		return false;
-	d->next_look = monotonic_now() + LOOK_INTERVAL;
+	d->next_scan = monotonic_now() + SCAN_INTERVAL;
 	vec_for_each(guest, &d->guests)
 		guest->listed = false;
 	vec_for_each(info, &infos) {

@@ -23,7 +23,7 @@ struct xen_domains {
 	bool all;
 	string_list wanted_names; /* names, because a reboot changes a guest's id */
 	HASH_TABLE(struct xen_domain) guests;
-	int64_t next_look;
+	int64_t next_scan;
 };
 
 /* Fails unless this is dom0, and every domain that the request names is running. */

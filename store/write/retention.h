@@ -3,8 +3,8 @@
  * Deletes data from a recording by age, by size or by session, and then deletes the names that are
  * no longer used.
  */
-#ifndef OVPROF_STORE_RETENTION_H
-#define OVPROF_STORE_RETENTION_H
+#ifndef OVPROF_STORE_WRITE_RETENTION_H
+#define OVPROF_STORE_WRITE_RETENTION_H
 
 #include "store/chunk.h"
 #include "store/sql.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Takes the addresses on standard input for a guest's samples, and prints the slide that they
- * prove. */
+/* Takes the addresses on standard input for a guest's samples, and prints the KASLR offset that
+ * they verify. */
 #include <inttypes.h>
 
 #include "base/parse.h"
@@ -14,7 +14,7 @@ int main(int argc, char **argv)
 	char line[64];
 
 	if (argc != 2)
-		return error_report(error_usage("usage: prove_kernel KERNEL < ADDRESSES"));
+		return error_report(error_usage("usage: verify_kernel KERNEL < ADDRESSES"));
 	struct error *err = guest_kernel_load(argv[1], &kernel);
 
 	if (err)
@@ -29,6 +29,6 @@ int main(int argc, char **argv)
 	}
 	if (!search.settled)
 		return error_report(kaslr_search_explain(&search, kernel, "it"));
-	printf("0x%" PRIx64 " %" PRIu64 "\n", search.guesses.items->slide, misfits);
+	printf("0x%" PRIx64 " %" PRIu64 "\n", search.guesses.items->offset, misfits);
 	return 0;
 }

@@ -6,8 +6,8 @@
  * A run of the whole system covers all the time from its first sample to its last. In any other
  * run, each sample covers one sampling interval on its vCPU.
  */
-#ifndef OVPROF_STORE_COVERAGE_H
-#define OVPROF_STORE_COVERAGE_H
+#ifndef OVPROF_STORE_WRITE_COVERAGE_H
+#define OVPROF_STORE_WRITE_COVERAGE_H
 
 #include "store/recording.h"
 

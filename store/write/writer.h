@@ -4,8 +4,8 @@
  * all at once. The store_add_ functions return no errors: the next commit returns any that
  * occurred.
  */
-#ifndef OVPROF_STORE_WRITER_H
-#define OVPROF_STORE_WRITER_H
+#ifndef OVPROF_STORE_WRITE_WRITER_H
+#define OVPROF_STORE_WRITE_WRITER_H
 
 #include <sys/types.h>
 
@@ -52,7 +52,7 @@ struct error *store_rename_session(struct store_writer *w, const char *from, con
 struct error *store_drop_session(struct store_writer *w, const char *name);
 /* Applies the limits while no run is being recorded. */
 struct error *store_trim(struct store_writer *w, int64_t now);
-/* After a run was killed. See store/stale_totals.h. */
+/* After a run was killed. See store/write/stale_totals.h. */
 struct error *store_update_totals(struct store_writer *w);
 /* For samples that the last run could not store. */
 struct error *store_add_late_loss(struct store_writer *w, const struct loss *loss);

@@ -4,8 +4,8 @@
  * the newest chunks. Reports read those chunks, but the SQL views cannot. This brings the totals up
  * to date.
  */
-#ifndef OVPROF_STORE_STALE_TOTALS_H
-#define OVPROF_STORE_STALE_TOTALS_H
+#ifndef OVPROF_STORE_WRITE_STALE_TOTALS_H
+#define OVPROF_STORE_WRITE_STALE_TOTALS_H
 
 #include "store/recording.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/open_segment.h"
+#include "store/write/open_segment.h"
 
 /* Rewriting totals costs by their size, so it is done as often as comes to this many a chunk. */
 #define TOTALS_CELLS_PER_CHUNK 60

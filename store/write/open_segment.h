@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The segment that is being written: its chunks and totals, and the ids that it has given out. */
-#ifndef OVPROF_STORE_OPEN_SEGMENT_H
-#define OVPROF_STORE_OPEN_SEGMENT_H
+#ifndef OVPROF_STORE_WRITE_OPEN_SEGMENT_H
+#define OVPROF_STORE_WRITE_OPEN_SEGMENT_H
 
 #include "store/totals.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/merge.h"
+#include "store/write/merge.h"
 
-#include "store/coverage.h"
 #include "store/scan.h"
+#include "store/write/coverage.h"
 
 /* Samples of the input that a guest's own recording may replace. */
 struct takeover {

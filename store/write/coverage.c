@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/coverage.h"
+#include "store/write/coverage.h"
 
 #include "store/scan.h"
 

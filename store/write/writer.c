@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 #include <sys/stat.h>
 
@@ -8,10 +8,10 @@
 #include "config.h"
 #include "store/file.h"
 #include "store/migration.h"
-#include "store/open_segment.h"
-#include "store/retention.h"
 #include "store/schema.h"
-#include "store/stale_totals.h"
+#include "store/write/open_segment.h"
+#include "store/write/retention.h"
+#include "store/write/stale_totals.h"
 
 /* Limits are kept to within one such part. */
 #define SEGMENTS_PER_LIMIT 8

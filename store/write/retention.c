@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/retention.h"
+#include "store/write/retention.h"
 
 #include "store/schema.h"
 

@@ -3,11 +3,11 @@
  * Copies recordings into a new one, run by run. A recording that was made inside a guest goes under
  * that guest's domain.
  */
-#ifndef OVPROF_STORE_MERGE_H
-#define OVPROF_STORE_MERGE_H
+#ifndef OVPROF_STORE_WRITE_MERGE_H
+#define OVPROF_STORE_WRITE_MERGE_H
 
 #include "store/scan.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 struct merge_input {
 	struct recording *recording;

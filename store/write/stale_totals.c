@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/stale_totals.h"
+#include "store/write/stale_totals.h"
 
 #include "store/scan.h"
 #include "store/totals.h"
