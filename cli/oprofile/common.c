@@ -117,6 +117,8 @@ enum tag {
 	TAG_COUNT,
 	TAG_UNIT_MASK,
 	TAG_CPU,
+	TAG_DOMAIN,
+	TAG_VCPU,
 	TAG_TID,
 	TAG_TGID,
 	TAG_SESSION,
@@ -129,9 +131,10 @@ enum tag {
 	NR_TAGS,
 };
 
-static const char *const tags[NR_TAGS] = { "event", "count",	     "unit-mask", "cpu",
-					   "tid",   "tgid",	     "session",	  "session-exclude",
-					   "image", "image-exclude", "lib-image", "archive" };
+static const char *const tags[NR_TAGS] = {
+	"event", "count",   "unit-mask",       "cpu",	"domain",	 "vcpu",      "tid",
+	"tgid",	 "session", "session-exclude", "image", "image-exclude", "lib-image", "archive"
+};
 
 /* A path is made absolute, and any kernel's file stands for the kernel. */
 static void add_images(string_list *globs, const char *list)
@@ -212,12 +215,37 @@ struct error *op_select(const struct op_input *input, const word_list *words,
 	return choose_separation(input, directory, &request->separate);
 }
 
+static bool is_from_xen(struct profile *profile)
+{
+	vec_for_each(run, &profile->recording->runs) {
+		if (starts_with(run->info.source, "xen") &&
+		    profile_selects_run(profile, &run->info))
+			return true;
+	}
+	return false;
+}
+
+/* Xenoprof's CPUs were the vCPUs. */
+static struct error *use_vcpus_as_cpus(struct op_selection *selection, struct profile *profile)
+{
+	struct filter *filter = &profile->filter;
+
+	selection->request.cpus_are_vcpus = true;
+	if ((filter->fields & BIT(FIELD_CPU)) && (filter->fields & BIT(FIELD_VCPU)))
+		return error_remedy(
+			error_usage("under Xen, cpu: selects the vCPU, just as vcpu: does"),
+			"Give one of them. 'ovprof report cpu:N' selects a physical CPU.");
+	filter_replace_field(filter, FIELD_CPU, FIELD_VCPU);
+	return NULL;
+}
+
 struct error *op_selection_open(struct op_selection *selection, struct profile *profile,
 				struct notes *notes)
 {
 	word_list terms = { (const char **)selection->terms.items, selection->terms.len, 0 };
 
-	return profile_open(profile, &selection->options, &terms, notes);
+	TRY(profile_open(profile, &selection->options, &terms, notes));
+	return is_from_xen(profile) ? use_vcpus_as_cpus(selection, profile) : NULL;
 }
 
 void op_selection_deinit(struct op_selection *selection)

@@ -172,6 +172,16 @@ void filter_allow(struct filter *filter, enum field field, const char *text)
 	filter->required |= BIT(field);
 }
 
+void filter_replace_field(struct filter *filter, enum field old, enum field new)
+{
+	vec_for_each(value, &filter->values)
+		value->field = value->field == old ? new : value->field;
+	if (filter->fields & BIT(old))
+		filter->fields = (filter->fields & ~BIT(old)) | BIT(new);
+	if (filter->required & BIT(old))
+		filter->required = (filter->required & ~BIT(old)) | BIT(new);
+}
+
 void filter_deinit(struct filter *filter)
 {
 	vec_deinit(&filter->values);

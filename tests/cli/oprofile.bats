@@ -195,3 +195,18 @@ SEPARATE_KERNEL=1 SEPARATE_THREAD=0 SEPARATE_CPU=1 CHOSEN_EVENTS_0=cpu-clock:100
 	oparchive -o second archive:first
 	cmp "second$PWD/chain" original
 }
+
+@test "under Xen, cpu: and the columns of --separate=cpu are vCPUs" {
+	samples=('domain web kind=xen number=3' '30 vmlinux!read vcpu=0 cpu=1' '20 vmlinux!read vcpu=1 cpu=2'
+		'domain db kind=xen number=4' '7 vmlinux!write vcpu=1 cpu=0')
+	mkdir oprofile_data
+	printf '%s\n' 'run source=xen' "${samples[@]}" | make_recording oprofile_data/ovprof.db
+	equal "$(count_of read cpu:1) $(count_of write cpu:1) $(count_of read vcpu:0)" "20 7 30"
+	equal "$(opreport -ln domain:db | awk '{ print $1, $NF }') $(count_of read domain:3 cpu:0)" "7 write 30"
+	refuses 2 "cpu: selects the vCPU" opreport cpu:0 vcpu:1
+	equal "$(own read cpu:1)" 30
+	echo cpu >oprofile_data/separate
+	equal "$(opreport -ln -i read | awk '{ print $1, $3 }')" "30 20"
+	printf '%s\n' 'run source=perf' "${samples[@]}" | make_recording oprofile_data/ovprof.db
+	equal "$(count_of read cpu:1 vcpu:0)" 30
+}

@@ -203,10 +203,18 @@ static bool key_of(const struct builder *b, const struct row *row, struct op_key
 	return row->samples && row->weight && is_wanted(b->request, *ret);
 }
 
-static struct op_column_key column_of(const struct op_separation *separate, const struct row *row)
+static enum field cpu_field(const struct op_request *request)
 {
+	return request->cpus_are_vcpus ? FIELD_VCPU : FIELD_CPU;
+}
+
+static struct op_column_key column_of(const struct op_request *request, const struct row *row)
+{
+	const struct op_separation *separate = &request->separate;
+
 	return (struct op_column_key){ row->event,
-				       separate->cpus ? row->facts.of[FIELD_CPU] : NO_VALUE,
+				       separate->cpus ? row->facts.of[cpu_field(request)] :
+							NO_VALUE,
 				       separate->threads ? row->facts.of[FIELD_TID] : NO_VALUE };
 }
 
@@ -229,7 +237,7 @@ static void add_row(struct builder *b, const struct row *from)
 	if (of[FIELD_PROCESS] != NO_VALUE)
 		hash_get(&table->processes, profile_string(profile, of[FIELD_PROCESS]));
 	hash_get(&table->images, profile_image_label(profile, &from->facts));
-	struct op_column *column = hash_get(&table->columns, column_of(&request->separate, from));
+	struct op_column *column = hash_get(&table->columns, column_of(request, from));
 
 	column->global_total += from->weight;
 	if ((request->symbols.len && !op_symbol_matches(&request->symbols, key.symbol)) ||
@@ -294,7 +302,7 @@ static void add_columns(const struct builder *b)
 
 	vec_for_each(row, &table->result.rows) {
 		if (key_of(b, row, &(struct op_key){}))
-			vec_push(&keys, column_of(&b->request->separate, row));
+			vec_push(&keys, column_of(b->request, row));
 	}
 	vec_sort(&keys, compare_columns);
 	vec_for_each(key, &keys)
@@ -337,7 +345,7 @@ struct error *op_table_build(struct profile *profile, const struct op_request *r
 		      BIT(FIELD_PROCESS) | BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL) |
 		      (request->details ? BIT(FIELD_FRAME) : 0) |
 		      (request->separate.libraries ? BIT(FIELD_PID) : 0) |
-		      (request->separate.cpus ? BIT(FIELD_CPU) : 0) |
+		      (request->separate.cpus ? BIT(cpu_field(request)) : 0) |
 		      (request->separate.threads ? BIT(FIELD_TID) : 0);
 
 	ret->profile = profile;

@@ -17,6 +17,7 @@ struct op_request {
 	/* Globs. An empty list matches all. */
 	string_list images, excluded_images, libraries, symbols, excluded_symbols;
 	bool own_image_only;
+	bool cpus_are_vcpus;
 	bool details; /* for each address */
 	bool lines;
 	/* If this is set, it is called for each sample that the table includes. */
