@@ -158,10 +158,11 @@ libdaemon_a_SOURCES = \
 	daemon/sources/perf_data/reader.h daemon/sources/rates.c daemon/sources/rates.h \
 	daemon/sources/source.c daemon/sources/source.h daemon/sources/stack_pieces.c \
 	daemon/sources/stack_pieces.h daemon/sources/xen/domains.c daemon/sources/xen/domains.h \
-	daemon/sources/xen/options.c daemon/sources/xen/options.h daemon/sources/xen/poll.c \
-	daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h \
-	daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h daemon/stacks/unwind.c \
-	daemon/stacks/unwind.h daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
+	daemon/sources/xen/options.c daemon/sources/xen/options.h daemon/sources/xen/pinning.c \
+	daemon/sources/xen/pinning.h daemon/sources/xen/poll.c daemon/sources/xen/source.c \
+	daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h daemon/stacks/stack_builder.c \
+	daemon/stacks/stack_builder.h daemon/stacks/unwind.c daemon/stacks/unwind.h \
+	daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
 	daemon/stacks/unwind_state.c daemon/stacks/unwind_state.h daemon/stream/record.h \
 	daemon/stream/stream.c daemon/stream/stream.h daemon/system/procfs.c \
 	daemon/system/procfs.h daemon/system/xen.c daemon/system/xen.h kmod/intel/cores.c \

@@ -128,8 +128,8 @@ static void add_user_leaf(struct stack_builder *b, const struct sample_record *s
 	struct cursor chain = sample->user_chain;
 
 	add_user_frame(b, mapping_at(b, sample->address), sample->address);
-	/* Xen reports dom0's samples with no process. */
-	if (sample->has_vcpu && !sample->guest)
+	/* xenoprof reports dom0's samples with no process. */
+	if (sample->has_vcpu && !sample->guest && sample->pid == UNKNOWN)
 		b->places[0].unnamed = UNNAMED_NO_PROCESS;
 	uint64_t interrupted = sample->precise ? cursor_u64(&chain) : 0;
 

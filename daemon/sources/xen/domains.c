@@ -131,6 +131,7 @@ void xen_domains_deinit(struct xen_domains *d)
 	vec_for_each(guest, &d->guests)
 		free(guest->name);
 	hash_deinit(&d->guests);
+	hash_deinit(&d->pins);
 	string_list_deinit(&d->wanted_names);
 	xs_close(d->store);
 	if (d->control)
@@ -189,6 +190,7 @@ void xen_domains_reap(struct xen_domains *d, struct sink *sink)
 		emit(sink, RECORD_DOMAIN, monotonic_now(),
 		     .domain = &(struct domain_record){ .change = DOMAIN_GONE,
 							.number = guest->key });
+		xen_pins_forget(&d->pins, guest->key);
 		free(guest->name);
 		hash_remove(&d->guests, guest);
 	}

@@ -6,6 +6,7 @@
 #include <xenctrl.h>
 
 #include "daemon/sources/source.h"
+#include "daemon/sources/xen/pinning.h"
 
 struct xen_domain {
 	int32_t key; /* its id */
@@ -24,6 +25,7 @@ struct xen_domains {
 	string_list wanted_names; /* names, because a reboot changes a guest's id */
 	HASH_TABLE(struct xen_domain) guests;
 	int64_t next_scan;
+	xen_pins pins; /* of dom0's vCPUs too */
 };
 
 /* Fails unless this is dom0, and every domain that the request names is running. */

@@ -29,6 +29,35 @@ struct poll_source {
 	int64_t period, next_poll;
 };
 
+/* Passes on the perf source's records. What Linux calls a CPU is one of dom0's vCPUs. */
+struct dom0_sink {
+	struct sink sink;
+	struct xen_domains *domains;
+	struct sink *next;
+};
+
+static void push_from_dom0(struct sink *sink, const struct record *record)
+{
+	struct dom0_sink *s = container_of(sink, struct dom0_sink, sink);
+
+	if (record->type == RECORD_SAMPLE && record->sample->cpu != UNKNOWN) {
+		struct sample_record sample = *record->sample;
+
+		sample.has_vcpu = true;
+		sample.vcpu = sample.cpu;
+		sample.cpu = xen_pinned_cpu(&s->domains->pins, s->domains->control, 0, sample.vcpu,
+					    record->time, record->time);
+		emit(s->next, RECORD_SAMPLE, record->time, .sample = &sample);
+	} else if (record->type == RECORD_LOSS) {
+		struct loss loss = *record->loss;
+
+		loss.cpu = UNKNOWN;
+		emit(s->next, RECORD_LOSS, record->time, .loss = &loss);
+	} else {
+		s->next->push(s->next, record);
+	}
+}
+
 static struct poll_source *poll_of(struct source *source)
 {
 	return container_of(source, struct poll_source, source);
@@ -85,6 +114,8 @@ static struct error *poll_enable(struct source *source)
 {
 	struct poll_source *s = poll_of(source);
 
+	for_each_cpu(vcpu, &s->domains.request->scope->cpus)
+		xen_pins_check(&s->domains.pins, s->domains.control, 0, vcpu);
 	source->next_drain = s->next_poll = monotonic_now();
 	return s->host->type->enable(s->host);
 }
@@ -144,7 +175,8 @@ static void poll_vcpu(struct poll_source *s, const struct xen_domain *guest, int
 static int64_t poll_drain(struct source *source, struct sink *sink)
 {
 	struct poll_source *s = poll_of(source);
-	int64_t now = s->host->type->drain(s->host, sink);
+	struct dom0_sink dom0 = { { push_from_dom0 }, &s->domains, sink };
+	int64_t now = s->host->type->drain(s->host, &dom0.sink);
 
 	if (now < s->next_poll)
 		return now;
@@ -170,8 +202,9 @@ static int64_t poll_drain(struct source *source, struct sink *sink)
 static void poll_finish(struct source *source, struct sink *sink)
 {
 	struct poll_source *s = poll_of(source);
+	struct dom0_sink dom0 = { { push_from_dom0 }, &s->domains, sink };
 
-	s->host->type->finish(s->host, sink);
+	s->host->type->finish(s->host, &dom0.sink);
 	xen_domains_finish(&s->domains);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Samples Xen, dom0 and the guests on counter overflows, through xenoprof. Xen gives each sample a
- * domain and a vCPU, but no time, physical CPU or process.
+ * domain and a vCPU, but no time, physical CPU or process. Only a pinned vCPU implies its CPU.
  */
 #include "daemon/sources/source.h"
 #include "config.h"
@@ -30,6 +30,7 @@ struct xen_source {
 	struct xenoprof xenoprof;
 	struct xenoprof_counter counters[MAX_OPROF_EVENTS];
 	bool running;
+	int64_t drained_at; /* the samples in the rings are later than this */
 };
 
 static struct xen_source *xen_of(struct source *source)
@@ -152,6 +153,12 @@ static struct error *xen_enable(struct source *source)
 			note_error(s->request->notes,
 				   error_prefix(err, "%s is not sampled", guest->name));
 	}
+	vec_for_each(buffer, &s->xenoprof.buffers) {
+		for (size_t i = 0; i < buffer->nr_vcpus; i++)
+			xen_pins_check(&s->domains.pins, s->domains.control, buffer->domain,
+				       (int32_t)xenoprof_ring(buffer, i)->vcpu_id);
+	}
+	s->drained_at = monotonic_now();
 	TRY(xenoprof_start(&s->xenoprof, s->counters, s->request->events.len));
 	s->running = true;
 	return NULL;
@@ -169,6 +176,10 @@ static void drain_ring(struct xen_source *s, const struct xenoprof_buffer *buffe
 		    (buffer->ring_size - offsetof(struct xenoprof_buf, event_log)) / sizeof(*log));
 	uint32_t head = __atomic_load_n(&ring->event_head, __ATOMIC_ACQUIRE),
 		 tail = ring->event_tail;
+	int32_t cpu = tail == head ? UNKNOWN :
+				     xen_pinned_cpu(&s->domains.pins, s->domains.control,
+						    buffer->domain, (int32_t)ring->vcpu_id,
+						    s->drained_at, monotonic_now());
 
 	for (; tail != head && tail < size && head < size; tail = (tail + 1) % size) {
 		struct event_log entry = log[tail];
@@ -186,7 +197,7 @@ static void drain_ring(struct xen_source *s, const struct xenoprof_buffer *buffe
 		emit(sink, RECORD_SAMPLE, now,
 		     .sample = &(struct sample_record){
 			     .event = entry.event,
-			     .cpu = UNKNOWN,
+			     .cpu = cpu,
 			     .pid = UNKNOWN,
 			     .tid = UNKNOWN,
 			     .mode = mode,
@@ -215,6 +226,7 @@ static int64_t drain_rings(struct xen_source *s, struct sink *sink)
 		for (size_t vcpu = 0; vcpu < buffer->nr_vcpus; vcpu++)
 			drain_ring(s, buffer, vcpu, now, sink);
 	}
+	s->drained_at = now;
 	return now;
 }
 
