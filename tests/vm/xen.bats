@@ -37,10 +37,17 @@ setup_file() {
 		sleep 2
 		kill_recorder
 		xl list >after-poll.txt
+		xl vcpu-pin 0 0 1
+		ovprof record --source xen-poll -F 499 --duration 1s -o pinned-poll.db
+		xl vcpu-pin 0 0 all
 
-		# Like overflows, NMIs come only while the counters run, as far as that can be arranged.
+		# Like overflows, NMIs come only while the counters run. Xen can panic if one comes as they stop.
 		cat >nmis <<-'NMIS'
-			echo "NMIs on" && eval "$1" && echo "NMIs off" && sleep 0.5
+			turn() {
+				echo "NMIs $1"
+				until [ $(dd if=/dev/port bs=1 skip=$((0x378)) count=1 2>/dev/null | od -An -tu1) = $2 ]; do sleep 0.1; done
+			}
+			turn on 1 && eval "$1" && turn off 0
 		NMIS
 		rm -f killed.db*
 		ovprof record --source xen -o killed.db 2>/dev/null &
@@ -49,28 +56,40 @@ setup_file() {
 		kill_recorder
 		ovprof record --xen xen-syms --passive-domains alpha,$(xl domid beta) -e cycles,instructions -o xen.db sh nmis 'sleep 7'
 		ovprof record --xen xen-syms -e cycles:h -o modes.db sh nmis 'sleep 2'
+		xl vcpu-pin alpha 0 1
+		ovprof record --source xen -o pinned.db sh nmis 'sleep 1 && xl vcpu-pin alpha 0 0 && sleep 1 && xl vcpu-pin alpha 0 all && sleep 1'
 
 		export HOME=/tmp
-		opcontrol --xen=xen-syms --no-vmlinux --session-dir=oprofile
+		opcontrol --xen=xen-syms --no-vmlinux --separate=cpu --session-dir=oprofile
 		opcontrol --start --passive-domains=1,2 --passive-images=6.1.vmlinuz,6.12.vmlinuz
 		sh nmis 'sleep 5'
 		opcontrol --dump
-		opreport --session-dir=oprofile -l >opreport.txt
+		opreport --session-dir=oprofile -l -m cpu >opreport.txt
 		opcontrol --shutdown
 
 		tell alpha record
 		ovprof record --active-domains 0,alpha -o host.db sh nmis 'until grep -q recorded /tmp/alpha.log; do sleep 0.5; done' 2>host.txt
 		cp /tmp/alpha.log alpha.log
 
+		# The recorder restarts xenoprof when it finds that a guest has come or gone. It scans the guests
+		# between any two commits.
+		last_commit() {
+			ovprof info -i changes.db --format json | tr -d ' \n' |
+				sed 's/.*"start":\([0-9.]*\),"duration":\([0-9.]*\)}.*/\1 \2/' | awk '{ printf "%.0f", 1000 * ($1 + $2) }'
+		}
+		await_commit_after() { until [ "$(last_commit)" -gt $1 ]; do sleep 0.3; done; }
+		await_scan() { await_commit_after $(($(date +%s) + 1))000 && await_commit_after $(last_commit); }
 		ovprof record --source xen --guest-image alpha=6.1.vmlinuz -o changes.db &
 		recorder=$!
 		until [ -e changes.db ]; do sleep 0.5; done
-		echo "NMIs on"
-		sleep 4
+		sh nmis 'sleep 4'
+		old=$(xl domid alpha)
 		tell alpha reboot
-		await alpha warm 2
-		sleep 4
+		until xl list | awk -v old=$old '$1 == "alpha" && $2 != old && $6 > 0' | grep -q .; do sleep 0.5; done
+		await_scan
+		sh nmis 'until [ $(grep -c warm /tmp/alpha.log) = 2 ]; do sleep 0.5; done; sleep 4'
 		xl destroy alpha
+		await_scan
 		sh nmis 'sleep 4'
 		kill $recorder
 		wait $recorder
@@ -148,6 +167,30 @@ setup_file() {
 	grep -E ' domain1-kernel +chacha_permute$' opreport.txt
 	grep -E ' domain1-apps +\(no symbols\)$' opreport.txt
 	grep -E ' domain2-xen +[a-z_]+$' opreport.txt
+}
+
+@test "opreport's cpu: selects the vCPU" {
+	local busy
+	count() { opreport --session-dir=oprofile -ln -m cpu "$@" | awk '{ n += $1 } END { print n }'; }
+	busy=$(json .samples --session-dir oprofile domain:beta vcpu:1)
+	holds "$busy > 100"
+	equal "$(count cpu:1) $(count domain:beta vcpu:1)" "$busy $busy"
+	equal "$(count cpu:0)" "$(json .samples --session-dir oprofile vcpu:0)"
+	equal "$(opreport --session-dir=oprofile -l | grep '^Samples on' | xargs)" "Samples on CPU 0 Samples on CPU 1"
+}
+
+@test "xenoprof: a sample has a physical CPU only while its vCPU is pinned" {
+	# The samples around a change have none.
+	[[ $(json '[.rows[] | .cpu // "-" | tostring] | join("")' -i pinned.db -I 10ms --by cpu domain:alpha) =~ ^1+-+0+-+$ ]]
+	is_null "$(json '.rows[].cpu' -i pinned.db --by cpu domain:host,beta)"
+	is_null "$(json '.rows[].cpu' -i xen.db --by cpu event:cycles)"
+}
+
+@test "polling: dom0's samples have their vCPU, and a physical CPU only if that is pinned" {
+	place() { json '[.rows[] | "vcpu \(.vcpu) cpu \(.cpu)"] | join(", ")' -i "$1" --by vcpu,cpu domain:host; }
+	equal "$(place poll.db)" "vcpu 0 cpu null"
+	equal "$(place pinned-poll.db)" "vcpu 0 cpu 1"
+	holds "$(json .samples -i poll.db domain:host mode:user 'symbol:*') > 0"
 }
 
 @test "polling: each guest's hot function is under that guest only, and the split reads 75/25" {
