@@ -147,10 +147,13 @@ libdaemon_a_SOURCES = \
 	daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
-	daemon/sources/perf/decoder.h daemon/sources/perf/fallback.c \
-	daemon/sources/perf/fallback.h daemon/sources/perf/layout.h daemon/sources/perf/open.c \
-	daemon/sources/perf/open.h daemon/sources/perf/ring.c daemon/sources/perf/ring.h \
-	daemon/sources/perf/side_band.c daemon/sources/perf/side_band.h \
+	daemon/sources/perf/decoder.h daemon/sources/perf/exit_format.c \
+	daemon/sources/perf/exit_format.h daemon/sources/perf/exit_pairs.c \
+	daemon/sources/perf/exit_pairs.h daemon/sources/perf/exit_stream.c \
+	daemon/sources/perf/exit_stream.h daemon/sources/perf/exits.c daemon/sources/perf/exits.h \
+	daemon/sources/perf/fallback.c daemon/sources/perf/fallback.h daemon/sources/perf/layout.h \
+	daemon/sources/perf/open.c daemon/sources/perf/open.h daemon/sources/perf/ring.c \
+	daemon/sources/perf/ring.h daemon/sources/perf/side_band.c daemon/sources/perf/side_band.h \
 	daemon/sources/perf/source.c daemon/sources/perf/stack_copy.c \
 	daemon/sources/perf/stack_copy.h daemon/sources/perf_data/file.c \
 	daemon/sources/perf_data/file.h daemon/sources/perf_data/header.c \
@@ -240,7 +243,7 @@ tests_tools_make_recording_LDADD = $(with_writers)
 
 if HAVE_CMOCKA
 TESTS = \
-	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events \
+	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events tests/unit/exits \
 	tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
 	tests/unit/properties tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)

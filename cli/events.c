@@ -6,6 +6,7 @@
 #include "daemon/events/generic.h"
 #include "daemon/events/groups.h"
 #include "daemon/sources/board/events.h"
+#include "daemon/sources/perf/exits.h"
 #include "daemon/sources/perf/fallback.h"
 #include "daemon/sources/perf/open.h"
 #include "daemon/sources/rates.h"
@@ -36,7 +37,8 @@ static bool is_available(const struct listing *l, const struct event_name *name)
 	struct perf_event_attr attr = {};
 	_cleanup_free_ char *generic = generic_event_find(name->name, &attr);
 
-	if (!l->checks || strchr(name->name, '/'))
+	/* It is listed even where KVM is not loaded yet, or tracefs needs root. */
+	if (!l->checks || strchr(name->name, '/') || streq(name->name, EXITS_EVENT))
 		return !generic || l->checks || attr.type != PERF_TYPE_HW_CACHE;
 	return generic ? perf_has_event(attr) : l->has_pmu;
 }
@@ -68,6 +70,8 @@ static bool can_open(const struct listing *l, const struct event *event)
 	_cleanup_(notes_deinit) struct notes ignored = {};
 	_cleanup_events_ event_list alone = {};
 
+	if (event->is_exits)
+		return !failed(exits_check_machine(l->catalog));
 	if (!event_is_hardware(&event->attr))
 		return perf_has_event(event->attr);
 	struct event *copy = vec_push(&alone, event_copy(event));

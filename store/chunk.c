@@ -19,8 +19,12 @@ enum column {
 	COLUMN_NODE_FRAME,
 	COLUMN_CONTEXTS,
 	COLUMN_NODE_TRUNCATION,
+	COLUMN_FIRST_DETAIL,
 	COLUMN_COUNT = COLUMN_LAST_PLAIN + 1,
 };
+
+_Static_assert(COLUMN_FIRST_DETAIL + DETAIL_COUNT <= COLUMN_FIRST_PLAIN,
+	       "every detail must have a tag");
 
 /* In a blob there are only two roots, STACK_WHOLE and STACK_TRUNCATED. */
 #define STORED_ROOTS 2
@@ -140,6 +144,19 @@ static const char *get_string(struct cursor *c, struct string_pool *pool)
 	return cursor_varint(c) ? string_pool_intern(pool, cursor_string(c)) : NULL;
 }
 
+/* The column stays empty if no context has the detail. */
+static void encode_detail(const struct dictionary *added, enum detail detail, buffer *column)
+{
+	bool any = false;
+
+	vec_for_each(context, &added->contexts) {
+		put_string(column, context->details.of[detail]);
+		any |= context->details.of[detail] != NULL;
+	}
+	if (!any)
+		column->len = 0;
+}
+
 void dictionary_encode(struct chunk_codec *codec, const struct dictionary *added,
 		       struct dictionary_base base, buffer *ret)
 {
@@ -176,6 +193,8 @@ void dictionary_encode(struct chunk_codec *codec, const struct dictionary *added
 		put_string(column, context->thread);
 		put_string(column, context->cgroup);
 	}
+	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+		encode_detail(added, detail, &columns[COLUMN_FIRST_DETAIL + detail]);
 	pack_columns(codec, ret);
 }
 
@@ -251,18 +270,33 @@ static bool decode_contexts(struct cursor *c, struct dictionary *d)
 	return !c->bad && !cursor_left(c);
 }
 
+/* For the contexts from @first on. */
+static bool decode_details(struct cursor *columns, size_t first, struct dictionary *d)
+{
+	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
+		struct cursor *c = &columns[COLUMN_FIRST_DETAIL + detail];
+
+		for (size_t i = first; c->size && i < d->contexts.len; i++)
+			d->contexts.items[i].details.of[detail] = get_string(c, &d->strings);
+		if (c->bad || cursor_left(c))
+			return false;
+	}
+	return true;
+}
+
 struct error *dictionary_decode(struct chunk_codec *codec, struct cursor blob,
 				struct dictionary *dictionary)
 {
 	struct cursor columns[COLUMN_COUNT] = {};
-	size_t old_frames = dictionary->frames.len;
+	size_t old_frames = dictionary->frames.len, old_contexts = dictionary->contexts.len;
 
 	TRY(unpack_columns(codec, blob, columns));
 	if (!decode_frames(columns, dictionary))
 		return damaged("frames");
 	if (!decode_nodes(columns, old_frames, dictionary))
 		return damaged("stacks");
-	if (!decode_contexts(&columns[COLUMN_CONTEXTS], dictionary))
+	if (!decode_contexts(&columns[COLUMN_CONTEXTS], dictionary) ||
+	    !decode_details(columns, old_contexts, dictionary))
 		return damaged("contexts");
 	return NULL;
 }

@@ -42,6 +42,7 @@ struct context {
 	int32_t tid, vcpu;
 	enum mode mode;
 	const char *thread, *cgroup;
+	struct details details;
 };
 
 struct dictionary {

@@ -68,6 +68,15 @@ static inline bool event_is_sampled(const struct event_info *event)
 	return event->period || event->frequency;
 }
 
+/* Like WHOLE_SYSTEM, this is part of the format. */
+#define EXITS_ENCODING "type=kvm-exits"
+
+/* Whether each sample is one exit from a guest, and weighs the time that the exit took. */
+static inline bool event_is_exits(const struct event_info *event)
+{
+	return event->encoding && streq(event->encoding, EXITS_ENCODING);
+}
+
 enum domain_kind {
 	DOMAIN_HOST,
 	DOMAIN_FIRMWARE,
@@ -104,6 +113,19 @@ enum mode {
 	MODE_HYPERVISOR,
 	MODE_FIRMWARE,
 	MODE_COUNT,
+};
+
+/*
+ * The parts of a context that only some events have. Each is a string, and has a column of its own
+ * in a chunk, so the order must not change. To report on a new one, add a field after FIELD_EXIT.
+ */
+enum detail {
+	DETAIL_EXIT, /* why the guest exited */
+	DETAIL_COUNT,
+};
+
+struct details {
+	const char *of[DETAIL_COUNT];
 };
 
 /* The kind also says what a frame's address means. */

@@ -422,6 +422,15 @@ struct error *recording_copy(struct recording *r, const char *path)
 	return err ?: output_file_publish(&file);
 }
 
+uint32_t recording_details(const struct recording *recording)
+{
+	uint32_t details = 0;
+
+	vec_for_each(event, &recording->events)
+		details |= event_is_exits(&event->info) ? BIT(DETAIL_EXIT) : 0;
+	return details;
+}
+
 bool recording_only_counts(const struct recording *r)
 {
 	vec_for_each(event, &r->events) {

@@ -76,6 +76,21 @@ struct short_text format_duration(int64_t ns)
 	return result;
 }
 
+struct short_text format_latency(uint64_t ns)
+{
+	struct short_text result;
+
+	if (ns >= NS_PER_S)
+		return format_duration((int64_t)MIN(ns, (uint64_t)INT64_MAX));
+	if (ns >= NS_PER_MS)
+		snprintf(result.text, sizeof(result.text), "%.2f ms", (double)ns / NS_PER_MS);
+	else if (ns >= NS_PER_US)
+		snprintf(result.text, sizeof(result.text), "%.2f us", (double)ns / NS_PER_US);
+	else
+		snprintf(result.text, sizeof(result.text), "%" PRIu64 " ns", ns);
+	return result;
+}
+
 struct short_text format_time(int64_t wall_ns)
 {
 	struct short_text result = {};

@@ -20,6 +20,8 @@ struct short_text format_percent(double percent);
 struct short_text format_size(uint64_t bytes);
 /* 250 ms, 2.50 s, 3 min 20 s */
 struct short_text format_duration(int64_t ns);
+/* Like format_duration(), but for times down to a nanosecond: 850 ns, 1.25 us, 250.00 ms */
+struct short_text format_latency(uint64_t ns);
 /* 2026-01-31 14:05:09, in local time. */
 struct short_text format_time(int64_t wall_ns);
 

@@ -25,6 +25,13 @@ struct error *event_catalog_init(struct event_catalog *catalog, const char *cpu_
 void event_catalog_list(const struct event_catalog *catalog, event_name_fn *fn, void *data)
 {
 	generic_events_list(fn, data);
+	if (!catalog->cpu_type && HOST_IS_X86)
+		fn(
+			&(struct event_name){
+				EXITS_EVENT, "Guest events",
+				"each exit from a KVM guest, weighted by the time that it took",
+				NULL },
+			data);
 	if (!catalog->cpu_type)
 		pmu_events_list(catalog, fn, data);
 	cpu_tables_list(catalog, fn, data);

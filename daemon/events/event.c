@@ -111,6 +111,10 @@ void event_update_encoding(struct event *event)
 					     "cache",	 "raw",	     "breakpoint" };
 	buffer b = {};
 
+	if (event->is_exits) {
+		replace_string(&event->encoding, xstrdup(EXITS_ENCODING));
+		return;
+	}
 	if (attr->type < ARRAY_SIZE(types))
 		buffer_printf(&b, "type=%s", types[attr->type]);
 	else

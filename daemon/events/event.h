@@ -11,6 +11,8 @@
 #include "base/parse.h"
 #include "store/model.h"
 
+#define EXITS_EVENT "kvm-exits"
+
 /*
  * What one perf_event_open() call opens on each CPU. On a hybrid CPU, a name such as cycles gives
  * one struct event, called a part, for each kind of core; see store/event_name.h. The struct owns
@@ -40,6 +42,7 @@ struct event {
 	bool modes_chosen; /* the user chose user mode, kernel mode or both */
 	bool precise_max;  /* as precise as the CPU allows */
 	bool optional;	   /* ovprof chose it, so it is left out if the machine lacks it */
+	bool is_exits;	   /* EXITS_EVENT, which takes two tracepoints; `attr` selects neither */
 };
 
 typedef VEC(struct event) event_list;

@@ -175,6 +175,12 @@ static bool resolve_perf_name(struct parser *p, const char *name)
 	uint64_t raw;
 
 	p->event.name = generic_event_find(name, &p->event.attr);
+	if (strcaseeq(name, EXITS_EVENT)) {
+		p->event.name = xstrdup(EXITS_EVENT);
+		p->event.unit = xstrdup("ns");
+		p->event.attr.type = PERF_TYPE_TRACEPOINT;
+		p->event.is_exits = true;
+	}
 	if (!p->event.name && tolower((uint8_t)name[0]) == 'r' && parse_hex(name + 1, &raw)) {
 		p->event.name = in_case(name, tolower);
 		p->event.attr.type = PERF_TYPE_RAW;

@@ -19,7 +19,7 @@ struct sample_context *contexts_look_up(struct contexts *contexts,
 		contexts_invalidate(contexts);
 	*context = (struct sample_context){ contexts->epoch, sample->cgroup, sample->pid,
 					    sample->tid,     sample->mode,   NO_CONTEXT,
-					    attribution };
+					    attribution,     sample->details };
 	return context;
 }
 
@@ -31,7 +31,7 @@ struct context_facts context_facts_of(const struct sample_context *context)
 
 	return (struct context_facts){
 		.key = { context->cgroup, thread->serial, process->name_version, a->mode, a->vcpu,
-			 a->site.machine->serial, a->domain->serial },
+			 a->site.machine->serial, a->domain->serial, context->details },
 		.domain = &a->domain->domain,
 		.pid = process->pid,
 		.tid = a->tid,

@@ -17,6 +17,7 @@ struct sample_context {
 	enum mode mode;
 	uint32_t id; /* in the open segment, or NO_CONTEXT if it has not been given one yet */
 	struct attribution attribution;
+	struct details details;
 };
 
 struct contexts {
@@ -52,7 +53,9 @@ _inline_ struct sample_context *contexts_get(struct contexts *contexts,
 
 	if (recent->epoch != contexts->epoch || recent->tid != sample->tid ||
 	    recent->pid != sample->pid || recent->cgroup != sample->cgroup ||
-	    recent->mode != sample->mode || sample_may_be_foreign(sample))
+	    recent->mode != sample->mode ||
+	    memcmp(&recent->details, &sample->details, sizeof(sample->details)) != 0 ||
+	    sample_may_be_foreign(sample))
 		return contexts_look_up(contexts, sample, time);
 	recent->attribution.site.time = time;
 	return recent;

@@ -226,14 +226,19 @@ uint32_t segment_builder_context(struct segment_builder *b, const struct context
 
 	owner->domain.name = string_pool_intern(strings, owner->domain.name);
 	owner->domain.uuid = string_pool_intern(strings, owner->domain.uuid);
-	vec_push(&batch->added.contexts,
-		 {
-			 .tid = facts->tid,
-			 .vcpu = facts->key.vcpu,
-			 .mode = facts->key.mode,
-			 .thread = string_pool_intern(strings, facts->thread),
-			 .cgroup = string_pool_intern(strings, facts->cgroup),
-		 });
+	struct context *context =
+		vec_push(&batch->added.contexts,
+			 {
+				 .tid = facts->tid,
+				 .vcpu = facts->key.vcpu,
+				 .mode = facts->key.mode,
+				 .thread = string_pool_intern(strings, facts->thread),
+				 .cgroup = string_pool_intern(strings, facts->cgroup),
+			 });
+
+	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+		context->details.of[detail] =
+			string_pool_intern(strings, facts->key.details.of[detail]);
 	return id;
 }
 

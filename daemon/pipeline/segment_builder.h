@@ -29,6 +29,7 @@ struct context_key {
 	int32_t vcpu;
 	uint32_t machine, domain; /* the serials of the thread's machine, and of the one that it is
 				     charged to */
+	struct details details;
 };
 
 /* Whom a sample is charged to. A string that is not known is NULL. */

@@ -87,6 +87,12 @@ static struct error *parse_events(struct source_request *request)
 		TRY(events_parse(request->catalog, *list, &request->events));
 	if (request->event_names->len && !request->events.len)
 		return error_usage("-e needs the name of an event");
+	vec_for_each(event, &request->events) {
+		if (event->is_exits && !(request->type->capabilities & SOURCE_KVM_EXITS))
+			return error_remedy(error_usage("--source %s cannot record " EXITS_EVENT,
+							request->type->name),
+					    "Use --source perf.");
+	}
 	return NULL;
 }
 

@@ -79,6 +79,7 @@ enum source_capability {
 	SOURCE_WHOLE_SYSTEM = 1, /* it needs no -a */
 	SOURCE_OWN_EVENTS = 2, /* it parses `event_names` itself, as they are not this machine's */
 	SOURCE_XEN_GUESTS = 4, /* it distinguishes Xen's guests */
+	SOURCE_KVM_EXITS = 8,  /* it records EXITS_EVENT */
 };
 
 struct source_type {

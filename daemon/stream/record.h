@@ -62,7 +62,8 @@ struct sample_record {
 	bool guest;
 	bool has_vcpu; /* the source is the hypervisor, and sets these two */
 	int32_t domain, vcpu;
-	uint64_t cgroup; /* or 0 */
+	uint64_t cgroup;	/* or 0 */
+	struct details details; /* these strings last as long as the source, and are unique */
 	uint64_t weight;
 	uint64_t address;
 	/*

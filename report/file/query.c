@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/file/query.h"
 
-#define CONTEXT_FIELDS FIELDS(FIELD_HOSTED, FIELD_TID)
+#define CONTEXT_FIELDS (FIELDS(FIELD_HOSTED, FIELD_TID) | DETAIL_FIELDS)
 #define FRAME_FIELDS FIELDS(FIELD_IMAGE, FIELD_IMAGE_ROW)
 #define NAME_FIELDS (BIT(FIELD_SYMBOL) | BIT(FIELD_UNNAMED) | BIT(FIELD_ADDRESS))
 #define TOTALS_FIELDS                                                                     \
@@ -34,7 +34,7 @@ typedef VEC(struct outcome) outcomes;
 /* A part's values for the fields grouped by, in their order. No part has more than a context. */
 struct group {
 	struct group_key {
-		uint64_t of[FIELD_TID - FIELD_HOSTED + 1];
+		uint64_t of[FIELD_CPU - FIELD_HOSTED];
 	} key;
 };
 
@@ -104,6 +104,8 @@ static struct outcome evaluate_context(struct engine *e, const struct recorded_p
 	facts.of[FIELD_PID] = number(process->pid);
 	facts.of[FIELD_THREAD] = profile_text(p, context->thread);
 	facts.of[FIELD_TID] = number(context->tid);
+	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+		facts.of[FIELD_EXIT + detail] = profile_text(p, context->details.of[detail]);
 	return evaluate(e, PART_CONTEXT, &facts);
 }
 

@@ -60,13 +60,27 @@ static bool has_fixed_period(const struct result *result, uint32_t event)
 	return true;
 }
 
+/* Each becomes a frame below the leaf, such as [exit hlt]. */
+static void put_details(const struct profile *profile, const struct row *row, uint64_t details,
+			FILE *out)
+{
+	for_each_field(field, details) {
+		const char *value = profile_string(profile, row->facts.of[field]);
+		_cleanup_free_ char *text = value ? frame_text(value) : NULL;
+
+		if (text)
+			fprintf(out, ";[%s %s]", fields[field].name, text);
+	}
+}
+
 static struct error *export_folded(struct profile *profile, FILE *out)
 {
 	_cleanup_result_ struct result result = {};
 	_cleanup_strings_ string_list labels = {};
 	_cleanup_vec_ VEC(uint32_t) sites = {};
+	uint64_t details = profile_detail_fields(profile);
 
-	TRY(export_query(profile, BIT(FIELD_DOMAIN) | BIT(FIELD_PROCESS), &result));
+	TRY(export_query(profile, BIT(FIELD_DOMAIN) | BIT(FIELD_PROCESS) | details, &result));
 	explain_no_stacks(profile, &result, 0);
 	label_sites(profile, &result.stacks, &labels);
 	uint32_t event = choose_event(profile, &result);
@@ -86,6 +100,7 @@ static struct error *export_folded(struct profile *profile, FILE *out)
 			putc_unlocked(';', out);
 			fputs_unlocked(labels.items[sites.items[--sites.len]], out);
 		}
+		put_details(profile, row, details, out);
 		fprintf(out, " %" PRIu64 "\n", counts_samples ? row->samples : row->weight);
 	}
 	return NULL;

@@ -53,6 +53,7 @@ enum {
 struct encoder {
 	struct profile *profile;
 	const struct result *result;
+	uint64_t labels;	    /* a mask of fields */
 	struct string_pool strings; /* its ids are pprof's, where 0 is the empty string */
 	buffer out, message, inner;
 	HASH_TABLE(struct { uint64_t key; }) images;
@@ -167,7 +168,7 @@ static void put_sample(struct encoder *e, const struct row *row)
 		buffer_varint(&e->inner, i == row->event ? row->weight : 0);
 	}
 	put_message(&e->message, SAMPLE_VALUES, &e->inner);
-	for_each_field(field, LABEL_FIELDS) {
+	for_each_field(field, e->labels) {
 		const char *value = field_text(&e->profile->strings, &row->facts, field, space);
 
 		if (!value)
@@ -185,12 +186,13 @@ static struct error *export_pprof(struct profile *profile, FILE *out)
 	_cleanup_result_ struct result result = {};
 	_cleanup_free_ char *losses = profile_describe_losses(profile);
 	_cleanup_vec_ buffer packed = {};
-	struct encoder e = { profile, &result, .out = {} };
+	struct encoder e = { profile, &result, LABEL_FIELDS | profile_detail_fields(profile),
+			     .out = {} };
 
 	if (isatty(fileno(out)))
 		return error_remedy(error_usage("pprof's format is binary"),
 				    "Name a file with -o.");
-	TRY(export_query(profile, LABEL_FIELDS, &result));
+	TRY(export_query(profile, e.labels, &result));
 	put_types(&e);
 	put_code(&e);
 	vec_for_each(row, &result.rows)

@@ -4,13 +4,14 @@
 #include "report/formats/format.h"
 #include "report/formats/json.h"
 
-#define SAMPLE_FIELDS                                                        \
-	(FIELDS(FIELD_EVENT, FIELD_HOST) | FIELDS(FIELD_DOMAIN, FIELD_CPU) | \
+#define SAMPLE_FIELDS                                                                         \
+	(FIELDS(FIELD_EVENT, FIELD_HOST) | FIELDS(FIELD_DOMAIN, FIELD_TID) | BIT(FIELD_CPU) | \
 	 FIELDS(FIELD_IMAGE, FIELD_SYMBOL) | BIT(FIELD_ADDRESS))
 
 struct exporter {
 	struct profile *profile;
 	struct json json;
+	uint64_t fields;
 };
 
 static void put_stack(struct exporter *e, const struct stack_tree *tree, uint32_t stack)
@@ -41,7 +42,7 @@ static void put_sample(const struct result *result, const struct visit *visit, v
 	json_uint(json, "weight", sample->weight);
 	/* The image is a plain path here, as it is in the stack. */
 	facts.of[FIELD_HOSTED] = false;
-	for_each_field(field, SAMPLE_FIELDS)
+	for_each_field(field, e->fields)
 		json_field(json, e->profile, &facts, field);
 	put_stack(e, &result->stacks, visit->stack);
 	if (visit->readings.len) {
@@ -55,11 +56,13 @@ static void put_sample(const struct result *result, const struct visit *visit, v
 
 static struct error *export_samples(struct profile *profile, FILE *out)
 {
-	struct exporter exporter = { profile, { .out = out } };
+	struct exporter exporter = { profile,
+				     { .out = out },
+				     SAMPLE_FIELDS | profile_detail_fields(profile) };
 	_cleanup_result_ struct result result = {};
 
 	TRY(query_run(profile,
-		      &(struct query){ .by = SAMPLE_FIELDS,
+		      &(struct query){ .by = exporter.fields,
 				       .by_stack = true,
 				       .each = put_sample,
 				       .data = &exporter },

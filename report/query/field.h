@@ -27,6 +27,7 @@ enum field {
 	FIELD_PID,
 	FIELD_THREAD,
 	FIELD_TID,
+	FIELD_EXIT, /* from here on, one for each enum detail */
 	FIELD_CPU,
 	FIELD_TIME, /* the start of its interval, in milliseconds into the recording */
 	/* Fields of the sample's innermost frame. */
@@ -41,6 +42,8 @@ enum field {
 	FIELD_STACK_STATE,
 	FIELD_COUNT,
 };
+
+_Static_assert(FIELD_EXIT + DETAIL_COUNT == FIELD_CPU, "every detail must have a field");
 
 enum stack_state {
 	STACK_IS_FLAT, /* one frame */
@@ -62,6 +65,7 @@ static inline enum stack_end stack_state_end(uint64_t state)
 /* The fields from @first to @last, as a mask. */
 #define FIELDS(first, last) (BIT((last) + 1) - BIT(first))
 #define EVENT_FIELDS FIELDS(FIELD_EVENT, FIELD_UNIT_MASK)
+#define DETAIL_FIELDS FIELDS(FIELD_EXIT, FIELD_CPU - 1)
 #define for_each_field(field, mask)                                       \
 	for (enum field field = next_field(mask, 0); field < FIELD_COUNT; \
 	     field = next_field(mask, field + 1))

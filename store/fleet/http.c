@@ -32,6 +32,8 @@ struct error *http_check_answer(const struct http *http, bool bad)
 
 /* ClickHouse's error codes. */
 enum {
+	NO_SUCH_COLUMN_IN_TABLE = 16,
+	UNKNOWN_IDENTIFIER = 47,
 	UNKNOWN_TABLE = 60,
 	UNKNOWN_DATABASE = 81,
 	READONLY = 164,
@@ -200,6 +202,10 @@ static struct error *refused(const struct http *http, long status, buffer *answe
 			error_new("%s answers with HTTP status %ld", http->at.name, status));
 	struct error *err = error_new("%s says: %s", http->at.name, message);
 
+	if (code == NO_SUCH_COLUMN_IN_TABLE || code == UNKNOWN_IDENTIFIER)
+		return error_remedy(
+			err,
+			"If an older ovprof created the tables, add the column: CHANGELOG.md has the statement.");
 	if (code == READONLY || code == ACCESS_DENIED || code == DATABASE_ACCESS_DENIED)
 		return error_remedy(err, "Use the credentials of a user who has that permission.");
 	return may_pass(err);

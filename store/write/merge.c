@@ -58,7 +58,9 @@ bool recordings_share_a_run(const struct recording *a, const struct recording *b
 static bool samples_event(const struct recording *r, const char *name)
 {
 	vec_for_each(event, &r->events) {
-		if (streq(event->info.name, name) && event_is_sampled(&event->info))
+		/* A guest's own exits would be those of its nested guests. */
+		if (streq(event->info.name, name) && event_is_sampled(&event->info) &&
+		    !event_is_exits(&event->info))
 			return true;
 	}
 	return false;
@@ -73,7 +75,7 @@ static bool is_hosts(const struct recording *r, const struct recorded_event *eve
 
 static bool measures_time(const struct event_info *event)
 {
-	return event_is_sampled(event) &&
+	return event_is_sampled(event) && !event_is_exits(event) &&
 	       (streq(event->unit, "ns") || streq(event->unit, "cycles") ||
 		strcasestr(event->name, "cycles") || strcasestr(event->name, "unhalted"));
 }

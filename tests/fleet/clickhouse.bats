@@ -98,6 +98,21 @@ agrees() {
 	done
 }
 
+@test "exits keep their reasons, and only they need a table with that column" {
+	printf '%s\n' 'event kvm-exits' 'domain web' '30 vmlinux!idle exit=hlt weight=9000' '20 vmlinux!idle exit=io weight=70' |
+		make_recording exits.db
+	create_fleet node exits
+	ask 1 'ALTER TABLE exits.samples DROP COLUMN exit'
+	ovprof push -i "$files/a.db" "$url"
+	agrees "$url" "$files/a.db" export --format folded
+	refuses 1 "add the column" ovprof push -i exits.db "$url"
+	ask 1 "$(grep -o 'ALTER TABLE ovprof.samples ADD [^`]*' "$tests/../CHANGELOG.md" | sed s/ovprof/exits/)"
+	ovprof push -i exits.db "$url"
+	agrees "$url" exits.db report --format csv --by exit,symbol event:kvm-exits
+	agrees "$url" exits.db report --format csv exit:IO
+	agrees "$url" exits.db export --format folded event:kvm-exits
+}
+
 @test "labels choose and group hosts" {
 	equal "$(json '[.rows[] | "\(.host) \(.label)"] | sort | join(" ")' -i "$shared" --by host,label event:cpu-clock)" \
 		"a role=web,zone=1 b role=db,zone=1"

@@ -70,7 +70,7 @@ seed_sources() {
 
 seed_stores() {
 	seed chunk/two 'join "", map chr($_->[0]) . text($_->[1]), [0, "\x64\2"], [1, "\1\0"], [2, "\1\1"], [3, "\2\0"], [4, "\0\0"], [5, "\2\3"],
-		[6, "\0\1\2\7"], [7, "\1\2"], [8, "\x10\2"], [9, "\0\2"], [10, "\0\0"], [11, "\1\2\1\1\1a\0\0"]'
+		[6, "\0\1\2\7"], [7, "\1\2"], [8, "\x10\2"], [9, "\0\2"], [10, "\0\0"], [11, "\1\2\1\1\1a\0\0"], [13, "\1hlt\0"]'
 	seed fleet/page 'join "", map pack("S/a*", $_), pack("Q3", 1e18, 1e18 + 5e9, 1), text("h") . text("current") . pack("Q7", 1e18, 1e18 + 5e9, 3, 1, 1, 1, 9),
 		pack("Q2", 7, 1) . text("h") . text("current") . pack("Q2", 1e18, 1e18 + 5e9),
 		(pack("Q", 9) . text("h") . text("current") . pack("Q2", 3, 2)) x 2,
@@ -81,6 +81,8 @@ seed_stores() {
 
 seed_texts() {
 	seed jit_map/lines '"1000 20 a name\n0x1010 0x8 b\r\n1000 20 c\n"'
+	seed exit_format/both 'join("", map "\tfield:u32 $_->[0];\toffset:$_->[1];\tsize:4;\n", [exit_reason => 8], [guest_rip => 16], [isa => 24]) .
+		q[(REC->isa == 1) ? __print_symbolic(REC->exit_reason, { 12, "HLT" }) : __print_symbolic(REC->exit_reason, { 0x40 + 1, "DB excp" }, { -1ull, "x" })]'
 	seed events/perf '"cycles:upp,cpu-clock/period=5,name=x/,r01cb,mem:0x1000/4:w,page-faults/count/"'
 	seed events/oprofile '"CPU_CLK_UNHALTED:100000:0:1:1"'
 	seed board_events/table '"C5:8/period=101/,Ref:2/chain/,C3:13/threshold=1/,mine\nname,event,description\nmine,C2:5,\"a, b\"\n"'

@@ -6,6 +6,7 @@
 #include "daemon/import.h"
 #include "daemon/sources/board/link.h"
 #include "daemon/sources/module/ring.h"
+#include "daemon/sources/perf/exit_format.h"
 #include "daemon/sources/perf/ring.h"
 #include "daemon/sources/perf_data/reader.h"
 #include "daemon/sources/source.h"
@@ -158,4 +159,19 @@ struct error *fuzz_gdb(struct cursor input)
 	link_close(link);
 	fuzz_end_serving();
 	return err;
+}
+
+/* A tracepoint's format file, which is also its raw data. */
+struct error *fuzz_exit_format(struct cursor input)
+{
+	_cleanup_(exit_format_deinit) struct exit_format format = {};
+	_cleanup_free_ char *text = fuzz_text(input);
+
+	TRY(exit_format_parse(text, &format));
+	vec_for_each(reason, &format.reasons)
+		promise(*reason->name);
+	const char *name = exit_format_decode(&format, input, &(uint64_t){ 0 });
+
+	promise(name == exit_format_decode(&format, input, &(uint64_t){ 0 }));
+	return name ? NULL : error_new("the fields are beyond the data");
 }

@@ -12,6 +12,7 @@ static const struct {
 	{ "perf_data", fuzz_perf_data },
 	{ "import", fuzz_import },
 	{ "perf_ring", fuzz_perf_ring },
+	{ "exit_format", fuzz_exit_format },
 	{ "module_ring", fuzz_module_ring },
 	{ "firmware", fuzz_firmware },
 	{ "gdb", fuzz_gdb },

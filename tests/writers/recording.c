@@ -35,7 +35,7 @@ struct described_segment {
 	HASH_TABLE(struct { struct stack_node key; }) nodes;
 	HASH_TABLE(struct {
 		struct {
-			int64_t process, tid, vcpu, mode, thread, cgroup;
+			int64_t process, tid, vcpu, mode, thread, cgroup, exit;
 		} key;
 	})
 	contexts;
@@ -137,9 +137,10 @@ static void on_event(struct description *d)
 	struct statement *s = &d->s;
 	struct event_info event = { .name = next_word(s), .unit_mask = UNKNOWN };
 	bool is_clock = ends_with(event.name, "-clock");
+	bool is_exits = streq(event.name, "kvm-exits");
 
-	event.unit = setting_text(s, "unit", is_clock ? "ns" : "events");
-	event.encoding = setting_text(s, "encoding", NULL);
+	event.unit = setting_text(s, "unit", is_clock || is_exits ? "ns" : "events");
+	event.encoding = setting_text(s, "encoding", is_exits ? EXITS_ENCODING : NULL);
 	event.pmu = setting_text(s, "pmu", NULL);
 	event.frequency = setting_number(s, "frequency", 0);
 	event.period = setting_number(s, "period", event.frequency ? 0 : is_clock ? NS_PER_MS : 1);
@@ -336,12 +337,14 @@ static uint32_t add_context(struct description *d, enum mode mode)
 		.mode = setting_choice(&d->s, "mode", mode_names, mode),
 		.thread = d->thread,
 		.cgroup = setting_text(&d->s, "cgroup", NULL),
+		.details.of[DETAIL_EXIT] = setting_text(&d->s, "exit", NULL),
 	};
 	size_t known = segment->contexts.len;
-	uint32_t id =
-		hash_intern(&segment->contexts, { c.process, c.tid, c.vcpu, c.mode,
-						  string_pool_id(&segment->names, c.thread),
-						  string_pool_id(&segment->names, c.cgroup) });
+	uint32_t id = hash_intern(&segment->contexts,
+				  { c.process, c.tid, c.vcpu, c.mode,
+				    string_pool_id(&segment->names, c.thread),
+				    string_pool_id(&segment->names, c.cgroup),
+				    string_pool_id(&segment->names, c.details.of[DETAIL_EXIT]) });
 
 	if (id == known)
 		vec_push(&segment->added.contexts, c);

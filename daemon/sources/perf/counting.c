@@ -82,6 +82,12 @@ static struct error *choose_events(struct perf_counting *c, struct notes *notes)
 	TRY(event_catalog_init(&c->catalog, NULL));
 	vec_for_each(list, &options->events)
 		TRY(events_parse(&c->catalog, *list, events));
+	vec_for_each(event, events) {
+		if (event->is_exits)
+			return error_remedy(
+				error_usage(EXITS_EVENT " can be recorded, but not counted"),
+				"Use 'ovprof record', or count the tracepoint kvm:kvm_exit.");
+	}
 	TRY(perf_check_access());
 	if (options->topdown)
 		TRY(add_topdown_events(c));

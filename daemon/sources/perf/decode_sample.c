@@ -349,7 +349,7 @@ _inline_ void decode_sample_fields(struct decoding *r, uint64_t fields)
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		decode_chain(r, sample);
 	if (fields & PERF_SAMPLE_RAW)
-		cursor_bytes(c, cursor_u32(c));
+		r->decoder->raw = cursor_slice(c, cursor_u32(c));
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		decode_branches(r, sample);
 	if (fields & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER))

@@ -53,6 +53,7 @@ struct perf_decoder {
 	HASH_TABLE(struct perf_counter_state) counters;
 	HASH_TABLE(struct perf_deferred_chain) deferred;
 	VEC(uint64_t) branch_chain; /* of the sample in hand */
+	struct cursor raw;	    /* likewise, if its event has PERF_SAMPLE_RAW */
 	HASH_TABLE(struct {
 		struct {
 			int32_t event;

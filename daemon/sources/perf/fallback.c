@@ -16,7 +16,7 @@ void perf_fit_modes(event_list *events, struct notes *notes)
 	if (perf_may_see_kernel())
 		return;
 	vec_for_each(event, events) {
-		if (event->modes_chosen || event->package_wide)
+		if (event->modes_chosen || event->package_wide || event->is_exits)
 			continue;
 		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
 		event_update_encoding(event);

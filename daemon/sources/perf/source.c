@@ -9,6 +9,7 @@
 #include "base/text/format.h"
 #include "daemon/events/groups.h"
 #include "daemon/events/pmu.h"
+#include "daemon/sources/perf/exits.h"
 #include "daemon/sources/perf/fallback.h"
 #include "daemon/sources/perf/side_band.h"
 #include "daemon/sources/perf/stack_copy.h"
@@ -27,6 +28,8 @@ struct perf_source {
 	uint64_t ring_size;
 	struct stack_copy stacks;
 	perf_counters counters;
+	uint64_t plain_events; /* a mask of those that `counters` is for */
+	struct exits *exits;   /* or NULL */
 	stream_list streams;
 	int64_t enabled_at;
 };
@@ -215,6 +218,7 @@ static void prepare_layouts(struct perf_source *s)
 			attr->read_format |= PERF_FORMAT_GROUP;
 		}
 		perf_decoder_add_layout(&s->decoder, attr, (int32_t)i);
+		s->plain_events |= event->is_exits ? 0 : BIT(i);
 	}
 	s->decoder.max_chain = read_kernel_setting("perf_event_max_stack", 0);
 	s->decoder.arch = s->source.origin.arch;
@@ -229,8 +233,8 @@ static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
 							  -1 };
 	size_t first = s->counters.len;
 
-	TRY(perf_counters_open_events(&s->counters, &request->events, s->attrs, UINT64_MAX, place,
-				      request->scope));
+	TRY(perf_counters_open_events(&s->counters, &request->events, s->attrs, s->plain_events,
+				      place, request->scope));
 	for (size_t i = first; i < s->counters.len; i++) {
 		const struct perf_counter *counter = &s->counters.items[i];
 
@@ -243,7 +247,7 @@ static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
 		if (samples)
 			TRY(stack_copy_attach(&s->stacks, counter));
 	}
-	return NULL;
+	return exits_attach(s->exits, place);
 }
 
 static struct error *attach(int32_t tid, void *data)
@@ -264,10 +268,13 @@ static void cpu_came_up(struct side_band *side, int cpu)
 	size_t first = s->counters.len;
 
 	perf_counters_stop(&s->counters, cpu);
+	exits_stop(s->exits, cpu);
 	if (cpu_set_has(cpus_to_sample(scope), cpu))
 		note_error(s->request->notes, attach_on(s, -1, cpu));
-	if (s->enabled_at)
-		perf_counters_start(&s->counters, first);
+	if (!s->enabled_at)
+		return;
+	perf_counters_start(&s->counters, first);
+	exits_start(s->exits);
 }
 
 static void perf_close(struct source *source)
@@ -275,6 +282,7 @@ static void perf_close(struct source *source)
 	struct perf_source *s = perf_of(source);
 
 	perf_counters_deinit(&s->counters);
+	exits_destroy(s->exits);
 	stack_copy_deinit(&s->stacks);
 	perf_rings_deinit(&s->rings);
 	side_band_deinit(&s->side);
@@ -319,12 +327,14 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 	if (request->call_graph == CALL_GRAPH_DWARF && !s->source.origin.arch)
 		return error_remedy(error_new("ovprof unwinds stacks on x86 and arm64 only"),
 				    "Use --call-graph fp.");
+	TRY(exits_create(request, &s->exits));
 	TRY(prepare_rings(s));
 	TRY(perf_fit_events(request->catalog, &request->events, request->scope, request->notes));
 	if (is_default)
 		perf_cover_guests(&request->events, request->scope);
 	prepare_layouts(s);
 	TRY(stack_copy_connect(&s->stacks, &s->rings, &s->attrs[0]));
+	TRY(exits_map_rings(s->exits, &s->attrs[0], &s->streams, &s->source.sample_fds));
 	TRY(side_band_attach(&s->side, attach, s));
 	if (s->side.attach_raced)
 		note(request->notes,
@@ -348,6 +358,7 @@ static struct error *perf_enable(struct source *source)
 
 	s->enabled_at = monotonic_now();
 	perf_counters_start(&s->counters, 0);
+	exits_start(s->exits);
 	return NULL;
 }
 
@@ -386,7 +397,7 @@ static void report_drops(struct perf_source *s, struct perf_ring *ring, int64_t 
 static int64_t perf_drain(struct source *source, struct sink *sink)
 {
 	struct perf_source *s = perf_of(source);
-	int64_t now = side_band_drain(&s->side, &s->streams, sink);
+	int64_t now = side_band_drain(&s->side, &s->streams, exits_watch(s->exits, sink));
 
 	stack_copy_tend(&s->stacks, &s->rings, &s->attrs[0], s->request->notes);
 	vec_for_each(ring, &s->rings) {
@@ -420,16 +431,21 @@ static void perf_finish(struct source *source, struct sink *sink)
 	struct perf_source *s = perf_of(source);
 
 	perf_counters_stop(&s->counters, -1);
+	exits_stop(s->exits, -1);
 	/* The first drain may provoke the record of a loss. */
 	perf_drain(source, sink);
 	int64_t now = perf_drain(source, sink);
 
-	for (size_t i = 0; i < s->request->events.len; i++)
-		emit_count(s, (int32_t)i, now, sink);
+	exits_finish(s->exits, sink);
+	for (size_t i = 0; i < s->request->events.len; i++) {
+		if (s->plain_events & BIT(i))
+			emit_count(s, (int32_t)i, now, sink);
+	}
 }
 
 const struct source_type perf_source = {
 	.name = "perf",
+	.capabilities = SOURCE_KVM_EXITS,
 	.open = perf_source_open,
 	.close = perf_close,
 	.describe = perf_describe,

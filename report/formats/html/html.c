@@ -37,10 +37,11 @@ struct page {
 	struct profile *profile;
 	struct time_range window;
 	int64_t bucket_time;
+	uint64_t details; /* a mask of fields */
 	HASH_TABLE(struct { uint64_t key; }) kernel_images;
 	HASH_TABLE(struct {
 		struct {
-			uint64_t domain, process, mode, cpu;
+			uint64_t domain, process, mode, cpu, exit;
 		} key;
 		uint32_t root; /* a node, plus one */
 		enum kind kind;
@@ -98,8 +99,10 @@ static enum kind kind_of(const struct page *p, const struct facts *facts)
 static uint32_t context_of(struct page *p, const struct facts *facts)
 {
 	const uint64_t *of = facts->of;
-	uint32_t id = hash_intern(&p->contexts, { of[FIELD_DOMAIN], of[FIELD_PROCESS],
-						  of[FIELD_MODE], of[FIELD_CPU] });
+	uint32_t id =
+		hash_intern(&p->contexts,
+			    { of[FIELD_DOMAIN], of[FIELD_PROCESS], of[FIELD_MODE], of[FIELD_CPU],
+			      p->details & BIT(FIELD_EXIT) ? of[FIELD_EXIT] : NO_VALUE });
 
 	if (!p->contexts.items[id].root) {
 		_cleanup_free_ char *name = export_root_name(p->profile, facts);
@@ -242,6 +245,7 @@ static void put_names(const struct page *p, const struct result *result, FILE *o
 		json_string(&json, "domain", profile_string(p->profile, context->key.domain));
 		json_string(&json, "process", profile_string(p->profile, context->key.process));
 		json_optional(&json, "cpu", (int64_t)context->key.cpu);
+		json_string(&json, "exit", profile_string(p->profile, context->key.exit));
 		json_close(&json, '}');
 	}
 	json_close(&json, ']');
@@ -274,7 +278,8 @@ static struct error *export_html(struct profile *profile, FILE *out)
 	struct time_range window = profile_window(profile);
 	_cleanup_(page_deinit) struct page p = {
 		profile, window,
-		round_interval((window.to - window.from) / MAX_BUCKETS, r->resolution), .cells = {}
+		round_interval((window.to - window.from) / MAX_BUCKETS, r->resolution),
+		profile_detail_fields(profile), .cells = {}
 	};
 	_cleanup_result_ struct result result = {};
 
@@ -283,7 +288,7 @@ static struct error *export_html(struct profile *profile, FILE *out)
 			hash_get(&p.kernel_images, profile_text(profile, image->info.path));
 	}
 	TRY(query_run(profile,
-		      &(struct query){ .by = PAGE_FIELDS,
+		      &(struct query){ .by = PAGE_FIELDS | p.details,
 				       .by_stack = true,
 				       .interval = p.bucket_time,
 				       .each = add_sample,

@@ -66,6 +66,7 @@ struct layout {
 	VEC(uint32_t) events; /* side by side; none if the event is a column */
 	struct columns columns;
 	bool counts, bars;
+	bool mixed; /* one column of amounts has the rows of several events */
 	VEC(struct line) lines;
 	VEC(const struct row *) rows;
 };
@@ -104,7 +105,10 @@ static void lay_out(struct layout *l)
 	bool flat = view->columns.mask & BIT(FIELD_EVENT);
 
 	for (size_t i = 0; i < l->result->events.len; i++) {
-		if (l->result->events.items[i].selected && (!flat || !l->events.len))
+		if (!l->result->events.items[i].selected)
+			continue;
+		l->mixed = flat && l->events.len;
+		if (!l->mixed)
 			vec_push(&l->events, i);
 	}
 	l->counts = l->events.len <= MAX_EVENTS_WITH_COUNTS ||
@@ -137,10 +141,26 @@ static void lay_out(struct layout *l)
 	vec_sort(&l->lines, compare_lines);
 }
 
+#define TIME_COLUMNS 2
+
+/* Whether the event in @column also shows the total and the mean of its samples' durations. */
+static bool shows_times(const struct layout *l, size_t column)
+{
+	return l->counts && !l->mixed &&
+	       event_is_exits(l->result->events.items[l->events.items[column]].info);
+}
+
+static size_t count_cells(const struct layout *l, size_t column)
+{
+	return 1 + l->view->confidence + l->counts + TIME_COLUMNS * shows_times(l, column);
+}
+
 static void add_headings(const struct layout *l, struct text_table *table)
 {
-	for (size_t i = 0; i < l->events.len * (1 + l->view->confidence + l->counts); i++)
-		text_table_column(table, COLUMN_NUMBER);
+	for (size_t i = 0; i < l->events.len; i++) {
+		for (size_t left = count_cells(l, i); left; left--)
+			text_table_column(table, COLUMN_NUMBER);
+	}
 	if (l->bars)
 		text_table_column(table, COLUMN_WORD);
 	for (size_t i = 0; i < l->columns.count; i++)
@@ -152,9 +172,14 @@ static void add_headings(const struct layout *l, struct text_table *table)
 		text_table_text(table, STYLE_BOLD, l->events.len > 1 ? info->name : "percent");
 		if (l->view->confidence)
 			text_table_cell(table, STYLE_BOLD, "95%% interval");
-		if (l->counts)
+		if (shows_times(l, event - l->events.items)) {
+			text_table_text(table, STYLE_BOLD, "exits");
+			text_table_text(table, STYLE_BOLD, "time");
+			text_table_text(table, STYLE_BOLD, "mean");
+		} else if (l->counts) {
 			text_table_text(table, STYLE_BOLD,
 					event_is_sampled(info) ? "samples" : "count");
+		}
 	}
 	text_table_blanks(table, l->bars);
 	for (size_t i = 0; i < l->columns.count; i++)
@@ -199,7 +224,7 @@ static void add_line(const struct layout *l, struct text_table *table, const str
 
 		if (!row) {
 			text_table_cell(table, STYLE_DIM, "-");
-			text_table_blanks(table, l->view->confidence + l->counts);
+			text_table_blanks(table, count_cells(l, i) - 1);
 			continue;
 		}
 		add_percent(table, row_percent(l->result, row));
@@ -210,6 +235,11 @@ static void add_line(const struct layout *l, struct text_table *table, const str
 		if (l->counts)
 			text_table_text(table, STYLE_PLAIN,
 					format_count(row->samples ?: row->weight).text);
+		if (shows_times(l, i)) {
+			text_table_text(table, STYLE_PLAIN, format_latency(row->weight).text);
+			text_table_text(table, STYLE_PLAIN,
+					format_latency(row->weight / MAX(row->samples, 1)).text);
+		}
 	}
 	if (l->bars)
 		add_bar(table, line->greatest);

@@ -91,7 +91,10 @@ static void print_event(const struct view *view, const struct event_total *event
 	const struct event_info *info = event->info;
 	struct count_sum count;
 
-	if (info->period)
+	if (event_is_exits(info))
+		print_item(view, "Event", "%s: %s exits, which took %s", info->name,
+			   format_count(event->samples).text, format_latency(event->weight).text);
+	else if (info->period)
 		print_item(view, "Event", "%s: %s samples, one for every %s %s", info->name,
 			   format_count(event->samples).text, format_count(info->period).text,
 			   info->unit);
