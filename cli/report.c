@@ -152,5 +152,7 @@ struct error *verb_report(struct invocation *invocation)
 		return NULL;
 	TRY(make_view(&options, &view, &format));
 	TRY(profile_open(&profile, &options.input, &line.operands, &invocation->notes));
+	if (profile_has_several_domains(&profile))
+		columns_separate_domains(&view.columns);
 	return options.graph ? report_graph(&view, format) : report_rows(&view, format);
 }

@@ -96,6 +96,20 @@ struct error *columns_parse(const char *text, struct columns *ret)
 	return ret->count ? NULL : error_usage("--by needs a key, such as symbol");
 }
 
+void columns_separate_domains(struct columns *columns)
+{
+	size_t at = 0;
+
+	if (!(columns->mask & TASK_FIELDS) || (columns->mask & BIT(FIELD_DOMAIN)))
+		return;
+	while (!(BIT(columns->list[at]) & TASK_FIELDS))
+		at++;
+	for (size_t i = columns->count++; i > at; i--)
+		columns->list[i] = columns->list[i - 1];
+	columns->list[at] = FIELD_DOMAIN;
+	columns->mask |= BIT(FIELD_DOMAIN);
+}
+
 const char *field_string(const struct string_pool *strings, enum field field, uint64_t value)
 {
 	if (value == NO_VALUE)

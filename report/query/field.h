@@ -65,6 +65,7 @@ static inline enum stack_end stack_state_end(uint64_t state)
 /* The fields from @first to @last, as a mask. */
 #define FIELDS(first, last) (BIT((last) + 1) - BIT(first))
 #define EVENT_FIELDS FIELDS(FIELD_EVENT, FIELD_UNIT_MASK)
+#define TASK_FIELDS FIELDS(FIELD_PROCESS, FIELD_TID)
 #define DETAIL_FIELDS FIELDS(FIELD_EXIT, FIELD_CPU - 1)
 #define for_each_field(field, mask)                                       \
 	for (enum field field = next_field(mask, 0); field < FIELD_COUNT; \
@@ -108,6 +109,11 @@ struct columns {
 
 /* Parses --by. One key may add several columns. */
 struct error *columns_parse(const char *keys, struct columns *ret);
+/*
+ * For a profile with several domains, each of which has processes of its own. Adds the domain before
+ * the first column that identifies a process or a thread, unless it is a column already.
+ */
+void columns_separate_domains(struct columns *columns);
 /* The text of a text field's @value, or NULL if it is not known. */
 const char *field_string(const struct string_pool *strings, enum field field, uint64_t value);
 

@@ -38,6 +38,15 @@ static void index_domains(struct profile *profile)
 	}
 }
 
+bool profile_has_several_domains(const struct profile *profile)
+{
+	vec_for_each(domain, &profile->recording->domains) {
+		if (!streq(domain->info.name, profile->recording->domains.items->info.name))
+			return true;
+	}
+	return false;
+}
+
 enum domain_role profile_domain_role(struct profile *profile, uint64_t domain)
 {
 	if (!profile->domains.len)

@@ -54,6 +54,8 @@ static inline uint64_t profile_detail_fields(const struct profile *profile)
 	return (uint64_t)recording_details(profile->recording) << FIELD_EXIT;
 }
 
+/* A guest that has rebooted still counts as one domain. */
+bool profile_has_several_domains(const struct profile *profile);
 enum domain_role profile_domain_role(struct profile *profile, uint64_t domain);
 
 /*

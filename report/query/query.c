@@ -87,6 +87,9 @@ struct error *query_run(struct profile *profile, const struct query *query, stru
 	/* The host's kernel and a guest's have the same functions, and here the same domain. */
 	if ((by & BIT(FIELD_DOMAIN)) && ((by & BIT(FIELD_IMAGE)) || query->by_stack))
 		by |= BIT(FIELD_HOSTED);
+	/* Likewise, a VMM's ids are the host's, and can equal those of a process in its guest. */
+	if ((by & BIT(FIELD_DOMAIN)) && (by & (BIT(FIELD_PID) | BIT(FIELD_TID))))
+		by |= BIT(FIELD_HOSTED);
 	list_events(profile, query, ret);
 	ret->stacks.for_unnamed = query->for_unnamed;
 	ret->is_wider = query->ignored & profile->filter.fields;

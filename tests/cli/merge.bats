@@ -121,3 +121,14 @@ left_in() { json '[.rows[] | "\(.domain)\(.vcpu) \(.mode) \(.samples)"] | sort |
 	contains "$output" "some work counts twice"
 	equal "$(sqlite3 ovprof.db "SELECT count(*) FROM domains WHERE name = 'a'")" 2
 }
+
+@test "the same pid in two domains is two rows" {
+	columns() { ovprof "$@" --format csv | head -n 1 | sed -E 's/.*(percent|fails),//'; }
+	printf '%s\n' 'process init pid=1' '300 main' | make_recording one.db
+	printf '%s\n' 'process init pid=1' '300 main' 'domain web' '200 main' '100 main mode=hypervisor' | make_recording two.db
+	equal "$(json '[.rows[] | "\(.domain) \(.pid) \(.samples)"] | join(", ")' -i two.db --by pid)" "host 1 300, web 1 200, web 1 100"
+	equal "$(json '[.rows[] | "\(.domain) \(.samples)"] | join(", ")' -i two.db --by process)" "host 300, web 300"
+	equal "$(columns report -i two.db --by cpu,thread) $(columns report -i two.db --by pid,domain)" "cpu,domain,thread,tid process,pid,domain"
+	equal "$(columns diff two.db one.db --by comm)" domain,thread
+	equal "$(columns report -i one.db --by pid) $(columns report -i two.db --by cpu)" "process,pid cpu"
+}
