@@ -63,11 +63,11 @@ libstore_a_SOURCES = \
 	store/migration.c store/migration.h store/model.c store/model.h store/recording.c \
 	store/recording.h store/samples.c store/samples.h store/scan.c store/scan.h store/schema.c \
 	store/schema.h store/session_dir.c store/session_dir.h store/sql.c store/sql.h \
-	store/totals.c store/totals.h store/write/coverage.c store/write/coverage.h \
-	store/write/merge.c store/write/merge.h store/write/open_segment.c \
-	store/write/open_segment.h store/write/retention.c store/write/retention.h \
-	store/write/stale_totals.c store/write/stale_totals.h store/write/writer.c \
-	store/write/writer.h
+	store/totals.c store/totals.h store/write/borrowed_names.c store/write/borrowed_names.h \
+	store/write/coverage.c store/write/coverage.h store/write/merge.c store/write/merge.h \
+	store/write/open_segment.c store/write/open_segment.h store/write/retention.c \
+	store/write/retention.h store/write/stale_totals.c store/write/stale_totals.h \
+	store/write/writer.c store/write/writer.h
 
 libsymbols_a_SOURCES = \
 	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/disassembler.c \

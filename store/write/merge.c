@@ -2,6 +2,7 @@
 #include "store/write/merge.h"
 
 #include "store/scan.h"
+#include "store/write/borrowed_names.h"
 #include "store/write/coverage.h"
 
 /* Samples of the input that a guest's own recording may replace. */
@@ -17,13 +18,18 @@ struct merger {
 	struct merge_input *first, *input;
 	const struct coverage *coverages; /* by input */
 	VEC(struct takeover) takeovers;
+	borrowed_names borrowed;
 	VEC(uint32_t) domains, images, functions; /* the new ids, by position; 0 until needed */
 	VEC(uint32_t) events;			  /* the index within its run, by position */
 
 	/* The segment in hand. */
 	const struct recorded_segment *segment;
 	bool has_chunks, has_replaced_samples;
-	VEC(uint32_t) frames, nodes; /* the new numbers plus one, by the old; 0 until needed */
+	/* A stack is copied twice if borrowed names apply to only some of its samples. */
+	struct stack_map {
+		VEC(uint32_t) frames,
+			nodes; /* the new numbers plus one, by the old; 0 until needed */
+	} plain, renamed;
 	struct dictionary_base copied;
 	VEC(uint32_t) path; /* scratch space */
 	HASH_TABLE(struct {
@@ -131,6 +137,15 @@ static void find_takeovers(struct merger *m, const struct merge_input *inputs, s
 	}
 }
 
+static struct error *borrow_names(struct merger *m, const struct merge_input *inputs, size_t count)
+{
+	for (size_t i = 0; !m->input->is_guest && i < count; i++) {
+		if (inputs[i].is_guest)
+			TRY(borrowed_names_add(&m->borrowed, m->input, &inputs[i]));
+	}
+	return NULL;
+}
+
 static bool is_host(const struct merger *m, uint32_t domain)
 {
 	return m->input->recording->domains.items[domain].info.kind == DOMAIN_HOST;
@@ -197,7 +212,7 @@ static void end_segment(struct merger *m)
 	}
 	store_seal(m->store);
 	m->has_chunks = m->has_replaced_samples = false;
-	m->frames.len = m->nodes.len = 0;
+	m->plain.frames.len = m->plain.nodes.len = m->renamed.frames.len = m->renamed.nodes.len = 0;
 	m->copied = (struct dictionary_base){};
 	hash_deinit(&m->contexts);
 }
@@ -226,33 +241,59 @@ static bool is_replaced(const struct merger *m, const struct segment *segment,
 	return false;
 }
 
-static uint32_t frame_id(struct merger *m, const struct dictionary *d, uint32_t frame,
-			 struct dictionary *added)
+/* The function stays in the guest's own image, or reports would apply that to the whole boot. */
+static uint32_t borrowed_function_id(struct merger *m, const struct borrowed_kernel *names,
+				     uint32_t position)
 {
-	if (!m->frames.items[frame]) {
-		vec_push(&added->frames, { d->frames.items[frame].address,
-					   function_id(m, d->frames.items[frame].function) });
-		m->frames.items[frame] = ++m->copied.frames;
-	}
-	return m->frames.items[frame] - 1;
+	const struct recording *r = names->guest->recording;
+	const struct recorded_function *function = &r->functions.items[position];
+	uint32_t image = store_add_image(m->store, store_add_domain(m->store, &names->guest->as),
+					 &r->images.items[function->image].info);
+
+	return store_add_function(m->store, image, &function->info);
+}
+
+/* @names may be NULL. */
+static void copy_frame(struct merger *m, struct frame frame, const struct borrowed_kernel *names,
+		       struct dictionary *added)
+{
+	const struct range *named =
+		names && m->input->recording->functions.items[frame.function].image == names->key ?
+			vec_find_range(&names->functions, frame.address) :
+			NULL;
+
+	vec_push(&added->frames,
+		 { frame.address, named ? borrowed_function_id(m, names, named->value) :
+					  function_id(m, frame.function) });
 }
 
 /* Only the stacks of samples that are kept get copied, so the others leave no trace. */
-static uint32_t stack_id(struct merger *m, const struct dictionary *d, uint32_t stack,
+static uint32_t stack_id(struct merger *m, const struct dictionary *d, uint32_t stack, int64_t time,
 			 struct dictionary *added)
 {
-	for (m->path.len = 0; stack >= STACK_FIRST && !m->nodes.items[stack - STACK_FIRST];
+	const struct borrowed_kernel *names =
+		borrowed_names_find(&m->borrowed, m->input->recording,
+				    d->frames.items[d->nodes.items[stack - STACK_FIRST].frame],
+				    time);
+	struct stack_map *map = names ? &m->renamed : &m->plain;
+
+	vec_extend_to(&map->frames, d->frames.len);
+	vec_extend_to(&map->nodes, d->nodes.len);
+	for (m->path.len = 0; stack >= STACK_FIRST && !map->nodes.items[stack - STACK_FIRST];
 	     stack = d->nodes.items[stack - STACK_FIRST].parent)
 		vec_push(&m->path, stack - STACK_FIRST);
 	if (stack >= STACK_FIRST)
-		stack = STACK_FIRST + m->nodes.items[stack - STACK_FIRST] - 1;
+		stack = STACK_FIRST + map->nodes.items[stack - STACK_FIRST] - 1;
 	while (m->path.len) {
-		uint32_t node = m->path.items[--m->path.len];
-		uint32_t frame = frame_id(m, d, d->nodes.items[node].frame, added);
+		uint32_t node = m->path.items[--m->path.len], frame = d->nodes.items[node].frame;
 
-		vec_push(&added->nodes, { stack, frame });
+		if (!map->frames.items[frame]) {
+			copy_frame(m, d->frames.items[frame], names, added);
+			map->frames.items[frame] = ++m->copied.frames;
+		}
+		vec_push(&added->nodes, { stack, map->frames.items[frame] - 1 });
 		stack = STACK_FIRST + m->copied.nodes;
-		m->nodes.items[node] = ++m->copied.nodes;
+		map->nodes.items[node] = ++m->copied.nodes;
 	}
 	return stack;
 }
@@ -294,8 +335,6 @@ static void copy_chunk(struct scan *scan, const struct segment *segment,
 	struct merge_input *input = m->input;
 
 	m->segment = segment->recorded;
-	vec_extend_to(&m->frames, d->frames.len);
-	vec_extend_to(&m->nodes, d->nodes.len);
 	samples_clear(&m->kept);
 	vec_for_each(from, &samples->list) {
 		if (input->selects && !input->selects(segment, from, input->data))
@@ -309,7 +348,7 @@ static void copy_chunk(struct scan *scan, const struct segment *segment,
 
 		sample->time += input->shift;
 		sample->context = context_id(m, segment, sample, &added);
-		sample->stack = stack_id(m, d, sample->stack, &added);
+		sample->stack = stack_id(m, d, from->stack, from->time, &added);
 	}
 	samples_map_events(&m->kept, event_index, m);
 	if (!m->kept.list.len)
@@ -380,8 +419,11 @@ static void merger_deinit(struct merger *m)
 	vec_deinit(&m->images);
 	vec_deinit(&m->functions);
 	vec_deinit(&m->events);
-	vec_deinit(&m->frames);
-	vec_deinit(&m->nodes);
+	borrowed_names_deinit(&m->borrowed);
+	vec_deinit(&m->plain.frames);
+	vec_deinit(&m->plain.nodes);
+	vec_deinit(&m->renamed.frames);
+	vec_deinit(&m->renamed.nodes);
 	vec_deinit(&m->path);
 	hash_deinit(&m->contexts);
 	samples_deinit(&m->kept);
@@ -425,7 +467,7 @@ struct error *merge_recordings(struct merge_input *inputs, size_t count, struct 
 		};
 
 		find_takeovers(&m, inputs, count);
-		err = copy_input(&m);
+		err = borrow_names(&m, inputs, count) ?: copy_input(&m);
 	}
 	for (size_t i = 0; i < count; i++)
 		coverage_deinit(&coverages[i]);

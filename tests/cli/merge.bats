@@ -132,3 +132,33 @@ left_in() { json '[.rows[] | "\(.domain)\(.vcpu) \(.mode) \(.samples)"] | sort |
 	equal "$(columns diff two.db one.db --by comm)" domain,thread
 	equal "$(columns report -i one.db --by pid) $(columns report -i two.db --by cpu)" "process,pid cpu"
 }
+
+# kernel_work SECONDS PREFIX SHIFT: in each 10 ms, ten addresses of the function `work`, moved by SHIFT.
+kernel_work() {
+	awk -v seconds="$1" -v prefix="$2" -v shift="$3" 'BEGIN { for (i = 0; i < 1000 * seconds; i++) print "1 vmlinux!" prefix (shift + i % 10) }'
+}
+
+@test "a guest's own recording names the host's other samples of the same boot, and of no other" {
+	local text=$((0x1000))
+	hosts_work() { kernel_work "$1" '?guest-kernel@' $((text + $2)); }
+	named() { json '[.rows[] | select(.symbol == "work").samples] | add // 0' domain:a "$@"; }
+	merge_with() { make_guest a 'the whole system' 'image vmlinux' "function work start=$text" "$@" && ovprof merge -q host.db a=a.db; }
+
+	# The guest runs from 1 s to 4 s. Before and after, the host misses a reboot that moves the kernel.
+	{
+		echo 'domain a'
+		hosts_work 1 16
+		hosts_work 3 0
+		echo '1 vmlinux!?guest-kernel@4101 every=0'
+		hosts_work 1 32
+		echo '1 vmlinux!?guest-kernel@4101'
+	} | make_recording host.db
+	merge_with 'at 2s' "$(kernel_work 1 work@ 0)"
+	equal "$(named time:..1s) $(named time:4s..)" "0 0"
+	holds "$(named time:1s..2s) >= 990 && $(named time:3s..4s) >= 990"
+	equal "$(info .samples)" 5002
+
+	# These addresses are in the same function, but the host sampled them only in an earlier boot.
+	merge_with 'at 2s' "$(kernel_work 1 work@ 16)"
+	equal "$(named) $(named time:2s..3s)" "1000 1000"
+}
