@@ -150,8 +150,9 @@ static void borrow(borrowed_names *names, const struct merge_input *guest,
 
 	if (borrowed->guest && borrowed->to - borrowed->from >= c->to - c->from)
 		return;
-	vec_deinit(&borrowed->functions);
-	*borrowed = (struct borrowed_kernel){ c->key.image, guest, .from = c->from, .to = c->to };
+	borrowed->functions.len = 0;
+	*borrowed = (struct borrowed_kernel){ c->key.image, guest, borrowed->functions, c->from,
+					      c->to };
 	vec_for_each(function, &r->functions) {
 		const struct function_info *info = &function->info;
 

@@ -44,7 +44,9 @@ static bool parse_sum(const char *text, uint64_t *ret)
 
 static uint64_t reason_mask(const struct exit_format *format, uint64_t isa)
 {
-	return isa == ISA_VMX ? VMX_BASIC_REASON : UINT64_MAX >> (64 - 8 * format->reason.size);
+	return isa == ISA_VMX			      ? VMX_BASIC_REASON :
+	       format->reason.size < sizeof(uint64_t) ? BIT(8 * format->reason.size) - 1 :
+							UINT64_MAX;
 }
 
 /* Reads the entries of the next __print_symbolic(VALUE, { NUMBER, "NAME" }, ...), and returns their
