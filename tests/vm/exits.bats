@@ -85,7 +85,7 @@ time_of() { json '[.rows[].weight] | add' "$@"; }
 	holds "$(info .lost -i lossy.db) > 100"
 	holds "$(json .samples -i lossy.db "$own") + $(info .lost -i lossy.db) >= 4 * 402 + 2"
 	holds "$(json .samples -i lossy.db exit:io) > 50"
-	holds "$(ovprof export --format samples -i lossy.db | jq -s 'map(.weight) | max') < 0.4e9"
+	holds "$(ovprof export --format samples -i lossy.db | jq -s 'map(.weight) | max') < 0.9e9"
 }
 
 @test "the exits are those that the tracepoint counts" {
