@@ -127,7 +127,8 @@ struct error *verb_diff(struct invocation *invocation)
 		return error_remedy(error_usage("diff does not support --by time"),
 				    "Compare two time ranges with --old and --new.");
 	TRY(open_sides(&verb, &line.operands, &invocation->notes));
-	if (profile_has_several_domains(&verb.profiles[SIDE_OLD]) || profile_has_several_domains(&verb.profiles[SIDE_NEW]))
+	if (profile_has_several_domains(&verb.profiles[SIDE_OLD]) ||
+	    profile_has_several_domains(&verb.profiles[SIDE_NEW]))
 		columns_separate_domains(&view.columns);
 	TRY(diff_build(&verb.diff, view.columns.mask));
 	if (format != &text_format)

@@ -110,8 +110,8 @@ struct columns {
 /* Parses --by. One key may add several columns. */
 struct error *columns_parse(const char *keys, struct columns *ret);
 /*
- * For a profile with several domains, each of which has processes of its own. Adds the domain before
- * the first column that identifies a process or a thread, unless it is a column already.
+ * For a profile with several domains, each of which has processes of its own. Adds the domain
+ * before the first column that identifies a process or a thread, unless it is a column already.
  */
 void columns_separate_domains(struct columns *columns);
 /* The text of a text field's @value, or NULL if it is not known. */
