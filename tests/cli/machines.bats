@@ -35,16 +35,16 @@ reports_hold() {
 
 every_verb_holds() {
 	on "$1"
-	ovprof record -q -o flat.db ./cores split 150
+	ovprof record -q -o flat.db ./cores split 400
 	cp flat.db ovprof.db
 	reports_hold
-	near "$(json '.rows[0].weight' on_big)" 450e6 23e6
+	near "$(json '.rows[0].weight' on_big)" 1200e6 60e6
 
-	ovprof record -q -g ./cores split 150
+	ovprof record -q -g ./cores split 400
 	reports_hold
 	equal "$(stack_percent '^cores;_start;.*;main;on_big$' on_big)" 100
 	ovprof diff --fail-above 10 flat.db ovprof.db >/dev/null
-	ovprof record -q -o moved.db ./cores moved 150
+	ovprof record -q -o moved.db ./cores moved 400
 	run -3 ovprof diff --format csv --fail-above 100 flat.db moved.db
 	contains "$output" ",more,1,host,$PWD/cores,on_little"
 
@@ -112,8 +112,9 @@ encodings() { sqlite3 ovprof.db 'SELECT encoding FROM events' | sed 's/.* modes=
 			ovprof record -q -e cycles:P --call-graph $method ./cores flip 250
 			contains "$(encodings)" precise
 			near "$(percent_of left_leaf)" 50 8
-			equal "$(stack_percent ';(main;left|\[cut\]);left_leaf$' left_leaf)" 100
-			equal "$(stack_percent ';(main;right|\[cut\]);right_leaf$' right_leaf)" 100
+			# Frame pointers cannot give the caller of a leaf that is still in its prologue.
+			equal "$(stack_percent ';(main;(left|\[unknown\])|\[cut\]);left_leaf$' left_leaf)" 100
+			equal "$(stack_percent ';(main;(right|\[unknown\])|\[cut\]);right_leaf$' right_leaf)" 100
 			holds "$(stack_percent 'left;left_leaf$' left_leaf) > 25 && $(stack_percent 'cut' left_leaf) > 2"
 		done
 	done

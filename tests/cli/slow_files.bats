@@ -7,6 +7,8 @@ load ../lib
 
 # hang open|read [TRIGGER]: holds up ovprof's accesses to ./stuck, until process $hang is killed.
 hang() {
+	# At exit, LeakSanitizer would wait for ever to stop the thread that hangs.
+	export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0
 	compile hang hang.c
 	compile stuck faults.c -Dparse=stuck_function
 	compile faults faults.c

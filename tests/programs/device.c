@@ -56,7 +56,7 @@ static void before_arming(void)
 	EXPECT(ioctl(fd, OVPROF_ARM, NULL), EFAULT);
 	EXPECT(ioctl(fd, OVPROF_GET_INFO, NULL), EFAULT);
 	EXPECT(map(2 * PAGE, 0), EINVAL);
-	EXPECT_ARM(arm.version = 2, EPROTO);
+	EXPECT_ARM(arm.version = OVPROF_ABI_VERSION - 1, EPROTO);
 	EXPECT_ARM(arm.backend = 9, EINVAL);
 	EXPECT_ARM(arm.flags = 2, EINVAL);
 	EXPECT_ARM(arm.ring_size = 3 * PAGE, EINVAL);

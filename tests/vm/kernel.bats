@@ -21,8 +21,8 @@ boot() {
 		# Each phase runs under a name of its own, so its samples can be told by that too.
 		cat >phases <<-'PHASES'
 			for name in one two; do
-				insmod $name.ko init_ms=4000
-				sh -c "printf $name >/proc/self/comm; echo 3000 >/sys/module/$name/parameters/spin_ms"
+				insmod $name.ko init_ms=6000
+				sh -c "printf $name >/proc/self/comm; echo 9000 >/sys/module/$name/parameters/spin_ms"
 				rmmod $name
 			done
 		PHASES
