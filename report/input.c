@@ -29,7 +29,7 @@ struct error *profile_open(struct profile *profile, const struct input_options *
 	const char *name = input_name(options);
 	const struct backend *const *backend = backends;
 
-	while (!(*backend)->accepts(name))
+	while (backend + 1 < backends + ARRAY_SIZE(backends) && !(*backend)->accepts(name))
 		backend++;
 	*profile = (struct profile){ .backend = *backend,
 				     .inlines = !options->no_inline,

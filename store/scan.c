@@ -92,7 +92,7 @@ static void scan_totals(struct scanner *s, struct recorded_segment *segment)
 			process = xstrdup(total.process);
 			last = total;
 		}
-		if (r->sql->err)
+		if (r->sql->err || total.event >= s->event_weights.len)
 			continue;
 		samples += total.samples;
 		s->event_weights.items[total.event] += total.weight;

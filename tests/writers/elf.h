@@ -48,6 +48,7 @@ struct elf_writer {
 	uint16_t machine, type;
 	bool is_32_bit, big_endian;
 	bool omit_section_headers; /* as sstrip does */
+	bool finished;
 	uint64_t entry;
 
 	/* A test may edit these until the file is finished. Section N is at position N - 1. */
@@ -57,7 +58,6 @@ struct elf_writer {
 	VEC(struct elf_symbol_spec) symbols;
 	buffer section_names;
 	buffer file;
-	bool finished;
 };
 
 void elf_writer_deinit(struct elf_writer *elf);
