@@ -85,19 +85,23 @@ libsymbols_a_SOURCES = \
 	symbols/elf/symbols.h symbols/jit_map.c symbols/jit_map.h symbols/kernel/given.c \
 	symbols/kernel/given.h symbols/kernel/guest.c symbols/kernel/guest.h \
 	symbols/kernel/image.c symbols/kernel/image.h symbols/kernel/kallsyms.c \
-	symbols/kernel/kallsyms.h symbols/kernel/symbols.c symbols/kernel/symbols.h \
-	symbols/kernel/vmcoreinfo.c symbols/kernel/vmcoreinfo.h symbols/names/demangle.c \
-	symbols/names/demangle.h symbols/names/function_name.c symbols/names/function_name.h \
-	symbols/names/java.c symbols/names/java.h symbols/names/name_key.c \
-	symbols/names/name_key.h symbols/names/namer.c symbols/names/namer.h symbols/symtab.c \
-	symbols/symtab.h symbols/unpack.c symbols/unpack.h symbols/unwind/arm64.c \
-	symbols/unwind/derive.c symbols/unwind/derive.h symbols/unwind/instruction.h \
-	symbols/unwind/table.c symbols/unwind/table.h symbols/unwind/x86.c symbols/unwind_rule.h \
-	symbols/x86_encoding.c symbols/x86_encoding.h
+	symbols/kernel/kallsyms.h symbols/kernel/landmarks.c symbols/kernel/landmarks.h \
+	symbols/kernel/rules.c symbols/kernel/rules.h symbols/kernel/saved_registers.h \
+	symbols/kernel/symbols.c symbols/kernel/symbols.h symbols/kernel/vmcoreinfo.c \
+	symbols/kernel/vmcoreinfo.h symbols/names/demangle.c symbols/names/demangle.h \
+	symbols/names/function_name.c symbols/names/function_name.h symbols/names/java.c \
+	symbols/names/java.h symbols/names/name_key.c symbols/names/name_key.h \
+	symbols/names/namer.c symbols/names/namer.h symbols/symtab.c symbols/symtab.h \
+	symbols/unpack.c symbols/unpack.h symbols/unwind/arm64.c symbols/unwind/derive.c \
+	symbols/unwind/derive.h symbols/unwind/instruction.h symbols/unwind/rule_cache.c \
+	symbols/unwind/rule_cache.h symbols/unwind/table.c symbols/unwind/table.h \
+	symbols/unwind/x86.c symbols/unwind_rule.h symbols/x86_encoding.c symbols/x86_encoding.h
 
 libdaemon_a_SOURCES = \
-	daemon/capture/capture.c daemon/capture/capture.h daemon/capture/layout.c \
-	daemon/capture/layout.h daemon/capture/settings.h daemon/counting.c daemon/counting.h \
+	daemon/capture/capture.c daemon/capture/capture.h daemon/capture/common.bpf.h \
+	daemon/capture/kvm.c daemon/capture/kvm.h daemon/capture/kvm_settings.h \
+	daemon/capture/layout.c daemon/capture/layout.h daemon/capture/program.c \
+	daemon/capture/program.h daemon/capture/settings.h daemon/counting.c daemon/counting.h \
 	daemon/doctor.c daemon/doctor.h daemon/doctor_board.c daemon/events/catalog.c \
 	daemon/events/counters.c daemon/events/counters.h daemon/events/cpu_tables.c \
 	daemon/events/cpu_tables.h daemon/events/event.c daemon/events/event.h \
@@ -106,15 +110,24 @@ libdaemon_a_SOURCES = \
 	daemon/events/pmu.c daemon/events/pmu.h daemon/events/tracepoints.c \
 	daemon/events/tracepoints.h daemon/guests/domains.c daemon/guests/domains.h \
 	daemon/guests/given_kernels.c daemon/guests/given_kernels.h daemon/guests/guest.c \
-	daemon/guests/guest.h daemon/guests/guest_machine.c daemon/guests/guest_machine.h \
+	daemon/guests/guest.h daemon/guests/guest_files.c daemon/guests/guest_files.h \
+	daemon/guests/guest_machine.c daemon/guests/guest_machine.h daemon/guests/guest_modules.c \
+	daemon/guests/guest_modules.h daemon/guests/guest_tasks.c daemon/guests/guest_tasks.h \
 	daemon/guests/memory_search.c daemon/guests/memory_search.h daemon/guests/ram.c \
-	daemon/guests/ram.h daemon/guests/vcpus.c daemon/guests/vcpus.h daemon/guests/vmm.c \
-	daemon/guests/vmm.h daemon/guests/xen_image.c daemon/guests/xen_image.h \
-	daemon/images/file_watch.c daemon/images/file_watch.h daemon/images/identity.c \
-	daemon/images/identity.h daemon/images/image.c daemon/images/image.h \
-	daemon/images/loader.c daemon/images/loader.h daemon/images/symbols.c \
-	daemon/images/symbols.h daemon/images/unwind_info.c daemon/images/unwind_info.h \
-	daemon/import.c daemon/import.h daemon/machine/address_space.c \
+	daemon/guests/ram.h daemon/guests/survey.c daemon/guests/survey.h daemon/guests/vcpus.c \
+	daemon/guests/vcpus.h daemon/guests/vmm.c daemon/guests/vmm.h daemon/guests/xen_image.c \
+	daemon/guests/xen_image.h daemon/images/file_watch.c daemon/images/file_watch.h \
+	daemon/images/identity.c daemon/images/identity.h daemon/images/image.c \
+	daemon/images/image.h daemon/images/loader.c daemon/images/loader.h \
+	daemon/images/symbols.c daemon/images/symbols.h daemon/images/unwind_info.c \
+	daemon/images/unwind_info.h daemon/import.c daemon/import.h daemon/introspect/access.h \
+	daemon/introspect/btf.c daemon/introspect/btf.h daemon/introspect/copy.h \
+	daemon/introspect/files.c daemon/introspect/files.h daemon/introspect/find_kernel.c \
+	daemon/introspect/find_kernel.h daemon/introspect/layout.c daemon/introspect/layout.h \
+	daemon/introspect/mappings.c daemon/introspect/mappings.h daemon/introspect/memory.c \
+	daemon/introspect/memory.h daemon/introspect/modules.c daemon/introspect/modules.h \
+	daemon/introspect/paging.h daemon/introspect/paused.c daemon/introspect/paused.h \
+	daemon/introspect/state.h daemon/introspect/structures.h daemon/machine/address_space.c \
 	daemon/machine/address_space.h daemon/machine/bare_metal.c daemon/machine/cgroups.c \
 	daemon/machine/cgroups.h daemon/machine/copied_code.c daemon/machine/copied_code.h \
 	daemon/machine/file_match.c daemon/machine/file_match.h daemon/machine/imported.c \
@@ -161,8 +174,10 @@ libdaemon_a_SOURCES = \
 	daemon/sources/perf_data/reader.h daemon/sources/rates.c daemon/sources/rates.h \
 	daemon/sources/source.c daemon/sources/source.h daemon/sources/stack_pieces.c \
 	daemon/sources/stack_pieces.h daemon/sources/xen/domains.c daemon/sources/xen/domains.h \
-	daemon/sources/xen/options.c daemon/sources/xen/options.h daemon/sources/xen/pinning.c \
-	daemon/sources/xen/pinning.h daemon/sources/xen/poll.c daemon/sources/xen/source.c \
+	daemon/sources/xen/options.c daemon/sources/xen/options.h daemon/sources/xen/pause.c \
+	daemon/sources/xen/pause.h daemon/sources/xen/pinning.c daemon/sources/xen/pinning.h \
+	daemon/sources/xen/poll.c daemon/sources/xen/ram.c daemon/sources/xen/ram.h \
+	daemon/sources/xen/reader.c daemon/sources/xen/reader.h daemon/sources/xen/source.c \
 	daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h daemon/stacks/stack_builder.c \
 	daemon/stacks/stack_builder.h daemon/stacks/unwind.c daemon/stacks/unwind.h \
 	daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
@@ -214,18 +229,23 @@ html_files.c: $(html_files)
 		$(srcdir)/scripts/embed html_style $(html)/style.css && \
 		$(srcdir)/scripts/embed html_script $(html_scripts); } >$@.tmp && mv $@.tmp $@
 
-# So is the capture program.
-capture_files = $(srcdir)/daemon/capture/capture.bpf.c $(srcdir)/daemon/capture/settings.h \
-	$(srcdir)/kmod/stack_copy.h $(srcdir)/kmod/stack_piece.h
+# So are the BPF programs.
+capture_files = $(srcdir)/daemon/capture/capture.bpf.c $(srcdir)/daemon/capture/kvm.bpf.c \
+	$(srcdir)/daemon/capture/common.bpf.h $(srcdir)/daemon/capture/settings.h \
+	$(srcdir)/daemon/capture/kvm_settings.h $(srcdir)/daemon/introspect/copy.h \
+	$(srcdir)/daemon/introspect/paging.h $(srcdir)/daemon/introspect/state.h \
+	$(srcdir)/daemon/introspect/structures.h $(srcdir)/kmod/stack_copy.h $(srcdir)/kmod/stack_piece.h
 if HAVE_BPF
-nodist_libdaemon_a_SOURCES = capture_object.c
+nodist_libdaemon_a_SOURCES = bpf_objects.c
 endif
-CLEANFILES += capture.bpf.o capture_object.c
+CLEANFILES += capture.bpf.o kvm.bpf.o bpf_objects.c
 
-capture_object.c: $(capture_files)
-	$(AM_V_GEN)$(CLANG) -target bpf -mcpu=v2 -ffreestanding -O2 -g $(WARNINGS) -D$(BPF_ARCH) \
-		-iquote $(srcdir) $(BPF_INCLUDES) -c $(srcdir)/daemon/capture/capture.bpf.c -o capture.bpf.o && \
-		$(srcdir)/scripts/embed capture_object capture.bpf.o >$@.tmp && mv $@.tmp $@
+bpf_objects.c: $(capture_files)
+	$(AM_V_GEN)for name in capture kvm; do \
+		$(CLANG) -target bpf -mcpu=v2 -ffreestanding -O2 -g $(WARNINGS) -D$(BPF_ARCH) -iquote $(srcdir) \
+			$(BPF_INCLUDES) -c $(srcdir)/daemon/capture/$$name.bpf.c -o $$name.bpf.o && \
+		$(srcdir)/scripts/embed $${name}_object $$name.bpf.o || exit; \
+	done >$@.tmp && mv $@.tmp $@
 
 # Each test program is one source file of the same name, unless it says otherwise.
 check_PROGRAMS = \
@@ -235,6 +255,7 @@ check_PROGRAMS = \
 # Tests build their inputs with these. A program that uses them links with $(with_writers).
 check_LIBRARIES = tests/libwriters.a
 tests_libwriters_a_SOURCES = \
+	tests/guest/model.c tests/guest/model.h tests/guest/observer.c tests/guest/observer.h \
 	tests/writers/dwarf.c tests/writers/dwarf.h tests/writers/elf.c tests/writers/elf.h \
 	tests/writers/recording.c tests/writers/recording.h tests/writers/statement.c \
 	tests/writers/statement.h
@@ -244,7 +265,7 @@ tests_tools_make_recording_LDADD = $(with_writers)
 if HAVE_CMOCKA
 TESTS = \
 	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events tests/unit/exits \
-	tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
+	tests/unit/guests tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
 	tests/unit/properties tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)
 LDADD += $(CMOCKA_LIBS)
@@ -253,6 +274,7 @@ endif
 tests_unit_diff_LDADD = $(with_writers)
 tests_unit_dwarf_LDADD = $(with_writers)
 tests_unit_elf_LDADD = $(with_writers)
+tests_unit_guests_LDADD = $(with_writers)
 tests_unit_store_LDADD = $(with_writers)
 tests_unit_unwind_LDADD = $(with_writers)
 tests_unit_kmod_SOURCES = tests/unit/kmod.c kmod/intel/pmu.c sim/intel_model.c sim/intel_model.h
@@ -268,13 +290,15 @@ tests_model_ovprof_LDFLAGS = $(NO_LTO) \
 	-Wl,--wrap=pfm_get_pmu_info,--wrap=pfm_find_event,--wrap=pfm_get_os_event_encoding
 
 fuzz_targets = \
-	tests/fuzz/server.c tests/fuzz/sources.c tests/fuzz/store.c tests/fuzz/symbols.c \
+	tests/fuzz/guest.c tests/fuzz/server.c tests/fuzz/sources.c tests/fuzz/store.c tests/fuzz/symbols.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/typed.c
 check_PROGRAMS += tests/fuzz/rerun
 tests_fuzz_rerun_SOURCES = tests/fuzz/rerun.c $(fuzz_targets)
+tests_fuzz_rerun_LDADD = $(with_writers)
 # tests/fuzz/run builds this one, with clang.
 EXTRA_PROGRAMS = tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/libfuzzer.c $(fuzz_targets)
+tests_fuzz_fuzzer_LDADD = $(with_writers)
 tests_fuzz_fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 test-programs: all

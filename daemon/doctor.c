@@ -9,6 +9,7 @@
 #include "base/os/sysfs.h"
 #include "base/text/format.h"
 #include "daemon/capture/capture.h"
+#include "daemon/capture/kvm.h"
 #include "daemon/events/counters.h"
 #include "daemon/sources/module/device.h"
 #include "daemon/sources/perf/open.h"
@@ -87,10 +88,10 @@ static struct error *check_rings(buffer *text)
 
 static struct error *check_stacks(buffer *text)
 {
-	_cleanup_(capture_destroyp) struct capture *capture = NULL;
+	_cleanup_(program_destroyp) struct program *capture = NULL;
 	_cleanup_error_ struct error *err =
-		capture_create(DEFAULT_STACK_SIZE, DEFAULT_STACK_SIZE_IF_END_UNKNOWN, &capture) ?:
-			capture_check_for_tracers(&(uint32_t){ 0 });
+		capture_load((struct ovprof_stack_limits){ DEFAULT_STACK_SIZE, DEFAULT_STACK_SIZE_IF_END_UNKNOWN }, &capture) ?:
+			programs_check_for_tracers(&(uint32_t){ 0 });
 
 	buffer_printf(text, "-g copies up to %s of stack with BPF",
 		      format_size(DEFAULT_STACK_SIZE).text);
@@ -131,13 +132,20 @@ static struct error *check_module(buffer *text)
 
 static struct error *check_guests(buffer *text)
 {
-	if (xen_is_control_domain())
-		buffer_puts(text,
-			    "this is Xen's dom0; use --source xen, or xen-poll if that refuses");
-	else if (access("/sys/module/kvm", F_OK) == 0)
+	if (xen_is_control_domain()) {
+		buffer_puts(text, "this is Xen's dom0; use --source xen-poll, or xen for counters");
+	} else if (access("/sys/module/kvm", F_OK) == 0) {
+		_cleanup_error_ struct error *err = kvm_capture_check();
+
 		buffer_puts(text, "KVM is available; record -a samples its guests");
-	else
+		if (err)
+			buffer_printf(text, ", but cannot read their processes here (%s)",
+				      err->cause);
+		else
+			buffer_puts(text, ", and --read-guest-memory adds their processes");
+	} else {
 		buffer_puts(text, "none, because this is not a KVM or Xen host");
+	}
 	return NULL;
 }
 

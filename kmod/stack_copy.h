@@ -6,26 +6,25 @@
  * Nothing records where a stack ends, so it works that out from what the thread is: the main
  * thread, a thread of the C library, or one of Go's. It steps over pages that were never touched.
  *
- * Before including this, define ovprof_read_user(to, address, size). It returns whether it read all
- * the bytes, and must not fault. Everything that it reads is the user's, and may be nonsense.
+ * Before including this, define ovprof_read_user(memory, to, address, size). It returns whether it
+ * read all the bytes, and must not fault. Everything that it reads is the user's, and may be
+ * nonsense. `memory` is the argument of that name of the functions here. Define
+ * OVPROF_READS_BY_PAGE as true if a read of stack bytes must stay within one page.
  */
 #ifndef OVPROF_KMOD_STACK_COPY_H
 #define OVPROF_KMOD_STACK_COPY_H
 
 #include "stack_piece.h"
 
-#define OVPROF_INLINE static inline __attribute__((always_inline))
+#ifndef OVPROF_READS_BY_PAGE
+#define OVPROF_READS_BY_PAGE false
+#endif
 
 #define OVPROF_SMALLEST_PAGE 4096
 /* x86-64 lets a function keep data this far below its stack pointer. */
 #define OVPROF_RED_ZONE 128
 /* The bounds that a runtime states can miss the outermost return address. */
 #define OVPROF_STACK_SLACK 256
-
-struct ovprof_stack_limits {
-	uint32_t size;
-	uint32_t size_if_end_unknown; /* for a stack that the program allocated itself */
-};
 
 struct ovprof_thread {
 	uint64_t sp;
@@ -58,15 +57,16 @@ struct ovprof_goroutine {
 #define OVPROF_GO_CURG_WORDS 8
 
 /* A read that fails costs a page fault, so rule out most other values first. */
-OVPROF_INLINE bool ovprof_read_pointee(void *to, uint64_t address, uint32_t size)
+OVPROF_INLINE bool ovprof_read_pointee(void *memory, void *to, uint64_t address, uint32_t size)
 {
 	return address >= 0x10000 && address >> 52 == 0 && address % 8 == 0 &&
-	       ovprof_read_user(to, address, size);
+	       ovprof_read_user(memory, to, address, size);
 }
 
-OVPROF_INLINE bool ovprof_read_goroutine(uint64_t address, struct ovprof_goroutine *ret)
+OVPROF_INLINE bool ovprof_read_goroutine(void *memory, uint64_t address,
+					 struct ovprof_goroutine *ret)
 {
-	return ovprof_read_pointee(ret, address, sizeof(*ret)) &&
+	return ovprof_read_pointee(memory, ret, address, sizeof(*ret)) &&
 	       ret->stack_start < ret->stack_end &&
 	       ret->stack_end - ret->stack_start < (1ULL << 32);
 }
@@ -77,15 +77,17 @@ OVPROF_INLINE bool ovprof_is_on(const struct ovprof_goroutine *g, uint64_t sp)
 }
 
 /* Finds the goroutine for which the thread @m has moved to its system stack. */
-OVPROF_INLINE bool ovprof_find_goroutine(uint64_t m, uint64_t system, struct ovprof_goroutine *ret)
+OVPROF_INLINE bool ovprof_find_goroutine(void *memory, uint64_t m, uint64_t system,
+					 struct ovprof_goroutine *ret)
 {
 	uint64_t words[OVPROF_GO_CURG_WORDS];
 	int i;
 
-	if (!ovprof_read_user(words, m + 8ULL * OVPROF_GO_CURG_FIRST, sizeof(words)))
+	if (!ovprof_read_user(memory, words, m + 8ULL * OVPROF_GO_CURG_FIRST, sizeof(words)))
 		return false;
 	for (i = 0; i < OVPROF_GO_CURG_WORDS; i++) {
-		if (words[i] != system && ovprof_read_goroutine(words[i], ret) && ret->m == m)
+		if (words[i] != system && ovprof_read_goroutine(memory, words[i], ret) &&
+		    ret->m == m)
 			return true;
 	}
 	return false;
@@ -114,36 +116,37 @@ OVPROF_INLINE void ovprof_add_goroutine(const struct ovprof_goroutine *g, uint32
  * If @address is a goroutine of this thread's, returns the end of the stack that @sp is on; or else
  * 0.
  */
-OVPROF_INLINE uint64_t ovprof_go_stack_end(uint64_t address, uint64_t sp, uint32_t limit,
-					   struct ovprof_stack_copy *copy)
+OVPROF_INLINE uint64_t ovprof_go_stack_end(void *memory, uint64_t address, uint64_t sp,
+					   uint32_t limit, struct ovprof_stack_copy *copy)
 {
 	struct ovprof_goroutine g, system;
 	uint64_t system_address;
 
-	if (!ovprof_read_goroutine(address, &g) ||
-	    !ovprof_read_pointee(&system_address, g.m, sizeof(system_address)) ||
-	    !ovprof_read_goroutine(system_address, &system) || system.m != g.m)
+	if (!ovprof_read_goroutine(memory, address, &g) ||
+	    !ovprof_read_pointee(memory, &system_address, g.m, sizeof(system_address)) ||
+	    !ovprof_read_goroutine(memory, system_address, &system) || system.m != g.m)
 		return 0;
 	if (address != system_address && ovprof_is_on(&g, sp))
 		return g.stack_end;
 	if (!ovprof_is_on(&system, sp))
 		return 0;
-	if (address != system_address || ovprof_find_goroutine(system.m, system_address, &g))
+	if (address != system_address ||
+	    ovprof_find_goroutine(memory, system.m, system_address, &g))
 		ovprof_add_goroutine(&g, limit, copy);
 	return system.stack_end + OVPROF_STACK_SLACK;
 }
 
-OVPROF_INLINE void ovprof_stack_copy_begin(struct ovprof_stack_copy *copy,
+OVPROF_INLINE void ovprof_stack_copy_begin(void *memory, struct ovprof_stack_copy *copy,
 					   const struct ovprof_thread *thread,
 					   struct ovprof_stack_limits limits)
 {
 	uint64_t sp = thread->sp & ~7ULL, g = 0, end;
 
 	*copy = (struct ovprof_stack_copy){ .at = sp - OVPROF_RED_ZONE };
-	ovprof_read_pointee(&g, thread->go_variable, sizeof(g));
-	end = ovprof_go_stack_end(g, sp, limits.size, copy);
+	ovprof_read_pointee(memory, &g, thread->go_variable, sizeof(g));
+	end = ovprof_go_stack_end(memory, g, sp, limits.size, copy);
 	if (!end && thread->go_register != g)
-		end = ovprof_go_stack_end(thread->go_register, sp, limits.size, copy);
+		end = ovprof_go_stack_end(memory, thread->go_register, sp, limits.size, copy);
 	if (!end && thread->main_stack_end - sp <= limits.size)
 		end = thread->main_stack_end + OVPROF_STACK_SLACK;
 	/* The C libraries put a thread's local storage just above its stack. */
@@ -165,19 +168,14 @@ OVPROF_INLINE void ovprof_describe_piece(struct ovprof_stack_copy *copy,
 					       kind, copy->nr_pieces++, address };
 }
 
-enum ovprof_copy_step {
-	OVPROF_COPY_DONE,
-	OVPROF_COPY_PIECE, /* the buffer holds one */
-	OVPROF_COPY_SKIPPED
-};
-
 /*
  * How many steps a copy can take: for both ranges, one for each page and one for each piece that
  * failed.
  */
 #define OVPROF_MAX_COPY_STEPS(limit) (3 * ((limit) + 2 * OVPROF_PIECE_BYTES) / OVPROF_SMALLEST_PAGE)
 
-OVPROF_INLINE enum ovprof_copy_step ovprof_stack_copy_step(struct ovprof_stack_copy *copy,
+OVPROF_INLINE enum ovprof_copy_step ovprof_stack_copy_step(void *memory,
+							   struct ovprof_stack_copy *copy,
 							   struct ovprof_piece_buffer *buffer)
 {
 	uint64_t in_page, size, at;
@@ -199,9 +197,9 @@ OVPROF_INLINE enum ovprof_copy_step ovprof_stack_copy_step(struct ovprof_stack_c
 		return OVPROF_COPY_DONE;
 	at = copy->at;
 	in_page = OVPROF_SMALLEST_PAGE - at % OVPROF_SMALLEST_PAGE;
-	size = at < copy->careful_until ? in_page : OVPROF_PIECE_BYTES;
+	size = OVPROF_READS_BY_PAGE || at < copy->careful_until ? in_page : OVPROF_PIECE_BYTES;
 	size = size < copy->end - at ? size : copy->end - at;
-	if (ovprof_read_user(buffer->words, at, size)) {
+	if (ovprof_read_user(memory, buffer->words, at, size)) {
 		copy->at += size;
 		ovprof_describe_piece(copy, buffer, OVPROF_PIECE_MEMORY, at, size);
 		return OVPROF_COPY_PIECE;

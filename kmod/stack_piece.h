@@ -16,10 +16,16 @@
 enum ovprof_piece_kind {
 	OVPROF_PIECE_MEMORY,
 	OVPROF_PIECE_GOROUTINE, /* its saved stack pointer and pc */
-	/* Only from the module. They are in perf_event's order, and `address` is their mask. */
+	/* From the module, or of a guest. They are in perf_event's order, and `address` is their
+	 * mask. */
 	OVPROF_PIECE_REGISTERS_64,
-	OVPROF_PIECE_REGISTERS_32
+	OVPROF_PIECE_REGISTERS_32,
+	OVPROF_PIECE_GUEST_STATE
 };
+
+/* Added to the kind. A guest's pieces are a series of their own, before those of the host's thread.
+ */
+#define OVPROF_PIECE_OF_GUEST 0x80
 
 struct ovprof_piece {
 	uint16_t size; /* in bytes, including this header; a multiple of 8 */
@@ -33,6 +39,17 @@ OVPROF_ASSERT_SIZE(ovprof_piece, 16);
 struct ovprof_piece_buffer {
 	struct ovprof_piece piece;
 	uint64_t words[OVPROF_PIECE_BYTES / 8];
+};
+
+struct ovprof_stack_limits {
+	uint32_t size;
+	uint32_t size_if_end_unknown; /* for a stack that the program allocated itself */
+};
+
+enum ovprof_copy_step {
+	OVPROF_COPY_DONE,
+	OVPROF_COPY_PIECE, /* the buffer holds one */
+	OVPROF_COPY_SKIPPED
 };
 
 #endif

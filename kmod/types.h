@@ -14,4 +14,6 @@
 #define OVPROF_ASSERT_SIZE(name, size) \
 	typedef char name##_has_its_size[sizeof(struct name) == (size) ? 1 : -1]
 
+#define OVPROF_INLINE static inline __attribute__((always_inline))
+
 #endif

@@ -64,6 +64,8 @@ const char *const stack_end_names[STACK_END_COUNT] = {
 	[TRUNCATED_OTHER_STACK] = "other-stack",
 	[TRUNCATED_JIT] = "jit",
 	[TRUNCATED_CHANGED] = "changed",
+	[TRUNCATED_GUEST_REGISTERS] = "guest-registers",
+	[TRUNCATED_GUEST_MAPS] = "guest-maps",
 	[TRUNCATED_FRAME_POINTER] = "frame-pointer",
 };
 

@@ -220,10 +220,12 @@ enum stack_end {
 	 * touched.
 	 */
 	TRUNCATED_KERNEL_COPY,
-	TRUNCATED_OTHER_STACK,	 /* the caller is on another stack, which was not copied */
-	TRUNCATED_JIT,		 /* generated code does not keep a frame pointer */
-	TRUNCATED_FRAME_POINTER, /* a chain of frame pointers met a function that keeps none */
-	TRUNCATED_CHANGED,	 /* the code there is no longer that of its file */
+	TRUNCATED_OTHER_STACK,	   /* the caller is on another stack, which was not copied */
+	TRUNCATED_JIT,		   /* generated code does not keep a frame pointer */
+	TRUNCATED_FRAME_POINTER,   /* a chain of frame pointers met a function that keeps none */
+	TRUNCATED_CHANGED,	   /* the code there is no longer that of its file */
+	TRUNCATED_GUEST_REGISTERS, /* KVM had not fetched the vCPU's stack pointer */
+	TRUNCATED_GUEST_MAPS, /* a guest's process changed or ended before its mappings were read */
 	STACK_END_COUNT,
 };
 

@@ -74,7 +74,7 @@ struct error *verb_top(struct invocation *invocation)
 	model.input.symbols = options.symbols;
 	/* Guests come and go, and the recorder has saved their names. */
 	if (session.path)
-		model.input.symbols.guest_images = (word_list){};
+		model.input.symbols.guest_images = model.input.symbols.guest_roots = (word_list){};
 	model.annotate.root = options.symbols.root;
 	if (!err)
 		err = top_screen_run(&model);

@@ -13,11 +13,15 @@
 #define NEARBY (16 * KIB)
 
 struct search {
-	peek_fn *peek;
-	void *data;
+	const struct program *program;
 	uint64_t task[TASK_WORDS];
 	struct peeked peeked;
 };
+
+static bool peek(struct search *s, uint64_t address, uint64_t offset)
+{
+	return program_peek(s->program, address, offset, sizeof(s->peeked.words), &s->peeked);
+}
 
 /* TASK_WORDS if @value is not there. */
 static size_t position_of(const uint64_t *words, size_t count, uint64_t value)
@@ -38,7 +42,7 @@ static bool find_registers(struct search *s, uint64_t stack, uint32_t *ret)
 	for (uint64_t size = SMALLEST_KERNEL_STACK; size <= LARGEST_KERNEL_STACK; size *= 2) {
 		uint64_t offset = size - sizeof(s->peeked.words);
 
-		if (!s->peek(s->data, stack, offset, &s->peeked))
+		if (!peek(s, stack, offset))
 			return false;
 		for (size_t i = PEEK_WORDS - PT_REGS_SP; i-- > 0;) {
 			*ret = offset + i * WORD;
@@ -67,8 +71,7 @@ static bool find_mm(struct search *s, struct kernel_layout *ret)
 	uint64_t start_stack = procfs_start_stack(getpid());
 
 	for (size_t i = 0; start_stack && i + 1 < TASK_WORDS; i++) {
-		if (!(s->task[i] >> 63) || s->task[i] != s->task[i + 1] ||
-		    !s->peek(s->data, s->task[i], 0, &s->peeked))
+		if (!(s->task[i] >> 63) || s->task[i] != s->task[i + 1] || !peek(s, s->task[i], 0))
 			continue;
 		size_t position = position_of(s->peeked.words, PEEK_WORDS, start_stack);
 
@@ -88,15 +91,14 @@ static bool find_thread_pointer(const struct search *s, struct kernel_layout *re
 	return position < TASK_WORDS;
 }
 
-struct error *kernel_layout_find(peek_fn *peek, void *data, struct kernel_layout *ret)
+struct error *kernel_layout_find(const struct program *program, struct kernel_layout *ret)
 {
 	_cleanup_free_ struct search *s = new0(struct search);
 
-	s->peek = peek;
-	s->data = data;
+	s->program = program;
 	/* arm64 saves the thread pointer only when it switches tasks. */
 	usleep(1);
-	for (size_t i = 0; i < TASK_WORDS && peek(data, 0, i * WORD, &s->peeked); i += PEEK_WORDS)
+	for (size_t i = 0; i < TASK_WORDS && peek(s, 0, i * WORD); i += PEEK_WORDS)
 		memcpy(&s->task[i], s->peeked.words, sizeof(s->peeked.words));
 	if (!find_stack(s, ret) || !find_mm(s, ret) || !find_thread_pointer(s, ret))
 		return error_new(

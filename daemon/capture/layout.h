@@ -7,12 +7,8 @@
 #ifndef OVPROF_DAEMON_CAPTURE_LAYOUT_H
 #define OVPROF_DAEMON_CAPTURE_LAYOUT_H
 
-#include "base/error.h"
-#include "daemon/capture/settings.h"
+#include "daemon/capture/program.h"
 
-/* Reads kernel memory at @address plus @offset. An @address of 0 stands for the current task. */
-typedef bool peek_fn(void *data, uint64_t address, uint64_t offset, struct peeked *ret);
-
-struct error *kernel_layout_find(peek_fn *peek, void *data, struct kernel_layout *ret);
+struct error *kernel_layout_find(const struct program *program, struct kernel_layout *ret);
 
 #endif

@@ -4,12 +4,13 @@
 #define OVPROF_DAEMON_CAPTURE_SETTINGS_H
 
 #include "kmod/stack_piece.h"
+#include "symbols/kernel/saved_registers.h"
 
 /* Positions of words in the kernel's struct pt_regs. */
 #ifdef __x86_64__
-#define PT_REGS_GO 1	       /* r14 */
-#define PT_REGS_SYSTEM_CALL 15 /* orig_ax */
-#define PT_REGS_SP 19
+#define PT_REGS_GO X86_SAVED_R14
+#define PT_REGS_SYSTEM_CALL X86_SAVED_SYSTEM_CALL
+#define PT_REGS_SP X86_SAVED_SP
 #define GO_VARIABLE_OFFSET (-8)
 #else
 #define PT_REGS_GO 28
@@ -29,7 +30,7 @@ struct kernel_layout {
 
 struct capture_settings {
 	struct kernel_layout layout;
-	uint32_t stack_size, stack_size_if_end_unknown;
+	struct ovprof_stack_limits limits;
 };
 
 #define PEEK_WORDS 256

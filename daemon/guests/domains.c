@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/guests/domains.h"
 
+#include "daemon/guests/guest_tasks.h"
 #include "daemon/guests/vmm.h"
 #include "daemon/guests/xen_image.h"
 #include "daemon/system/procfs.h"
@@ -65,7 +66,8 @@ static void find_kernel_sources(struct domains *d, struct guest *guest)
 	guest_set_kernel_sources(guest,
 				 given_kernels_match(&d->given, loader_finder(d->host->loader),
 						     domain->name, domain->number),
-				 d->read_guest_memory && domain->kind == DOMAIN_KVM);
+				 d->read_guest_memory &&
+					 (domain->kind == DOMAIN_KVM || d->host->origin.guests));
 	if (domain->kind == DOMAIN_KVM && !(d->host->origin.sees & SEES_KVM_GUESTS))
 		note(d->host->notes,
 		     "this source cannot see into %s, so all its time counts as the hypervisor's; --source perf can",
@@ -170,14 +172,30 @@ void domains_start_sampling(struct domains *d)
 	d->sampling = true;
 }
 
-void domains_tidy(struct domains *d)
+void domains_tidy(struct domains *d, int64_t time)
 {
+	bool reaps = time >= d->next_reap;
+
+	if (reaps)
+		d->next_reap = time + NS_PER_S;
 	for (size_t i = d->guests.len; i-- > 0;) {
-		if (vmm_is_gone(d, d->guests.items[i].guest))
+		struct guest *guest = d->guests.items[i].guest;
+
+		if (vmm_is_gone(d, guest)) {
 			remove_guest(d, d->guests.items[i].key);
-		else
-			guest_search_memory(d->guests.items[i].guest, false);
+			continue;
+		}
+		guest_search_memory(guest, false);
+		surveys_start(guest->boot, false);
+		if (reaps)
+			machine_tidy(&guest->boot->machine, time);
 	}
+}
+
+void domains_hurry(struct domains *d)
+{
+	vec_for_each(entry, &d->guests)
+		surveys_start(entry->guest->boot, true);
 }
 
 void domains_finish(struct domains *d)
@@ -187,9 +205,13 @@ void domains_finish(struct domains *d)
 	vec_for_each(entry, &d->guests)
 		buffer_join(&names, ", ", guest_domain(entry->guest)->name);
 	given_kernels_note_unused(&d->given, buffer_string(&names), d->host->notes);
-	if (d->read_guest_memory && !names.len)
+	if (d->read_guest_memory && !names.len && !d->removed)
+		note(d->host->notes, "--read-guest-memory did nothing, as no guest was running");
+	if (!d->read_guest_memory && d->saw_guest_code && d->host->type->is_live &&
+	    d->host->origin.arch == &arch_x86_64)
 		note(d->host->notes,
-		     "--read-guest-memory did nothing, as no KVM guest was running");
+		     "to see the processes, functions and stacks within Linux guests, record with %s--read-guest-memory",
+		     d->host->origin.under_xen ? "--source xen-poll " : "");
 	remove_all_guests(d);
 }
 
@@ -253,6 +275,21 @@ static struct guest *guest_of_thread(struct domains *d, const struct sample_reco
 	return guest;
 }
 
+static void attribute_within_guest(struct domains *d, struct guest_machine *guest,
+				   const struct sample_record *sample, struct attribution *a)
+{
+	const struct guest_state *state = guest_machine_accept(guest, sample, &a->site);
+
+	d->saw_guest_code = true;
+	if (!state)
+		return;
+	a->tid = state->tid;
+	a->survey = guest_tasks_enter(guest, sample, &a->site);
+	/* A process has to be surveyed before it exits, and nothing announces it. */
+	if (sample->user.registers.size || a->survey)
+		d->host->last_unannounced = MAX(d->host->last_unannounced, a->site.time);
+}
+
 static void attribute_to_guest(struct domains *d, const struct sample_record *sample,
 			       struct attribution *a)
 {
@@ -263,6 +300,8 @@ static void attribute_to_guest(struct domains *d, const struct sample_record *sa
 		a->site.mode = a->mode = guest_observe(guest, sample->address, a->mode);
 	a->domain = guest ? &guest->boot->machine : &d->unknown_guest->machine;
 	set_thread(a, a->mode == MODE_HYPERVISOR ? d->host : a->domain, UNKNOWN, UNKNOWN);
+	if (guest && a->mode != MODE_HYPERVISOR)
+		attribute_within_guest(d, guest->boot, sample, a);
 }
 
 static enum mode true_mode(const struct domains *d, const struct sample_record *sample)
@@ -296,19 +335,37 @@ struct attribution domains_attribute(struct domains *d, const struct sample_reco
 	return a;
 }
 
-struct job *attribution_complete(struct attribution *a)
+static struct job *complete_guest_site(struct attribution *a, const struct sample_record *sample)
+{
+	mapping_resolve(&a->site.leaf);
+	if (job_is_awaited(a->survey))
+		return a->survey;
+	if (a->survey && a->is_pinned) {
+		guest_tasks_settle(&a->site, sample->user.guest, survey_number(a->survey));
+		job_put(take(a->survey));
+	}
+	return a->site.leaf.image && job_is_awaited(a->site.leaf.image->opening) ?
+		       a->site.leaf.image->opening :
+		       NULL;
+}
+
+struct job *attribution_complete(struct attribution *a, const struct sample_record *sample)
 {
 	if (job_is_awaited(a->domain->identifying))
 		return a->domain->identifying;
 	if (a->vcpu_probe && a->vcpu_probe->job.finished)
 		a->vcpu = a->vcpu_probe->vcpu;
-	return a->vcpu_probe && job_is_awaited(&a->vcpu_probe->job) ? &a->vcpu_probe->job : NULL;
+	if (a->vcpu_probe && job_is_awaited(&a->vcpu_probe->job))
+		return &a->vcpu_probe->job;
+	return a->site.process->guest ? complete_guest_site(a, sample) : NULL;
 }
 
 void attribution_pin(struct attribution *a)
 {
 	site_pin(&a->site);
+	a->is_pinned = true;
 	machine_get(a->domain);
+	job_get(a->survey);
 	if (a->vcpu_probe)
 		job_get(&a->vcpu_probe->job);
 }
@@ -317,6 +374,7 @@ void attribution_unpin(const struct attribution *a)
 {
 	site_unpin(&a->site);
 	machine_put(a->domain);
+	job_put(a->survey);
 	if (a->vcpu_probe)
 		job_put(&a->vcpu_probe->job);
 }

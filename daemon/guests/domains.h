@@ -24,6 +24,8 @@ struct domains {
 	/* The last serial given to a guest's machine, and the number of guests removed so far. */
 	uint32_t last_serial;
 	uint32_t removed;
+	int64_t next_reap; /* of guests' processes */
+	bool saw_guest_code;
 };
 
 /* Fails if a file that was given for a guest or for Xen cannot be used. */
@@ -32,8 +34,11 @@ void domains_deinit(struct domains *d);
 
 void domains_apply(struct domains *d, const struct domain_record *record);
 void domains_start_sampling(struct domains *d);
-/* Removes guests whose VMM has exited, and continues the memory search in the others. */
-void domains_tidy(struct domains *d);
+/* Call this after each drain. It removes guests whose VMM has exited, and goes on reading the
+ * others. */
+void domains_tidy(struct domains *d, int64_t time);
+/* Starts the jobs that parked samples wait for, without the usual rest between them. */
+void domains_hurry(struct domains *d);
 /* Removes all guests, and adds a note for each given kernel that matched no guest. */
 void domains_finish(struct domains *d);
 
@@ -54,6 +59,8 @@ struct attribution {
 	enum mode mode;
 	int32_t vcpu;
 	struct vcpu_probe *vcpu_probe; /* if set, the job that is still finding `vcpu` */
+	struct job *survey; /* if set, the job that is to read the mappings of a guest's process */
+	bool is_pinned;
 };
 
 /*
@@ -71,10 +78,11 @@ struct attribution domains_attribute(struct domains *d, const struct sample_reco
 				     int64_t time);
 
 /*
- * Fills in `vcpu` if its probe has finished. Returns the job that the sample must still wait for,
- * which finds its guest's name or its vCPU, or NULL.
+ * Fills in what the jobs that have finished found: a guest's name, vCPU and mappings. Returns the
+ * job that @sample must still wait for, or NULL.
  */
-struct job *attribution_complete(struct attribution *attribution);
+struct job *attribution_complete(struct attribution *attribution,
+				 const struct sample_record *sample);
 /* Keeps an attribution valid until the matching unpin. */
 void attribution_pin(struct attribution *attribution);
 void attribution_unpin(const struct attribution *attribution);

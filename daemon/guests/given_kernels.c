@@ -26,7 +26,7 @@ void given_kernels_deinit(given_kernels *kernels)
 struct given_kernel *given_kernels_match(given_kernels *kernels, const struct finder *finder,
 					 const char *name, int64_t number)
 {
-	const struct guest_image *option = finder_guest_image(finder, name, number);
+	const struct guest_path *option = finder_guest_image(finder, name, number);
 
 	if (!option)
 		return NULL;

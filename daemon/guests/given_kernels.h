@@ -6,7 +6,7 @@
 #include "symbols/kernel/guest.h"
 
 struct given_kernel {
-	const struct guest_image *option;
+	const struct guest_path *option;
 	struct guest_kernel *kernel;
 	bool matched; /* a guest that the option names has appeared */
 	bool used_up; /* the file is valid for one boot only, and has been used for a boot */

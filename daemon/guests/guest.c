@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "daemon/introspect/find_kernel.h"
+
 /* This many samples in a row where the BIOS runs mean a reboot. */
 #define BIOS_SAMPLES 3
 /* No kernel's text is this large, so two addresses this far apart mean that it has moved. */
@@ -22,7 +24,8 @@ static void explain(const struct guest *guest)
 	const char *name = guest_domain(guest)->name;
 	struct notes *notes = guest->host->notes;
 
-	if (guest->was_named || !search->addresses.len)
+	if (guest->was_named ||
+	    !(search->addresses.len || (guest->reads_memory && guest->was_sampled)))
 		return;
 	if (guest->given && guest->given->used_up)
 		note(notes,
@@ -31,8 +34,9 @@ static void explain(const struct guest *guest)
 	else if (guest->given)
 		note_error(notes, kaslr_search_explain(search, guest->given->kernel, name));
 	else if (guest->reads_memory)
-		note(notes, "no kernel names from the memory of %s, as %s. Try --guest-image.",
-		     name, guest->memory.problem ?: "no running x86-64 Linux was found in it");
+		note(notes,
+		     "no names, processes or stacks from the memory of %s, as %s. For a Linux kernel's names, try --guest-image.",
+		     name, guest->memory.problem ?: NO_LINUX_FOUND);
 }
 
 static void try_to_identify_kernel(struct guest *guest)
@@ -50,6 +54,8 @@ static void try_to_identify_kernel(struct guest *guest)
 					      file->path :
 					      NULL);
 	guest->was_named = true;
+	if (!found->path)
+		boot->in_memory = guest_kernel_get(boot->search.guesses.items->kernel);
 	if (!file)
 		return;
 	note_error(guest->host->notes,
@@ -73,6 +79,17 @@ static bool is_offered(const struct guest *guest, const struct guest_kernel *ker
 	return false;
 }
 
+/* A file may have been verified first. */
+static bool is_identified_kernel(const struct guest_machine *boot,
+				 const struct guest_kernel *kernel)
+{
+	const struct kaslr_guess *guess = boot->search.guesses.items;
+	const struct kernel_symbols *verified = &guess->kernel->symbols;
+
+	return kernel->symbols.stext == verified->stext + guess->offset &&
+	       kernel->symbols.etext == verified->etext + guess->offset;
+}
+
 static void found_in_memory(struct memory_search *search, struct guest_kernel *kernel,
 			    struct error *err)
 {
@@ -85,8 +102,10 @@ static void found_in_memory(struct memory_search *search, struct guest_kernel *k
 				   error_prefix(take(err), "no kernel names for %s",
 						guest_domain(guest)->name));
 		error_destroy(err);
-	} else if (!guest->boot->identified && !is_offered(guest, kernel) &&
-		   guest->kernels_found++ < MAX_KERNELS_FOUND) {
+	} else if (guest->boot->identified) {
+		if (!guest->boot->in_memory && is_identified_kernel(guest->boot, kernel))
+			guest->boot->in_memory = guest_kernel_get(kernel);
+	} else if (!is_offered(guest, kernel) && guest->kernels_found++ < MAX_KERNELS_FOUND) {
 		/* After a reboot, what turns up first may be left over from before it. */
 		kaslr_search_offer(&guest->boot->search, kernel, guest->found_before_sampling);
 		try_to_identify_kernel(guest);
@@ -102,7 +121,9 @@ struct guest *guest_create(const struct machine *host, const struct domain_info 
 		.boot = guest_machine_create(host, domain, ++*last_serial),
 		.host = host,
 		.last_serial = last_serial,
-		.memory = { host->loader, (int32_t)domain->number, .found = found_in_memory },
+		.memory = { host->loader, (int32_t)domain->number,
+			    domain->kind == DOMAIN_XEN ? host->origin.guests : NULL,
+			    .found = found_in_memory },
 	};
 	memory_search_restart(&guest->memory);
 	return guest;
@@ -113,6 +134,7 @@ void guest_destroy(struct guest *guest)
 	explain(guest);
 	memory_search_deinit(&guest->memory);
 	vcpu_threads_deinit(&guest->vcpus);
+	guest_machine_stop_reading(guest->boot);
 	machine_put(&guest->boot->machine);
 	free(guest);
 }
@@ -127,13 +149,18 @@ void guest_set_kernel_sources(struct guest *guest, struct given_kernel *given, b
 
 void guest_search_memory(struct guest *guest, bool whole_pass)
 {
-	if (!guest->reads_memory || guest->boot->identified)
+	const struct guest_machine *boot = guest->boot;
+
+	if (!guest->reads_memory || boot->in_memory || (boot->identified && !boot->access))
+		return;
+	/* Only samples can show that a kernel which was found is not the one that runs. */
+	if (guest->kernels_found && !boot->identified && !boot->search.addresses.len)
 		return;
 	guest->found_before_sampling = whole_pass;
 	if (whole_pass)
 		memory_search_now(&guest->memory);
 	else
-		memory_search_step(&guest->memory, guest->boot->search.addresses.len);
+		memory_search_step(&guest->memory, boot->search.addresses.len);
 }
 
 static void begin_next_boot(struct guest *guest)
@@ -144,6 +171,7 @@ static void begin_next_boot(struct guest *guest)
 	domain.generation++;
 	guest->boot = guest_machine_create(guest->host, &domain, ++*guest->last_serial);
 	guest->boot->machine.identifying = job_get(former->machine.identifying);
+	guest_machine_stop_reading(former);
 	machine_put(&former->machine);
 	guest->kernels_found = 0;
 	memory_search_restart(&guest->memory);
@@ -184,6 +212,7 @@ static bool has_rebooted(struct guest *guest, uint64_t address)
 
 enum mode guest_observe(struct guest *guest, uint64_t address, enum mode mode)
 {
+	guest->was_sampled = true;
 	if (has_rebooted(guest, address))
 		begin_next_boot(guest);
 	/* Once a 64-bit kernel runs, only its programs have low addresses. */

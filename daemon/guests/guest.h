@@ -21,6 +21,7 @@ struct guest {
 	struct memory_search memory;
 	unsigned int kernels_found; /* in its memory, on this boot */
 	bool found_before_sampling;
+	bool was_sampled;
 	bool was_named; /* its kernel was identified on some boot */
 };
 
@@ -41,7 +42,7 @@ static inline const struct domain_info *guest_domain(const struct guest *guest)
 void guest_set_kernel_sources(struct guest *guest, struct given_kernel *given, bool reads_memory);
 /*
  * Continues the search of the guest's memory, if one was requested and the kernel is still
- * unidentified. @whole_pass searches all of it on the calling thread, so pass it only before
+ * to be found. @whole_pass searches all of it on the calling thread, so pass it only before
  * sampling starts.
  */
 void guest_search_memory(struct guest *guest, bool whole_pass);

@@ -2,6 +2,7 @@
 #include "daemon/guests/memory_search.h"
 
 #include "daemon/guests/ram.h"
+#include "daemon/introspect/find_kernel.h"
 
 #define STEP_TIME (100 * NS_PER_MS)
 /* After a step, the search rests for this many times as long. */
@@ -17,17 +18,38 @@ struct search_job {
 	struct ram_search *ram;
 	VEC(struct guest_kernel *) kernels;
 	struct error *err;
+
+	bool under_xen;
+	struct guest_memory memory;
+	struct error *problem;
 };
+
+static void scan_ram(struct search_job *j, int64_t deadline)
+{
+	j->err = j->ram ? NULL : ram_search_create(j->pid, &j->ram);
+	for (struct guest_kernel *kernel; j->ram && (kernel = ram_search_next(j->ram, deadline));)
+		vec_push(&j->kernels, kernel);
+}
+
+static void follow_page_table(struct search_job *j)
+{
+	struct guest_kernel *kernel;
+
+	j->problem = guest_find_kernel(&j->memory, &kernel);
+	if (!j->problem)
+		vec_push(&j->kernels, kernel);
+	guest_memory_deinit(&j->memory);
+}
 
 static void run(struct job *job, const struct finder *finder _unused_)
 {
 	struct search_job *j = container_of(job, struct search_job, job);
-	int64_t began = monotonic_now(),
-		deadline = j->time_limit ? began + j->time_limit : INT64_MAX;
+	int64_t began = monotonic_now();
 
-	j->err = j->ram ? NULL : ram_search_create(j->pid, &j->ram);
-	for (struct guest_kernel *kernel; j->ram && (kernel = ram_search_next(j->ram, deadline));)
-		vec_push(&j->kernels, kernel);
+	if (j->under_xen)
+		follow_page_table(j);
+	else
+		scan_ram(j, j->time_limit ? began + j->time_limit : INT64_MAX);
 	j->time_taken = j->time_limit ? monotonic_now() - began : 0;
 }
 
@@ -50,6 +72,8 @@ static void finish(struct job *job)
 	search->next_step = monotonic_now() + REST_FACTOR * j->time_taken;
 	if (j->ram)
 		replace_string(&search->problem, xstrdup(ram_search_problem(j->ram)));
+	if (j->problem)
+		replace_string(&search->problem, xstrdup(j->problem->cause));
 	if (j->ram && !ram_search_is_done(j->ram))
 		search->ram = take(j->ram);
 	else
@@ -69,6 +93,7 @@ static void destroy(struct job *job)
 	vec_deinit(&j->kernels);
 	ram_search_destroy(j->ram);
 	error_destroy(j->err);
+	error_destroy(j->problem);
 	free(j);
 }
 
@@ -77,8 +102,13 @@ static struct job *create_job(struct memory_search *search, int64_t time_limit)
 	static const struct job_type type = { run, finish, destroy, false };
 
 	search->job = new0(struct search_job);
-	*search->job = (struct search_job){ JOB_INIT(&type, 0), search, search->pid, time_limit,
-					    .ram = take(search->ram) };
+	*search->job = (struct search_job){ JOB_INIT(&type, 0),	      search,
+					    search->number,	      time_limit,
+					    .ram = take(search->ram), .under_xen = search->xen };
+	if (search->xen &&
+	    search->xen->find_page_table(search->xen, search->number, &search->job->memory.kernel))
+		search->job->memory.ram =
+			search->xen->open(search->xen, search->number, search->number);
 	return &search->job->job;
 }
 

@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Searches a KVM guest's memory for its kernel. A pass over the whole memory is split into short
- * steps, each a loader job, with rests between them.
+ * Searches a guest's memory for its kernel. Under KVM, a pass over the whole memory is split into
+ * short steps, each a loader job, with rests between them. Under Xen, a vCPU's page table leads to
+ * the kernel in one step.
  */
 #ifndef OVPROF_DAEMON_GUESTS_MEMORY_SEARCH_H
 #define OVPROF_DAEMON_GUESTS_MEMORY_SEARCH_H
 
 #include "daemon/images/loader.h"
+#include "daemon/introspect/access.h"
 #include "symbols/kernel/guest.h"
 
 struct memory_search {
 	struct loader *loader;
-	int32_t pid; /* of the VMM */
+	int32_t number;		  /* the pid of the VMM, or Xen's id for the guest */
+	struct guest_access *xen; /* or NULL */
 	/*
 	 * Called with each kernel that is found, or with an error that ends the search. The
 	 * callback owns @err, but only borrows @kernel.

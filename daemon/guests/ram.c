@@ -16,9 +16,9 @@
 #define MAX_ATTEMPTS 16
 
 struct block {
-	struct guest_memory memory;
+	struct ram_block memory;
 	int32_t pid;
-	uint64_t start, end;
+	uint64_t start;
 };
 
 struct ram_search {
@@ -37,12 +37,12 @@ static struct iovec remote(uint64_t address, size_t len)
 	return (struct iovec){ (void *)(uintptr_t)address, len }; /* NOLINT(*-int-to-ptr) */
 }
 
-static bool read_block(const struct guest_memory *memory, uint64_t offset, void *data, size_t len)
+static bool read_block(const struct ram_block *memory, uint64_t offset, void *data, size_t len)
 {
 	const struct block *block = container_of(memory, struct block, memory);
 	struct iovec to = { data, len }, from = remote(block->start + offset, len);
 
-	return in_bounds(offset, len, block->end - block->start) &&
+	return in_bounds(offset, len, block->memory.size) &&
 	       process_vm_readv(block->pid, &to, 1, &from, 1, 0) == (ssize_t)len;
 }
 
@@ -53,7 +53,8 @@ static void add_block(struct sink *sink, const struct record *record)
 
 	if (record->type == RECORD_MAP && map->end - map->start >= SMALLEST_BLOCK &&
 	    !starts_with(map->path, "anon_inode:"))
-		vec_push(&search->blocks, { { read_block }, search->pid, map->start, map->end });
+		vec_push(&search->blocks,
+			 { { read_block, map->end - map->start }, search->pid, map->start });
 }
 
 struct error *ram_search_create(int32_t pid, struct ram_search **ret)
@@ -93,7 +94,8 @@ static bool find_page(struct ram_search *search, const struct block *block)
 	uint64_t entries[PAGES_AT_ONCE], first = block->start + search->offset;
 	char heads[PAGES_AT_ONCE][sizeof(VMCOREINFO_MAGIC) - 1];
 	struct iovec from[PAGES_AT_ONCE], to = { heads, sizeof(heads) };
-	size_t pages = MIN((block->end - first) / PAGE, PAGES_AT_ONCE), present = 0;
+	size_t pages = MIN((block->memory.size - search->offset) / PAGE, PAGES_AT_ONCE),
+	       present = 0;
 	ssize_t got = read_at(search->pagemap, entries, pages * sizeof(*entries),
 			      first / PAGE * sizeof(*entries));
 
@@ -137,7 +139,7 @@ struct guest_kernel *ram_search_next(struct ram_search *search, int64_t deadline
 	while (!kernel && !ram_search_is_done(search) && monotonic_now() < deadline) {
 		const struct block *block = &search->blocks.items[search->block];
 
-		if (search->offset >= block->end - block->start) {
+		if (search->offset >= block->memory.size) {
 			search->block++;
 			search->offset = 0;
 		} else if (find_page(search, block)) {

@@ -11,10 +11,10 @@
 #include "symbols/elf/embedded.h"
 #include "symbols/kernel/guest.h"
 
-/* An embedded file is copied to memory, and any user can map one. */
-#define MAX_EMBEDDED_BYTES GIB
+/* Embedded files and the files of guests are copied to memory, and any user can map those. */
+#define MAX_COPIED_BYTES GIB
 
-static _Atomic uint64_t embedded_bytes;
+static _Atomic uint64_t copied_bytes;
 
 struct image_identity *identity_create(enum image_kind kind, const char *path)
 {
@@ -38,8 +38,7 @@ void identity_put(struct image_identity *identity)
 {
 	if (!identity || atomic_fetch_sub(&identity->references, 1) > 1)
 		return;
-	if (identity->container.fd >= 0)
-		embedded_bytes -= identity->opened_as.st_size;
+	copied_bytes -= identity->reserved;
 	close_file(identity, identity->fd);
 	close_file(identity, identity->container.fd);
 	array_for_each(path, identity->reopen_paths)
@@ -125,7 +124,8 @@ static struct error *open_checked(const struct image_identity *identity, bool *c
 	if (fd < 0)
 		return error_errno("cannot open %s again", identity->path);
 	_cleanup_error_ struct error *err =
-		elf_file_adopt(fd, identity->path, ELF_ACCESS_READ, &file);
+		elf_file_adopt(fd, identity->path,
+			       identity->is_partial ? ELF_ACCESS_PARTIAL : ELF_ACCESS_READ, &file);
 	/* A file that is no longer ELF has been closed. */
 	_cleanup_close_ int again = file ? -1 : reopen(identity);
 
@@ -174,22 +174,32 @@ void identity_adopt_file(struct image_identity *identity, int fd, const struct s
 	identity->build_id = file->build_id;
 }
 
+bool identity_reserve_copy(struct image_identity *identity, uint64_t size)
+{
+	if (size > MAX_COPIED_BYTES / 2)
+		return false;
+	bool fits = atomic_fetch_add(&copied_bytes, size) + size <= MAX_COPIED_BYTES;
+
+	if (fits)
+		identity->reserved += size;
+	else
+		copied_bytes -= size;
+	return fits;
+}
+
 void identity_adopt_embedded(struct image_identity *identity, uint64_t offset)
 {
 	struct embedded_elf found;
 
 	if (identity->kind == IMAGE_ELF || identity->fd < 0 ||
 	    !embedded_elf_find(identity->fd, offset, &found) ||
-	    found.size > MAX_EMBEDDED_BYTES / 2 || !descriptor_can_be_kept(identity->fd + 1))
+	    !descriptor_can_be_kept(identity->fd + 1) ||
+	    !identity_reserve_copy(identity, found.size))
 		return;
-	bool fits = atomic_fetch_add(&embedded_bytes, found.size) + found.size <=
-		    MAX_EMBEDDED_BYTES;
-	int copy = fits ? memory_file_from(identity->fd, found.offset, found.size) : -1;
+	int copy = memory_file_from(identity->fd, found.offset, found.size);
 
-	if (copy < 0) {
-		embedded_bytes -= found.size;
+	if (copy < 0)
 		return;
-	}
 	identity->container =
 		(typeof(identity->container)){ found.offset, identity->fd, identity->opened_as };
 	identity->unnamed = NAMED;

@@ -37,6 +37,8 @@ struct image_identity {
 		int fd;
 		struct stat opened_as;
 	} container;
+	uint64_t reserved;     /* if `fd` is a copy in memory, its size */
+	bool is_partial;       /* that copy is for ELF_ACCESS_PARTIAL */
 	struct loader *closer; /* if set, the loader that closes `fd` */
 	char *mapping_anchor;  /* if the file was not found: the text that `anchor` points to */
 	bool linked;	       /* its frames have link-time addresses, not file offsets */
@@ -53,6 +55,15 @@ struct image_identity {
 	enum unnamed unnamed; /* unless it is NAMED, there is nothing to take names from */
 	char *problem;
 };
+
+/* The directory that the user gave for the files of the image's guest, or NULL. */
+static inline const char *identity_guest_root(const struct image_identity *identity,
+					      const struct finder *finder)
+{
+	const struct domain_info *guest = &identity->domain;
+
+	return guest->name ? finder_guest_root(finder, guest->name, guest->number) : NULL;
+}
 
 /* With one reference. */
 struct image_identity *identity_create(enum image_kind kind, const char *path);
@@ -106,6 +117,8 @@ enum file_state identity_file_state(const struct image_identity *identity);
  * is one.
  */
 void identity_adopt_embedded(struct image_identity *identity, uint64_t offset);
+/* Call this before making a copy in memory of @size bytes. Returns false if there are too many. */
+bool identity_reserve_copy(struct image_identity *identity, uint64_t size);
 /* Closes the file if descriptors are short. It is then opened again by one of these paths. */
 void identity_spare_descriptor(struct image_identity *identity, const char *path,
 			       const char *other_path);

@@ -14,7 +14,8 @@ struct load {
 static void read_symbols(struct image_symbols *s, struct load *load)
 {
 	struct wanted_image wanted = { s->identity->path, s->identity->build_id.hex,
-				       .binary = load->binary };
+				       .binary = load->binary,
+				       .root = identity_guest_root(s->identity, load->finder) };
 
 	if (!elf_has_all_symbols(load->binary))
 		load->debug = finder_find(load->finder, &wanted, WANT_SYMBOLS, &load->problems);
@@ -58,7 +59,8 @@ static void load_module(struct image_symbols *s, struct load *load)
 	const struct image_identity *module = s->identity;
 	struct wanted_image wanted = { module->path, module->build_id.hex,
 				       .kernel_releases =
-					       (const char *[]){ module->kernel_release, NULL } };
+					       (const char *[]){ module->kernel_release, NULL },
+				       .root = identity_guest_root(module, load->finder) };
 
 	load->binary = finder_find(load->finder, &wanted, WANT_SYMBOLS, NULL);
 	if (module->symtab.symbols.len)

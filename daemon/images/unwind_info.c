@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/images/unwind_info.h"
 
-#include "base/os/file.h"
-
 #define CODE_BLOCK_SIZE (16 * KIB)
 #define MAX_CODE_BLOCKS 1024
 
@@ -40,10 +38,8 @@ static void read_piece(struct job *job, const struct finder *finder)
 		j->debug_frame = cfi_from_debug_frame(take(file), finder);
 	} else {
 		vec_reserve(&j->bytes, CODE_BLOCK_SIZE);
-		ssize_t got = read_at(file->fd, j->bytes.items, CODE_BLOCK_SIZE,
-				      j->block * CODE_BLOCK_SIZE);
-
-		j->bytes.len = MAX(got, 0);
+		j->bytes.len = elf_read_at(file, j->block * CODE_BLOCK_SIZE, j->bytes.items,
+					   CODE_BLOCK_SIZE);
 	}
 }
 
@@ -153,6 +149,14 @@ struct unwind_info *unwind_info_of(struct image *image, const struct arch *arch,
 	return image->unwind_info && image->unwind_info->arch == arch ? image->unwind_info : NULL;
 }
 
+struct unwind_info *unwind_info_for_kernel(struct kernel_rules *rules)
+{
+	struct unwind_info *info = new0(struct unwind_info);
+
+	*info = (struct unwind_info){ .arch = &arch_x86_64, .kernel = rules, .has_table = true };
+	return info;
+}
+
 void unwind_info_destroy(struct unwind_info *info)
 {
 	if (!info)
@@ -161,6 +165,7 @@ void unwind_info_destroy(struct unwind_info *info)
 		info->job->owner = NULL;
 		job_put(&info->job->job);
 	}
+	kernel_rules_destroy(info->kernel);
 	rule_table_destroy(info->table);
 	cfi_destroy(info->debug_frame);
 	forget_code(info);
@@ -182,11 +187,15 @@ const struct unwind_rule *unwind_info_rule(struct unwind_info *info, uint64_t of
 
 	if (has_table(info))
 		return rule_table_find(info->table, offset, is_caller);
+	if (info->kernel)
+		return kernel_rules_find(info->kernel, offset, is_caller);
 	return info->has_table ? &missing : NULL;
 }
 
 bool unwind_info_follows_call(struct unwind_info *info, uint64_t offset)
 {
+	if (info->kernel)
+		return kernel_rules_follows_call(info->kernel, offset);
 	return has_table(info) && rule_table_follows_call(info->table, offset);
 }
 

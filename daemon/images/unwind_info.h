@@ -11,6 +11,7 @@
 #define OVPROF_DAEMON_IMAGES_UNWIND_INFO_H
 
 #include "daemon/images/image.h"
+#include "symbols/kernel/rules.h"
 #include "symbols/unwind/table.h"
 
 struct unwind_info {
@@ -20,7 +21,9 @@ struct unwind_info {
 	struct rule_supplier supplier;
 	struct piece_job *job; /* the read in progress, or NULL */
 
-	bool has_table; /* reading it is over, with or without success */
+	struct kernel_rules
+		*kernel; /* if set, it is all that there is, and offsets are addresses */
+	bool has_table;	 /* reading it is over, with or without success */
 	struct rule_table *table;
 	bool has_debug_frame;
 	struct cfi *debug_frame;
@@ -35,6 +38,8 @@ struct unwind_info {
 /* Returns the image's, or NULL if it is not an ELF file of that architecture. */
 struct unwind_info *unwind_info_of(struct image *image, const struct arch *arch,
 				   struct loader *loader);
+/* For a guest's kernel or module. Takes @rules. */
+struct unwind_info *unwind_info_for_kernel(struct kernel_rules *rules);
 void unwind_info_destroy(struct unwind_info *info);
 
 /* As rule_table_find(). Returns NULL if a piece is pending. */

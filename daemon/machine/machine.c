@@ -202,7 +202,10 @@ struct place machine_script_place(struct machine *m, const struct script_frame *
 
 void site_pin(struct site *site)
 {
-	site->user_version = address_space_pin(&process_get(site->process)->space);
+	uint64_t version = address_space_pin(&process_get(site->process)->space);
+
+	site->user_version = MIN(site->user_version, version);
+	image_get(site->leaf.image);
 	site->kernel_version = address_space_pin(&machine_get(site->machine)->kernel.others);
 }
 
@@ -210,6 +213,7 @@ void site_unpin(const struct site *site)
 {
 	address_space_unpin(&site->process->space);
 	address_space_unpin(&site->machine->kernel.others);
+	image_put(site->leaf.image);
 	process_put(site->process);
 	machine_put(site->machine);
 }

@@ -22,6 +22,10 @@ struct site {
 	enum mode mode;
 	int64_t time;
 	uint64_t user_version, kernel_version; /* of the two address spaces, or CURRENT_VERSION */
+
+	/* In a guest, some of a process's mappings may not be known to have held at that time. */
+	bool maps_are_partial;
+	struct mapping leaf; /* then, the one that came with the sample; or zeros */
 };
 
 /* How to find the files that a process writes about itself, such as a JIT's map. */
@@ -38,6 +42,12 @@ struct process_files {
 struct machine_type {
 	/* The place of a kernel address that is outside `kernel.text`. */
 	struct place (*kernel_place)(const struct site *site, uint64_t address);
+	/*
+	 * If the kernel's stack is ours to unwind: the kernel's or module's code at @address, or
+	 * NULL. Sets *@awaited_ret if a job has yet to show what is there.
+	 */
+	const struct mapping *(*kernel_mapping)(const struct site *site, uint64_t address,
+						struct job **awaited_ret);
 	open_file_fn *open_file;
 	/* Takes in a record of the kernel image or of a module. */
 	struct error *(*add_kernel_code)(struct machine *machine,
@@ -143,6 +153,8 @@ static inline const struct mapping *site_mapping(const struct site *site, uint64
 
 	if (mapping && mapping->image && mapping->image->is_placeholder)
 		mapping_resolve(mapping);
+	if (!mapping && address - site->leaf.start < site->leaf.end - site->leaf.start)
+		return &site->leaf;
 	return mapping;
 }
 

@@ -13,6 +13,7 @@ void process_put(struct process *process)
 	*process->all_inherited -= process->inherited;
 	address_space_deinit(&process->space);
 	image_put(process->jit);
+	free(process->guest);
 	free(process);
 }
 

@@ -29,7 +29,8 @@ struct process {
 	bool has_anonymous_code;
 	int64_t maps_checked_at;
 	struct job *checking_maps;
-	struct image *jit; /* its anonymous code, once that is hit */
+	struct image *jit;	     /* its anonymous code, once that is hit */
+	struct guest_process *guest; /* for a guest's process; owned */
 };
 
 struct thread {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/parking.h"
 
+#include "daemon/introspect/state.h"
+
 #define MAX_PARKED_SIZE (128 * MIB)
 
 /* Copies @size bytes to *@space, and moves that on. Returns the copy, or NULL for NULL. */
@@ -23,8 +25,9 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 	size_t readings_size = sample->readings.len * sizeof(struct reading);
 	size_t scripts_size = sample->scripts.len * sizeof(struct script_frame);
 	size_t pieces_size = sample->user.nr_pieces * sizeof(struct stack_piece);
+	size_t guest_size = sample->user.guest ? sizeof(*sample->user.guest) : 0;
 
-	head.size += readings_size + scripts_size + pieces_size;
+	head.size += readings_size + scripts_size + pieces_size + guest_size;
 	for (size_t i = 0; i < sample->user.nr_pieces; i++)
 		head.size += align_up(sample->user.pieces[i].bytes.size, sizeof(uint64_t));
 	array_for_each(cursor, cursors)
@@ -38,6 +41,7 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 	for (size_t i = 0; i < sample->user.nr_pieces; i++)
 		pieces[i].bytes.data = copy_to(&space, pieces[i].bytes.data, pieces[i].bytes.size);
 	head.sample.user.pieces = pieces;
+	head.sample.user.guest = copy_to(&space, sample->user.guest, guest_size);
 	head.sample.readings.items = copy_to(&space, sample->readings.items, readings_size);
 	head.sample.scripts.items = copy_to(&space, sample->scripts.items, scripts_size);
 	array_for_each(cursor, cursors)

@@ -57,7 +57,7 @@ static void retry(struct pipeline *p, struct parked_sample *parked)
 {
 	struct stack_builder *stacks = &p->stacks;
 	struct attribution *attribution = &parked->attribution;
-	struct job *awaited = attribution_complete(attribution);
+	struct job *awaited = attribution_complete(attribution, &parked->sample);
 	enum stack_end end =
 		awaited ? STACK_WHOLE :
 			  stack_builder_build(stacks, &attribution->site, &parked->sample);
@@ -107,8 +107,9 @@ static void add_sample(struct pipeline *p, const struct sample_record *sample, i
 		commit(p, time, time, false);
 	p->stats.samples++;
 	struct sample_context *context = contexts_get(&p->contexts, sample, time);
-	struct job *awaited =
-		context->id == NO_CONTEXT ? attribution_complete(&context->attribution) : NULL;
+	struct job *awaited = context->id == NO_CONTEXT ?
+				      attribution_complete(&context->attribution, sample) :
+				      NULL;
 	enum stack_end end =
 		awaited ? STACK_WHOLE :
 			  stack_builder_build(stacks, &context->attribution.site, sample);
@@ -225,7 +226,7 @@ void pipeline_advance(struct pipeline *p, int64_t time)
 {
 	p->records_until = time;
 	take_loaded(p, false);
-	domains_tidy(&p->domains);
+	domains_tidy(&p->domains, time);
 	contexts_invalidate(&p->contexts);
 	if (time >= p->next_commit)
 		commit(p, time, time, false);
@@ -253,8 +254,10 @@ bool pipeline_failed(const struct pipeline *p)
 
 struct error *pipeline_finish(struct pipeline *p, int64_t time)
 {
-	for (take_loaded(p, true); p->parking.by_job.len; take_loaded(p, true))
+	for (take_loaded(p, true); p->parking.by_job.len; take_loaded(p, true)) {
+		domains_hurry(&p->domains);
 		poll(&(struct pollfd){ pipeline_fd(p), POLLIN, 0 }, 1, STALL_POLL_MS);
+	}
 	domains_finish(&p->domains);
 	commit(p, time, time, true);
 	return error_first(take(p->err), store_thread_stop(take(p->store_thread)));

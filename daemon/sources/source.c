@@ -16,7 +16,7 @@ const struct option_spec source_option_specs[] = {
 	{ "source", 0, OPTION_STRING, FIELD(name), "NAME",
 	  "perf, which is the default, kmod, intel, xen,\nxen-poll, msc8251 or firmware" },
 	{ "read-guest-memory", 0, OPTION_FLAG, FIELD(read_guest_memory), NULL,
-	  "take kernel names from the RAM of KVM guests" },
+	  "find guests' processes, functions and stacks in\ntheir RAM" },
 	{ "no-bpf", 0, OPTION_FLAG, FIELD(no_bpf), NULL, "let the kernel copy stacks, up to 64k" },
 	{},
 };
@@ -75,9 +75,10 @@ struct error *source_choose(const struct source_options *options,
 		if (group && group != (*ret)->options && group->are_given(options))
 			return misplaced_options(group);
 	}
-	if (options->read_guest_memory && ((*ret)->capabilities & SOURCE_XEN_GUESTS))
-		return error_remedy(error_usage("--read-guest-memory is for KVM"),
-				    "Under Xen, use --guest-image.");
+	if (options->read_guest_memory && !((*ret)->capabilities & SOURCE_READS_GUESTS))
+		return error_remedy(
+			error_usage("--source %s cannot use --read-guest-memory", (*ret)->name),
+			"Use the default source under KVM, and --source xen-poll under Xen.");
 	return NULL;
 }
 
@@ -134,7 +135,9 @@ uint64_t source_default_ring_size(const struct source_request *request, unsigned
 {
 	uint64_t share = AMPLE_TOTAL_SIZE / nr_cpus;
 
-	if (request->call_graph != CALL_GRAPH_DWARF)
+	/* A guest's stack is always copied. */
+	if (request->call_graph != CALL_GRAPH_DWARF &&
+	    !(request->call_graph && request->options->read_guest_memory))
 		return PLAIN_RING_SIZE;
 	return MIN(MAX(share, STACK_RING_SIZE), AMPLE_STACK_RING_SIZE);
 }

@@ -80,6 +80,7 @@ enum source_capability {
 	SOURCE_OWN_EVENTS = 2, /* it parses `event_names` itself, as they are not this machine's */
 	SOURCE_XEN_GUESTS = 4, /* it distinguishes Xen's guests */
 	SOURCE_KVM_EXITS = 8,  /* it records EXITS_EVENT */
+	SOURCE_READS_GUESTS = 16, /* it takes --read-guest-memory */
 };
 
 struct source_type {

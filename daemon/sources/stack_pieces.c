@@ -16,9 +16,8 @@ struct error *stack_sizes_choose(const struct source_request *request, struct st
 	if (request->buffer_size && !request->stack_size)
 		size = MIN(size, MAX(request->buffer_size / 4, 4 * KIB));
 	*ret = (struct stack_sizes){
-		.size = size,
-		.size_if_end_unknown = request->stack_size ?:
-					       MIN(size, DEFAULT_STACK_SIZE_IF_END_UNKNOWN),
+		.limits = { size,
+			    request->stack_size ?: MIN(size, DEFAULT_STACK_SIZE_IF_END_UNKNOWN) },
 		/* Go can have two stacks, and a thread's goes on to its local storage. */
 		.smallest_ring = 2 * size + size / 16 + OVPROF_PIECE_BYTES + SAMPLE_OVERHEAD,
 	};
@@ -48,15 +47,29 @@ void stack_pieces_add(struct stack_pieces *pieces, struct cursor bytes, uint64_t
 		pieces->others = (struct user_state){};
 	}
 	bytes = cursor_slice(&bytes, piece.size - sizeof(piece));
+	piece.kind &= ~OVPROF_PIECE_OF_GUEST;
 	if (piece.kind == OVPROF_PIECE_MEMORY) {
 		vec_push(&pieces->memory, { piece.address, bytes });
 	} else if (piece.kind == OVPROF_PIECE_GOROUTINE) {
 		pieces->others.goroutine.sp = cursor_u64(&bytes);
 		pieces->others.goroutine.pc = cursor_u64(&bytes);
+	} else if (piece.kind == OVPROF_PIECE_GUEST_STATE) {
+		if (bytes.size == sizeof(pieces->guest))
+			pieces->others.guest = memcpy(&pieces->guest, bytes.data, bytes.size);
 	} else {
 		pieces->others.is_64_bit = piece.kind == OVPROF_PIECE_REGISTERS_64;
 		pieces->others.register_mask = piece.address;
 		pieces->others.registers = bytes;
+	}
+}
+
+void stack_pieces_add_all(struct stack_pieces *pieces, struct cursor bytes)
+{
+	while (cursor_left(&bytes)) {
+		struct cursor header = bytes;
+		uint16_t size = cursor_u16(&header);
+
+		stack_pieces_add(pieces, cursor_slice(&bytes, MAX(size, 1)), 0);
 	}
 }
 
@@ -74,4 +87,18 @@ void stack_pieces_take(struct stack_pieces *pieces, struct user_state *ret)
 		ret->register_mask = pieces->others.register_mask;
 		ret->registers = pieces->others.registers;
 	}
+}
+
+void stack_pieces_take_guest(struct stack_pieces *pieces, struct sample_record *sample)
+{
+	struct user_state *user = &sample->user;
+
+	pieces->were_missing |= sample->guest && !pieces->count;
+	user->guest = sample->guest && pieces->count ? pieces->others.guest : NULL;
+	if (user->guest && pieces->others.registers.size) {
+		*user = (struct user_state){ .guest = user->guest };
+		sample->chain_end = STACK_WHOLE;
+		stack_pieces_take(pieces, user);
+	}
+	pieces->count = 0;
 }

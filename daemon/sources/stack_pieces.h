@@ -6,6 +6,7 @@
 #ifndef OVPROF_DAEMON_SOURCES_STACK_PIECES_H
 #define OVPROF_DAEMON_SOURCES_STACK_PIECES_H
 
+#include "daemon/introspect/state.h"
 #include "daemon/sources/source.h"
 #include "kmod/stack_piece.h"
 
@@ -13,7 +14,7 @@
 #define DEFAULT_STACK_SIZE_IF_END_UNKNOWN (64 * KIB)
 
 struct stack_sizes {
-	uint32_t size, size_if_end_unknown;
+	struct ovprof_stack_limits limits;
 	uint64_t smallest_ring; /* that is sure to hold one sample */
 };
 
@@ -27,6 +28,7 @@ struct stack_pieces {
 	bool were_missing; /* a sample with user registers came without any; whoever cares clears
 			      this */
 	VEC(struct stack_piece) memory;
+	struct guest_state guest;
 	struct user_state others; /* what the other kinds of piece have given */
 };
 
@@ -35,8 +37,20 @@ void stack_pieces_deinit(struct stack_pieces *pieces);
  * @bytes starts with the piece's header. A piece that does not continue the stack starts a new one.
  */
 void stack_pieces_add(struct stack_pieces *pieces, struct cursor bytes, uint64_t ring_position);
+/* For a whole series of pieces, one after another. */
+void stack_pieces_add_all(struct stack_pieces *pieces, struct cursor bytes);
 /* Gives them to a sample, and forgets them. @ret is valid until the next piece is added. */
 void stack_pieces_take(struct stack_pieces *pieces, struct user_state *ret);
+
+/* Likewise, for a series that is marked OVPROF_PIECE_OF_GUEST. A sample of the host only drops it.
+ */
+void stack_pieces_take_guest(struct stack_pieces *pieces, struct sample_record *sample);
+
+static inline bool is_piece_of_guest(struct cursor bytes)
+{
+	bytes = cursor_at(bytes, offsetof(struct ovprof_piece, kind));
+	return cursor_u8(&bytes) & OVPROF_PIECE_OF_GUEST;
+}
 
 /* How far a ring that has been read up to @tail may be released. */
 static inline uint64_t stack_pieces_release_limit(const struct stack_pieces *pieces, uint64_t tail)

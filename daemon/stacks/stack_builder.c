@@ -3,6 +3,7 @@
 
 #include "daemon/images/file_watch.h"
 #include "daemon/images/unwind_info.h"
+#include "daemon/introspect/state.h"
 #include "daemon/machine/moved_code.h"
 #include "daemon/runtimes/perf_map.h"
 
@@ -278,8 +279,8 @@ static enum stack_end add_unwound(struct stack_builder *b, const struct sample_r
 		    (scripts.len && !splice_scripts(b, i, &scripts)))
 			return TRUNCATED_DEPTH;
 	}
-	if (has_leaf && sample->precise && !sample->user_chain.size && b->depth > 1 &&
-	    !sample->scripts.len)
+	if (has_leaf && sample->precise && !sample->user_chain.size && !sample->guest &&
+	    b->depth > 1 && !sample->scripts.len)
 		insert_callee(b);
 	return end;
 }
@@ -323,21 +324,52 @@ static enum stack_end add_user_stack(struct stack_builder *b, const struct sampl
 	return add_user_chain(b, sample, has_leaf);
 }
 
+static struct place foreign_kernel_place(struct stack_builder *b, uint64_t address)
+{
+	const struct machine_type *type = b->site->machine->type;
+	struct job *awaited = NULL;
+	const struct mapping *code =
+		type->kernel_mapping ? type->kernel_mapping(b->site, address, &awaited) : NULL;
+
+	wait_for(b, awaited);
+	if (code && code->image->identity->kind == IMAGE_MODULE)
+		return (struct place){ .image = code->image, .address = address };
+	return machine_kernel_place(b->site, address);
+}
+
+static enum stack_end add_guest_callers(struct stack_builder *b, const struct sample_record *sample)
+{
+	if (sample->user.guest->pc != sample->address)
+		return TRUNCATED_GUEST_REGISTERS;
+	enum stack_end end = add_unwound(b, sample, true);
+
+	if (end != STACK_WHOLE && b->depth == 1 && sample->user.guest->sp_is_stale)
+		return TRUNCATED_GUEST_REGISTERS;
+	return end == TRUNCATED_UNMAPPED && b->site->maps_are_partial ? TRUNCATED_GUEST_MAPS : end;
+}
+
 /*
- * The stack that comes with a sample of a guest or of the hypervisor is the host's, so it is left
- * out.
+ * For a sample of a guest or of the hypervisor. Unless the guest's memory has been read, any stack
+ * that comes with the sample is the host's, and is left out.
  */
-static enum stack_end add_leaf_only(struct stack_builder *b, const struct sample_record *sample)
+static enum stack_end add_foreign(struct stack_builder *b, const struct sample_record *sample)
 {
 	const struct site *site = b->site;
-	struct place place = { site->machine->unknown, sample->address, .unnamed = NAMED };
+	bool was_read = site->process->guest;
 
 	if (site->mode == MODE_HYPERVISOR && site->machine->hypervisor)
-		place.image = site->machine->hypervisor;
+		add_place(b, (struct place){ .image = site->machine->hypervisor,
+					     .address = sample->address });
 	else if (site->mode == MODE_KERNEL)
-		place = machine_kernel_place(site, sample->address);
-	add_place(b, place);
-	return has_user_stack(sample) || sample->kernel_chain.size ? TRUNCATED_GUEST : STACK_WHOLE;
+		add_place(b, foreign_kernel_place(b, sample->address));
+	else if (was_read)
+		add_user_frame(b, mapping_at(b, sample->address), sample->address);
+	else
+		add_place(b, (struct place){ .image = site->machine->unknown,
+					     .address = sample->address });
+	if (!has_user_stack(sample) && !sample->kernel_chain.size)
+		return sample->chain_end;
+	return was_read ? add_guest_callers(b, sample) : TRUNCATED_GUEST;
 }
 
 enum stack_end stack_builder_build(struct stack_builder *b, const struct site *site,
@@ -352,7 +384,7 @@ enum stack_end stack_builder_build(struct stack_builder *b, const struct site *s
 		return has_user_stack(sample) ? TRUNCATED_SKID : STACK_WHOLE;
 	}
 	if (sample->guest || site->mode == MODE_HYPERVISOR || site->mode == MODE_UNKNOWN)
-		return add_leaf_only(b, sample);
+		return add_foreign(b, sample);
 	if (site->process->has_anonymous_code &&
 	    (site->mode != MODE_KERNEL || has_user_stack(sample)))
 		wait_for(b, moved_code_check(site));

@@ -3,6 +3,8 @@
 
 #include "daemon/images/file_watch.h"
 #include "daemon/images/unwind_info.h"
+#include "daemon/introspect/paging.h"
+#include "daemon/introspect/state.h"
 #include "daemon/stacks/unwind_expression.h"
 
 #define CACHE_LINE 64
@@ -31,6 +33,7 @@ struct walk {
 	struct user_frame frame;
 	bool is_caller; /* the frame made a call; otherwise it was interrupted */
 	bool is_hidden; /* it is a stub that was never called */
+	bool in_kernel; /* of a guest */
 	bool can_resume_goroutine;
 	unsigned int new_derived_rules, checked_words, stack_switches;
 
@@ -135,7 +138,7 @@ _inline_ bool apply_rule(struct unwind_state *state, const struct unwind_rule *r
 	}
 	registers->values[arch->sp] = cfa;
 	registers->values[arch->pc] = registers->values[rule->return_register];
-	registers->known = (known & ~BIT(rule->return_register)) | BIT(arch->pc);
+	registers->known = (known & ~BIT(rule->return_register)) | BIT(arch->pc) | BIT(arch->sp);
 	return true;
 }
 
@@ -216,6 +219,8 @@ static bool step_by_frame_pointer(struct walk *w)
 
 	if (!w->frame.mapping)
 		return stop(w, TRUNCATED_UNMAPPED);
+	if (w->in_kernel)
+		return stop(w, TRUNCATED_NO_RULE);
 	if (!(state->registers.known & BIT(arch->fp)) || fp - values[arch->sp] > LARGEST_STACK ||
 	    fp % arch->word_size)
 		return stop(w, reason);
@@ -285,7 +290,7 @@ static bool step(struct walk *w)
 	w->was_interrupted = rule->signal;
 	w->must_follow_call = rule->is_derived ||
 			      (w->is_caller && rests_on_scratch_register(w->state.arch, rule));
-	w->switched_stacks = rule->signal || rule->is_derived;
+	w->switched_stacks = rule->signal || rule->is_derived || w->in_kernel;
 	if (rule->kind == RULE_PLAIN)
 		return apply_rule(&w->state, rule) || stop_lost(w, TRUNCATED_NO_RULE);
 	switch (rule->kind) {
@@ -324,9 +329,44 @@ static bool check_return_address(struct walk *w, const struct mapping *mapping, 
 	return (rule && rule->is_trampoline && rule->signal) || stop(w, TRUNCATED_NO_RULE);
 }
 
+/* Sets *@ret to the code at @address, or to NULL. */
+_inline_ bool find_mapping(struct walk *w, uint64_t address, const struct mapping **ret)
+{
+	struct job *awaited = NULL;
+
+	*ret = w->in_kernel ? w->site->machine->type->kernel_mapping(w->site, address, &awaited) :
+			      site_mapping(w->site, address);
+	return !awaited || stop_for_job(w, awaited);
+}
+
+/*
+ * The user stack that was copied is that of the current task. For a moment in each context switch
+ * the kernel stack is another task's, so the user registers must come from where that task has
+ * them.
+ */
+static __attribute__((noinline)) bool leave_kernel(struct walk *w)
+{
+	const struct user_state *user = w->state.user;
+
+	if (!w->was_interrupted ||
+	    w->frame.sp / GUEST_PAGE_SIZE != user->guest->entry_frame / GUEST_PAGE_SIZE)
+		return stop(w, TRUNCATED_NO_RULE);
+	if (!user->guest->mm)
+		return stop(w, STACK_WHOLE);
+	if (user->guest->in_exec)
+		return stop(w, TRUNCATED_IN_EXEC);
+	w->in_kernel = false;
+	unwind_state_switch(&w->state, arch_of_process(w->state.arch, user->is_64_bit));
+	w->code_mask = arch_code_mask(w->state.arch, 0);
+	return true;
+}
+
 /* Makes the frame that the registers now describe the current one. */
 static bool enter_frame(struct walk *w)
 {
+	if (w->in_kernel && !is_kernel_address(w->state.registers.values[w->state.arch->pc]) &&
+	    !leave_kernel(w))
+		return false;
 	const struct arch *arch = w->state.arch;
 	struct user_frame *frame = &w->frame;
 	uint64_t pc = w->state.registers.values[arch->pc] &= w->code_mask;
@@ -341,8 +381,9 @@ static bool enter_frame(struct walk *w)
 		return stop(w, TRUNCATED_NO_RULE);
 	const struct mapping *mapping = frame->mapping;
 
-	if (address < mapping->start || address >= mapping->end)
-		mapping = site_mapping(w->site, address);
+	if ((address < mapping->start || address >= mapping->end) &&
+	    !find_mapping(w, address, &mapping))
+		return false;
 	if (!mapping)
 		return stop(w, w->must_follow_call ? unverified : TRUNCATED_UNMAPPED);
 	if (w->must_follow_call && !check_return_address(w, mapping, pc))
@@ -367,15 +408,19 @@ _inline_ uint64_t prefetch_stack(const struct walk *w, uint64_t from)
 enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 		      const struct user_state *user, size_t limit, user_frames *ret)
 {
-	const struct arch *arch = arch_of_process(site->machine->origin.arch, user->is_64_bit);
+	bool in_kernel = user->guest && is_kernel_address(user->guest->pc);
+	const struct arch *arch =
+		arch_of_process(site->machine->origin.arch, user->is_64_bit || in_kernel);
 	const typeof(site->process->space.mappings) *mappings = &site->process->space.mappings;
-	struct walk w = { unwinder, site, .can_resume_goroutine = true };
+	struct walk w = { unwinder, site, .in_kernel = in_kernel, .can_resume_goroutine = true };
 
 	if (!arch || !unwind_state_init(&w.state, arch, user))
 		return TRUNCATED_NO_RULE;
 	uint64_t pc = w.state.registers.values[arch->pc];
 
-	w.frame = (struct user_frame){ pc, w.state.first_sp, site_mapping(site, pc) };
+	w.frame = (struct user_frame){ pc, w.state.first_sp, NULL };
+	if (!find_mapping(&w, pc, &w.frame.mapping))
+		return w.end;
 	w.code_mask = arch_code_mask(arch, (mappings->len ? vec_last(mappings)->end - 1 : 0) |
 						   w.frame.sp);
 	for (uint64_t fetched = 0; ret->len < limit;) {

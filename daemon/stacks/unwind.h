@@ -2,6 +2,7 @@
 /*
  * Walks a user stack from the registers and stack bytes that came with a sample. Most frames take
  * one lookup in their image's table of rules. A rule that is a DWARF expression goes to libunwind.
+ * A guest's stack may start in its kernel, and the same walk then goes on into the process.
  *
  * The walk never guesses. Where a step rests on less than an unwind table, its result is checked,
  * and the stack is truncated if the check fails.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/stacks/unwind_state.h"
 
+#include "daemon/introspect/state.h"
+
 bool unwind_state_init(struct unwind_state *state, const struct arch *arch,
 		       const struct user_state *user)
 {
@@ -24,10 +26,33 @@ bool unwind_state_init(struct unwind_state *state, const struct arch *arch,
 	}
 	if (user->pc)
 		state->registers.values[arch->pc] = user->pc;
+	if ((state->registers.known & needed) != needed)
+		return false;
+	if (user->guest && user->guest->sp_is_stale) {
+		state->registers.known &= ~BIT(arch->sp);
+		state->registers.values[arch->sp] = 0;
+	}
 	state->first_sp = state->registers.values[arch->sp];
 	state->piece = user->nr_pieces ? user->pieces[0] :
 					 (struct stack_piece){ state->first_sp, user->stack };
-	return (state->registers.known & needed) == needed;
+	return true;
+}
+
+void unwind_state_switch(struct unwind_state *state, const struct arch *arch)
+{
+	const struct registers old = state->registers;
+
+	state->registers.known = 0;
+	for (int to = 0; to < arch->nr_registers; to++) {
+		for (int from = 0; from < state->arch->nr_registers; from++) {
+			if (state->arch->perf_registers[from] != arch->perf_registers[to])
+				continue;
+			state->registers.values[to] = old.values[from] & arch_code_mask(arch, 0);
+			state->registers.known |= (old.known >> from & 1) << to;
+		}
+	}
+	state->arch = arch;
+	state->first_sp = state->registers.values[arch->sp];
 }
 
 bool unwind_find_piece(struct unwind_state *state, uint64_t address)

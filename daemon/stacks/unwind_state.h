@@ -26,6 +26,9 @@ struct unwind_state {
 bool unwind_state_init(struct unwind_state *state, const struct arch *arch,
 		       const struct user_state *user);
 
+/* Where a walk leaves an x86-64 kernel: goes on with the same registers, in a process of @arch. */
+void unwind_state_switch(struct unwind_state *state, const struct arch *arch);
+
 /* Makes the piece that holds @address the current one. Returns false if there is none. */
 bool unwind_find_piece(struct unwind_state *state, uint64_t address);
 

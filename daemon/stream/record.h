@@ -39,6 +39,12 @@ struct user_state {
 	struct saved_goroutine {
 		uint64_t sp, pc;
 	} goroutine;
+
+	/*
+	 * For a sample of a guest whose memory is read. If its `pc` is known, any registers and
+	 * pieces here are the vCPU's, in whichever mode it was.
+	 */
+	const struct guest_state *guest;
 };
 
 /* A frame of interpreted code. What it points to lasts as long as the source, and is unique. */
@@ -204,6 +210,7 @@ struct origin {
 		int64_t written_at; /* the Unix time by which the recording had ended */
 	} imported;
 	const struct elf_file *firmware; /* on bare metal */
+	struct guest_access *guests;	 /* if set, their memory can be read through this */
 };
 
 #endif

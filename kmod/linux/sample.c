@@ -92,8 +92,8 @@ static unsigned int walk_kernel(struct pt_regs *regs, uint64_t *frames, unsigned
 }
 #endif
 
-#define ovprof_read_user(to, address, size) \
-	(!copy_from_user_here(to, (const void __user *)(address), size))
+#define ovprof_read_user(memory, to, address, size) \
+	((void)(memory), !copy_from_user_here(to, (const void __user *)(address), size))
 #include "../stack_copy.h"
 
 /* The registers with which the current thread entered the kernel, or NULL if it has none. */
@@ -121,14 +121,14 @@ static bool copy_user_stack(struct session_cpu *cpu, struct pt_regs *regs)
 		save_registers(regs, buffer->words, &thread.thread_pointer, &thread.go_register);
 
 	thread.go_variable = thread.thread_pointer + GO_VARIABLE_OFFSET;
-	ovprof_stack_copy_begin(&copy, &thread,
+	ovprof_stack_copy_begin(NULL, &copy, &thread,
 				(struct ovprof_stack_limits){ request->stack_size,
 							      request->stack_size_if_end_unknown });
 	ovprof_describe_piece(&copy, buffer,
 			      is_64_bit(regs) ? OVPROF_PIECE_REGISTERS_64 :
 						OVPROF_PIECE_REGISTERS_32,
 			      mask, hweight64(mask) * sizeof(uint64_t));
-	for (; step != OVPROF_COPY_DONE; step = ovprof_stack_copy_step(&copy, buffer)) {
+	for (; step != OVPROF_COPY_DONE; step = ovprof_stack_copy_step(NULL, &copy, buffer)) {
 		if (step == OVPROF_COPY_PIECE &&
 		    !ovprof_ring_write(&cpu->producer, (const uint64_t *)buffer,
 				       buffer->piece.size))

@@ -42,7 +42,11 @@ const char *truncation_advice(enum stack_end end)
 		[TRUNCATED_SKID] =
 			"The sampled function had returned by the time of the interrupt. An event without :p or :P avoids this.",
 		[TRUNCATED_GUEST] =
-			"The sample is in a guest or the hypervisor, whose stack is not read. Record with -g in the guest, and join the two with 'ovprof merge'.",
+			"The sample is in the hypervisor, or in a guest whose stack was not read. For an x86-64 Linux guest, record with --read-guest-memory; it takes a moment to start. For others, record with -g in the guest, and join the two with 'ovprof merge'.",
+		[TRUNCATED_GUEST_REGISTERS] =
+			"KVM did not have the guest's stack pointer at hand, as on Intel. Build the guest's code with frame pointers, or record with -g in the guest and join the two with 'ovprof merge'.",
+		[TRUNCATED_GUEST_MAPS] =
+			"A guest's process ended, or loaded or unloaded code, before its mappings could be read. This is normal for a process's first and last moments.",
 		[TRUNCATED_SLOW_FILE] =
 			"A file's unwind table could not be read in time, as on a network file system that hangs. Record again once it can be read.",
 		[TRUNCATED_KERNEL_COPY] =

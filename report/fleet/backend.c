@@ -36,7 +36,7 @@ static struct error *open_fleet(struct profile *profile, const char *url,
 	struct http *http;
 
 	if (options->no_inline || s->vmlinux || s->xen || s->firmware || s->root ||
-	    s->guest_images.len || s->image_paths.len)
+	    s->guest_images.len || s->guest_roots.len || s->image_paths.len)
 		return error_remedy(
 			error_usage("a fleet's stacks were named when they were pushed"),
 			"Pass --no-inline and the symbol options to 'ovprof push' instead.");

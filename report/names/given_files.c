@@ -75,7 +75,7 @@ static struct error *verify_guest_kernel(struct image_set *set, struct image_sta
 }
 
 /* A guest may have booted other kernels too, so the file is refused only if no boot fits it. */
-static struct error *use_guest_image(struct image_set *set, const struct guest_image *option)
+static struct error *use_guest_image(struct image_set *set, const struct guest_path *option)
 {
 	const struct recording *r = set->recording;
 	_cleanup_error_ struct error *refusal = NULL;
@@ -177,7 +177,8 @@ struct error *given_files_apply(struct image_set *set)
 		return error_errno("--xen %s", finder->xen);
 	if (finder->firmware)
 		TRY(check_firmware(set));
-	TRY(guest_images_check(set->recording, finder));
+	TRY(guest_paths_check(set->recording, &finder->guest_images));
+	TRY(guest_paths_check(set->recording, &finder->guest_roots));
 	vec_for_each(recorded, &set->recording->images) {
 		if (recorded->info.kind == IMAGE_KERNEL && recorded->domain != UNKNOWN &&
 		    !recorded->info.anchor)

@@ -27,16 +27,16 @@ void saved_symbols(const struct recording *r, const struct recorded_image *image
 	symtab_finish(ret);
 }
 
-struct error *guest_images_check(const struct recording *r, const struct finder *finder)
+struct error *guest_paths_check(const struct recording *r, const guest_paths *options)
 {
-	vec_for_each(option, &finder->guest_images) {
+	vec_for_each(option, options) {
 		_cleanup_vec_ buffer known = {};
 		bool used = false;
 
 		vec_for_each(domain, &r->domains) {
 			if (!domain_is_guest(&domain->info))
 				continue;
-			used |= guest_image_is_for(option, domain->info.name, domain->info.number);
+			used |= guest_path_is_for(option, domain->info.name, domain->info.number);
 			if (!domain->info.generation)
 				buffer_join(&known, ", ", domain->info.name);
 		}

@@ -17,8 +17,8 @@ const struct recorded_image *guest_verified_image(const struct recording *r,
 void saved_symbols(const struct recording *r, const struct recorded_image *image,
 		   struct symtab *ret);
 
-/* Fails if --guest-image names a guest that is not in the recording. The error lists the guests. */
-struct error *guest_images_check(const struct recording *r, const struct finder *finder);
+/* Fails if an option names a guest that is not in the recording. The error lists the guests. */
+struct error *guest_paths_check(const struct recording *r, const guest_paths *options);
 
 /* Passes every address that was sampled in @image to @search. */
 struct error *guest_observe_all(struct recording *r, const struct recorded_image *image,

@@ -62,6 +62,7 @@ void image_set_deinit(struct image_set *set)
 struct wanted_image image_wanted(const struct image_set *set, const struct image_state *image)
 {
 	const struct image_info *info = &image->info;
+	int64_t domain = set->recording->images.items[image - set->images].domain;
 	bool in_kernel = info->kind == IMAGE_KERNEL || info->kind == IMAGE_MODULE;
 	struct wanted_image wanted = {
 		.path = info->path,
@@ -73,6 +74,11 @@ struct wanted_image image_wanted(const struct image_set *set, const struct image
 		.function_starts = &image->function_starts,
 	};
 
+	if (domain != UNKNOWN) {
+		const struct domain_info *guest = &set->recording->domains.items[domain].info;
+
+		wanted.root = finder_guest_root(&set->finder, guest->name, guest->number);
+	}
 	if (info->kind == IMAGE_FILE &&
 	    mapping_anchor_decode(info->anchor, &wanted.mapping.offset, &wanted.mapping.size))
 		wanted.mapping.start = info->anchor_address;

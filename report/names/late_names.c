@@ -23,7 +23,8 @@ static void find_names(struct image_set *set, struct image_state *image)
 	_cleanup_elf_ struct elf_file *debug =
 		finder_find(&set->finder, &wanted, WANT_SYMBOLS, set->notes);
 
-	if (!debug && info->kind != IMAGE_FILE)
+	/* A problem can be that only a part of the binary was read, from a guest's memory. */
+	if (!debug && info->kind != IMAGE_FILE && !(info->problem && image->binary))
 		return;
 	image->bias = info->kind == IMAGE_FILE ? 0 : info->anchor_address;
 	note_error(set->notes, elf_symbols_load(image->binary, debug, &image->symtab));

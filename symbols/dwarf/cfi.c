@@ -19,7 +19,8 @@ static bool eh_frame_is_readable(struct elf_file *file)
 {
 	vec_for_each(section, &file->sections) {
 		if (starts_with(section->name, ".eh_frame") &&
-		    section->header.sh_size > MAX_UNPACKED)
+		    (section->header.sh_size > MAX_UNPACKED ||
+		     section->header.sh_type == SHT_NOBITS))
 			return false;
 	}
 	struct elf_section *section = elf_section_named(file, ".eh_frame");

@@ -23,6 +23,23 @@ static struct error *damaged(const struct elf_file *file, const char *what)
 	return error_damaged("%s is damaged or truncated: cannot read its %s", file->path, what);
 }
 
+/* How many of the @size bytes at @offset come before the first missing page. */
+static uint64_t size_present(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	if (file->access != ELF_ACCESS_PARTIAL)
+		return size;
+	off_t hole = lseek(file->fd, (off_t)offset, SEEK_HOLE);
+
+	return hole < 0 ? 0 : MIN(size, hole - offset);
+}
+
+size_t elf_read_at(const struct elf_file *file, uint64_t offset, void *data, size_t len)
+{
+	ssize_t got = read_at(file->fd, data, size_present(file, offset, len), offset);
+
+	return MAX(got, 0);
+}
+
 static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	if (*file->build_id.hex || size > MAX_NOTES_SIZE - file->notes_read)
@@ -30,7 +47,7 @@ static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size)
 	file->notes_read += size;
 	_cleanup_free_ void *notes = xcalloc(size, 1);
 
-	if (read_at(file->fd, notes, size, offset) == (ssize_t)size)
+	if (elf_read_at(file, offset, notes, size) == size)
 		file->build_id = build_id_from_notes(elf_cursor(file, notes, size));
 }
 
@@ -49,9 +66,20 @@ static struct error *load_segments(struct elf_file *file)
 	return NULL;
 }
 
+static bool has_section_headers(const struct elf_file *file)
+{
+	uint64_t size = gelf_fsize(file->elf, ELF_T_SHDR, file->header.e_shnum, EV_CURRENT);
+	GElf_Shdr names;
+
+	return file->access != ELF_ACCESS_PARTIAL ||
+	       (size_present(file, file->header.e_shoff, size) == size &&
+		gelf_getshdr(elf_getscn(file->elf, file->header.e_shstrndx), &names) &&
+		size_present(file, names.sh_offset, names.sh_size) == names.sh_size);
+}
+
 static struct error *load_sections(struct elf_file *file)
 {
-	if (!file->header.e_shnum)
+	if (!file->header.e_shnum || !has_section_headers(file))
 		return NULL;
 	for (size_t i = 0; i < file->header.e_shnum; i++) {
 		struct elf_section *section = vec_push(&file->sections, { .name = "" });
@@ -72,6 +100,19 @@ static struct error *load_sections(struct elf_file *file)
 	vec_for_each(section, &file->sections)
 		section->name = elf_string(names, section->header.sh_name);
 	return NULL;
+}
+
+/* The rest of such a section would be misread, as a name that ends early or a rule that is cut
+ * short. */
+static void hide_partial_sections(struct elf_file *file)
+{
+	vec_for_each(section, &file->sections) {
+		GElf_Shdr *header = &section->header;
+
+		if (!(header->sh_flags & SHF_EXECINSTR) &&
+		    size_present(file, header->sh_offset, header->sh_size) < header->sh_size)
+			header->sh_type = SHT_NOBITS;
+	}
 }
 
 /* libelf would allocate whatever a sparse file with extended section numbers claims. */
@@ -112,6 +153,7 @@ struct error *elf_file_adopt(int fd, const char *path, enum elf_access access,
 	TRY(load_segments(file));
 	if (!file->sections.len)
 		elf_infer_sections(file);
+	hide_partial_sections(file);
 	*ret = take(file);
 	return NULL;
 }
@@ -212,7 +254,7 @@ static bool make_room(struct elf_file *file, uint64_t size)
 {
 	if (size > MAX_UNPACKED - file->bytes_read)
 		return false;
-	file->bytes_read += file->access == ELF_ACCESS_READ ? size : 0;
+	file->bytes_read += file->access == ELF_ACCESS_MAP ? 0 : size;
 	return true;
 }
 
@@ -295,7 +337,7 @@ bool elf_address_to_offset(const elf_segments *segments, uint64_t address, uint6
 static bool read_bytes(const struct elf_file *file, uint64_t offset, void *data, size_t len)
 {
 	if (file->fd >= 0 || file->access != ELF_ACCESS_MAP)
-		return read_at(file->fd, data, len, offset) == (ssize_t)len;
+		return elf_read_at(file, offset, data, len) == len;
 	size_t size = 0;
 	const char *mapped = elf_rawfile(file->elf, &size);
 

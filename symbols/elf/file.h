@@ -15,6 +15,8 @@
 enum elf_access {
 	ELF_ACCESS_READ, /* safe if the file is truncated meanwhile; the daemon needs this */
 	ELF_ACCESS_MAP,	 /* much faster for large debug files */
+	/* Like the first, for a copy in which each hole is a page that could not be read. */
+	ELF_ACCESS_PARTIAL,
 };
 
 struct elf_section {
@@ -87,6 +89,8 @@ const char *elf_string(struct cursor table, uint64_t offset);
 /* Converts a file offset to its link-time address. */
 bool elf_offset_to_address(const elf_segments *segments, uint64_t offset, uint64_t *ret);
 bool elf_address_to_offset(const elf_segments *segments, uint64_t address, uint64_t *ret);
+/* Reads up to @len bytes at a file offset, and returns how many there are. */
+size_t elf_read_at(const struct elf_file *file, uint64_t offset, void *data, size_t len);
 /* Reads the bytes at a link-time address. */
 bool elf_read(const struct elf_file *file, uint64_t address, void *data, size_t len);
 

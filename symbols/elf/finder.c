@@ -22,6 +22,8 @@ const struct option_spec symbol_option_specs[] = {
 	  "a bare-metal target's ELF file" },
 	{ "guest-image", 0, OPTION_LIST, offsetof(struct symbol_options, guest_images),
 	  "GUEST=FILE", "a guest's vmlinuz, vmlinux or kallsyms; GUEST is\na name, an id or all" },
+	{ "guest-root", 0, OPTION_LIST, offsetof(struct symbol_options, guest_roots), "GUEST=DIR",
+	  "that guest's files are under DIR" },
 	{ "image-path", 0, OPTION_LIST, offsetof(struct symbol_options, image_paths), "DIRS",
 	  "also look for binaries and debug files in DIRS" },
 	{ "root", 0, OPTION_SINGLE, offsetof(struct symbol_options, root), "DIR",
@@ -60,25 +62,38 @@ static struct error *check_directory(const char *option, const char *path)
 	return NULL;
 }
 
-bool guest_image_is_for(const struct guest_image *image, const char *name, int64_t number)
+bool guest_path_is_for(const struct guest_path *option, const char *name, int64_t number)
 {
 	uint64_t id;
 
-	return strcaseeq(image->domain, "all") || strcaseeq(image->domain, name) ||
-	       (parse_u64(image->domain, &id) && id == (uint64_t)number);
+	return strcaseeq(option->domain, "all") || strcaseeq(option->domain, name) ||
+	       (parse_u64(option->domain, &id) && id == (uint64_t)number);
 }
 
-const struct guest_image *finder_guest_image(const struct finder *finder, const char *name,
-					     int64_t number)
+static const struct guest_path *find_guest_path(const guest_paths *options, const char *name,
+						int64_t number)
 {
-	const struct guest_image *found = NULL;
+	const struct guest_path *found = NULL;
 
-	vec_for_each(image, &finder->guest_images) {
-		if (guest_image_is_for(image, name, number) &&
-		    (!found || !strcaseeq(image->domain, "all")))
-			found = image;
+	vec_for_each(option, options) {
+		if (guest_path_is_for(option, name, number) &&
+		    (!found || !strcaseeq(option->domain, "all")))
+			found = option;
 	}
 	return found;
+}
+
+const struct guest_path *finder_guest_image(const struct finder *finder, const char *name,
+					    int64_t number)
+{
+	return find_guest_path(&finder->guest_images, name, number);
+}
+
+const char *finder_guest_root(const struct finder *finder, const char *name, int64_t number)
+{
+	const struct guest_path *option = find_guest_path(&finder->guest_roots, name, number);
+
+	return option ? option->path : NULL;
 }
 
 struct error *finder_add_guest_image(struct finder *finder, const char *domain, const char *path)
@@ -89,16 +104,26 @@ struct error *finder_add_guest_image(struct finder *finder, const char *domain, 
 	return NULL;
 }
 
-static struct error *add_guest_option(struct finder *finder, const char *text)
+static struct error *add_guest_root(struct finder *finder, const char *domain, const char *path)
+{
+	TRY(check_directory("--guest-root", path));
+	vec_push(&finder->guest_roots, { xstrdup(domain), xstrdup(path) });
+	return NULL;
+}
+
+/* @text is GUEST=PATH, or a path for all guests. */
+static struct error *add_guest_option(struct finder *finder, const char *text, const char *usage,
+				      struct error *(*add)(struct finder *finder,
+							   const char *domain, const char *path))
 {
 	_cleanup_free_ char *copy = xstrdup(text);
 	char *path = copy, *domain = text_field(&path, "=");
 
 	if (!path || access(text, F_OK) == 0)
-		return finder_add_guest_image(finder, "all", path ? text : domain);
+		return add(finder, "all", path ? text : domain);
 	if (!*domain || !*text_trim(path))
-		return error_usage("--guest-image takes GUEST=FILE, not '%s'", text);
-	return finder_add_guest_image(finder, domain, text_trim(path));
+		return error_usage("%s, not '%s'", usage, text);
+	return add(finder, domain, text_trim(path));
 }
 
 struct error *finder_init(struct finder *finder, const struct symbol_options *options,
@@ -112,7 +137,11 @@ struct error *finder_init(struct finder *finder, const struct symbol_options *op
 	if (options->root)
 		TRY(check_directory("--root", options->root));
 	vec_for_each(text, &options->guest_images)
-		TRY(add_guest_option(finder, *text));
+		TRY(add_guest_option(finder, *text, "--guest-image takes GUEST=FILE",
+				     finder_add_guest_image));
+	vec_for_each(text, &options->guest_roots)
+		TRY(add_guest_option(finder, *text, "--guest-root takes GUEST=DIR",
+				     add_guest_root));
 	vec_for_each(list, &options->image_paths) {
 		_cleanup_free_ char *copy = xstrdup(*list);
 
@@ -128,13 +157,19 @@ struct error *finder_init(struct finder *finder, const struct symbol_options *op
 	return NULL;
 }
 
+static void guest_paths_deinit(guest_paths *options)
+{
+	vec_for_each(option, options) {
+		free(option->domain);
+		free(option->path);
+	}
+	vec_deinit(options);
+}
+
 void finder_deinit(struct finder *finder)
 {
-	vec_for_each(image, &finder->guest_images) {
-		free(image->domain);
-		free(image->path);
-	}
-	vec_deinit(&finder->guest_images);
+	guest_paths_deinit(&finder->guest_images);
+	guest_paths_deinit(&finder->guest_roots);
 	string_list_deinit(&finder->directories);
 	string_list_deinit(&finder->files);
 }
@@ -382,6 +417,12 @@ struct elf_file *finder_find(const struct finder *finder, const struct wanted_im
 	struct notes refusals = {};
 	struct elf_file *file = NULL;
 
+	if (wanted->root) {
+		struct finder rooted = *finder;
+
+		rooted.root = wanted->root;
+		list_candidates(&rooted, wanted, debug_link_of(wanted->binary), &paths);
+	}
 	list_candidates(finder, wanted, debug_link_of(wanted->binary), &paths);
 	for (size_t i = 0; !file && i < paths.len; i++)
 		file = try_candidate(finder, paths.items[i], wanted, part, &refusals);

@@ -12,24 +12,27 @@
 
 struct symbol_options {
 	const char *vmlinux, *xen, *firmware;
-	word_list guest_images, image_paths;
+	word_list guest_images, guest_roots, image_paths;
 	const char *root;
 };
 
 extern const struct option_spec symbol_option_specs[];
 
-/* A kernel file for the guests that @domain matches. That is a name, an id, or "all". */
-struct guest_image {
+/* A kernel file or a root directory for the guests that @domain matches. That is a name, an id, or
+ * "all". */
+struct guest_path {
 	char *domain, *path;
 };
 
-bool guest_image_is_for(const struct guest_image *image, const char *name, int64_t number);
+typedef VEC(struct guest_path) guest_paths;
+
+bool guest_path_is_for(const struct guest_path *option, const char *name, int64_t number);
 
 /* Once set up, it may be shared between threads. */
 struct finder {
 	const char *root;
 	const char *vmlinux, *xen, *firmware;
-	VEC(struct guest_image) guest_images;
+	guest_paths guest_images, guest_roots;
 	enum elf_access access;
 	string_list directories;
 	string_list files;	       /* all files below `directories`, sorted by base name */
@@ -43,8 +46,11 @@ void finder_deinit(struct finder *finder);
 struct error *finder_add_guest_image(struct finder *finder, const char *domain, const char *path);
 
 /* The file given for that guest, or else the file given for all guests, or NULL. */
-const struct guest_image *finder_guest_image(const struct finder *finder, const char *name,
-					     int64_t number);
+const struct guest_path *finder_guest_image(const struct finder *finder, const char *name,
+					    int64_t number);
+
+/* Likewise, the directory that has the files of that guest. */
+const char *finder_guest_root(const struct finder *finder, const char *name, int64_t number);
 
 struct wanted_image {
 	const char *path;
@@ -56,6 +62,7 @@ struct wanted_image {
 	/* What else is known of its layout. Both are optional. */
 	struct file_mapping mapping;
 	const address_list *function_starts;
+	const char *root; /* if set, it is searched before the finder's own */
 };
 
 enum wanted_part {

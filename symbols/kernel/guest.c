@@ -180,15 +180,15 @@ static void weigh(struct kaslr_guess *guess, uint64_t address, int highest)
 void kaslr_search_offer(struct kaslr_search *search, struct guest_kernel *kernel, bool likely)
 {
 	bool moves = kernel->path && kernel->starts;
+	int needed = likely && !moves ? HIT : SCORE_TO_VERIFY;
 
 	for (uint64_t offset = 0;
 	     !offset ||
 	     (moves && kernel->symbols.stext + offset < X86_MODULES_START && offset < GIB);
 	     offset += X86_KASLR_STEP) {
 		struct kaslr_guess *guess =
-			vec_push(&search->guesses,
-				 { guest_kernel_get(kernel), offset,
-				   .needed = likely && !moves ? HIT : SCORE_TO_VERIFY });
+			vec_push(&search->guesses, { guest_kernel_get(kernel), offset,
+						     .needed = kernel->is_running ? 0 : needed });
 
 		vec_for_each(address, &search->addresses)
 			weigh(guess, address->key, MAX_ADDRESSES);

@@ -10,7 +10,14 @@
 
 #include <stdatomic.h>
 
+#include "symbols/kernel/landmarks.h"
 #include "symbols/kernel/symbols.h"
+
+/* The root of a tree of x86-64 page tables. */
+struct page_table {
+	uint64_t address; /* physical */
+	uint64_t levels;
+};
 
 /* A kernel that a guest may be running. It is immutable, so threads may share it. */
 struct guest_kernel {
@@ -18,6 +25,11 @@ struct guest_kernel {
 	char *path; /* or NULL, if it came from the guest's memory */
 	struct kernel_symbols symbols;
 	uint8_t *starts; /* a bit for each byte of text that starts an instruction, or NULL */
+
+	/* If it came from the guest's memory. Whoever finds it sets these before sharing it. */
+	struct landmarks landmarks;
+	struct page_table page_table; /* the kernel's own */
+	bool is_running;	      /* a vCPU's page tables led to it, so it needs no verifying */
 };
 
 /* Takes the contents of @symbols. @path may be NULL, and @text empty. */
@@ -35,6 +47,7 @@ static inline struct guest_kernel *guest_kernel_get(struct guest_kernel *kernel)
 
 /* The range in which x86-64 Linux can have its text. Modules are above it. */
 #define X86_KERNEL_START UINT64_C(0xffffffff80000000)
+#define X86_MAX_TEXT_SIZE (128 * MIB)
 #define X86_MODULES_START UINT64_C(0xffffffffc0000000)
 
 /* Whether @address can be in the text of a kernel that has code at @known. */

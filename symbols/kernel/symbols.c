@@ -160,10 +160,26 @@ static struct error *load_contents(const char *path, buffer *contents, struct el
 			       first ? first->p_vaddr - first->p_offset : 0, add_core_symbol, ret);
 }
 
-struct error *kernel_symbols_decode(struct cursor tables, uint64_t address,
-				    struct kernel_symbols *ret)
+struct listeners {
+	struct kernel_symbols *kernel;
+	kallsym_fn *also;
+	void *data;
+};
+
+static void call_listeners(const struct kallsym *symbol, void *data)
 {
-	TRY(kallsyms_decode(tables, address, add_core_symbol, ret));
+	const struct listeners *listeners = data;
+
+	add_core_symbol(symbol, listeners->kernel);
+	if (listeners->also)
+		listeners->also(symbol, listeners->data);
+}
+
+struct error *kernel_symbols_decode(struct cursor tables, uint64_t address, kallsym_fn *also,
+				    void *data, struct kernel_symbols *ret)
+{
+	TRY(kallsyms_decode(tables, address, call_listeners,
+			    &(struct listeners){ ret, also, data }));
 	return finish(ret) ? NULL : error_new("its kallsyms tables have no _stext and _etext");
 }
 
@@ -228,21 +244,6 @@ struct error *kallsyms_of_running(kallsym_fn *fn, void *data)
 		memmove(text, end, len);
 	}
 	return got < 0 ? error_errno("cannot read /proc/kallsyms") : NULL;
-}
-
-struct listeners {
-	struct kernel_symbols *kernel;
-	kallsym_fn *also;
-	void *data;
-};
-
-static void call_listeners(const struct kallsym *symbol, void *data)
-{
-	const struct listeners *listeners = data;
-
-	add_core_symbol(symbol, listeners->kernel);
-	if (listeners->also)
-		listeners->also(symbol, listeners->data);
 }
 
 struct error *kernel_symbols_of_running(kallsym_fn *also, void *data, struct kernel_symbols *ret)

@@ -25,9 +25,9 @@ struct error *kernel_symbols_load(const char *path, struct kernel_symbols *ret);
 struct error *kernel_symbols_load_with_text(const char *path, struct kernel_symbols *ret,
 					    buffer *text_ret);
 
-/* From a piece of a kernel's memory that holds its kallsyms tables. */
-struct error *kernel_symbols_decode(struct cursor tables, uint64_t address,
-				    struct kernel_symbols *ret);
+/* From a piece of a kernel's memory that holds its kallsyms tables. @also is as below. */
+struct error *kernel_symbols_decode(struct cursor tables, uint64_t address, kallsym_fn *also,
+				    void *data, struct kernel_symbols *ret);
 /*
  * Reads the running kernel's symbols. If the addresses are hidden from this user, the error names
  * the sysctl responsible. Reading is slow, so a caller that also needs the modules' symbols can

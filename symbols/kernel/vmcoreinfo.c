@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/kernel/vmcoreinfo.h"
 
-#define MAX_TEXT_SIZE (128 * MIB)
 #define MAX_TABLES_SIZE (64 * MIB)
 #define TOKEN_INDEX_SIZE 512
 /* The release is the third of the names in struct new_utsname. */
@@ -12,7 +11,7 @@
 
 struct reader {
 	char text[VMCOREINFO_SIZE + 2]; /* a NUL before and after each line */
-	const struct guest_memory *memory;
+	const struct ram_block *memory;
 	uint64_t to_offset; /* added to a kernel address */
 };
 
@@ -44,20 +43,32 @@ static bool read_range(const struct reader *r, uint64_t start, uint64_t end, uin
 	return r->memory->read(r->memory, start + r->to_offset, ret->items, ret->len);
 }
 
-/* The kernel is where its own copy of its release turns up. */
-static bool find_kernel(struct reader *r)
+static uint64_t physical_address(const struct reader *r, uint64_t address)
 {
-	uint64_t physical = strtoull(value_of(r, "NUMBER(phys_base)"), NULL, 10) - X86_KERNEL_START;
+	return address - X86_KERNEL_START + strtoull(value_of(r, "NUMBER(phys_base)"), NULL, 10);
+}
+
+/* Whether the kernel's own copy of its release is in place, if the block starts at @first. */
+static bool try_position(struct reader *r, uint64_t first)
+{
 	uint64_t release = address_of(r, "init_uts_ns") + UTS_RELEASE +
 			   strtoull(value_of(r, "OFFSET(uts_namespace.name)"), NULL, 10);
-	const char *expected = value_of(r, "OSRELEASE");
+	char found[UTS_NAME_SIZE + 1] = "";
 
-	for (uint64_t hole = 0; *expected && hole <= 4 * GIB; hole += HOLE_STEP) {
-		char found[UTS_NAME_SIZE + 1] = "";
+	r->to_offset = physical_address(r, 0) - first;
+	return r->memory->read(r->memory, release + r->to_offset, found, UTS_NAME_SIZE) && *found &&
+	       streq(found, value_of(r, "OSRELEASE"));
+}
 
-		r->to_offset = physical - hole;
-		if (r->memory->read(r->memory, release + r->to_offset, found, UTS_NAME_SIZE) &&
-		    streq(found, expected))
+/*
+ * A VMM may leave the hole out of its block. Or it maps the two parts of RAM separately, and Linux
+ * merges them into one block that has the high part first.
+ */
+static bool find_kernel(struct reader *r)
+{
+	for (uint64_t size = 0; size <= 4 * GIB; size += HOLE_STEP) {
+		if (try_position(r, size) ||
+		    (size < r->memory->size && try_position(r, size - r->memory->size)))
 			return true;
 	}
 	return false;
@@ -73,7 +84,8 @@ static uint64_t count_symbols(const struct reader *r)
 	return cursor_u32(&c);
 }
 
-static struct error *read_symbols(const struct reader *r, struct kernel_symbols *ret)
+static struct error *read_symbols(const struct reader *r, struct landmarks *landmarks,
+				  struct kernel_symbols *ret)
 {
 	static const char *const tables[] = { "kallsyms_num_syms", "kallsyms_token_index",
 					      "kallsyms_offsets" };
@@ -95,27 +107,33 @@ static struct error *read_symbols(const struct reader *r, struct kernel_symbols 
 
 	if (!read_range(r, first, end, MAX_TABLES_SIZE, &bytes))
 		return error_new("its kallsyms tables are not within its memory");
-	return kernel_symbols_decode(buffer_cursor(&bytes), first, ret);
+	return kernel_symbols_decode(buffer_cursor(&bytes), first, landmarks_add, landmarks, ret);
 }
 
 struct error *vmcoreinfo_load_kernel(const char page[VMCOREINFO_SIZE],
-				     const struct guest_memory *memory, struct guest_kernel **ret)
+				     const struct ram_block *memory, struct guest_kernel **ret)
 {
 	_cleanup_(kernel_symbols_deinit) struct kernel_symbols symbols = {};
 	_cleanup_vec_ buffer text = {};
+	struct landmarks landmarks = {};
 	struct reader r = { .memory = memory };
 
 	for (size_t i = 0; i < VMCOREINFO_SIZE; i++)
 		r.text[i + 1] = (char)(page[i] == '\n' ? '\0' : page[i]);
 	if (!find_kernel(&r))
 		return error_new("its kernel is not where its VMCOREINFO says");
-	TRY(read_symbols(&r, &symbols));
+	TRY(read_symbols(&r, &landmarks, &symbols));
 	if (symbols.stext != address_of(&r, "_stext") ||
-	    !read_range(&r, symbols.stext, symbols.etext, MAX_TEXT_SIZE, &text))
+	    !read_range(&r, symbols.stext, symbols.etext, X86_MAX_TEXT_SIZE, &text))
 		return error_new("its kallsyms tables do not agree with its VMCOREINFO");
 	if (build_id_valid(value_of(&r, "BUILD-ID")))
 		snprintf(symbols.build_id.hex, sizeof(symbols.build_id.hex), "%s",
 			 value_of(&r, "BUILD-ID"));
 	*ret = guest_kernel_create(NULL, &symbols, buffer_cursor(&text));
+	(*ret)->landmarks = landmarks;
+	(*ret)->page_table =
+		(struct page_table){ physical_address(&r, landmarks.at[LANDMARK_PAGE_TABLE]),
+				     streq(value_of(&r, "NUMBER(pgtable_l5_enabled)"), "1") ? 5 :
+											      4 };
 	return NULL;
 }

@@ -13,12 +13,13 @@
 #define VMCOREINFO_SIZE 4096
 
 /* One block of a guest's RAM. */
-struct guest_memory {
+struct ram_block {
 	/* Fails unless all of it lies within the block. */
-	bool (*read)(const struct guest_memory *memory, uint64_t offset, void *data, size_t len);
+	bool (*read)(const struct ram_block *memory, uint64_t offset, void *data, size_t len);
+	uint64_t size;
 };
 
 struct error *vmcoreinfo_load_kernel(const char page[VMCOREINFO_SIZE],
-				     const struct guest_memory *memory, struct guest_kernel **ret);
+				     const struct ram_block *memory, struct guest_kernel **ret);
 
 #endif

@@ -4,9 +4,8 @@
 #include "symbols/elf/go_table.h"
 #include "symbols/elf/plt.h"
 #include "symbols/unwind/derive.h"
+#include "symbols/unwind/rule_cache.h"
 
-/* Past this the cache starts over. That is about 20 MiB, and more than a compiler needs. */
-#define MAX_RULES 250000
 /* Where the registers are in a signal frame, from its stack pointer to uc_mcontext's array. */
 #define ARM64_SIGNAL_REGISTERS (128 + 176 + 8)
 #define X86_64_SIGNAL_REGISTERS 40
@@ -17,12 +16,7 @@ struct rule_table {
 	struct rule_supplier *supplier;
 	struct cfi *eh_frame;
 	struct go_table go;
-
-	HASH_TABLE(struct {
-		uint64_t key; /* twice the offset, plus one for a caller */
-		const struct unwind_rule *rule;
-	}) rules;
-	struct arena memory;
+	struct rule_cache cache;
 };
 
 static size_t read_code(const struct code_reader *code, uint64_t address, void *data, size_t size)
@@ -55,19 +49,13 @@ struct rule_table *rule_table_create(struct elf_file *file, const struct arch *a
 	return table;
 }
 
-static void forget_rules(struct rule_table *table)
-{
-	hash_deinit(&table->rules);
-	arena_deinit(&table->memory);
-}
-
 void rule_table_destroy(struct rule_table *table)
 {
 	if (!table)
 		return;
 	cfi_destroy(table->eh_frame);
 	elf_file_close(table->file);
-	forget_rules(table);
+	rule_cache_deinit(&table->cache);
 	free(table);
 }
 
@@ -287,19 +275,13 @@ static __attribute__((noinline)) const struct unwind_rule *add_rule(struct rule_
 		return NULL;
 	find_saved_size(table->code.arch, &space.rule);
 	space.rule.frame_pointer = frame_pointer_use(table, &space.rule);
-	if (table->rules.len == MAX_RULES)
-		forget_rules(table);
-	return hash_get(&table->rules, 2 * offset + is_caller)->rule =
-		       arena_copy(&table->memory, &space,
-				  sizeof(space.rule) +
-					  space.rule.nr_moves * sizeof(struct register_move));
+	return rule_cache_add(&table->cache, offset, is_caller, &space.rule);
 }
 
 const struct unwind_rule *rule_table_find(struct rule_table *table, uint64_t offset, bool is_caller)
 {
-	const typeof(*table->rules.items) *known = hash_find(&table->rules, 2 * offset + is_caller);
-
-	return known ? known->rule : add_rule(table, offset, is_caller);
+	return rule_cache_find(&table->cache, offset, is_caller) ?:
+								   add_rule(table, offset, is_caller);
 }
 
 bool rule_table_follows_call(struct rule_table *table, uint64_t offset)

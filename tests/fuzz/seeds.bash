@@ -21,6 +21,8 @@ seed_kernels() {
 	zstd -q <kernel/tables >kernel/zstd
 	lz4 -ql <kernel/tables >kernel/lz4
 	seed kernel/bzimage 'my $payload = `cat kernel/gzip`; pack("x497 C x12 a2 x2 a4 S x64 LL x432", 1, "\x55\xaa", "HdrS", 0x20f, 0, length $payload) . $payload'
+	seed guest/orc 'pack("C (C/a*)2 a*", 0, (pack("SCQ", 100, 1, 0) x 8) x 3)'
+	seed guest/frame-pointers 'pack("C (C/a*)2 a*", 3, (pack("SCQ", 100, 2, 100) x 8) x 3)'
 	seed guest_memory/ram 'my $tables = do { '"$kallsyms_tables"' };
 		pack("a3900 a196 a1024", join("\n", "OSRELEASE=6.1", "NUMBER(phys_base)=0", "OFFSET(uts_namespace.name)=0", "BUILD-ID=" . "ab" x 20,
 			map(sprintf("SYMBOL(%s)=ffffffff8000%04x", @$_), [init_uts_ns => 3770], [_stext => 4096], [kallsyms_offsets => 5120],

@@ -79,6 +79,7 @@ struct error *fuzz_perf_ring(struct cursor input)
 	drain(&ring.stream);
 	free(ring.joined);
 	stack_pieces_deinit(&ring.pieces);
+	stack_pieces_deinit(&ring.guest_pieces);
 	promise(ring.tail == page->data_head);
 	return decoder.malformed ? error_new("a record is malformed") : NULL;
 }

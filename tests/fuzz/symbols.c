@@ -46,11 +46,11 @@ struct error *fuzz_kernel(struct cursor input)
 }
 
 struct ram {
-	struct guest_memory memory;
+	struct ram_block memory;
 	struct cursor bytes;
 };
 
-static bool read_ram(const struct guest_memory *memory, uint64_t offset, void *data, size_t len)
+static bool read_ram(const struct ram_block *memory, uint64_t offset, void *data, size_t len)
 {
 	struct cursor c = cursor_at(container_of(memory, struct ram, memory)->bytes, offset);
 	const void *bytes = cursor_bytes(&c, len);
@@ -62,7 +62,7 @@ static bool read_ram(const struct guest_memory *memory, uint64_t offset, void *d
 struct error *fuzz_guest_memory(struct cursor input)
 {
 	_cleanup_(guest_kernel_putp) struct guest_kernel *kernel = NULL;
-	const struct ram ram = { { read_ram }, input };
+	const struct ram ram = { { read_ram, input.size }, input };
 	char page[VMCOREINFO_SIZE] = {};
 
 	read_ram(&ram.memory, 0, page, MIN(input.size, sizeof(page)));

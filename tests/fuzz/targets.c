@@ -18,6 +18,7 @@ static const struct {
 	{ "gdb", fuzz_gdb },
 	{ "kernel", fuzz_kernel },
 	{ "guest_memory", fuzz_guest_memory },
+	{ "guest", fuzz_guest },
 	{ "elf", fuzz_elf },
 	{ "jit_map", fuzz_jit_map },
 	{ "chunk", fuzz_chunk },

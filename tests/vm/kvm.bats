@@ -1,13 +1,18 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck disable=SC2154 # variables come from lib.bash and bats
-# Real KVM, in a guest: "alpha" runs Linux 6.1 and "beta" 6.12, both with KASLR on.
+# Real KVM, in a guest: "alpha" runs Linux 6.1 and "beta" 6.12, both with KASLR on. "gamma" starts later,
+# with the newest kernel.
 
 load lib
+load inside
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	prepare_nested_guests
+	install -m 644 "$(lab kernel latest)/vmlinuz" latest.vmlinuz
+	# Firmware in which every instruction jumps to itself.
+	perl -e 'print "\xeb\xfe" x 32768' >loop.rom
 	guest --kvm 6.1 /usr/bin/nice <<-'END'
 		# start NAME NICENESS KERNEL JOB [OPTION...]: busy guests must leave the recorder its time.
 		start() {
@@ -20,37 +25,60 @@ setup_file() {
 				<>/tmp/$name.in >$name.log 2>&1 &
 		}
 		await() { until [ "$(grep -c "$2" $1.log)" -ge ${3:-1} ]; do sleep 0.5; done; }
+		tell() { echo $2 >/tmp/$1.in; }
+		await_samples() { until ovprof report -i changes.db "$@" >/dev/null 2>&1; do sleep 1; done; }
+
+		qemu-system-x86_64 -accel kvm -cpu qemu64 -m 64 -nodefaults -display none -bios loop.rom -name other &
+		until ls -l /proc/$!/fd | grep -q kvm-vcpu; do sleep 0.2; done
+		ovprof record -g -F 199 --duration 2s -o other.db -p $! --read-guest-memory 2>other.txt
+		kill -9 $!
 
 		start beta 19 6.12.vmlinuz 'job=yield cpus=2 maxcpus=1' -name guest=beta,debug-threads=off -smp 2
 		await beta ready
 		start alpha 14 6.1.vmlinuz job=random -name alpha -uuid 0a1b2c3d-0000-4000-8000-000000000001
 		await alpha warm
-		echo symbols >/tmp/alpha.in
+		tell alpha symbols
 		await alpha listed
 
-		ovprof record -a -F 499 --duration 6s -o plain.db
+		ovprof record -a -F 499 --duration 6s -o plain.db 2>plain.txt
 		ovprof record -a -F 499 --duration 6s -o given.db --guest-image alpha=6.1.vmlinuz --guest-image beta=6.1.vmlinuz \
 			--guest-image delta=6.1.vmlinuz 2>given.txt
 		ovprof record -F 499 --duration 8s -o one.db -p $(cat /tmp/beta.pid) --read-guest-memory
 
 		ovprof record -a -F 199 -o host.db -- sh -c 'echo record >/tmp/alpha.in; until grep -q recorded alpha.log; do sleep 0.5; done'
 
-		ovprof record -a -F 299 -o changes.db --read-guest-memory 2>changes.txt &
+		mount -t tracefs tracefs /sys/kernel/tracing
+		ovprof record -e kvm-exits --duration 3s -o exits.db -p $(cat /tmp/alpha.pid) --guest-image 6.1.vmlinuz
+
+		tell alpha twins && tell beta twins
+		await alpha started && await beta started
+		ovprof record -a -g -F 499 -o inside.db --read-guest-memory --guest-root alpha=files -- \
+			sh -c 'sleep 3; echo stacks >/tmp/alpha.in; until grep -q unwound alpha.log; do sleep 0.5; done'
+		tell alpha calm && tell beta calm
+
+		tell alpha churn
+		ovprof record -a -g -F 199 -o changes.db --read-guest-memory 2>changes.txt &
 		recorder=$!
 		until [ -e changes.db ]; do sleep 0.5; done
-		sleep 4
-		echo reboot >/tmp/alpha.in
+		await_samples domain:alpha chacha_permute process:calls
+		await_samples domain:alpha second_leaf
+		tell alpha reboot
 		await alpha warm 2
+		tell alpha churn
 		sleep 3
+		await_samples domain:alpha chacha_permute process:calls time:-2s..
+		await_samples domain:alpha second_leaf time:-2s..
 		kill -9 $(cat /tmp/alpha.pid)
-		start gamma 14 6.1.vmlinuz job=random -name gamma
+		start gamma 14 latest.vmlinuz job=random -name gamma
 		await gamma warm
-		sleep 4
+		await_samples domain:gamma process:split
+		sleep 6
 		kill $recorder
 		wait $recorder
 		kill -9 $(cat /tmp/beta.pid) $(cat /tmp/gamma.pid)
 	END
 	recording_from_console alpha.log >alpha.db
+	recording_from_console alpha.log stacks >alpha-stacks.db
 }
 
 @test "record -a charges samples to each VM and vCPU, with no option" {
@@ -63,6 +91,7 @@ setup_file() {
 @test "a guest's code has no name until its kernel is given, and info says what is needed" {
 	equal "$(json '[.rows[].symbol | values] | length' -i plain.db domain:alpha,beta mode:user,kernel)" 0
 	contains "$(ovprof info -i plain.db)" --guest-image
+	contains "$(<plain.txt)" "record with --read-guest-memory"
 }
 
 @test "the VMM's and the host kernel's work is the hypervisor's share of each guest" {
@@ -121,6 +150,27 @@ setup_file() {
 	equal "$(samples_of chacha_permute -i changes.db domain:beta mode:kernel time:-3s..)" 0
 	equal "$(info .complete -i changes.db)" true
 	runs_throughout beta changes.db
+}
+
+@test "two programs at the same addresses each have their process, and split 75/25 by caller" { twins_split_by_caller; }
+@test "a program is named from --guest-root, then or later, or by its dynamic symbols" { names_need_a_file_or_dynamic_symbols; }
+@test "95% of a guest's samples have a process and a name, and 90% a whole stack" { nearly_all_is_known; }
+@test "a guest's module is named, and its stacks reach the process" { modules_are_named_and_unwound; }
+@test "the result agrees with the guest's own recording" { agrees_with_the_guests_own_recording; }
+@test "execs, exits and a reboot give no wrong name" { no_name_is_wrong changes.db; }
+
+@test "a guest with the newest kernel has whole stacks too" {
+	holds "$(stack_percent '^gamma/calls;_start;.*;main;.*;do_syscall_64;.*;chacha_permute$' -i changes.db domain:gamma time:-5s.. chacha_permute) > 95"
+	holds "$(stack_percent '^gamma/split;_start;.*;main;heavy$' -i changes.db domain:gamma time:-5s.. heavy) > 95"
+}
+
+@test "a guest that is not Linux has samples with no names, and a note says why" {
+	equal "$(json '[.rows[] | "\(.domain) \(.image) \(.process)"] | join(", ")' -i other.db --by domain,image,process mode:user,kernel)" "other [guest] null"
+	contains "$(<other.txt)" "from the memory of other, as no running x86-64 Linux was found"
+}
+
+@test "a Linux guest's exits have its kernel's functions" {
+	holds "$(json '[.rows[] | select(.symbol).samples] | add' -i exits.db mode:kernel) > 0.9 * $(json .samples -i exits.db mode:kernel)"
 }
 
 @test "a kernel's instructions are where objdump has them, and verify only the right KASLR offset" {

@@ -62,9 +62,19 @@ same_as_kallsyms() {
 
 # What vm/kvm and vm/xen share. Their guests run nested.sh.
 prepare_nested_guests() {
+	local kernel
 	compile split split.c -no-pie
 	compile calls calls.c
 	cp "$tests/vm/nested.sh" .
+	# In the guests, only the second has its functions' names, as dynamic symbols.
+	compile first callers.c -no-pie -DNAME=first
+	compile second callers.c -no-pie -DNAME=second -rdynamic
+	install -D -t files/tmp first
+	strip first second
+	for kernel in 6.1 6.12; do
+		build_module $kernel spin
+		install spin.ko "spin-$(<"$(lab kernel $kernel)/release").ko"
+	done
 	install -m 644 "$(lab kernel 6.1)/vmlinuz" 6.1.vmlinuz
 	install -m 644 "$(lab kernel 6.12)/vmlinuz" 6.12.vmlinuz
 }
@@ -72,7 +82,7 @@ prepare_nested_guests() {
 # shellcheck disable=SC2034
 both=(--guest-image alpha=6.1.vmlinuz --guest-image beta=6.12.vmlinuz)
 
-recording_from_console() { tr -d '\r' <"$1" | sed -n 's/^recording //p' | base64 -d | gzip -d; }
+recording_from_console() { tr -d '\r' <"$1" | sed -n "s/^${2:-recording} //p" | base64 -d | gzip -d; }
 
 # These two take a report's arguments.
 guests_are_apart() {

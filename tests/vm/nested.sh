@@ -16,13 +16,43 @@ random)
 yield) taskset "$cpus" ./calls yield 3600000 ;;
 esac &
 renice 0 $$
+
+# beside COMMAND...: runs it over and over, until the order "calm".
+beside() {
+	# shellcheck disable=SC2016
+	setsid sh -c 'renice 19 $$; while :; do "$@"; done' loop "$@" &
+	extra="$extra -$!"
+}
+
+send() { gzip </tmp/own.db | base64 | sed "s/^/$1 /"; }
+
+# The host has no files at these paths.
+cp first second /tmp
 # The host types these on the console.
 while read -r order; do
 	case $order in
 	record)
 		ovprofd -q -F 199 --duration 10s -o /tmp/own.db
-		gzip </tmp/own.db | base64 | sed 's/^/recording /'
+		send recording
 		echo "recorded"
+		;;
+	stacks)
+		ovprofd -q -F 199 -g --no-bpf --duration 10s -o /tmp/own.db
+		send stacks
+		echo "unwound"
+		;;
+	twins)
+		insmod "spin-$(uname -r).ko"
+		beside taskset 1 /tmp/first 100000
+		beside taskset "${cpus:-1}" /tmp/second 100000
+		beside sh -c 'echo 200 >/sys/module/spin/parameters/spin_ms; sleep 1'
+		echo "started"
+		;;
+	churn) beside /tmp/first 40 /tmp/second 40 ;;
+	calm)
+		# shellcheck disable=SC2086
+		kill -9 $extra
+		extra=
 		;;
 	symbols) grep -m 3 -F -e ' _stext' -e ' chacha_permute' -e ' chacha_block_generic' /proc/kallsyms && echo "listed" ;;
 	reboot) reboot -f ;;

@@ -4,6 +4,7 @@
 # Real Xen, with NMIs in place of counter overflows: two paravirtualized guests, "alpha" and "beta".
 
 load lib
+load inside
 load ../browser
 
 setup_file() {
@@ -40,6 +41,21 @@ setup_file() {
 		xl vcpu-pin 0 0 1
 		ovprof record --source xen-poll -F 499 --duration 1s -o pinned-poll.db
 		xl vcpu-pin 0 0 all
+
+		tell alpha twins && tell beta twins
+		await alpha started && await beta started
+		export console=$(xenstore-read /local/domain/$(xl domid alpha)/console/tty)
+		ovprof record --source xen-poll -g -o inside.db --read-guest-memory --guest-root alpha=files -- \
+			sh -c 'sleep 3; echo stacks >$console; until grep -q unwound /tmp/alpha.log; do sleep 0.5; done'
+		tell alpha calm && tell beta calm
+		# At this rate, a guest is paused for much of the time.
+		ovprof record --source xen-poll -g -F 997 --passive-domains beta -o stopped.db --read-guest-memory &
+		until ovprof report -i stopped.db process:calls >/dev/null 2>&1; do sleep 1; done
+		for round in 1 2 3 4; do
+			kill -STOP $! && sleep 1 && xl list beta >>after-pauses.txt && kill -CONT $! && sleep 0.2
+		done
+		kill_recorder
+		sleep 0.5 && xl list beta >>after-pauses.txt
 
 		# Like overflows, NMIs come only while the counters run. Xen can panic if one comes as they stop.
 		cat >nmis <<-'NMIS'
@@ -79,6 +95,11 @@ setup_file() {
 		}
 		await_commit_after() { until [ "$(last_commit)" -gt $1 ]; do sleep 0.3; done; }
 		await_scan() { await_commit_after $(($(date +%s) + 1))000 && await_commit_after $(last_commit); }
+		await_second() { until ovprof report -i churn.db second_leaf time:-2s.. >/dev/null 2>&1; do sleep 1; done; }
+		tell alpha churn
+		ovprof record --source xen-poll -g -F 31 --passive-domains alpha -o churn.db --read-guest-memory &
+		poller=$!
+		await_second
 		ovprof record --source xen --guest-image alpha=6.1.vmlinuz -o changes.db &
 		recorder=$!
 		until [ -e changes.db ]; do sleep 0.5; done
@@ -88,6 +109,9 @@ setup_file() {
 		until xl list | awk -v old=$old '$1 == "alpha" && $2 != old && $6 > 0' | grep -q .; do sleep 0.5; done
 		await_scan
 		sh nmis 'until [ $(grep -c warm /tmp/alpha.log) = 2 ]; do sleep 0.5; done; sleep 4'
+		tell alpha churn
+		await_second
+		kill $poller && wait $poller
 		xl destroy alpha
 		await_scan
 		sh nmis 'sleep 4'
@@ -96,6 +120,7 @@ setup_file() {
 		xl list >after-changes.txt
 	END
 	recording_from_console alpha.log >alpha.db
+	recording_from_console alpha.log stacks >alpha-stacks.db
 }
 
 @test "xenoprof: each guest's hot function is under that guest only, and the split reads 75/25" {
@@ -202,7 +227,15 @@ setup_file() {
 
 @test "polling: no guest stays paused, even after kill -9" {
 	equal "$(awk '$1 ~ /alpha|beta/ && $5 !~ /p/' after-poll.txt | wc -l)" 2
+	equal "$(awk '$1 == "beta" && $5 !~ /p/' after-pauses.txt | wc -l)" 5
 }
+
+@test "polling: two programs at the same addresses each have their process, and split 75/25 by caller" { twins_split_by_caller; }
+@test "polling: a program is named from --guest-root, then or later, or by its dynamic symbols" { names_need_a_file_or_dynamic_symbols; }
+@test "polling: 95% of a guest's samples have a process and a name, and 90% a whole stack" { nearly_all_is_known; }
+@test "polling: a guest's module is named, and its stacks reach the process" { modules_are_named_and_unwound; }
+@test "polling: the result agrees with the guest's own recording" { agrees_with_the_guests_own_recording; }
+@test "polling: execs, exits and a reboot give no wrong name" { no_name_is_wrong churn.db; }
 
 @test "an active guest's own samples replace the host's" {
 	contains "$(<host.txt)" "the guest beta is not sampled"

@@ -150,8 +150,8 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 		.backend = backend,
 		.flags = request->call_graph == CALL_GRAPH_NONE ? 0 : OVPROF_ARM_STACKS,
 		.ring_size = source_ring_size(MAX(ring_size, stacks.smallest_ring)),
-		.stack_size = stacks.size,
-		.stack_size_if_end_unknown = stacks.size_if_end_unknown,
+		.stack_size = stacks.limits.size,
+		.stack_size_if_end_unknown = stacks.limits.size_if_end_unknown,
 	};
 	if (backend == OVPROF_BACKEND_INTEL) {
 		TRY(settle_for_intel(info, request, arm));

@@ -360,6 +360,8 @@ _inline_ void decode_sample_fields(struct decoding *r, uint64_t fields)
 		correct_skid(r, sample);
 	if (fields & STACK_FIELDS)
 		finish_stack(r, sample);
+	if ((fields & PERF_SAMPLE_IDENTIFIER) && r->decoder->guest_pieces)
+		stack_pieces_take_guest(r->decoder->guest_pieces, sample);
 	if (!c->bad && r->layout->event != UNKNOWN)
 		emit(r->sink, RECORD_SAMPLE, r->time, .sample = sample);
 	sample->readings = (struct readings){};

@@ -64,6 +64,7 @@ struct perf_decoder {
 	throttled;
 	struct stack_pieces
 		*pieces; /* if set, user stacks come from here and not with the samples */
+	struct stack_pieces *guest_pieces; /* or NULL */
 	struct sample_record sample; /* kept, as zeroing it costs more than decoding a plain one */
 	HASH_TABLE(struct {
 		int32_t key; /* the ring's CPU */

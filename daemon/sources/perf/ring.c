@@ -35,6 +35,8 @@ static void release(struct perf_ring *ring)
 {
 	uint64_t limit = stack_pieces_release_limit(&ring->pieces, ring->tail);
 
+	limit = MIN(limit, stack_pieces_release_limit(&ring->guest_pieces, ring->tail));
+
 	__atomic_store_n(&ring->page->data_tail, limit, __ATOMIC_RELEASE);
 	ring->was_full |= perf_ring_is_full(ring);
 	ring->released = limit;
@@ -58,7 +60,7 @@ _inline_ bool read_record(struct perf_ring *ring)
 	if (!size || size % sizeof(struct perf_event_header) || size > ring->head - ring->tail) {
 		ring->decoder->malformed++;
 		ring->was_full = true;
-		ring->pieces.count = 0;
+		ring->pieces.count = ring->guest_pieces.count = 0;
 		ring->tail = ring->head;
 		return false;
 	}
@@ -86,7 +88,10 @@ static bool take_piece(struct perf_ring *ring)
 	if (type != PERF_RECORD_SAMPLE || cursor_u64(&c) != ring->capture_id)
 		return false;
 	cursor_bytes(&c, 2 * sizeof(uint64_t));
-	stack_pieces_add(&ring->pieces, cursor_slice(&c, cursor_u32(&c)), ring->tail);
+	struct cursor piece = cursor_slice(&c, cursor_u32(&c));
+
+	stack_pieces_add(is_piece_of_guest(piece) ? &ring->guest_pieces : &ring->pieces, piece,
+			 ring->tail);
 	ring->tail += ring->record.size;
 	return true;
 }
@@ -107,7 +112,9 @@ static bool ring_consume(struct stream *stream, int64_t until, struct sink *sink
 {
 	struct perf_ring *ring = ring_of(stream);
 
-	ring->decoder->pieces = ring->capture_id ? &ring->pieces : NULL;
+	ring->decoder->pieces = ring->capture_id && !ring->only_guests_have_pieces ? &ring->pieces :
+										     NULL;
+	ring->decoder->guest_pieces = ring->capture_id ? &ring->guest_pieces : NULL;
 	do {
 		perf_decode(ring->decoder, ring->record, stream->time, ring->cpu, sink);
 		ring->tail += ring->record.size;
@@ -204,6 +211,7 @@ void perf_ring_deinit(struct perf_ring *ring)
 	closep(&ring->fd);
 	free(ring->joined);
 	stack_pieces_deinit(&ring->pieces);
+	stack_pieces_deinit(&ring->guest_pieces);
 }
 
 struct error *perf_rings_init(perf_rings *rings, const struct cpu_set *cpus, uint64_t size,

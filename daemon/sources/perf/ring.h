@@ -25,7 +25,8 @@ struct perf_ring {
 	/* A record may have been dropped, or was malformed. Whoever cares clears this. */
 	bool was_full;
 	uint64_t capture_id; /* of the event that the capture program writes through, or 0 */
-	struct stack_pieces pieces;
+	bool only_guests_have_pieces;
+	struct stack_pieces pieces, guest_pieces;
 };
 
 /* @memory has the control page, and then the data. */

@@ -51,7 +51,7 @@ static struct error *choose_sizes(struct perf_source *s)
 
 	if (request->buffer_size > MAX_RING_SIZE)
 		return error_usage("--buffer-size is at most %s", format_size(MAX_RING_SIZE).text);
-	TRY(stack_copy_init(&s->stacks, request));
+	TRY(stack_copy_init(&s->stacks, request, &s->source.origin));
 	s->ring_size = source_ring_size(
 		request->buffer_size ?:
 				       source_default_ring_size(request,
@@ -245,7 +245,8 @@ static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
 		TRY(perf_counter_redirect(counter, samples ? s->rings.items[cpu] : NULL,
 					  &s->decoder, counter->event));
 		if (samples)
-			TRY(stack_copy_attach(&s->stacks, counter));
+			TRY(stack_copy_attach(&s->stacks, &request->events.items[counter->event],
+					      counter));
 	}
 	return exits_attach(s->exits, place);
 }
@@ -445,7 +446,7 @@ static void perf_finish(struct source *source, struct sink *sink)
 
 const struct source_type perf_source = {
 	.name = "perf",
-	.capabilities = SOURCE_KVM_EXITS,
+	.capabilities = SOURCE_KVM_EXITS | SOURCE_READS_GUESTS,
 	.open = perf_source_open,
 	.close = perf_close,
 	.describe = perf_describe,

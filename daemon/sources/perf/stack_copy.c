@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text/format.h"
+#include "daemon/capture/capture.h"
 
 #define DEFAULT_KERNEL_COPY (32 * KIB)
 /* A record's size has 16 bits, and the rest of a sample needs room too. */
@@ -12,9 +13,7 @@
 #define SAMPLE_OVERHEAD (2 * KIB)
 #define CHECK_INTERVAL (200 * NS_PER_MS)
 
-/* Fails with the reason if the capture program cannot be used for @request. */
-static struct error *load_capture(const struct source_request *request,
-				  const struct stack_sizes *sizes, struct stack_copy *copy)
+static struct error *check_bpf(const struct source_request *request)
 {
 	struct perf_event_attr output = { .type = PERF_TYPE_SOFTWARE,
 					  .config = PERF_COUNT_SW_BPF_OUTPUT,
@@ -22,20 +21,26 @@ static struct error *load_capture(const struct source_request *request,
 
 	if (request->options->no_bpf)
 		return error_new("--no-bpf was given");
+	return perf_accepts(output) ? NULL :
+				      error_errno("BPF programs cannot write to perf's rings");
+}
+
+/* Fails with the reason if the capture program cannot be used for @request. */
+static struct error *load_capture(const struct source_request *request,
+				  const struct stack_sizes *sizes, struct stack_copy *copy)
+{
+	TRY(check_bpf(request));
 	vec_for_each(event, &request->events) {
 		/* A program on a tracepoint would filter that tracepoint for everyone. */
 		if (!event->counted && event_is_probe(event))
 			return error_new("%s is a tracepoint or a probe", event->name);
-		copy->watches_tracers |= !event->attr.exclude_kernel;
 	}
-	if (!perf_accepts(output))
-		return error_errno("BPF programs cannot write to perf's rings");
 	if (copy->watches_tracers)
-		TRY(capture_check_for_tracers(&copy->last_program));
-	return capture_create(sizes->size, sizes->size_if_end_unknown, &copy->capture);
+		TRY(programs_check_for_tracers(&(uint32_t){ 0 }));
+	return capture_load(sizes->limits, &copy->capture);
 }
 
-struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request)
+static struct error *choose_for_host(struct stack_copy *copy, const struct source_request *request)
 {
 	struct stack_sizes sizes;
 
@@ -59,16 +64,54 @@ struct error *stack_copy_init(struct stack_copy *copy, const struct source_reque
 	return NULL;
 }
 
+static struct error *load_for_guests(struct stack_copy *copy, const struct source_request *request,
+				     const struct origin *origin)
+{
+	struct stack_sizes sizes = {};
+
+	if (origin->arch != &arch_x86_64)
+		return error_new("that is only for x86-64");
+	TRY(check_bpf(request));
+	if (request->call_graph != CALL_GRAPH_NONE)
+		TRY(stack_sizes_choose(request, &sizes));
+	TRY(kvm_capture_create(sizes.limits, request->notes, &copy->guests));
+	copy->smallest_ring = MAX(copy->smallest_ring, sizes.smallest_ring);
+	return copy->capture ? program_chain(kvm_capture_program(copy->guests), copy->capture) :
+			       NULL;
+}
+
+struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request,
+			      struct origin *origin)
+{
+	vec_for_each(event, &request->events)
+		copy->watches_tracers |= !event->attr.exclude_kernel;
+	TRY(choose_for_host(copy, request));
+	if (!request->options->read_guest_memory || origin->under_xen)
+		return NULL;
+	struct error *err = load_for_guests(copy, request, origin);
+
+	if (copy->guests) {
+		origin->guests = kvm_capture_access(copy->guests);
+		return err;
+	}
+	note_error(request->notes,
+		   error_prefix(err, "guests' processes and stacks cannot be read"));
+	return NULL;
+}
+
 void stack_copy_deinit(struct stack_copy *copy)
 {
 	perf_counters_deinit(&copy->outputs);
-	capture_destroy(take(copy->capture));
+	program_destroy(take(copy->capture));
+	kvm_capture_destroy(take(copy->guests));
 }
 
 void stack_copy_set_attr(const struct stack_copy *copy, const struct arch *arch,
 			 struct perf_event_attr *attr)
 {
-	if (!copy->smallest_ring)
+	if (copy->guests)
+		attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
+	if (!copy->capture && !copy->kernel_size)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER |
 			     (copy->capture ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_STACK_USER);
@@ -84,6 +127,7 @@ static struct error *connect_ring(struct stack_copy *copy, struct perf_ring *rin
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 
+	ring->only_guests_have_pieces = !copy->capture;
 	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
 	attr.disabled = 0;
 	attr.sample_period = attr.sample_id_all = 1;
@@ -104,14 +148,16 @@ static struct error *connect_ring(struct stack_copy *copy, struct perf_ring *rin
 			error_errno("cannot open the capture program's output on CPU %d",
 				    ring->cpu),
 			"Try --no-bpf.");
-	return capture_set_output(copy->capture, ring->cpu, output->fd);
+	if (copy->guests)
+		TRY(program_set_output(kvm_capture_program(copy->guests), ring->cpu, output->fd));
+	return copy->capture ? program_set_output(copy->capture, ring->cpu, output->fd) : NULL;
 }
 
 struct error *stack_copy_connect(struct stack_copy *copy, const perf_rings *rings,
 				 const struct perf_event_attr *common)
 {
 	vec_for_each(ring, rings) {
-		if (*ring && copy->capture)
+		if (*ring && (copy->capture || copy->guests))
 			TRY(connect_ring(copy, *ring, common));
 	}
 	return NULL;
@@ -129,23 +175,33 @@ static bool is_connected(struct stack_copy *copy, int cpu)
 void stack_copy_tend(struct stack_copy *copy, const perf_rings *rings,
 		     const struct perf_event_attr *common, struct notes *notes)
 {
-	if (!copy->capture || monotonic_now() < copy->next_check)
+	if ((!copy->capture && !copy->guests) || monotonic_now() < copy->next_check)
 		return;
-	if (copy->watches_tracers && failed(capture_check_for_tracers(&copy->last_program))) {
+	if (copy->watches_tracers && failed(programs_check_for_tracers(&copy->last_program))) {
 		note(notes,
-		     "a BPF tracing program was loaded meanwhile, and the kernel drops the samples within it uncounted; --no-bpf keeps them");
+		     "a BPF tracing program has been loaded, and the kernel drops the samples within it uncounted; --no-bpf keeps them");
 		copy->watches_tracers = false;
 	}
 	vec_for_each(ring, rings) {
-		if (*ring && (*ring)->pieces.were_missing && !is_connected(copy, (*ring)->cpu))
+		if (!*ring)
+			continue;
+		bool lacked_guest = copy->guests && (*ring)->guest_pieces.were_missing;
+
+		if (lacked_guest)
+			kvm_capture_prepare(copy->guests);
+		if ((lacked_guest || (*ring)->pieces.were_missing) &&
+		    !is_connected(copy, (*ring)->cpu))
 			error_destroy(connect_ring(copy, *ring, common));
-		if (*ring)
-			(*ring)->pieces.were_missing = false;
+		(*ring)->pieces.were_missing = (*ring)->guest_pieces.were_missing = false;
 	}
 	copy->next_check = monotonic_now() + CHECK_INTERVAL;
 }
 
-struct error *stack_copy_attach(const struct stack_copy *copy, const struct perf_counter *counter)
+struct error *stack_copy_attach(const struct stack_copy *copy, const struct event *event,
+				const struct perf_counter *counter)
 {
-	return copy->capture ? capture_attach(copy->capture, counter->fd) : NULL;
+	const struct program *first = copy->guests ? kvm_capture_program(copy->guests) :
+						     copy->capture;
+
+	return first && !event_is_probe(event) ? program_attach(first, counter->fd) : NULL;
 }

@@ -1,27 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * How the perf source gets user stacks: from the capture program where it can be used, and
- * otherwise from the kernel's own copy.
+ * otherwise from the kernel's own copy. If guests' memory is to be read, a second program copies
+ * their state and their stacks.
  */
 #ifndef OVPROF_DAEMON_SOURCES_PERF_STACK_COPY_H
 #define OVPROF_DAEMON_SOURCES_PERF_STACK_COPY_H
 
-#include "daemon/capture/capture.h"
+#include "daemon/capture/kvm.h"
 #include "daemon/sources/perf/counters.h"
 
 /* A zeroed one copies no stacks. */
 struct stack_copy {
-	struct capture *capture; /* or NULL */
-	perf_counters outputs;	 /* through which it writes, for each CPU */
-	uint32_t kernel_size;	 /* for `sample_stack_user`, if the kernel copies */
-	uint64_t smallest_ring;	 /* that holds one sample */
+	struct program *capture;    /* or NULL */
+	struct kvm_capture *guests; /* or NULL */
+	perf_counters outputs;	    /* through which they write, for each CPU */
+	uint32_t kernel_size;	    /* for `sample_stack_user`, if the kernel copies */
+	uint64_t smallest_ring;	    /* that holds one sample */
 	bool watches_tracers;
 	uint32_t last_program; /* the newest BPF program that has been looked at */
 	int64_t next_check;
 };
 
-/* The request's events must be known. */
-struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request);
+/* The request's events must be known. It sets `origin->guests`. */
+struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request,
+			      struct origin *origin);
 void stack_copy_deinit(struct stack_copy *copy);
 
 /* Adds what it needs to the attr that all events share. */
@@ -36,6 +39,7 @@ struct error *stack_copy_connect(struct stack_copy *copy, const perf_rings *ring
  */
 void stack_copy_tend(struct stack_copy *copy, const perf_rings *rings,
 		     const struct perf_event_attr *common, struct notes *notes);
-struct error *stack_copy_attach(const struct stack_copy *copy, const struct perf_counter *counter);
+struct error *stack_copy_attach(const struct stack_copy *copy, const struct event *event,
+				const struct perf_counter *counter);
 
 #endif

@@ -99,13 +99,14 @@ static void be_silent(xentoollog_logger *logger _unused_, xentoollog_level level
 {
 }
 
+xentoollog_logger xen_silent_logger = { .vmessage = be_silent };
+
 struct error *xen_domains_init(struct xen_domains *d, const struct source_request *request)
 {
 	const struct xen_options *options = &request->options->xen;
 	_cleanup_vec_ domain_list guests = {};
 
 	*d = (struct xen_domains){
-		.logger.vmessage = be_silent,
 		.request = request,
 		.all = !options->passive.len && !options->active.len,
 	};
@@ -116,7 +117,7 @@ struct error *xen_domains_init(struct xen_domains *d, const struct source_reques
 			error_usage(
 				"Xen's sources sample whole domains, so they take no -p, -C or --cgroup"),
 			"Choose guests with --passive-domains.");
-	d->control = xc_interface_open(&d->logger, &d->logger, 0);
+	d->control = xc_interface_open(&xen_silent_logger, &xen_silent_logger, 0);
 	if (!d->control)
 		return error_remedy(error_errno("cannot open Xen's control interface"),
 				    "Run as root, after: modprobe xen-privcmd");

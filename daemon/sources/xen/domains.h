@@ -17,7 +17,6 @@ struct xen_domain {
 };
 
 struct xen_domains {
-	xentoollog_logger logger;
 	xc_interface *control;
 	struct xs_handle *store; /* or NULL */
 	const struct source_request *request;
@@ -27,6 +26,9 @@ struct xen_domains {
 	int64_t next_scan;
 	xen_pins pins; /* of dom0's vCPUs too */
 };
+
+/* For Xen's libraries, whose errors we report ourselves. */
+extern xentoollog_logger xen_silent_logger;
 
 /* Fails unless this is dom0, and every domain that the request names is running. */
 struct error *xen_domains_init(struct xen_domains *d, const struct source_request *request);

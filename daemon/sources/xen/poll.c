@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Samples guests by polling Xen for each vCPU's instruction pointer, which needs no counters. Xen
- * pauses a vCPU only during that hypercall, so no vCPU stays paused if ovprof dies. The perf source
- * samples dom0, with the same timer event.
+ * pauses a vCPU during that hypercall. If the guest's memory is read too, the whole guest is paused
+ * for that. The perf source samples dom0, with the same timer event.
  */
 #include "config.h"
 #include "daemon/sources/source.h"
 
 #ifdef HAVE_XEN
 #include "daemon/sources/rates.h"
-#include "daemon/sources/xen/domains.h"
+#include "daemon/sources/stack_pieces.h"
+#include "daemon/sources/xen/reader.h"
 
 #define DEFAULT_POLL_FREQUENCY 97
 #define SHORTEST_POLL_PERIOD NS_PER_MS
@@ -21,10 +22,19 @@ struct polled_vcpu {
 	uint64_t charged; /* how much of its CPU time has been */
 };
 
+struct polled_sample {
+	struct sample_record sample;
+	uint64_t cpu_time;
+	buffer pieces;
+};
+
+typedef VEC(struct polled_sample) polled_samples;
+
 struct poll_source {
 	struct source source;
 	struct source *host;
 	struct xen_domains domains;
+	struct xen_reader *reader; /* or NULL */
 	HASH_TABLE(struct polled_vcpu) vcpus;
 	int64_t period, next_poll;
 };
@@ -69,6 +79,7 @@ static void poll_close(struct source *source)
 
 	if (s->host)
 		s->host->type->close(s->host);
+	xen_reader_destroy(s->reader);
 	xen_domains_deinit(&s->domains);
 	hash_deinit(&s->vcpus);
 	free(s);
@@ -94,9 +105,12 @@ static struct error *poll_open(struct source_request *request, struct source **r
 	if (s->period < SHORTEST_POLL_PERIOD)
 		return error_usage(
 			"--source xen-poll pauses a guest for each sample, so -F is at most 1000");
+	if (request->options->read_guest_memory)
+		TRY(xen_reader_create(&s->domains, &s->reader));
 	TRY(perf_source.open(request, &s->host));
 	s->source = *s->host;
 	s->source.type = &xen_poll_source;
+	s->source.origin.guests = s->reader ? &s->reader->access : NULL;
 	note(request->notes,
 	     "xen-poll does not see the hypervisor, whose time counts as its guests'");
 	return NULL;
@@ -120,9 +134,10 @@ static struct error *poll_enable(struct source *source)
 	return s->host->type->enable(s->host);
 }
 
-static bool read_place(struct poll_source *s, const struct xen_domain *guest,
-		       struct sample_record *sample)
+static bool read_place(struct poll_source *s, const struct xen_domain *guest, bool is_paused,
+		       struct polled_sample *polled)
 {
+	struct sample_record *sample = &polled->sample;
 	vcpu_guest_context_any_t context;
 	unsigned int width = sizeof(uint64_t);
 
@@ -138,6 +153,8 @@ static bool read_place(struct poll_source *s, const struct xen_domain *guest,
 
 	sample->address = wide ? context.x64.user_regs.rip : context.x32.user_regs.eip;
 	sample->mode = in_kernel ? MODE_KERNEL : MODE_USER;
+	if (is_paused && wide)
+		xen_reader_copy(s->reader, guest->key, sample->vcpu, &context.x64, &polled->pieces);
 	return true;
 }
 
@@ -145,8 +162,8 @@ static bool read_place(struct poll_source *s, const struct xen_domain *guest,
  * A vCPU that we have just pushed off its CPU is not running, but is not blocked either. A sample
  * weighs the CPU time since the last, so a late poll or a shared CPU does not skew the shares.
  */
-static void poll_vcpu(struct poll_source *s, const struct xen_domain *guest, int32_t vcpu,
-		      int64_t now, struct sink *sink)
+static void add_if_busy(struct poll_source *s, const struct xen_domain *guest, int32_t vcpu,
+			polled_samples *ret)
 {
 	uint64_t *charged = &hash_get(&s->vcpus, { guest->key, vcpu })->charged;
 	xc_vcpuinfo_t info;
@@ -163,13 +180,40 @@ static void poll_vcpu(struct poll_source *s, const struct xen_domain *guest, int
 		.domain = guest->key,
 		.vcpu = vcpu,
 		.weight = info.cpu_time - *charged,
+		.chain_end = s->domains.request->call_graph ? TRUNCATED_GUEST : STACK_WHOLE,
 	};
 
-	if (!info.online || info.blocked || info.cpu_time <= *charged ||
-	    !read_place(s, guest, &sample))
-		return;
-	*charged = info.cpu_time;
-	emit(sink, RECORD_SAMPLE, now, .sample = &sample);
+	if (info.online && !info.blocked && info.cpu_time > *charged)
+		vec_push(ret, { sample, .cpu_time = info.cpu_time });
+}
+
+/* The samples are emitted after the guest has been resumed, as unwinding them takes time. */
+static void poll_guest(struct poll_source *s, const struct xen_domain *guest, int64_t now,
+		       struct sink *sink)
+{
+	_cleanup_(stack_pieces_deinit) struct stack_pieces pieces = {};
+	_cleanup_vec_ polled_samples busy = {};
+
+	for (uint32_t vcpu = 0; vcpu < guest->nr_vcpus; vcpu++)
+		add_if_busy(s, guest, (int32_t)vcpu, &busy);
+	bool is_paused = busy.len && s->reader && xen_reader_pause(s->reader, guest->key);
+
+	vec_for_each(polled, &busy) {
+		if (!read_place(s, guest, is_paused, polled))
+			polled->sample.weight = 0;
+	}
+	is_paused = is_paused && xen_pause_end(&s->reader->pause);
+	vec_for_each(polled, &busy) {
+		if (is_paused)
+			stack_pieces_add_all(&pieces, buffer_cursor(&polled->pieces));
+		stack_pieces_take_guest(&pieces, &polled->sample);
+		if (polled->sample.weight) {
+			hash_get(&s->vcpus, { guest->key, polled->sample.vcpu })->charged =
+				polled->cpu_time;
+			emit(sink, RECORD_SAMPLE, now, .sample = &polled->sample);
+		}
+		vec_deinit(&polled->pieces);
+	}
 }
 
 static int64_t poll_drain(struct source *source, struct sink *sink)
@@ -193,9 +237,11 @@ static int64_t poll_drain(struct source *source, struct sink *sink)
 	}
 	xen_domains_reap(&s->domains, sink);
 	vec_for_each(guest, &s->domains.guests) {
-		for (uint32_t vcpu = 0; guest->wanted && vcpu < guest->nr_vcpus; vcpu++)
-			poll_vcpu(s, guest, (int32_t)vcpu, now, sink);
+		if (guest->wanted)
+			poll_guest(s, guest, now, sink);
 	}
+	if (s->reader)
+		xen_reader_tidy(s->reader, now);
 	return now;
 }
 
@@ -210,7 +256,7 @@ static void poll_finish(struct source *source, struct sink *sink)
 
 const struct source_type xen_poll_source = {
 	.name = "xen-poll",
-	.capabilities = SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS,
+	.capabilities = SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS | SOURCE_READS_GUESTS,
 	.options = &xen_option_group,
 	.open = poll_open,
 	.close = poll_close,
@@ -220,6 +266,8 @@ const struct source_type xen_poll_source = {
 	.finish = poll_finish,
 };
 #else
-const struct source_type xen_poll_source = { "xen-poll", SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS,
+const struct source_type xen_poll_source = { "xen-poll",
+					     SOURCE_WHOLE_SYSTEM | SOURCE_XEN_GUESTS |
+						     SOURCE_READS_GUESTS,
 					     &xen_option_group, .open = xen_open_unsupported };
 #endif

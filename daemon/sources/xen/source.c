@@ -127,8 +127,8 @@ static struct error *xen_open(struct source_request *request, struct source **re
 	if (request->call_graph != CALL_GRAPH_NONE)
 		return error_remedy(
 			error_usage("--source xen has no stacks"),
-			"Record with -g in the guest, and join the two with 'ovprof merge'.");
-	TRY(xenoprof_open(&s->xenoprof, &s->domains.logger));
+			"Use --source xen-poll --read-guest-memory. Or record with -g in the guest, and join the two with 'ovprof merge'.");
+	TRY(xenoprof_open(&s->xenoprof, &xen_silent_logger));
 	TRY(prepare_counters(s));
 	s->source.origin = source_live_origin(&request->events, SEES_XEN);
 	return NULL;
