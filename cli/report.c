@@ -131,8 +131,9 @@ struct error *verb_report(struct invocation *invocation)
 			"A SPEC is TAG:VALUE[,VALUE...] or TAG-exclude:VALUE, and a bare word is a\n"
 			"symbol. Names take globs and numbers take ranges. The tags are: symbol image\n"
 			"process thread comm pid tgid tid cgroup cpu event pmu count unit-mask domain\n"
-			"vcpu mode exit session host label time. A mode is user, kernel, hypervisor or\n"
-			"firmware. A time is FROM..TO, such as 10s..20s, -5m.. or 14:00..14:05.",
+			"vcpu mode state exit session host label time. A mode is user, kernel,\n"
+			"hypervisor or firmware. A time is FROM..TO, such as 10s..20s, -5m.. or\n"
+			"14:00..14:05.",
 		.examples = "  ovprof report --by process,image\n"
 			    "  ovprof report cpu:0-3 mode:kernel time:10s..20s\n"
 			    "  ovprof report --by line 'parse_*'\n"

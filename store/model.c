@@ -17,6 +17,12 @@ const char *const mode_names[MODE_COUNT] = {
 	[MODE_FIRMWARE] = "firmware",
 };
 
+const char *const state_names[STATE_COUNT] = {
+	[STATE_RUNNING] = "running",   [STATE_RUNNABLE] = "runnable", [STATE_STEAL] = "steal",
+	[STATE_SLEEPING] = "sleeping", [STATE_BLOCKED] = "blocked",   [STATE_IDLE] = "idle",
+	[STATE_IRQ] = "irq",	       [STATE_SOFTIRQ] = "softirq",
+};
+
 const char *const image_kind_names[IMAGE_KIND_COUNT] = {
 	[IMAGE_OTHER] = "other",   [IMAGE_ELF] = "elf",
 	[IMAGE_FILE] = "file",	   [IMAGE_KERNEL] = "kernel",

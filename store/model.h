@@ -68,8 +68,15 @@ static inline bool event_is_sampled(const struct event_info *event)
 	return event->period || event->frequency;
 }
 
-/* Like WHOLE_SYSTEM, this is part of the format. */
+/* Like WHOLE_SYSTEM, these are part of the format. */
 #define EXITS_ENCODING "type=kvm-exits"
+#define WALL_CLOCK_ENCODING "type=wall-clock"
+
+/* Whether its weights account for all of each thread's time, on and off the CPU. */
+static inline bool event_is_wall_clock(const struct event_info *event)
+{
+	return event->encoding && streq(event->encoding, WALL_CLOCK_ENCODING);
+}
 
 /* Whether each sample is one exit from a guest, and weighs the time that the exit took. */
 static inline bool event_is_exits(const struct event_info *event)
@@ -115,12 +122,29 @@ enum mode {
 	MODE_COUNT,
 };
 
+/* What a thread or a CPU was doing. */
+enum state {
+	STATE_UNKNOWN,
+	STATE_RUNNING,
+	/* These are off the CPU. */
+	STATE_RUNNABLE,
+	STATE_STEAL, /* a vCPU that is runnable */
+	STATE_SLEEPING,
+	STATE_BLOCKED, /* in a sleep that no signal can interrupt */
+	/* These are on a CPU, but are no work of the thread's. */
+	STATE_IDLE,
+	STATE_IRQ,
+	STATE_SOFTIRQ,
+	STATE_COUNT,
+};
+
 /*
  * The parts of a context that only some events have. Each is a string, and has a column of its own
  * in a chunk, so the order must not change. To report on a new one, add a field after FIELD_EXIT.
  */
 enum detail {
-	DETAIL_EXIT, /* why the guest exited */
+	DETAIL_EXIT,  /* why the guest exited */
+	DETAIL_STATE, /* one of state_names[] */
 	DETAIL_COUNT,
 };
 
@@ -259,6 +283,7 @@ struct count {
 
 extern const char *const domain_kind_names[DOMAIN_KIND_COUNT];
 extern const char *const mode_names[MODE_COUNT];
+extern const char *const state_names[STATE_COUNT];
 extern const char *const image_kind_names[IMAGE_KIND_COUNT];
 extern const char *const unnamed_names[UNNAMED_COUNT];
 extern const char *const stack_end_names[STACK_END_COUNT];

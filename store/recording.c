@@ -426,8 +426,10 @@ uint32_t recording_details(const struct recording *recording)
 {
 	uint32_t details = 0;
 
-	vec_for_each(event, &recording->events)
+	vec_for_each(event, &recording->events) {
 		details |= event_is_exits(&event->info) ? BIT(DETAIL_EXIT) : 0;
+		details |= event_is_wall_clock(&event->info) ? BIT(DETAIL_STATE) : 0;
+	}
 	return details;
 }
 

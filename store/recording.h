@@ -109,7 +109,8 @@ struct error *recording_copy(struct recording *recording, const char *path);
 /* Whether it was made without sampling, as by `ovprof count`. */
 bool recording_only_counts(const struct recording *recording);
 
-/* The details that its events give their samples, as a mask of enum detail. */
+/* The details that its events are about, and that exports therefore show, as a mask of enum detail.
+ */
 uint32_t recording_details(const struct recording *recording);
 
 /*

@@ -9,7 +9,7 @@
 
 struct guest_mappings {
 	VEC(struct guest_mapping)
-		list; /* sorted and disjoint; each existed at some time during the scan */
+	list; /* sorted and disjoint; each existed at some time during the scan */
 	struct guest_stamp stamp; /* at the end of the scan */
 	bool is_complete;	  /* none is missing */
 	bool is_exact;		  /* and they are those of `stamp` */

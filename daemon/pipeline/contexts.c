@@ -17,9 +17,17 @@ struct sample_context *contexts_look_up(struct contexts *contexts,
 
 	if (changes != domains_changes(contexts->domains))
 		contexts_invalidate(contexts);
-	*context = (struct sample_context){ contexts->epoch, sample->cgroup, sample->pid,
-					    sample->tid,     sample->mode,   NO_CONTEXT,
-					    attribution,     sample->details };
+	*context = (struct sample_context){
+		contexts->epoch,
+		sample->cgroup,
+		sample->pid,
+		sample->tid,
+		sample->mode,
+		sample->state,
+		NO_CONTEXT,
+		attribution,
+		{ { [DETAIL_EXIT] = sample->exit, [DETAIL_STATE] = state_names[sample->state] } }
+	};
 	return context;
 }
 

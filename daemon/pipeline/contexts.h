@@ -15,6 +15,7 @@ struct sample_context {
 	uint64_t epoch, cgroup;
 	int32_t pid, tid;
 	enum mode mode;
+	enum state state;
 	uint32_t id; /* in the open segment, or NO_CONTEXT if it has not been given one yet */
 	struct attribution attribution;
 	struct details details;
@@ -41,7 +42,8 @@ struct sample_context *contexts_look_up(struct contexts *contexts,
 _inline_ struct sample_context *contexts_slot(struct contexts *contexts,
 					      const struct sample_record *sample)
 {
-	return &contexts->recent[(2 * (uint32_t)sample->tid + (sample->mode == MODE_USER)) %
+	return &contexts->recent[(2 * (uint32_t)sample->tid + (sample->mode == MODE_USER) +
+				  32 * sample->state) %
 				 ARRAY_SIZE(contexts->recent)];
 }
 
@@ -53,8 +55,7 @@ _inline_ struct sample_context *contexts_get(struct contexts *contexts,
 
 	if (recent->epoch != contexts->epoch || recent->tid != sample->tid ||
 	    recent->pid != sample->pid || recent->cgroup != sample->cgroup ||
-	    recent->mode != sample->mode ||
-	    memcmp(&recent->details, &sample->details, sizeof(sample->details)) != 0 ||
+	    recent->mode != sample->mode || recent->state != sample->state ||
 	    sample_may_be_foreign(sample))
 		return contexts_look_up(contexts, sample, time);
 	recent->attribution.site.time = time;

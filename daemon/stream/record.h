@@ -65,11 +65,12 @@ struct sample_record {
 	uint32_t event; /* an index into the source's events */
 	int32_t cpu, pid, tid;
 	enum mode mode;
+	enum state state;
 	bool guest;
 	bool has_vcpu; /* the source is the hypervisor, and sets these two */
 	int32_t domain, vcpu;
-	uint64_t cgroup;	/* or 0 */
-	struct details details; /* these strings last as long as the source, and are unique */
+	uint64_t cgroup;  /* or 0 */
+	const char *exit; /* why a guest exited; it lasts as long as the source, and is unique */
 	uint64_t weight;
 	uint64_t address;
 	/*

@@ -4,9 +4,9 @@
 #include "report/formats/format.h"
 #include "report/formats/json.h"
 
-#define SAMPLE_FIELDS                                                                         \
-	(FIELDS(FIELD_EVENT, FIELD_HOST) | FIELDS(FIELD_DOMAIN, FIELD_TID) | BIT(FIELD_CPU) | \
-	 FIELDS(FIELD_IMAGE, FIELD_SYMBOL) | BIT(FIELD_ADDRESS))
+#define SAMPLE_FIELDS                                                        \
+	(FIELDS(FIELD_EVENT, FIELD_HOST) | FIELDS(FIELD_DOMAIN, FIELD_TID) | \
+	 FIELDS(FIELD_STATE, FIELD_CPU) | FIELDS(FIELD_IMAGE, FIELD_SYMBOL) | BIT(FIELD_ADDRESS))
 
 struct exporter {
 	struct profile *profile;

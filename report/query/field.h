@@ -28,6 +28,7 @@ enum field {
 	FIELD_THREAD,
 	FIELD_TID,
 	FIELD_EXIT, /* from here on, one for each enum detail */
+	FIELD_STATE,
 	FIELD_CPU,
 	FIELD_TIME, /* the start of its interval, in milliseconds into the recording */
 	/* Fields of the sample's innermost frame. */

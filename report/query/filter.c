@@ -29,7 +29,8 @@ static const struct tag {
 	{ "domain", FIELD_DOMAIN },   { "vcpu", FIELD_VCPU },
 	{ "mode", FIELD_MODE },	      { "session", FIELD_SESSION },
 	{ "host", FIELD_HOST },	      { "label", FIELD_LABELS },
-	{ "exit", FIELD_EXIT },	      { "time", TAG_TIME },
+	{ "exit", FIELD_EXIT },	      { "state", FIELD_STATE },
+	{ "time", TAG_TIME },
 };
 
 static struct error *find_tag(char *name, struct filter_value *ret)
@@ -234,6 +235,7 @@ static bool text_matches(enum field field, const char *pattern, const char *text
 	case FIELD_HOST:
 	case FIELD_MODE:
 	case FIELD_EXIT:
+	case FIELD_STATE:
 		return glob_matches(pattern, text, FNM_CASEFOLD);
 	case FIELD_IMAGE:
 		return glob_matches(pattern, text, 0) ||

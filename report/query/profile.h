@@ -48,7 +48,7 @@ static inline const char *profile_string(const struct profile *profile, uint64_t
 	return id == NO_VALUE ? NULL : string_pool_get(&profile->strings, id);
 }
 
-/* Those of DETAIL_FIELDS that any of its samples can have. */
+/* Those of DETAIL_FIELDS that its events are about. */
 static inline uint64_t profile_detail_fields(const struct profile *profile)
 {
 	return (uint64_t)recording_details(profile->recording) << FIELD_EXIT;

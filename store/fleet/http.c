@@ -205,7 +205,7 @@ static struct error *refused(const struct http *http, long status, buffer *answe
 	if (code == NO_SUCH_COLUMN_IN_TABLE || code == UNKNOWN_IDENTIFIER)
 		return error_remedy(
 			err,
-			"If an older ovprof created the tables, add the column: CHANGELOG.md has the statement.");
+			"If an older ovprof created the tables, add the columns: CHANGELOG.md has the statement.");
 	if (code == READONLY || code == ACCESS_DENIED || code == DATABASE_ACCESS_DENIED)
 		return error_remedy(err, "Use the credentials of a user who has that permission.");
 	return may_pass(err);

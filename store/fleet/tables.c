@@ -32,6 +32,7 @@ static const struct column samples[] = {
 	[FLEET_UNNAMED] = { "unnamed", TEXT },
 	[FLEET_STACK_STATE] = { "stack_state", TEXT },
 	[FLEET_EXIT] = { "exit", TEXT },
+	[FLEET_STATE] = { "state", TEXT },
 	{ "stack_images", "Array(String)" },
 	{ "stack_symbols", "Array(String)" },
 	{ "stack_inlined", "Array(UInt8)" },
@@ -102,25 +103,22 @@ bool fleet_key_is_text(enum fleet_key key)
 	return streq(samples[key].type, TEXT);
 }
 
-static void put_names(const struct table *table, uint32_t details, buffer *ret)
+static void put_names(const struct table *table, buffer *ret)
 {
-	for (size_t i = 0; table->columns[i].name; i++) {
-		if (table->columns != samples || i >= FLEET_KEY_COUNT ||
-		    fleet_key_is_sent(i, details))
-			buffer_printf(ret, "%s%s", i ? ", " : "", table->columns[i].name);
-	}
+	for (const struct column *column = table->columns; column->name; column++)
+		buffer_printf(ret, "%s%s", column->name, column[1].name ? ", " : "");
 }
 
-void fleet_table_target(enum fleet_table table, uint32_t details, buffer *ret)
+void fleet_table_target(enum fleet_table table, buffer *ret)
 {
 	buffer_printf(ret, "%s (", tables[table].name);
-	put_names(&tables[table], details, ret);
+	put_names(&tables[table], ret);
 	buffer_puts(ret, ")");
 }
 
 void fleet_table_source(enum fleet_table table, buffer *ret)
 {
-	put_names(&tables[table], UINT32_MAX, ret);
+	put_names(&tables[table], ret);
 	buffer_printf(ret, " FROM %s", tables[table].name);
 }
 
@@ -134,7 +132,7 @@ static void print_table(const struct table *table, const char *database, bool sh
 	for (const struct column *column = table->columns; column->name; column++)
 		fprintf(out, "    %s %s%s\n", column->name, column->type,
 			column[1].name ? "," : "");
-	put_names(table, UINT32_MAX, &names);
+	put_names(table, &names);
 	if (table->engine)
 		fprintf(out, ") ENGINE = %s;\n", table->engine);
 	else

@@ -31,7 +31,8 @@ enum fleet_key {
 	FLEET_SYMBOL,
 	FLEET_UNNAMED,
 	FLEET_STACK_STATE,
-	FLEET_EXIT, /* from here on, one for each enum detail */
+	FLEET_EXIT,
+	FLEET_STATE,
 	FLEET_KEY_COUNT
 };
 
@@ -78,17 +79,8 @@ enum fleet_table {
 const char *fleet_key_name(enum fleet_key key);
 bool fleet_key_is_text(enum fleet_key key);
 
-/*
- * Whether to upload @key for a recording with the mask @details. An older table lacks the columns
- * of the details, and must still accept the recordings that have none.
- */
-static inline bool fleet_key_is_sent(enum fleet_key key, uint32_t details)
-{
-	return key < FLEET_EXIT || (details & BIT(key - FLEET_EXIT));
-}
-
 /* These append "NAME (COLUMN, ...)" and "COLUMN, ... FROM NAME". */
-void fleet_table_target(enum fleet_table table, uint32_t details, buffer *ret);
+void fleet_table_target(enum fleet_table table, buffer *ret);
 void fleet_table_source(enum fleet_table table, buffer *ret);
 
 /* Prints the statements that create the tables. @kind is "node" or "cluster". */

@@ -23,7 +23,6 @@ struct fleet_writer {
 	buffer rows[FLEET_TABLE_COUNT];
 	VEC(struct part *) batch;
 	uint64_t push;
-	uint32_t details; /* of the recording */
 	struct fleet_progress *progress;
 };
 
@@ -133,7 +132,7 @@ static struct error *flush(struct fleet_writer *w)
 		if (!w->rows[table].len)
 			continue;
 		buffer_puts(&statement, "INSERT INTO ");
-		fleet_table_target(table, w->details, &statement);
+		fleet_table_target(table, &statement);
 		buffer_puts(&statement, " FORMAT RowBinary");
 		TRY(http_insert(w->http, buffer_string(&statement), &w->rows[table]));
 		w->rows[table].len = 0;
@@ -157,8 +156,6 @@ struct error *fleet_writer_add(struct fleet_writer *w, struct fleet_row *row)
 	row->keys[FLEET_HOST].text = w->host ?: row->keys[FLEET_HOST].text;
 	row->keys[FLEET_LABELS].text = w->labels;
 	for (enum fleet_key key = 0; key < FLEET_KEY_COUNT; key++) {
-		if (!fleet_key_is_sent(key, w->details))
-			continue;
 		if (fleet_key_is_text(key))
 			row_put_text(b, row->keys[key].text);
 		else
@@ -244,7 +241,6 @@ struct error *fleet_writer_push(struct fleet_writer *w, struct recording *record
 {
 	*ret = (struct fleet_progress){};
 	w->progress = ret;
-	w->details = recording_details(recording);
 	TRY(part_list_update(&w->list, recording, w->http));
 	struct error *err = send_parts(w, recording, name, data);
 

@@ -98,13 +98,11 @@ agrees() {
 	done
 }
 
-@test "exits keep their reasons, and only they need a table with that column" {
+@test "exits keep their reasons, in a table that has been upgraded" {
 	printf '%s\n' 'event kvm-exits' 'domain web' '30 vmlinux!idle exit=hlt weight=9000' '20 vmlinux!idle exit=io weight=70' |
 		make_recording exits.db
 	create_fleet node exits
-	ask 1 'ALTER TABLE exits.samples DROP COLUMN exit'
-	ovprof push -i "$files/a.db" "$url"
-	agrees "$url" "$files/a.db" export --format folded
+	ask 1 'ALTER TABLE exits.samples DROP COLUMN exit, DROP COLUMN state'
 	refuses 1 "add the column" ovprof push -i exits.db "$url"
 	ask 1 "$(grep -o 'ALTER TABLE ovprof.samples ADD [^`]*' "$tests/../CHANGELOG.md" | sed s/ovprof/exits/)"
 	ovprof push -i exits.db "$url"

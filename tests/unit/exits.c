@@ -43,7 +43,7 @@ static void describe(struct sink *sink, const struct record *record)
 		buffer_printf(seen, "lost %" PRIu64 "; ", record->loss->count);
 	else
 		buffer_printf(seen, "%d %s %" PRIu64 "; ", record->sample->tid,
-			      record->sample->details.of[DETAIL_EXIT], record->sample->weight);
+			      record->sample->exit, record->sample->weight);
 }
 
 static int set_up(void **state)

@@ -35,7 +35,7 @@ struct described_segment {
 	HASH_TABLE(struct { struct stack_node key; }) nodes;
 	HASH_TABLE(struct {
 		struct {
-			int64_t process, tid, vcpu, mode, thread, cgroup, exit;
+			int64_t process, tid, vcpu, mode, thread, cgroup, exit, state;
 		} key;
 	})
 	contexts;
@@ -138,9 +138,14 @@ static void on_event(struct description *d)
 	struct event_info event = { .name = next_word(s), .unit_mask = UNKNOWN };
 	bool is_clock = ends_with(event.name, "-clock");
 	bool is_exits = streq(event.name, "kvm-exits");
+	bool is_wall_clock = streq(event.name, "wall-clock");
 
-	event.unit = setting_text(s, "unit", is_clock || is_exits ? "ns" : "events");
-	event.encoding = setting_text(s, "encoding", is_exits ? EXITS_ENCODING : NULL);
+	event.unit =
+		setting_text(s, "unit", is_clock || is_exits || is_wall_clock ? "ns" : "events");
+	event.encoding = setting_text(s, "encoding",
+				      is_exits	    ? EXITS_ENCODING :
+				      is_wall_clock ? WALL_CLOCK_ENCODING :
+						      NULL);
 	event.pmu = setting_text(s, "pmu", NULL);
 	event.frequency = setting_number(s, "frequency", 0);
 	event.period = setting_number(s, "period", event.frequency ? 0 : is_clock ? NS_PER_MS : 1);
@@ -338,13 +343,16 @@ static uint32_t add_context(struct description *d, enum mode mode)
 		.thread = d->thread,
 		.cgroup = setting_text(&d->s, "cgroup", NULL),
 		.details.of[DETAIL_EXIT] = setting_text(&d->s, "exit", NULL),
+		.details.of[DETAIL_STATE] =
+			state_names[setting_choice(&d->s, "state", state_names, STATE_UNKNOWN)],
 	};
 	size_t known = segment->contexts.len;
 	uint32_t id = hash_intern(&segment->contexts,
 				  { c.process, c.tid, c.vcpu, c.mode,
 				    string_pool_id(&segment->names, c.thread),
 				    string_pool_id(&segment->names, c.cgroup),
-				    string_pool_id(&segment->names, c.details.of[DETAIL_EXIT]) });
+				    string_pool_id(&segment->names, c.details.of[DETAIL_EXIT]),
+				    string_pool_id(&segment->names, c.details.of[DETAIL_STATE]) });
 
 	if (id == known)
 		vec_push(&segment->added.contexts, c);

@@ -52,7 +52,7 @@ void exit_pairs_end(struct exit_pairs *pairs, int32_t tid, int64_t time, struct 
 			     .mode = mode_at(exit->address),
 			     .guest = true,
 			     .cgroup = exit->cgroup,
-			     .details.of[DETAIL_EXIT] = exit->reason,
+			     .exit = exit->reason,
 			     .weight = time - exit->time,
 			     .address = exit->address,
 		     });

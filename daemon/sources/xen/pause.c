@@ -33,10 +33,12 @@ static _Noreturn void watch(_Atomic uint64_t *current, int lifeline)
 	xc_interface *control = xc_interface_open(NULL, NULL, 0);
 
 	for (uint64_t before = 0;;) {
-		bool is_alone = poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, CHECK_INTERVAL_MS) > 0;
+		bool is_alone =
+			poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, CHECK_INTERVAL_MS) > 0;
 		uint64_t now = *current;
 
-		if (control && now && (is_alone || now == before) && xc_domain_unpause(control, domain_of(now)) == 0)
+		if (control && now && (is_alone || now == before) &&
+		    xc_domain_unpause(control, domain_of(now)) == 0)
 			atomic_compare_exchange_strong(current, &now, 0);
 		if (is_alone)
 			_exit(0);
@@ -46,7 +48,8 @@ static _Noreturn void watch(_Atomic uint64_t *current, int lifeline)
 
 struct error *xen_pause_init(struct xen_pause *pause, xc_interface *control)
 {
-	void *shared = mmap(NULL, sizeof(*pause->current), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *shared = mmap(NULL, sizeof(*pause->current), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int ends[2] = { -1, -1 };
 
 	if (shared == MAP_FAILED)
@@ -55,7 +58,9 @@ struct error *xen_pause_init(struct xen_pause *pause, xc_interface *control)
 
 	if (child == 0)
 		watch(shared, ends[0]);
-	struct error *err = child < 0 ? error_errno("cannot start a process to watch over paused guests") : NULL;
+	struct error *err =
+		child < 0 ? error_errno("cannot start a process to watch over paused guests") :
+			    NULL;
 
 	*pause = (struct xen_pause){ control, shared, 0, child, ends[1] };
 	closep(&ends[0]);

@@ -13,7 +13,8 @@
 
 struct xen_pause {
 	xc_interface *control; /* not owned */
-	_Atomic uint64_t *current; /* shared with the child: a serial number and the guest's id, or 0 */
+	_Atomic uint64_t
+		*current; /* shared with the child: a serial number and the guest's id, or 0 */
 	uint64_t count;
 	pid_t child;
 	int lifeline; /* the child exits when this is closed */

@@ -6,8 +6,8 @@
 #include "daemon/introspect/access.h"
 
 /*
- * Returns NULL if it cannot. The result keeps some pages mapped, and Xen cannot free those, so close
- * it soon.
+ * Returns NULL if it cannot. The result keeps some pages mapped, and Xen cannot free those, so
+ * close it soon.
  */
 struct guest_ram *xen_ram_open(int32_t domain);
 

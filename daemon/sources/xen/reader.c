@@ -17,7 +17,8 @@ static struct xen_reader *reader_of(struct guest_access *access)
 	return container_of(access, struct xen_reader, access);
 }
 
-static struct guest_ram *open_ram(struct guest_access *access _unused_, uint64_t vm _unused_, int32_t domain)
+static struct guest_ram *open_ram(struct guest_access *access _unused_, uint64_t vm _unused_,
+				  int32_t domain)
 {
 	return xen_ram_open(domain);
 }
@@ -28,7 +29,8 @@ static bool find_page_table(struct guest_access *access, uint64_t vm, struct pag
 
 	if (xc_vcpu_getcontext(reader_of(access)->domains->control, vm, 0, &context) < 0)
 		return false;
-	*ret = (struct page_table){ context.x64.ctrlreg[3] & PAGE_ADDRESS, context.x64.ctrlreg[4] & CR4_FIVE_LEVELS ? 5 : 4 };
+	*ret = (struct page_table){ context.x64.ctrlreg[3] & PAGE_ADDRESS,
+				    context.x64.ctrlreg[4] & CR4_FIVE_LEVELS ? 5 : 4 };
 	return true;
 }
 
@@ -39,7 +41,8 @@ static void close_ram(struct followed_guest *guest)
 	guest->ram = NULL;
 }
 
-static void follow(struct guest_access *access, uint64_t vm, const struct guest_plan *plan, const guest_cpus *cpus)
+static void follow(struct guest_access *access, uint64_t vm, const struct guest_plan *plan,
+		   const guest_cpus *cpus)
 {
 	struct xen_reader *reader = reader_of(access);
 	struct followed_guest *guest = hash_get(&reader->guests, (int32_t)vm);
@@ -62,7 +65,9 @@ struct error *xen_reader_create(const struct xen_domains *domains, struct xen_re
 
 	if (domains->request->call_graph != CALL_GRAPH_NONE)
 		TRY(stack_sizes_choose(domains->request, &sizes));
-	*reader = (struct xen_reader){ { open_ram, find_page_table, follow }, domains, .limits = sizes.limits };
+	*reader = (struct xen_reader){ { open_ram, find_page_table, follow },
+				       domains,
+				       .limits = sizes.limits };
 	TRY(xen_pause_init(&reader->pause, domains->control));
 	*ret = take(reader);
 	return NULL;
@@ -90,19 +95,23 @@ bool xen_reader_pause(struct xen_reader *reader, int32_t domain)
 	return guest && guest->ram && xen_pause_begin(&reader->pause, domain);
 }
 
-void xen_reader_copy(struct xen_reader *reader, int32_t domain, uint32_t vcpu, const vcpu_guest_context_x86_64_t *context, buffer *ret)
+void xen_reader_copy(struct xen_reader *reader, int32_t domain, uint32_t vcpu,
+		     const vcpu_guest_context_x86_64_t *context, buffer *ret)
 {
 	const struct followed_guest *guest = hash_get(&reader->guests, domain);
 	const typeof(context->user_regs) *r = &context->user_regs;
-	const uint64_t general[] = { r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp, r->rsi, r->rdi,
-				     r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15 };
+	const uint64_t general[] = {
+		r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp, r->rsi, r->rdi,
+		r->r8,	r->r9,	r->r10, r->r11, r->r12, r->r13, r->r14, r->r15
+	};
 	struct guest_registers registers = {};
 
 	guest_registers_set(&registers, general, r->rip);
 	vec_for_each(cpu, &guest->cpus) {
 		if (cpu->id != vcpu)
 			continue;
-		guest_copy_paused(guest->ram, &guest->plan, cpu->per_cpu, &registers, reader->limits, ret);
+		guest_copy_paused(guest->ram, &guest->plan, cpu->per_cpu, &registers,
+				  reader->limits, ret);
 		break;
 	}
 }

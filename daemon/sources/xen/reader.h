@@ -31,7 +31,8 @@ void xen_reader_destroy(struct xen_reader *reader);
 /* Pauses the guest and returns true, if its layout is known. End that with xen_pause_end(). */
 bool xen_reader_pause(struct xen_reader *reader, int32_t domain);
 /* Appends the pieces of one vCPU of the guest that is paused. */
-void xen_reader_copy(struct xen_reader *reader, int32_t domain, uint32_t vcpu, const vcpu_guest_context_x86_64_t *context, buffer *ret);
+void xen_reader_copy(struct xen_reader *reader, int32_t domain, uint32_t vcpu,
+		     const vcpu_guest_context_x86_64_t *context, buffer *ret);
 /* Lets go of pages that have been mapped for a while. */
 void xen_reader_tidy(struct xen_reader *reader, int64_t now);
 

@@ -105,7 +105,7 @@ function sumFunctions(profile, sums, samplesAt) {
 /* The lanes and the counters cover all the time, and the rest only the filter's window. */
 function summarize(profile, filter) {
   const passes = profile.contexts.map((context) =>
-    ["cpu", "domain", "process", "exit"].every((key) => filter[key] === undefined || filter[key] === context[key]));
+    ["cpu", "domain", "process", "exit", "state"].every((key) => filter[key] === undefined || filter[key] === context[key]));
   const { lanes, laneOf } = findLanes(profile, passes);
   const { event, bucket, context, node, weight, samples, functionOf, functions } = profile;
   const [from, to] = filter.window || [0, profile.buckets];

@@ -41,7 +41,7 @@ struct page {
 	HASH_TABLE(struct { uint64_t key; }) kernel_images;
 	HASH_TABLE(struct {
 		struct {
-			uint64_t domain, process, mode, cpu, exit;
+			uint64_t domain, process, mode, cpu, exit, state;
 		} key;
 		uint32_t root; /* a node, plus one */
 		enum kind kind;
@@ -102,7 +102,8 @@ static uint32_t context_of(struct page *p, const struct facts *facts)
 	uint32_t id =
 		hash_intern(&p->contexts,
 			    { of[FIELD_DOMAIN], of[FIELD_PROCESS], of[FIELD_MODE], of[FIELD_CPU],
-			      p->details & BIT(FIELD_EXIT) ? of[FIELD_EXIT] : NO_VALUE });
+			      p->details & BIT(FIELD_EXIT) ? of[FIELD_EXIT] : NO_VALUE,
+			      of[FIELD_STATE] });
 
 	if (!p->contexts.items[id].root) {
 		_cleanup_free_ char *name = export_root_name(p->profile, facts);
@@ -246,6 +247,7 @@ static void put_names(const struct page *p, const struct result *result, FILE *o
 		json_string(&json, "process", profile_string(p->profile, context->key.process));
 		json_optional(&json, "cpu", (int64_t)context->key.cpu);
 		json_string(&json, "exit", profile_string(p->profile, context->key.exit));
+		json_string(&json, "state", profile_string(p->profile, context->key.state));
 		json_close(&json, '}');
 	}
 	json_close(&json, ']');
@@ -288,7 +290,7 @@ static struct error *export_html(struct profile *profile, FILE *out)
 			hash_get(&p.kernel_images, profile_text(profile, image->info.path));
 	}
 	TRY(query_run(profile,
-		      &(struct query){ .by = PAGE_FIELDS | p.details,
+		      &(struct query){ .by = PAGE_FIELDS | BIT(FIELD_STATE) | p.details,
 				       .by_stack = true,
 				       .interval = p.bucket_time,
 				       .each = add_sample,

@@ -4,7 +4,7 @@
    formatCount, formatTime, formatPercent, formatWeight */
 
 const byId = (id) => document.getElementById(id);
-const FILTERS = ["cpu", "domain", "process", "exit"];
+const FILTERS = ["cpu", "domain", "process", "exit", "state"];
 
 class Page {
   constructor(profile) {
@@ -112,7 +112,7 @@ class Page {
     for (const key of FILTERS) byId(key).selectedIndex = 0;
     byId("search").value = "";
     this.flame.zoom = null;
-    this.change({ window: null, cpu: undefined, domain: undefined, process: undefined, exit: undefined });
+    this.change({ window: null, ...Object.fromEntries(FILTERS.map((key) => [key, undefined])) });
   }
 }
 
