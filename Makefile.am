@@ -75,9 +75,9 @@ libsymbols_a_SOURCES = \
 	symbols/dwarf/debug_info.h symbols/dwarf/file.c symbols/dwarf/file.h \
 	symbols/dwarf/inlined_names.c symbols/dwarf/inlined_names.h symbols/dwarf/line_table.c \
 	symbols/dwarf/line_table.h symbols/dwarf/package.c symbols/dwarf/package.h \
-	symbols/dwarf/split.c symbols/dwarf/split.h symbols/elf/debuginfod.c \
-	symbols/elf/debuginfod.h symbols/elf/dynamic.c symbols/elf/dynamic.h \
-	symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/embedded.c \
+	symbols/dwarf/split.c symbols/dwarf/split.h symbols/elf/arch.c symbols/elf/arch.h \
+	symbols/elf/debuginfod.c symbols/elf/debuginfod.h symbols/elf/dynamic.c \
+	symbols/elf/dynamic.h symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/embedded.c \
 	symbols/elf/embedded.h symbols/elf/file.c symbols/elf/file.h symbols/elf/finder.c \
 	symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
 	symbols/elf/inferred_sections.c symbols/elf/inferred_sections.h symbols/elf/layout.c \
@@ -93,9 +93,10 @@ libsymbols_a_SOURCES = \
 	symbols/names/java.h symbols/names/name_key.c symbols/names/name_key.h \
 	symbols/names/namer.c symbols/names/namer.h symbols/symtab.c symbols/symtab.h \
 	symbols/unpack.c symbols/unpack.h symbols/unwind/arm64.c symbols/unwind/derive.c \
-	symbols/unwind/derive.h symbols/unwind/instruction.h symbols/unwind/rule_cache.c \
-	symbols/unwind/rule_cache.h symbols/unwind/table.c symbols/unwind/table.h \
-	symbols/unwind/x86.c symbols/unwind_rule.h symbols/x86_encoding.c symbols/x86_encoding.h
+	symbols/unwind/derive.h symbols/unwind/firmware.c symbols/unwind/firmware.h \
+	symbols/unwind/instruction.h symbols/unwind/rule_cache.c symbols/unwind/rule_cache.h \
+	symbols/unwind/table.c symbols/unwind/table.h symbols/unwind/thumb.c symbols/unwind/x86.c \
+	symbols/unwind_rule.h symbols/x86_encoding.c symbols/x86_encoding.h
 
 libdaemon_a_SOURCES = \
 	daemon/capture/capture.c daemon/capture/capture.h daemon/capture/common.bpf.h \

@@ -5,6 +5,10 @@
 
 #define ARM64_TAG (0xffULL << 56)
 
+static const uint8_t in_order[MAX_REGISTERS] = { 0,  1,	 2,  3,	 4,  5,	 6,  7,	 8,  9,	 10, 11,
+						 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23,
+						 24, 25, 26, 27, 28, 29, 30, 31, 32, 33 };
+
 const struct arch arch_x86_64 = {
 	.machine = EM_X86_64,
 	.word_size = 8,
@@ -41,9 +45,49 @@ const struct arch arch_arm64 = {
 	.fp = 29,
 	.return_register = 30,
 	.preserved = BIT(30) - BIT(19),
-	.perf_registers = (const uint8_t[]){ 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10,
-					     11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-					     22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
+	.perf_registers = in_order,
+};
+
+const struct arch arch_powerpc = {
+	.machine = EM_PPC,
+	.word_size = 4,
+	.nr_registers = 34,
+	.pc = 33,
+	.sp = 1,
+	.fp = 31,
+	.return_register = 32,
+	.preserved = BIT(32) - BIT(14),
+	.perf_registers = in_order,
+	.firmware =
+		&(const struct firmware_core){
+			.big_endian = true,
+			.link_column = 65,
+			.other_link_column = 108,
+			/* bl and bcl; bclrl; bcctrl */
+			.calls = { { 0xf4000001, 0x40000001 },
+				   { 0xfc0007ff, 0x4c000021 },
+				   { 0xfc0007ff, 0x4c000421 } },
+		},
+};
+
+const struct arch arch_cortex_m = {
+	.machine = EM_ARM,
+	.word_size = 4,
+	.nr_registers = 16,
+	.pc = 15,
+	.sp = 13,
+	.fp = 7,
+	.return_register = 14,
+	.preserved = BIT(12) - BIT(4),
+	.perf_registers = in_order,
+	.firmware =
+		&(const struct firmware_core){
+			.is_cortex_m = true,
+			.link_column = 14,
+			.other_link_column = 14,
+			/* bl; blx */
+			.calls = { { 0xd000f800, 0xd000f000 }, { 0xff870000, 0x47800000 } },
+		},
 };
 
 /*
@@ -77,7 +121,7 @@ const struct arch *arch_named(const char *name)
 
 const struct arch *arch_of_process(const struct arch *host, bool is_64_bit)
 {
-	if (!host || is_64_bit)
+	if (!host || is_64_bit || host->firmware)
 		return host;
 	return host == &arch_arm64 ? NULL : &arch_i386;
 }

@@ -1,11 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What unwinding needs to know of an instruction set. Registers have their DWARF numbers. */
+/*
+ * What unwinding needs to know of an instruction set. Registers have their DWARF numbers, except
+ * that a firmware core's link register and pc follow its general registers with no gap.
+ */
 #ifndef OVPROF_SYMBOLS_ARCH_H
 #define OVPROF_SYMBOLS_ARCH_H
 
 #include "base/util.h"
 
-#define MAX_REGISTERS 33
+#define MAX_REGISTERS 34
+
+/* What is particular to a core that runs firmware. */
+struct firmware_core {
+	bool big_endian;
+	bool is_cortex_m; /* it runs Thumb code, and stacks registers on an exception */
+	/* DWARF's number for the link register, and the one that some compilers use instead. */
+	uint8_t link_column, other_link_column;
+	/* The four bytes before a return address match one of these. A mask of 0 ends the list. */
+	struct call_pattern {
+		uint32_t mask, value;
+	} calls[4];
+};
 
 struct arch {
 	int machine; /* EM_ */
@@ -14,10 +29,15 @@ struct arch {
 	uint8_t return_register; /* the link register, or `pc` if a call pushes its return address
 				  */
 	uint64_t preserved;	 /* across a call, as a mask */
-	const uint8_t *perf_registers; /* perf_event's number for each register */
+	const uint8_t *perf_registers;	      /* perf_event's number for each register */
+	const struct firmware_core *firmware; /* or NULL, on Linux */
 };
 
 extern const struct arch arch_x86_64, arch_i386, arch_arm64;
+/* Its registers are r0 to r31, lr and pc. */
+extern const struct arch arch_powerpc;
+/* Its registers are r0 to r12, sp, lr and pc. */
+extern const struct arch arch_cortex_m;
 
 /*
  * The bits of a return address that are not a pointer-authentication signature, in a process whose

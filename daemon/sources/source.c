@@ -18,6 +18,8 @@ const struct option_spec source_option_specs[] = {
 	{ "read-guest-memory", 0, OPTION_FLAG, FIELD(read_guest_memory), NULL,
 	  "find guests' processes, functions and stacks in\ntheir RAM" },
 	{ "no-bpf", 0, OPTION_FLAG, FIELD(no_bpf), NULL, "let the kernel copy stacks, up to 64k" },
+	{ "fixed-period", 0, OPTION_FLAG, FIELD(fixed_period), NULL,
+	  "do not vary the period, on firmware and with\n--source intel; a loop can then lock on to it" },
 	{},
 };
 

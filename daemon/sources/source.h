@@ -17,6 +17,7 @@
 struct source_options {
 	const char *name; /* or NULL */
 	bool read_guest_memory, no_bpf;
+	bool fixed_period; /* for the sources that otherwise vary each period */
 	struct xen_options xen;
 	struct board_options board;
 };

@@ -19,6 +19,17 @@
 #define MAX_CHECKED_WORDS (16 * MAX_WORDS_TO_CHECK)
 #define MAX_STACK_SWITCHES 16
 
+/* A Cortex-M handler's return address is an EXC_RETURN value, which says what the core stacked. */
+#define EXC_RETURN_PREFIX 0xffffff80
+#define EXC_RETURN_SECURE_HANDLER BIT(0)
+#define EXC_RETURN_PROCESS_STACK BIT(2)
+#define EXC_RETURN_NO_FPU BIT(4)
+#define EXC_RETURN_USUAL_STACKING BIT(5)
+#define EXC_RETURN_SECURE_STACK BIT(6)
+#define EXCEPTION_FPU_WORDS 18
+#define XPSR_REALIGNED BIT(9)
+#define XPSR_THUMB BIT(24)
+
 /* A walk in progress. The functions that take a step return false, and set `end`, if it is over. */
 struct walk {
 	struct unwinder *unwinder;
@@ -405,6 +416,84 @@ _inline_ uint64_t prefetch_stack(const struct walk *w, uint64_t from)
 	return from;
 }
 
+/* Moves on from a Cortex-M's exception frame to the code that was interrupted. */
+static bool leave_exception(struct walk *w, uint32_t exc_return)
+{
+	static const uint8_t stacked[] = { 0, 1, 2, 3, 12, 14, 15 };
+	struct registers *registers = &w->state.registers;
+	uint64_t *sp = &registers->values[w->state.arch->sp], xpsr;
+
+	if ((exc_return & EXC_RETURN_PROCESS_STACK) || !(exc_return & EXC_RETURN_USUAL_STACKING) ||
+	    !(exc_return & EXC_RETURN_SECURE_STACK) != !(exc_return & EXC_RETURN_SECURE_HANDLER))
+		return stop(w, TRUNCATED_OTHER_STACK);
+	if (!unwind_read(&w->state, *sp + 4 * ARRAY_SIZE(stacked), &xpsr) || !(xpsr & XPSR_THUMB))
+		return stop_lost(w, TRUNCATED_NO_RULE);
+	array_for_each(number, stacked) {
+		if (!unwind_read(&w->state, *sp, &registers->values[*number]))
+			return stop_lost(w, TRUNCATED_NO_RULE);
+		registers->known |= BIT(*number);
+		*sp += 4;
+	}
+	*sp += UINT64_C(4) * (1 + (exc_return & EXC_RETURN_NO_FPU ? 0 : EXCEPTION_FPU_WORDS) +
+			      !!(xpsr & XPSR_REALIGNED));
+	return true;
+}
+
+/* Moves the registers on by @rule, and makes the frame that they describe the current one. */
+static bool step_in_firmware(struct walk *w, const struct unwind_rule *rule)
+{
+	const struct arch *arch = w->state.arch;
+	const uint64_t *values = w->state.registers.values;
+	bool is_cortex_m = arch->firmware->is_cortex_m;
+
+	w->state.left_copy = false;
+	if (rule->kind != RULE_PLAIN)
+		return stop(w, rule->kind == RULE_ROOT ? STACK_WHOLE : TRUNCATED_NO_RULE);
+	if (!apply_any_rule(&w->state, rule))
+		return stop_lost(w, TRUNCATED_NO_RULE);
+	uint64_t pc = values[arch->pc];
+
+	/* The link register as it is after a reset. */
+	if (!pc || pc == UINT32_MAX)
+		return stop(w, STACK_WHOLE);
+	w->is_caller = !is_cortex_m || pc < EXC_RETURN_PREFIX;
+	if (!w->is_caller && !leave_exception(w, pc))
+		return false;
+	/* A Thumb return address is odd, and the address in an exception frame is even. */
+	if (values[arch->pc] % 2 != (is_cortex_m && w->is_caller))
+		return stop(w, TRUNCATED_NO_RULE);
+	uint64_t address = (values[arch->pc] & ~UINT64_C(1)) - w->is_caller, sp = values[arch->sp];
+
+	if (sp < w->frame.sp || (sp == w->frame.sp && address == w->frame.address))
+		return stop(w, TRUNCATED_NO_RULE);
+	w->frame = (struct user_frame){ address, sp, w->frame.mapping };
+	return true;
+}
+
+/* Firmware is one image. No frame is added until its return address is seen to follow a call. */
+static __attribute__((noinline)) enum stack_end unwind_firmware(struct walk *w, size_t limit,
+								user_frames *ret)
+{
+	struct unwind_info *info =
+		unwind_info_of(w->frame.mapping->image, w->state.arch, w->site->machine->loader);
+
+	w->state.piece.bytes.big_endian = w->state.arch->firmware->big_endian;
+	while (info && ret->len < limit) {
+		const struct unwind_rule *rule =
+			unwind_info_rule(info, w->frame.address, w->is_caller);
+
+		if (!rule) {
+			stop_for_job(w, unwind_info_pending(info));
+			return w->end;
+		}
+		if (!rule->is_trampoline)
+			vec_push(ret, w->frame);
+		if (!step_in_firmware(w, rule))
+			return w->end;
+	}
+	return info ? TRUNCATED_DEPTH : TRUNCATED_NO_RULE;
+}
+
 enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 		      const struct user_state *user, size_t limit, user_frames *ret)
 {
@@ -421,6 +510,8 @@ enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 	w.frame = (struct user_frame){ pc, w.state.first_sp, NULL };
 	if (!find_mapping(&w, pc, &w.frame.mapping))
 		return w.end;
+	if (arch->firmware && w.frame.mapping)
+		return unwind_firmware(&w, limit, ret);
 	w.code_mask = arch_code_mask(arch, (mappings->len ? vec_last(mappings)->end - 1 : 0) |
 						   w.frame.sp);
 	for (uint64_t fetched = 0; ret->len < limit;) {

@@ -8,9 +8,8 @@
 
 #include "base/cursor.h"
 #include "store/chunk.h"
-#include "symbols/arch.h"
 #include "symbols/build_id.h"
-#include "symbols/elf/file.h"
+#include "symbols/elf/arch.h"
 #include "symbols/symtab.h"
 
 /* A copy of some of a thread's memory. */
@@ -22,7 +21,7 @@ struct stack_piece {
 /* A thread's user-space registers and stack, as they were at the sample. */
 struct user_state {
 	bool is_64_bit;
-	uint64_t register_mask;	 /* in perf_event's numbers */
+	uint64_t register_mask;	 /* in perf_event's numbers; for firmware, in the arch's own */
 	struct cursor registers; /* 64 bits each, in the order of the mask */
 	uint64_t pc;		 /* if it is not 0, it replaces the one in `registers` */
 

@@ -52,7 +52,7 @@ const char *truncation_advice(enum stack_end end)
 		[TRUNCATED_KERNEL_COPY] =
 			"The kernel's copy of the stack ended, at 64 KiB or at a page that was never touched. With BPF, ovprof copies past both; 'ovprof doctor' says what that needs.",
 		[TRUNCATED_OTHER_STACK] =
-			"The caller is on another stack, as with sigaltstack or a call from C into Go. With BPF, ovprof follows Go's own switches; 'ovprof doctor' says what that needs.",
+			"The caller is on another stack, as with sigaltstack, a call from C into Go, or a Cortex-M handler that interrupted an RTOS task. With BPF, ovprof follows Go's own switches; 'ovprof doctor' says what that needs.",
 		[TRUNCATED_CHANGED] =
 			"A file was written to while it was mapped, or other code took its place. Install a new build under a new name, and then rename it.",
 		[TRUNCATED_JIT] =

@@ -6,6 +6,8 @@
 
 #include "base/limits.h"
 #include "symbols/dwarf/file.h"
+#include "symbols/elf/arch.h"
+#include "symbols/elf/symbols.h"
 
 struct cfi {
 	Dwarf_CFI *table;
@@ -47,6 +49,50 @@ struct cfi *cfi_from_eh_frame(struct elf_file *file)
 	return cfi;
 }
 
+static uint64_t size_of_function_at_zero(struct elf_file *file)
+{
+	struct elf_symbol_table table;
+	GElf_Sym sym;
+
+	elf_symbol_table_init(&table, file, elf_section_of_type(file, SHT_SYMTAB));
+	for (size_t i = 0; i < table.count; i++) {
+		if (elf_symbol_at(&table, i, &sym) && GELF_ST_TYPE(sym.st_info) == STT_FUNC &&
+		    sym.st_size && !elf_symbol_address(file, &sym))
+			return sym.st_size;
+	}
+	return 0;
+}
+
+/*
+ * The linker leaves the entry of a discarded function in .debug_frame, at address 0. Firmware can
+ * have code there, which must not get those rules. So this sets the sizes of such entries to 0.
+ */
+static void empty_discarded_entries(struct elf_file *file)
+{
+	struct cursor c = dwarf_section_named(file, "frame");
+	uint64_t live_size = size_of_function_at_zero(file);
+	uint8_t *live = NULL;
+
+	while (cursor_left(&c) && !c.bad) {
+		struct cursor entry = cursor_slice(&c, cursor_u32(&c));
+		uint32_t cie = cursor_u32(&entry), start = cursor_u32(&entry);
+		uint32_t size = cursor_u32(&entry);
+
+		if (entry.bad || cie == DW_CIE_ID_32 || start)
+			continue;
+		uint8_t *field = (uint8_t *)entry.data + entry.at - sizeof(size);
+
+		if (size == live_size && !live) {
+			live = field;
+			continue;
+		}
+		memset(field, 0, sizeof(size));
+		/* Either of the two could be the discarded one. */
+		if (size == live_size)
+			memset(live, 0, sizeof(size));
+	}
+}
+
 struct cfi *cfi_from_debug_frame(struct elf_file *file, const struct finder *finder)
 {
 	struct cfi *cfi = new0(struct cfi);
@@ -64,6 +110,8 @@ struct cfi *cfi_from_debug_frame(struct elf_file *file, const struct finder *fin
 		cfi_destroy(cfi);
 		return NULL;
 	}
+	if (arch_of_firmware(cfi->file))
+		empty_discarded_entries(cfi->file);
 	elf_file_detach(cfi->file);
 	return cfi;
 }
@@ -174,6 +222,44 @@ static enum rule_kind convert_frame(const struct arch *arch, Dwarf_Frame *frame,
 	return plain ? RULE_PLAIN : RULE_EXPRESSION;
 }
 
+/* Appends the move that @column has for the register @target, if any. Returns false if it is
+ * complex. */
+static bool add_column(const struct arch *arch, Dwarf_Frame *frame, int column, uint8_t target,
+		       struct unwind_rule *rule)
+{
+	struct register_move move = { .target = target };
+	Dwarf_Op space[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, column, space, &ops, &count) != 0 ||
+	    (count && !convert_register(arch, ops, count, &move)))
+		return false;
+	if (count)
+		rule_add_move(rule, move);
+	else if (ops && column == arch->firmware->link_column)
+		rule->kind = RULE_ROOT;
+	return true;
+}
+
+/* libunwind knows only the host, so here a DWARF expression is as good as no rule. */
+static enum rule_kind convert_firmware_frame(const struct arch *arch, Dwarf_Frame *frame,
+					     uint64_t address, struct unwind_rule *rule)
+{
+	const struct firmware_core *core = arch->firmware;
+	int link = dwarf_frame_info(frame, NULL, NULL, NULL);
+	bool plain = (link == core->link_column || link == core->other_link_column) &&
+		     convert_cfa(arch, frame, address, &rule->cfa) &&
+		     add_column(arch, frame, core->link_column, arch->return_register, rule);
+
+	if (plain && !rule->nr_moves)
+		plain = add_column(arch, frame, core->other_link_column, arch->return_register,
+				   rule);
+	for (uint8_t i = 0; plain && i < arch->return_register; i++)
+		plain = i == arch->sp || add_column(arch, frame, i, i, rule);
+	rule->return_register = arch->return_register;
+	return rule->kind ?: plain ? RULE_PLAIN : RULE_MISSING;
+}
+
 struct cfi_range cfi_rule_at(const struct cfi *cfi, const struct arch *arch, uint64_t address,
 			     union rule_space *ret)
 {
@@ -183,7 +269,9 @@ struct cfi_range cfi_rule_at(const struct cfi *cfi, const struct arch *arch, uin
 	ret->rule = (struct unwind_rule){};
 	if (cfi && dwarf_cfi_addrframe(cfi->table, address, &frame) == 0) {
 		dwarf_frame_info(frame, &range.start, &range.end, NULL);
-		ret->rule.kind = convert_frame(arch, frame, address, &ret->rule);
+		ret->rule.kind = arch->firmware ?
+					 convert_firmware_frame(arch, frame, address, &ret->rule) :
+					 convert_frame(arch, frame, address, &ret->rule);
 	}
 	return range;
 }

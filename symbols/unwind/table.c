@@ -3,7 +3,7 @@
 
 #include "symbols/elf/go_table.h"
 #include "symbols/elf/plt.h"
-#include "symbols/unwind/derive.h"
+#include "symbols/unwind/firmware.h"
 #include "symbols/unwind/rule_cache.h"
 
 /* Where the registers are in a signal frame, from its stack pointer to uc_mcontext's array. */
@@ -16,6 +16,7 @@ struct rule_table {
 	struct rule_supplier *supplier;
 	struct cfi *eh_frame;
 	struct go_table go;
+	struct firmware_rules firmware;
 	struct rule_cache cache;
 };
 
@@ -44,7 +45,11 @@ struct rule_table *rule_table_create(struct elf_file *file, const struct arch *a
 				      .eh_frame = cfi_from_eh_frame(file) };
 	if (cfi_rule_at(table->eh_frame, arch, file->header.e_entry, &(union rule_space){}).end)
 		table->code.entry_point = 0;
-	go_table_open(file, &table->go);
+	if (arch->firmware)
+		table->firmware = (struct firmware_rules){ &table->code, table->eh_frame, supplier,
+							   firmware_entry_function(file) };
+	else
+		go_table_open(file, &table->go);
 	elf_file_detach(file);
 	return table;
 }
@@ -269,7 +274,9 @@ static __attribute__((noinline)) const struct unwind_rule *add_rule(struct rule_
 	union rule_space space = { .bytes = {} };
 	uint64_t address;
 
-	if (elf_offset_to_address(&table->file->segments, offset, &address))
+	if (table->firmware.code)
+		firmware_rule_at(&table->firmware, offset, is_caller, &space);
+	else if (elf_offset_to_address(&table->file->segments, offset, &address))
 		compute_rule(table, address, is_caller, &space);
 	if (table->supplier->incomplete)
 		return NULL;

@@ -32,7 +32,9 @@ struct elf_file *rule_table_file(const struct rule_table *table);
 
 /*
  * The rule at @offset in the file. For a calling frame, that is one byte before the return address.
- * The result is valid until the next call, and is NULL if the supplier was incomplete.
+ * The result is valid until the next call, and is NULL if the supplier was incomplete. For
+ * firmware,
+ * @offset is the link-time address.
  */
 const struct unwind_rule *rule_table_find(struct rule_table *table, uint64_t offset,
 					  bool is_caller);

@@ -5,6 +5,7 @@
 #include "daemon/images/unwind_info.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/inlined_names.h"
+#include "symbols/elf/arch.h"
 #include "symbols/jit_map.h"
 #include "symbols/kernel/vmcoreinfo.h"
 #include "tests/fuzz/targets.h"
@@ -96,7 +97,7 @@ static struct error *look_up_lines(const struct finder *finder, const struct sym
 	return err;
 }
 
-static void look_up_rules(struct cursor input, const struct symtab *symtab)
+static void look_up_rules(struct cursor input, const struct arch *arch, const struct symtab *symtab)
 {
 	struct image_identity *identity = identity_create(IMAGE_FILE, "elf");
 	struct loader *loader;
@@ -104,7 +105,7 @@ static void look_up_rules(struct cursor input, const struct symtab *symtab)
 	promise(!loader_create(&(struct finder){ .root = "." }, true, &loader));
 	identity_adopt_file(identity, memory_file(input.data, input.size), NULL);
 	struct image *image = image_create(identity);
-	struct unwind_info *info = unwind_info_of(image, &arch_x86_64, loader);
+	struct unwind_info *info = unwind_info_of(image, arch, loader);
 
 	for (size_t i = 0; info && i < MIN(symtab->symbols.len, PROBES); i++)
 		promise(unwind_info_rule(info, symtab->symbols.items[i].start + 4, i % 2));
@@ -124,7 +125,7 @@ struct error *fuzz_elf(struct cursor input)
 	struct error *err = elf_symbols_load(file, NULL, &symtab);
 
 	probe(&symtab);
-	look_up_rules(input, &symtab);
+	look_up_rules(input, arch_of_firmware(file) ?: &arch_x86_64, &symtab);
 	return error_first(err, look_up_lines(&finder, &symtab));
 }
 

@@ -22,7 +22,10 @@ enum {
 	RSP = 7,
 	RIP = 16,
 	X29 = 29,
-	X30 = 30
+	X30 = 30,
+	ARM_LR = 14,
+	PPC_LR = 32,
+	PPC_LR_COLUMN = 65,
 };
 
 #define ROOT_FDE(return_register)                                       \
@@ -56,6 +59,12 @@ static int tear_down(void **state)
 	return 0;
 }
 
+/* Places in firmware are link-time addresses. */
+static uint64_t offset_of_text(const struct fixture *f)
+{
+	return f->arch->firmware ? LEAF : elf_writer_offset(&f->elf, LEAF);
+}
+
 static struct machine *machine_with_program(struct fixture *f, struct loader *loader)
 {
 	static const struct machine_type type = {};
@@ -69,8 +78,7 @@ static struct machine *machine_with_program(struct fixture *f, struct loader *lo
 	machine_init(machine, &type, &(struct origin){ .arch = f->arch },
 		     &(struct domain_info){ "host" }, loader, NULL);
 	address_space_map(&tasks_process(&machine->tasks, 1)->space,
-			  (struct mapping){ LEAF, LEAF + TEXT_SIZE,
-					    elf_writer_offset(&f->elf, LEAF), image });
+			  (struct mapping){ LEAF, LEAF + TEXT_SIZE, offset_of_text(f), image });
 	return machine;
 }
 
@@ -82,6 +90,7 @@ static char *describe(const struct fixture *f, const struct stack_builder *b, en
 		[TRUNCATED_STACK_SIZE] = "stack-size",
 		[TRUNCATED_NO_RULE] = "no-rule",
 		[TRUNCATED_UNMAPPED] = "unmapped",
+		[TRUNCATED_OTHER_STACK] = "other-stack",
 	};
 	buffer text = {};
 
@@ -91,7 +100,7 @@ static char *describe(const struct fixture *f, const struct stack_builder *b, en
 				      place->symbol->name, place->address);
 		else
 			buffer_printf(&text, "%" PRIx64 " ",
-				      place->address - elf_writer_offset(&f->elf, LEAF) + LEAF);
+				      place->address - offset_of_text(f) + LEAF);
 	}
 	buffer_puts(&text, ends[end] ?: "other");
 	return (char *)buffer_string(&text);
@@ -108,7 +117,10 @@ static void assert_stack_words(struct fixture *f, uint64_t pc, const char *expec
 			     CURRENT_VERSION, CURRENT_VERSION };
 	_cleanup_free_ struct stack_builder *builder = new0(struct stack_builder);
 	uint64_t registers[64] = {};
+	_cleanup_vec_ buffer stack = {};
 
+	for (size_t i = 0; i < count; i++)
+		elf_put(&f->elf, &stack, words[i], arch->word_size);
 	f->registers[arch->pc] = pc;
 	f->registers[arch->sp] = STACK;
 	for (int i = 0; i < arch->nr_registers; i++)
@@ -117,7 +129,7 @@ static void assert_stack_words(struct fixture *f, uint64_t pc, const char *expec
 		.mode = MODE_USER,
 		.address = pc,
 		.user = { true, UINT64_MAX, cursor_native(registers, sizeof(registers)),
-			  .stack = cursor_native(words, count * sizeof(*words)) },
+			  .stack = buffer_cursor(&stack) },
 		.scripts = f->scripts,
 	};
 	_cleanup_free_ char *found =
@@ -225,6 +237,100 @@ static void script_frames_replace_the_frame_that_interprets_them(void **state)
 	assert_stack(f, LEAF, "1000 1107 stack-size", MIDDLE + 8);
 }
 
+static void use_core(struct fixture *f, const struct arch *arch)
+{
+	f->arch = arch;
+	f->elf = (struct elf_writer){ .machine = arch->machine,
+				      .is_32_bit = true,
+				      .big_endian = arch->firmware->big_endian };
+	memset(f->code, 0, sizeof(f->code));
+	for (int at = MIDDLE; at <= ROOT; at += 0x100)
+		memcpy(&f->code[at + 4 - LEAF],
+		       arch == &arch_powerpc ? "\x48\0\0\x01" : "\0\xf0\0\xf8", 4);
+}
+
+#define put_code(f, address, bytes) memcpy(&(f)->code[(address)-LEAF], bytes, sizeof(bytes) - 1)
+
+static void powerpc_saves_its_link_register_in_the_caller(void **state)
+{
+	struct fixture *f = *state;
+
+	use_core(f, &arch_powerpc);
+	f->registers[PPC_LR] = MIDDLE + 8;
+	dwarf_add_debug_frame(&f->elf, { LEAF, 0x100 },
+			      { MIDDLE, 0x100,
+				CFA({ DW_CFA_def_cfa_offset, 8 },
+				    { DW_CFA_offset, PPC_LR_COLUMN, 4 }) },
+			      { OUTER, 0x100 }, ROOT_FDE(PPC_LR_COLUMN));
+	assert_stack(f, LEAF, "1000 1107 1307 whole", 0, 0, 0, ROOT + 8);
+	assert_stack(f, LEAF, "1000 1107 stack-size", 0, 0, 0);
+	/* No call precedes the first. The second starts a function, as a task's last one does. */
+	assert_stack(f, LEAF, "1000 1107 no-rule", 0, 0, 0, ROOT + 12);
+	assert_stack(f, LEAF, "1000 1107 whole", 0, 0, 0, OUTER);
+	/* The link register has been used up. */
+	assert_stack(f, LEAF, "1000 1107 1207 no-rule", 0, 0, 0, OUTER + 8);
+}
+
+/* Each function but the root has pushed one register and lr. LEAF has 8 bytes more. */
+static void add_thumb_rules(struct fixture *f)
+{
+	use_core(f, &arch_cortex_m);
+	dwarf_add_debug_frame(
+		&f->elf,
+		{ LEAF, 0x100, CFA({ DW_CFA_def_cfa_offset, 16 }, { DW_CFA_offset, ARM_LR, -4 }) },
+		{ MIDDLE, 0x100, CFA({ DW_CFA_def_cfa_offset, 8 }, { DW_CFA_offset, ARM_LR, -4 }) },
+		{ OUTER, 0x100 }, ROOT_FDE(ARM_LR));
+}
+
+static void a_thumb_epilogue_overrides_the_table(void **state)
+{
+	struct fixture *f = *state;
+
+	add_thumb_rules(f);
+	/* add sp, #8; pop {r4, pc} */
+	put_code(f, LEAF, "\x02\xb0\x10\xbd");
+	/* pop.w {r4, lr}; b.w OUTER */
+	put_code(f, LEAF + 0x10, "\xbd\xe8\x10\x40\x00\xf0\xf4\xb8");
+	/* itt eq; addeq sp, #8; popeq {r4, pc} */
+	put_code(f, LEAF + 0x20, "\x04\xbf\x02\xb0\x10\xbd");
+	f->registers[ARM_LR] = MIDDLE + 9;
+	assert_stack(f, LEAF, "1000 1107 1307 whole", 0, 0, 0, MIDDLE + 9, 0, ROOT + 9);
+	assert_stack(f, LEAF + 2, "1002 1107 1307 whole", 0, MIDDLE + 9, 0, ROOT + 9);
+	assert_stack(f, LEAF + 0x14, "1014 1107 1307 whole", 0, ROOT + 9, 0, ROOT + 9);
+	assert_stack(f, LEAF + 0x22, "1022 1107 1307 whole", 0, 0, 0, MIDDLE + 9, 0, ROOT + 9);
+	assert_stack(f, LEAF + 0x24, "1024 no-rule", 0, MIDDLE + 9, 0, ROOT + 9);
+}
+
+static void a_cortex_m_exception_leads_to_the_interrupted_code(void **state)
+{
+	struct fixture *f = *state;
+
+	add_thumb_rules(f);
+	f->registers[ARM_LR] = 0xfffffff9;
+	assert_stack(f, OUTER, "1200 1210 1107 1307 whole", [5] = MIDDLE + 9, OUTER + 16, BIT(24),
+		     0, ROOT + 9);
+	/* With the FPU's registers, and a word of padding. */
+	f->registers[ARM_LR] = 0xffffffe9;
+	assert_stack(f, OUTER, "1200 1210 1107 1307 whole", [5] = MIDDLE + 9, OUTER + 16,
+		     BIT(24) | BIT(9), [28] = ROOT + 9);
+	f->registers[ARM_LR] = 0xfffffffd;
+	assert_stack(f, OUTER, "1200 other-stack", [5] = MIDDLE + 9, OUTER + 16, BIT(24), 0,
+		     ROOT + 9);
+	f->registers[ARM_LR] = UINT32_MAX;
+	assert_stack(f, OUTER, "1200 whole", 0);
+}
+
+static void a_discarded_function_gives_no_rules_to_firmware(void **state)
+{
+	struct fixture *f = *state;
+
+	use_core(f, &arch_powerpc);
+	f->registers[PPC_LR] = ROOT + 8;
+	dwarf_add_debug_frame(&f->elf, { 0, MIDDLE, CFA({ DW_CFA_offset, PPC_LR_COLUMN, 0 }) },
+			      { LEAF, 0x100 }, ROOT_FDE(PPC_LR_COLUMN));
+	assert_stack(f, LEAF, "1000 1307 whole", MIDDLE + 8);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -237,6 +343,10 @@ int main(void)
 		TEST(a_rule_that_makes_no_progress_ends_the_walk),
 		TEST(arm64_has_a_link_register_and_signed_addresses),
 		TEST(script_frames_replace_the_frame_that_interprets_them),
+		TEST(powerpc_saves_its_link_register_in_the_caller),
+		TEST(a_thumb_epilogue_overrides_the_table),
+		TEST(a_cortex_m_exception_leads_to_the_interrupted_code),
+		TEST(a_discarded_function_gives_no_rules_to_firmware),
 	};
 
 	return cmocka_run_group_tests_name("unwind", tests, NULL, NULL);

@@ -94,10 +94,14 @@ static void put_entry(struct frame_section *section, buffer *entry)
 static void put_cie(struct frame_section *section, const struct fde_spec *fde)
 {
 	const struct elf_writer *elf = section->elf;
-	bool is_arm64 = elf->machine == EM_AARCH64, is_i386 = elf->machine == EM_386;
-	int64_t stack_pointer = is_arm64 ? 31 : is_i386 ? 4 : 7;
-	int64_t return_register = is_arm64 ? 30 : is_i386 ? 8 : 16;
-	int64_t pushed = is_arm64 ? 0 : (int64_t)elf_writer_word_size(elf);
+	static const struct {
+		uint8_t stack_pointer, return_register, pushed;
+	} machines[] = {
+		[EM_X86_64] = { 7, 16, 8 }, [EM_386] = { 4, 8, 4 },  [EM_AARCH64] = { 31, 30, 0 },
+		[EM_ARM] = { 13, 14, 0 },   [EM_PPC] = { 1, 65, 0 },
+	};
+	const typeof(*machines) *machine = &machines[elf->machine ?: EM_X86_64];
+	int64_t return_register = machine->return_register, pushed = machine->pushed;
 	_cleanup_vec_ buffer b = {}, augmentation = {};
 
 	elf_put(elf, &b, section->is_eh_frame ? 0 : DW_CIE_ID_32, 4);
@@ -118,7 +122,7 @@ static void put_cie(struct frame_section *section, const struct fde_spec *fde)
 		buffer_varint(&b, augmentation.len);
 		buffer_append(&b, augmentation.items, augmentation.len);
 	}
-	put_instructions(elf, &b, CFA({ DW_CFA_def_cfa, stack_pointer, pushed }));
+	put_instructions(elf, &b, CFA({ DW_CFA_def_cfa, machine->stack_pointer, pushed }));
 	if (pushed)
 		put_instructions(elf, &b, CFA({ DW_CFA_offset, return_register, -pushed }));
 	put_entry(section, &b);

@@ -34,7 +34,7 @@ struct cfa_instruction {
 
 /*
  * One function's entry. Its instructions start from the state just after a call on the file's
- * machine: the return address is on the stack on x86, and in x30 on arm64.
+ * machine: the return address is on the stack on x86, and elsewhere in the link register.
  */
 struct fde_spec {
 	uint64_t start, size;
