@@ -42,6 +42,7 @@ OVPROF_INLINE bool read_within_page(void *to, uint64_t address, uint64_t size)
 	       bpf_probe_read_user(to, bound(size, GUEST_PAGE_SIZE), as_pointer(in_vmm)) == 0;
 }
 
+OVPROF_INLINE bool guest_take_failure(struct guest_memory *m);
 OVPROF_INLINE void guest_enter(struct guest_memory *m, uint64_t page_table);
 #define guest_maple_child(m, node, address) ovprof_maple_child(node, address)
 #define ovprof_read_user(memory, to, address, size)                            \
@@ -54,6 +55,7 @@ struct guest_memory {
 	uint64_t vm, user_table;
 	uint64_t last_page, last_entry; /* the last translation */
 	uint64_t kvm_registers[16];
+	bool failed;
 	struct guest_copy copy;
 	struct output output;
 };
@@ -84,11 +86,20 @@ OVPROF_INLINE const struct kvm_guest *guest_of(const struct guest_memory *m)
 /* A vCPU's thread has the VMM's address space, so the guest's RAM is user memory. */
 OVPROF_INLINE uint64_t vmm_word(uint64_t address)
 {
+	struct guest_memory *m = value_of(&memories);
 	uint64_t word = 0;
 
-	if (address)
-		bpf_probe_read_user(&word, sizeof(word), as_pointer(address));
+	if (m && (!address || bpf_probe_read_user(&word, sizeof(word), as_pointer(address)) != 0))
+		m->failed = true;
 	return word;
+}
+
+OVPROF_INLINE bool guest_take_failure(struct guest_memory *m)
+{
+	bool failed = m->failed;
+
+	m->failed = false;
+	return failed;
 }
 
 VERIFIED_ONCE uint64_t ovprof_address_in_vmm(uint64_t physical)
@@ -149,7 +160,7 @@ OVPROF_INLINE void read_registers(const struct kvm_offsets *at, uint64_t vcpu,
 {
 	struct guest_registers *ret = &m->copy.registers;
 	const uint64_t *from = m->kvm_registers;
-	uint64_t current = kernel_word(vcpu + at->vcpu_current);
+	uint64_t current = kernel_word(vcpu + at->vcpu_valid_registers);
 
 	ret->sp_is_stale = !(current >> KVM_SP & 1);
 	ret->ip_is_stale = !(current >> at->ip_bit % 64 & 1);
@@ -195,7 +206,7 @@ VERIFIED_ONCE int ovprof_begin(uint64_t vcpu)
 	const struct kvm_guest *guest = guest_of(m);
 	const uint64_t *per_cpu = bpf_map_lookup_elem(&vcpus, &key);
 
-	/* Otherwise it is running its firmware, or a guest of its own. */
+	/* Skip a vCPU that is in its firmware or in a nested guest. */
 	if (guest && per_cpu && (kernel_word(vcpu + s->at.vcpu_efer) & EFER_LONG_MODE) &&
 	    !kernel_word(vcpu + s->at.vcpu_is_nested)) {
 		read_registers(&s->at, vcpu, m);

@@ -42,7 +42,7 @@ static const struct btf_offset offsets[] = {
 	{ AT(vcpu_is_nested), "kvm_vcpu.stat.guest_mode" },
 	{ AT(vcpu_efer), "kvm_vcpu.arch.efer" },
 	{ AT(vcpu_registers), "kvm_vcpu.arch.regs" },
-	{ AT(vcpu_current), "kvm_vcpu.arch.regs_avail" },
+	{ AT(vcpu_valid_registers), "kvm_vcpu.arch.regs_avail" },
 	{ AT(vm_slots), "kvm.memslots" },
 	{ AT(slots_tree), "kvm_memslots.gfn_tree.rb_node" },
 	{ AT(slots_side), "kvm_memslots.node_idx" },

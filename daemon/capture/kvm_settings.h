@@ -10,8 +10,7 @@
 struct kvm_offsets {
 	uint32_t task_notifier, vcpu_notifier;
 	uint32_t vcpu_vm, vcpu_id, vcpu_in_interrupt, vcpu_is_nested, vcpu_efer;
-	uint32_t vcpu_registers, vcpu_ip,
-		vcpu_current; /* the last has a bit for each that is current */
+	uint32_t vcpu_registers, vcpu_ip, vcpu_valid_registers;
 	uint32_t ip_bit;
 	uint32_t vm_slots, slots_tree, slots_side, node_left, node_right;
 	uint32_t slot_nodes, slot_first_page, slot_pages, slot_address;

@@ -9,6 +9,7 @@
 
 /* The ELF header and the build id are within this much of a file. */
 #define HEAD_SIZE (16 * KIB)
+#define MAX_FILES 65536
 
 struct file_job {
 	struct lazy_open lazy;
@@ -43,18 +44,24 @@ static bool adopt_same_build(struct file_job *j, const struct finder *finder)
 
 static bool adopt_page_cache(struct file_job *j)
 {
+	struct image_identity *identity = j->identity;
 	uint64_t size = guest_file_size(j->memory, j->layout, &j->mapping.file);
-	_cleanup_close_ int fd =
-		identity_reserve_copy(j->identity, size) ?
-			guest_file_copy(j->memory, j->layout, &j->mapping.file, size) :
-			-1;
+	struct stat copy = {};
 
-	if (fd < 0 || !descriptor_can_be_kept(fd))
+	if (!identity_reserve_copy(identity, size)) {
+		identity->problem = xstrdup("there was no room left to copy it from the guest");
+		return false;
+	}
+	_cleanup_close_ int fd = guest_file_copy(j->memory, j->layout, &j->mapping.file, size);
+	bool is_kept = fd >= 0 && descriptor_can_be_kept(fd) && fstat(fd, &copy) == 0;
+
+	identity_shrink_copy(identity, (uint64_t)copy.st_blocks * S_BLKSIZE);
+	if (!is_kept)
 		return false;
 	if (lseek(fd, 0, SEEK_HOLE) < (off_t)size)
-		j->identity->problem = xstrdup("only a part of the file was in the guest's memory");
-	j->identity->is_partial = true;
-	identity_adopt_file(j->identity, take_fd(fd), NULL);
+		identity->problem = xstrdup("only a part of the file was in the guest's memory");
+	identity->is_partial = true;
+	identity_adopt_file(identity, take_fd(fd), NULL);
 	return true;
 }
 
@@ -180,7 +187,7 @@ static void trim(struct guest_files *files)
 			hash_remove(&files->known, &files->known.items[i]);
 		}
 	}
-	files->after_trim = files->known.len;
+	files->misses = 0;
 }
 
 static struct image *resolved(struct image *image)
@@ -188,19 +195,32 @@ static struct image *resolved(struct image *image)
 	return image && image->is_placeholder && !image->opening ? image->opened : image;
 }
 
-struct mapping guest_files_map(struct guest_machine *guest, const struct guest_mapping *mapping)
+static struct image *image_of(struct guest_machine *guest, const struct guest_mapping *mapping)
 {
 	struct guest_files *files = &guest->files;
+	typeof(files->known.items) file = hash_find(&files->known, mapping->file);
 
-	if (!mapping->file.inode)
-		return (struct mapping){ .start = mapping->start, .end = mapping->end };
-	if (files->known.len > files->after_trim + guest->machine.max_files)
+	if (file) {
+		struct file_job *j = container_of(file->placeholder->lazy, struct file_job, lazy);
+
+		/* The process that first mapped it may be gone by now, and its mounts with it. */
+		if (j->guest)
+			j->mapping = *mapping;
+		return resolved(file->placeholder);
+	}
+	if (++files->misses > guest->machine.max_files)
 		trim(files);
-	struct image **placeholder = &hash_get(&files->known, mapping->file)->placeholder;
+	if (files->known.len >= MAX_FILES)
+		return guest->machine.unknown;
+	file = hash_get(&files->known, mapping->file);
+	file->placeholder = create_placeholder(guest, mapping);
+	return file->placeholder;
+}
 
-	*placeholder = *placeholder ?: create_placeholder(guest, mapping);
+struct mapping guest_files_map(struct guest_machine *guest, const struct guest_mapping *mapping)
+{
 	return (struct mapping){ mapping->start, mapping->end, mapping->offset,
-				 .image = resolved(*placeholder) };
+				 .image = mapping->file.inode ? image_of(guest, mapping) : NULL };
 }
 
 bool mappings_agree(const struct mapping *a, const struct mapping *b)

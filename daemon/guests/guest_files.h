@@ -18,7 +18,7 @@ struct guest_files {
 		struct guest_file_key key;
 		struct image *placeholder;
 	}) known;
-	size_t after_trim;
+	size_t misses; /* since the last trim */
 };
 
 void guest_files_deinit(struct guest_files *files);

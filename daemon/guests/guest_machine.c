@@ -92,8 +92,12 @@ const struct guest_state *guest_machine_accept(struct guest_machine *guest,
 	const struct guest_state *state = sample->user.guest;
 	bool is_of_boot = state && guest->layout && state->boot == guest->layout->plan.boot;
 
-	if (state && state->vm)
+	if (state && state->vm && state->vm != guest->vm) {
+		/* Some VMMs make a new KVM guest at each reboot. */
+		if (guest->access && guest->layout)
+			guest->access->follow(guest->access, guest->vm, NULL, NULL);
 		guest->vm = state->vm;
+	}
 	if (guest->vm && guest->in_memory)
 		survey_cpus(guest, site->time,
 			    is_of_boot ? CPU_SURVEY_INTERVAL : HURRIED_CPU_SURVEY_INTERVAL);

@@ -50,13 +50,15 @@ void module_scan_run(struct module_scan *scan, struct guest_memory *m,
 		     const struct guest_layout *layout)
 {
 	struct guest_module_contents contents;
+	uint64_t before = m->bytes_read;
 
 	scan->succeeded = guest_list_modules(m, layout, &scan->loaded);
 	vec_sort_by_address(&scan->loaded);
 	for (size_t i = 1; i < scan->loaded.len; i++)
 		scan->succeeded &= scan->loaded.items[i].start >= scan->loaded.items[i - 1].end;
 	vec_for_each(key, &scan->loaded) {
-		if (!scan->succeeded || scan->size > MAX_TOTAL_SIZE || has_key(&scan->known, key) ||
+		if (!scan->succeeded || scan->size > MAX_TOTAL_SIZE ||
+		    m->bytes_read - before > MAX_TOTAL_SIZE || has_key(&scan->known, key) ||
 		    !guest_read_module(m, layout, key, &contents))
 			continue;
 		vec_push(&scan->added, { *key, contents });

@@ -3,7 +3,7 @@
 
 #include "daemon/guests/guest_machine.h"
 
-/* It has none of the mappings. */
+/* A version of an address space that has no mappings. */
 #define EMPTY_VERSION 0
 
 /* A thread that is not sampled again is forgotten, as if it had exited. */
@@ -72,7 +72,7 @@ struct job *guest_tasks_enter(struct guest_machine *guest, const struct sample_r
 	bool has_user_stack = state->leaf.end && sample->user.registers.size;
 
 	site->process = see_process(&guest->machine.tasks, state, site->time);
-	site->user_version = EMPTY_VERSION;
+	use_version(site, EMPTY_VERSION);
 	if (state->leaf.end)
 		site->leaf = guest_files_map(guest, &state->leaf);
 	if (!state->mm || !state->pid ||
@@ -90,9 +90,8 @@ void guest_tasks_settle(struct site *site, const struct guest_state *state, uint
 
 	if (guest_stamps_equal(&state->stamp, &process->stamp))
 		use_version(site, CURRENT_VERSION);
-	else
-		use_version(site,
-			    process->survey == survey ? process->stable_version : EMPTY_VERSION);
+	else if (process->survey == survey && site->time >= process->stable_since)
+		use_version(site, process->stable_version);
 	site->user_version = MIN(site->user_version, site->process->space.version);
 }
 
@@ -119,7 +118,7 @@ static void keep_stable(struct process *process, const struct address_space *now
 	}
 }
 
-void guest_tasks_update(struct guest_machine *guest, int32_t pid, uint64_t survey,
+void guest_tasks_update(struct guest_machine *guest, int32_t pid, uint64_t survey, int64_t ended,
 			const struct guest_mappings *found)
 {
 	struct process *process = tasks_find_process(&guest->machine.tasks, pid);
@@ -130,7 +129,10 @@ void guest_tasks_update(struct guest_machine *guest, int32_t pid, uint64_t surve
 	vec_for_each(mapping, &found->list)
 		address_space_map(&now, guest_files_map(guest, mapping));
 	keep_stable(process, &now, found->is_complete);
+	if (process->guest->stable_version != process->space.version)
+		process->guest->stable_since = process->guest->surveyed_at;
 	process->guest->survey = survey;
+	process->guest->surveyed_at = ended;
 	process->guest->stable_version = process->space.version;
 	process->guest->stamp = found->is_exact ? found->stamp : (struct guest_stamp){};
 	vec_for_each(mapping, &now.mappings) {

@@ -17,15 +17,16 @@ struct guest_machine;
 
 struct guest_process {
 	uint64_t start_time, mm_id;
-	/* Code has been unmapped within these bounds, so it may have been between two surveys too.
-	 */
+	/* Code was unmapped in this range, so two surveys that agree prove nothing about it. */
 	uint64_t reused_start, reused_end;
 
 	/* From the last survey of it. */
 	uint64_t survey;	  /* its number */
+	int64_t surveyed_at;	  /* when it ended */
 	struct guest_stamp stamp; /* or zeros, if its mappings are not exactly those of a stamp */
-	uint64_t
-		stable_version; /* of the address space, with only the mappings of the third case */
+	/* The version of the address space for the third case, and the time from which it holds. */
+	uint64_t stable_version;
+	int64_t stable_since;
 };
 
 /*
@@ -39,7 +40,7 @@ struct job *guest_tasks_enter(struct guest_machine *guest, const struct sample_r
 void guest_tasks_settle(struct site *site, const struct guest_state *state, uint64_t survey);
 
 /* Takes in what a survey found of one process. */
-void guest_tasks_update(struct guest_machine *guest, int32_t pid, uint64_t survey,
+void guest_tasks_update(struct guest_machine *guest, int32_t pid, uint64_t survey, int64_t ended,
 			const struct guest_mappings *found);
 
 #endif

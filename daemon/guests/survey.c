@@ -109,7 +109,7 @@ static void finish(struct job *job)
 		adopt_layout(guest, s);
 	vec_for_each(process, &s->processes) {
 		if (process->succeeded)
-			guest_tasks_update(guest, (int32_t)process->key.pid, s->number,
+			guest_tasks_update(guest, (int32_t)process->key.pid, s->number, s->ended,
 					   &process->mappings);
 	}
 	if (s->wants_modules)

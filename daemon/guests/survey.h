@@ -23,7 +23,7 @@ struct surveys {
 	int64_t cpus_read_at;
 };
 
-/* Whoever waits for a survey that has not started is let go. */
+/* Releases the samples that wait for a survey that has not started. */
 void surveys_cancel(struct surveys *surveys);
 void surveys_deinit(struct surveys *surveys);
 

@@ -187,6 +187,13 @@ bool identity_reserve_copy(struct image_identity *identity, uint64_t size)
 	return fits;
 }
 
+void identity_shrink_copy(struct image_identity *identity, uint64_t size)
+{
+	size = MIN(size, identity->reserved);
+	copied_bytes -= identity->reserved - size;
+	identity->reserved = size;
+}
+
 void identity_adopt_embedded(struct image_identity *identity, uint64_t offset)
 {
 	struct embedded_elf found;

@@ -119,6 +119,8 @@ enum file_state identity_file_state(const struct image_identity *identity);
 void identity_adopt_embedded(struct image_identity *identity, uint64_t offset);
 /* Call this before making a copy in memory of @size bytes. Returns false if there are too many. */
 bool identity_reserve_copy(struct image_identity *identity, uint64_t size);
+/* For a copy that turns out to take only @size bytes. */
+void identity_shrink_copy(struct image_identity *identity, uint64_t size);
 /* Closes the file if descriptors are short. It is then opened again by one of these paths. */
 void identity_spare_descriptor(struct image_identity *identity, const char *path,
 			       const char *other_path);

@@ -24,10 +24,12 @@ struct guest_cpu {
 
 typedef VEC(struct guest_cpu) guest_cpus;
 
-/* Only the sampling thread calls these. @number is the domain's. Under Xen @vm is too, and
- * otherwise it comes from a struct guest_state. */
+/*
+ * Only the sampling thread calls these. @vm is the Xen domain id, or the address of the struct kvm.
+ * @number is the domain's number in the recording.
+ */
 struct guest_access {
-	/* Returns NULL if the guest is gone. The result does not depend on the source. */
+	/* Returns NULL if the guest is gone. The result may outlive the source. */
 	struct guest_ram *(*open)(struct guest_access *access, uint64_t vm, int32_t number);
 	/* If set, finds the page table that one of the guest's vCPUs is using. */
 	bool (*find_page_table)(struct guest_access *access, uint64_t vm, struct page_table *ret);

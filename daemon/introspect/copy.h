@@ -4,8 +4,8 @@
  * The BPF program does this at a KVM guest's interrupt, and the daemon does it while a Xen guest is
  * paused.
  *
- * It finds the task through the guest's per-CPU data, and the page tables through the task. So it
- * needs no register but for the stacks, and for the mapping that the pc is in.
+ * It finds the task through the guest's per-CPU data, and the page tables through the task.
+ * Registers are needed only to find the stacks and the mapping at the pc.
  *
  * Before including this, declare what structures.h and kmod/stack_copy.h ask for, and these two:
  * guest_maple_child(), which is maple_child(), and guest_enter(m, address), which makes the page
@@ -120,6 +120,8 @@ OVPROF_INLINE void guest_copy_begin(struct guest_memory *m, const struct guest_p
 {
 	const struct guest_offsets *at = &plan->at;
 	struct guest_state *s = &c->state;
+
+	guest_take_failure(m);
 	uint64_t task = guest_word(m, per_cpu + plan->current_task);
 	uint64_t top = guest_word(m, per_cpu + plan->top_of_stack),
 		 bottom = guest_word(m, task + at->task_stack);
@@ -127,13 +129,15 @@ OVPROF_INLINE void guest_copy_begin(struct guest_memory *m, const struct guest_p
 	if (!is_kernel_address(task) || !is_kernel_address(bottom) ||
 	    top - bottom > LARGEST_KERNEL_STACK)
 		return;
-	s->boot = plan->boot;
 	s->entry_frame = top - 8ULL * X86_SAVED_WORDS;
 	s->pc = c->registers.ip_is_stale ? 0 : c->registers.values[GUEST_IP];
 	s->sp_is_stale = c->registers.sp_is_stale;
 	read_task(m, at, task, s);
 	if (s->mm)
 		guest_read_stamp(m, at, s->mm, &s->stamp);
+	if (guest_take_failure(m))
+		return;
+	s->boot = plan->boot;
 	bool in_kernel = is_kernel_address(s->pc);
 
 	c->has_stacks = limits.size && s->pc;

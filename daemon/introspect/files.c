@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <limits.h>
+#include <sys/mman.h>
 
 #include "base/limits.h"
 #include "base/os/file.h"
@@ -40,7 +41,7 @@ char *guest_file_path(struct guest_memory *m, const struct guest_layout *l,
 
 	if (mapping->file.number == GUEST_VDSO)
 		return xstrdup("[vdso]");
-	if (guest_word(m, dentry + l->at.dentry_inode) != mapping->file.inode)
+	if (guest_word(m, dentry + l->plan.at.dentry_inode) != mapping->dentry_inode)
 		return NULL;
 	for (int step = 0; step < MAX_PATH_STEPS; step++) {
 		if (dentry == guest_word(m, mount + l->at.mount_root)) {
@@ -97,7 +98,8 @@ static bool read_page(struct guest_memory *m, const struct guest_layout *l, uint
 	       (guest_word(m, folio + l->at.folio_flags) & BIT(l->page_is_valid)) &&
 	       guest_read(m, l->direct_map + frame * GUEST_PAGE_SIZE, ret, GUEST_PAGE_SIZE) &&
 	       guest_word(m, folio + l->at.folio_owner) == pages &&
-	       guest_word(m, folio + l->at.folio_index) == first;
+	       guest_word(m, folio + l->at.folio_index) == first &&
+	       find_folio(m, l, pages, index) == folio;
 }
 
 uint64_t guest_file_size(struct guest_memory *m, const struct guest_layout *l,
@@ -116,27 +118,43 @@ static bool is_unchanged(struct guest_memory *m, const struct guest_layout *l,
 	return file->number == GUEST_VDSO || memcmp(&now, file, sizeof(now)) == 0;
 }
 
-int guest_file_copy(struct guest_memory *m, const struct guest_layout *l,
-		    const struct guest_file_key *file, uint64_t limit)
+static bool copy_pages(struct guest_memory *m, const struct guest_layout *l,
+		       const struct guest_file_key *file, char *to, uint64_t size)
 {
 	bool is_vdso = file->number == GUEST_VDSO;
-	uint64_t size = guest_file_size(m, l, file);
 	uint64_t pages =
 		guest_word(m, file->inode + (is_vdso ? l->at.vdso_data : l->at.inode_pages));
-	_cleanup_close_ int fd = memory_file("", 0);
 	char page[GUEST_PAGE_SIZE];
 
-	if (fd < 0 || !is_unchanged(m, l, file) ||
-	    ftruncate(fd, (off_t)MIN(size, MAX_UNPACKED)) < 0)
-		return -1;
-	for (uint64_t at = 0; at < size && at < limit; at += sizeof(page)) {
+	for (uint64_t at = 0; at < size; at += sizeof(page)) {
 		bool is_there = is_vdso ? guest_read(m, pages + at, page, sizeof(page)) :
 					  read_page(m, l, pages, at / sizeof(page), page);
 
 		if (!at && (!is_there || memcmp(page, ELFMAG, SELFMAG) != 0))
-			return -1;
-		if (is_there && pwrite(fd, page, MIN(sizeof(page), size - at), (off_t)at) < 0)
-			return -1;
+			return false;
+		if (is_there)
+			memcpy(to + at, page, MIN(sizeof(page), size - at));
 	}
-	return is_unchanged(m, l, file) ? take_fd(fd) : -1;
+	return true;
+}
+
+int guest_file_copy(struct guest_memory *m, const struct guest_layout *l,
+		    const struct guest_file_key *file, uint64_t limit)
+{
+	uint64_t size = guest_file_size(m, l, file), copied = MIN(size, limit);
+	_cleanup_close_ int fd = memory_file("", 0);
+
+	if (fd < 0 || !is_unchanged(m, l, file) ||
+	    ftruncate(fd, (off_t)MIN(size, MAX_UNPACKED)) < 0)
+		return -1;
+	char *copy = mmap(NULL, copied, PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (copy == MAP_FAILED)
+		return -1;
+	/* A huge page would fill the holes around it with zeros. */
+	madvise(copy, copied, MADV_NOHUGEPAGE);
+	bool succeeded = copy_pages(m, l, file, copy, copied) && is_unchanged(m, l, file);
+
+	munmap(copy, copied);
+	return succeeded ? take_fd(fd) : -1;
 }

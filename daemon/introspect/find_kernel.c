@@ -30,6 +30,15 @@ static struct range find_constants(struct guest_memory *m)
 	return longest;
 }
 
+/* Returns false if the table cannot be a process's isolated one. */
+static bool leave_isolated_table(struct guest_memory *m)
+{
+	bool may_be_isolated = m->kernel.address & ISOLATED_TABLE;
+
+	m->kernel.address &= ~(uint64_t)ISOLATED_TABLE;
+	return may_be_isolated;
+}
+
 struct error *guest_find_kernel(struct guest_memory *m, struct guest_kernel **ret)
 {
 	_cleanup_(kernel_symbols_deinit) struct kernel_symbols symbols = {};
@@ -37,10 +46,8 @@ struct error *guest_find_kernel(struct guest_memory *m, struct guest_kernel **re
 	struct landmarks landmarks = {};
 	struct range constants = find_constants(m);
 
-	if (!constants.end && (m->kernel.address & ISOLATED_TABLE)) {
-		m->kernel.address -= ISOLATED_TABLE;
+	if (!constants.end && leave_isolated_table(m))
 		constants = find_constants(m);
-	}
 	if (!constants.end ||
 	    !guest_read_buffer(m, constants.start, constants.end - constants.start,
 			       MAX_CONSTANTS_SIZE, &bytes))
@@ -49,9 +56,12 @@ struct error *guest_find_kernel(struct guest_memory *m, struct guest_kernel **re
 				  &symbols));
 	symbols.build_id = kernel_image_build_id(buffer_cursor(&bytes));
 	/* The vCPU's own table goes away with its process. */
-	uint64_t own_table = guest_page_entry(m, landmarks.at[LANDMARK_PAGE_TABLE]) & PAGE_ADDRESS;
+	uint64_t own_table = guest_page_entry(m, landmarks.at[LANDMARK_PAGE_TABLE]);
 
-	m->kernel.address = own_table ?: m->kernel.address;
+	/* On a CPU without PCID, a process's table has the kernel's constants but not its data. */
+	if (landmarks.at[LANDMARK_PAGE_TABLE] && !own_table && leave_isolated_table(m))
+		own_table = guest_page_entry(m, landmarks.at[LANDMARK_PAGE_TABLE]);
+	m->kernel.address = (own_table & PAGE_ADDRESS) ?: m->kernel.address;
 	if (!guest_read_buffer(m, symbols.stext, symbols.etext - symbols.stext, X86_MAX_TEXT_SIZE,
 			       &bytes))
 		return error_new("its kernel's code is not where its kallsyms tables say");

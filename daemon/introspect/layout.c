@@ -47,7 +47,7 @@ static const struct btf_offset offsets[] = {
 	{ AT(plan.at.inode_nanoseconds),
 	  "inode.i_ctime_nsec inode.__i_ctime.tv_nsec inode.i_ctime.tv_nsec" },
 	{ AT(at.dentry_parent), "dentry.d_parent" },
-	{ AT(at.dentry_inode), "dentry.d_inode" },
+	{ AT(plan.at.dentry_inode), "dentry.d_inode" },
 	{ AT(at.dentry_name), "dentry.d_name.name" },
 	{ AT(at.dentry_name_length), "dentry.d_name.len" },
 	{ AT(at.mount_parent), "mount.mnt_parent" },

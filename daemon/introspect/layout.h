@@ -20,7 +20,7 @@ struct guest_layout {
 
 	/* Offsets that only the daemon needs. */
 	struct {
-		uint32_t dentry_parent, dentry_inode, dentry_name, dentry_name_length;
+		uint32_t dentry_parent, dentry_name, dentry_name_length;
 		uint32_t mount_parent, mount_point, mount_public, mount_root;
 		uint32_t inode_size, inode_pages, pages_tree, tree_shift, tree_slots;
 		uint32_t folio_flags, folio_owner, folio_index;

@@ -31,14 +31,17 @@ uint64_t guest_page_entry(struct guest_memory *m, uint64_t address)
 
 bool guest_read(struct guest_memory *m, uint64_t address, void *data, size_t len)
 {
+	m->bytes_read += len;
 	for (size_t done = 0, part; done < len; done += part) {
 		uint64_t entry = guest_page_entry(m, address + done),
 			 within = (address + done) % GUEST_PAGE_SIZE;
 
 		part = MIN(len - done, GUEST_PAGE_SIZE - within);
 		if (!entry || !m->ram->read(m->ram, (entry & PAGE_ADDRESS) + within,
-					    (char *)data + done, part))
+					    (char *)data + done, part)) {
+			m->failed = true;
 			return false;
+		}
 	}
 	return true;
 }

@@ -12,6 +12,8 @@ struct guest_memory {
 	struct guest_ram *ram; /* owned; without it, every read fails */
 	struct page_table kernel;
 	uint64_t user_table; /* physical, or 0 */
+	uint64_t bytes_read; /* or asked for */
+	bool failed;
 	struct {
 		uint64_t address, value;
 	} entries[64];
@@ -28,5 +30,14 @@ bool guest_read_buffer(struct guest_memory *m, uint64_t address, uint64_t len, u
 /* These return 0 if the memory cannot be read. */
 uint64_t guest_word(struct guest_memory *m, uint64_t address);
 uint32_t guest_u32(struct guest_memory *m, uint64_t address);
+
+/* Whether a read has failed since the last call. */
+static inline bool guest_take_failure(struct guest_memory *m)
+{
+	bool failed = m->failed;
+
+	m->failed = false;
+	return failed;
+}
 
 #endif

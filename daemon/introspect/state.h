@@ -20,7 +20,7 @@ struct guest_offsets {
 	uint32_t mm_page_table, mm_id, mm_flushes, mm_code_pages, mm_stack_start, mm_tree;
 	uint32_t mm_vdso_address, mm_vdso;
 	uint32_t vma_start, vma_end, vma_flags, vma_mm, vma_file, vma_page;
-	uint32_t file_inode, file_mount, file_dentry;
+	uint32_t file_inode, file_mount, file_dentry, dentry_inode;
 	uint32_t inode_number, inode_seconds, inode_nanoseconds;
 };
 
@@ -34,7 +34,8 @@ struct guest_plan {
 
 /*
  * A version of a process's mappings. Linux counts TLB flushes for each address space, and it cannot
- * unmap code that has run without one. So if two stamps are equal, the same code was mapped.
+ * unmap code that has run without one. So if two stamps are equal, no code that has run was
+ * unmapped between them, and the amount of read-only code is the same.
  */
 struct guest_stamp {
 	uint64_t id; /* unique within a boot, and new after each exec; or 0 if there is no address
@@ -56,6 +57,7 @@ struct guest_mapping {
 	uint64_t start, end, offset;
 	struct guest_file_key file;
 	uint64_t mount, dentry; /* the file's path */
+	uint64_t dentry_inode;	/* under overlayfs, this is not the file's own */
 };
 
 #define GUEST_NAME_SIZE 16
@@ -65,13 +67,13 @@ struct guest_state {
 	uint32_t boot; /* the plan's, or 0 if none of the rest is known */
 	int32_t pid, tid;
 	bool in_exec;
-	bool sp_is_stale;    /* the vCPU's stack pointer was not at hand */
+	bool sp_is_stale;    /* KVM had not read it from the CPU */
 	uint64_t start_time; /* of the process */
 	char process[GUEST_NAME_SIZE], thread[GUEST_NAME_SIZE]; /* not always terminated */
 
 	uint64_t mm;
 	struct guest_stamp stamp;
-	uint64_t pc;	      /* or 0, if it was not at hand */
+	uint64_t pc;	      /* or 0, if KVM had not read it from the CPU */
 	uint64_t entry_frame; /* where the kernel saves the task's user registers */
 	/* What holds the user-mode pc: that of the vCPU, or else the one in the entry frame. Or
 	 * zeros. */

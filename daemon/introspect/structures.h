@@ -2,8 +2,8 @@
 /*
  * Reads a guest kernel's description of an address space. The BPF program includes this file too.
  *
- * Before including it, declare guest_word(m, address), which returns 8 bytes of the guest's virtual
- * memory, or 0 if it cannot read them.
+ * Before including it, declare guest_word() and guest_take_failure(), as in memory.h. A read can
+ * fail at any address: BPF cannot bring back a page that the host has swapped out.
  */
 #ifndef OVPROF_DAEMON_INTROSPECT_STRUCTURES_H
 #define OVPROF_DAEMON_INTROSPECT_STRUCTURES_H
@@ -81,6 +81,7 @@ OVPROF_INLINE void guest_read_file_key(struct guest_memory *m, const struct gues
 OVPROF_INLINE bool guest_read_mapping(struct guest_memory *m, const struct guest_offsets *at,
 				      uint64_t mm, uint64_t vma, struct guest_mapping *ret)
 {
+	guest_take_failure(m);
 	if (!(guest_word(m, vma + at->vma_flags) & VMA_IS_EXECUTABLE) ||
 	    guest_word(m, vma + at->vma_mm) != mm)
 		return false;
@@ -92,12 +93,13 @@ OVPROF_INLINE bool guest_read_mapping(struct guest_memory *m, const struct guest
 		ret->offset = guest_word(m, vma + at->vma_page) * GUEST_PAGE_SIZE;
 		ret->mount = guest_word(m, file + at->file_mount);
 		ret->dentry = guest_word(m, file + at->file_dentry);
+		ret->dentry_inode = guest_word(m, ret->dentry + at->dentry_inode);
 		guest_read_file_key(m, at, guest_word(m, file + at->file_inode), &ret->file);
 	} else if (ret->start == guest_word(m, mm + at->mm_vdso_address)) {
 		ret->file.inode = guest_word(m, mm + at->mm_vdso);
 		ret->file.number = GUEST_VDSO;
 	}
-	return ret->start < ret->end && !is_kernel_address(ret->end) &&
+	return !guest_take_failure(m) && ret->start < ret->end && !is_kernel_address(ret->end) &&
 	       (ret->start | ret->end) % GUEST_PAGE_SIZE == 0;
 }
 

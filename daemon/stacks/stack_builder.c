@@ -54,7 +54,7 @@ _inline_ const struct mapping *mapping_at(struct stack_builder *b, uint64_t addr
 	}
 	const struct mapping *mapping = site_mapping(site, address);
 
-	if (mapping && site->user_version == CURRENT_VERSION)
+	if (mapping && mapping != &site->leaf && site->user_version == CURRENT_VERSION)
 		b->last_mapping = mapping - space->mappings.items;
 	return mapping;
 }

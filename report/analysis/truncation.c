@@ -44,7 +44,7 @@ const char *truncation_advice(enum stack_end end)
 		[TRUNCATED_GUEST] =
 			"The sample is in the hypervisor, or in a guest whose stack was not read. For an x86-64 Linux guest, record with --read-guest-memory; it takes a moment to start. For others, record with -g in the guest, and join the two with 'ovprof merge'.",
 		[TRUNCATED_GUEST_REGISTERS] =
-			"KVM did not have the guest's stack pointer at hand, as on Intel. Build the guest's code with frame pointers, or record with -g in the guest and join the two with 'ovprof merge'.",
+			"KVM had not read the guest's stack pointer from the CPU, as on Intel. Build the guest's code with frame pointers, or record with -g in the guest and join the two with 'ovprof merge'.",
 		[TRUNCATED_GUEST_MAPS] =
 			"A guest's process ended, or loaded or unloaded code, before its mappings could be read. This is normal for a process's first and last moments.",
 		[TRUNCATED_SLOW_FILE] =

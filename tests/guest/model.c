@@ -399,8 +399,11 @@ struct model_ram {
 
 static bool read_ram(struct guest_ram *ram, uint64_t address, void *data, size_t len)
 {
+	const struct model *m = container_of(ram, struct model_ram, ram)->model;
+
 	return in_bounds(address, len, MODEL_RAM_SIZE) &&
-	       memcpy(data, container_of(ram, struct model_ram, ram)->model->ram + address, len);
+	       (!m->unreadable || m->unreadable - address >= len) &&
+	       memcpy(data, m->ram + address, len);
 }
 
 static void close_ram(struct guest_ram *ram)
@@ -478,7 +481,9 @@ static void add_path(struct model *m, struct model_file *file, const char *name)
 	*opt = (struct model_mount){ address_of(m, root), add_dentry(m, root->mnt_root, "opt", 0),
 				     add_dentry(m, 0, "/", 0) };
 	file->mnt = address_of(m, opt);
-	file->dentry = add_dentry(m, add_dentry(m, opt->mnt_root, "bin", 0), name, file->f_inode);
+	/* As under overlayfs, the path leads to another inode than the file's. */
+	file->dentry =
+		add_dentry(m, add_dentry(m, opt->mnt_root, "bin", 0), name, file->f_inode + 1);
 }
 
 struct model_file *model_add_file(struct model *m, const char *name, bool is_whole)

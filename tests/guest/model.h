@@ -37,6 +37,7 @@ struct model {
 	uint8_t ram[MODEL_RAM_SIZE];
 	uint64_t used, small_used; /* of the pages, and of the part for structures */
 	uint64_t page_table;
+	uint64_t unreadable; /* a physical address, or 0 */
 	uint64_t kallsyms, kallsyms_end;
 	struct guest_registers registers;
 

@@ -26,7 +26,8 @@ struct observer {
 		uint64_t address;
 		int64_t time;
 		buffer pieces;
-	}) ring;
+	}) ring,
+		late;
 	buffer text, last_image;
 };
 
@@ -83,6 +84,7 @@ void observer_destroy(struct observer *o)
 	loader_destroy(o->loader);
 	notes_deinit(&o->notes);
 	vec_deinit(&o->ring);
+	vec_deinit(&o->late);
 	vec_deinit(&o->text);
 	vec_deinit(&o->last_image);
 	free(o);
@@ -98,6 +100,11 @@ void observer_sample(struct observer *o)
 		guest_copy_paused(ram, &o->plan, o->per_cpu, &o->model->registers, o->limits,
 				  &taken->pieces);
 	ram->close(ram);
+}
+
+void observer_delay_last(struct observer *o)
+{
+	vec_push(&o->late, o->ring.items[--o->ring.len]);
 }
 
 static struct parked_sample *park(struct observer *o, const struct taken *taken)
@@ -161,6 +168,9 @@ const char *observer_drain(struct observer *o)
 		vec_deinit(&taken->pieces);
 	}
 	o->ring.len = o->text.len = 0;
+	vec_for_each(taken, &o->late)
+		vec_push(&o->ring, *taken);
+	o->late.len = 0;
 	vec_for_each(sample, &parked) {
 		describe(o, *sample);
 		parked_sample_destroy(*sample);

@@ -18,6 +18,8 @@ DEFINE_CLEANUP(struct observer, observer_destroy)
 
 /* Takes a sample of the model's registers. It waits, as in a ring, until the next drain. */
 void observer_sample(struct observer *observer);
+/* Makes the last sample miss the next drain. */
+void observer_delay_last(struct observer *observer);
 /*
  * Returns a line for each sample, like "7 name: leaf caller root whole". A frame with no name is
  * "?", and the last word is how the stack ends. The text is valid until the next call.

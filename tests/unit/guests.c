@@ -166,6 +166,43 @@ static void code_that_is_replaced_between_surveys_gives_no_wrong_name(void **sta
 		"7 first: library_leaf guest-maps\n7 first: library_leaf first_caller first_root whole");
 }
 
+static void two_surveys_after_a_sample_prove_nothing_about_it(void **state)
+{
+	struct fixture *f = boot(state, (struct model_options){});
+
+	model_map(f->model, LIBRARY, f->library);
+	model_map(f->model, PLUGIN, f->first);
+	sample(f, THROUGH_PLUGIN);
+	observer_delay_last(f->observer);
+	model_map(f->model, PLUGIN, f->second);
+	assert_sample(f, "7 first: library_leaf second_caller first_root whole", THROUGH_PLUGIN);
+	assert_drained(f, "7 first: library_leaf guest-maps");
+}
+
+/* BPF cannot read a page that the host has swapped out. */
+static void a_read_that_fails_is_not_taken_for_zeros(void **state)
+{
+	struct fixture *f = boot(state, (struct model_options){});
+	const char *right = "7 first: first_bare first_caller first_root whole";
+	int nr_unknown = 0;
+
+	run(f, PROGRAM + MODEL_BARE, PROGRAM + MODEL_CALLER, PROGRAM + MODEL_ROOT);
+	for (uint64_t at = 0; at < MODEL_SMALL_SIZE; at += sizeof(uint32_t)) {
+		f->model->unreadable = MODEL_SMALL_START + at;
+		observer_sample(f->observer);
+		f->model->unreadable = 0;
+		const char *got = observer_drain(f->observer);
+
+		if (streq(got, "-1 : ? guest"))
+			nr_unknown++;
+		else if (!starts_with(got, "7 first: first_bare") || ends_with(got, "whole"))
+			assert_string_equal(got, right);
+	}
+	assert_true(nr_unknown > 0);
+	observer_sample(f->observer);
+	assert_drained(f, right);
+}
+
 static void a_module_is_named_only_between_surveys_that_saw_it(void **state)
 {
 	struct fixture *f = boot(state, (struct model_options){});
@@ -275,6 +312,8 @@ int main(void)
 		TEST(registers_that_are_not_current_are_not_used),
 		TEST(an_exec_or_an_exit_before_the_survey_gives_no_wrong_name),
 		TEST(code_that_is_replaced_between_surveys_gives_no_wrong_name),
+		TEST(two_surveys_after_a_sample_prove_nothing_about_it),
+		TEST(a_read_that_fails_is_not_taken_for_zeros),
 		TEST(a_module_is_named_only_between_surveys_that_saw_it),
 		TEST(a_file_with_the_build_id_is_better_than_the_page_cache),
 		TEST(code_that_the_task_does_not_have_is_not_its),

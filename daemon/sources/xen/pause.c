@@ -32,12 +32,14 @@ static _Noreturn void watch(_Atomic uint64_t *current, int lifeline)
 	closefrom(STDOUT_FILENO);
 	xc_interface *control = xc_interface_open(NULL, NULL, 0);
 
+	if (!control)
+		_exit(1);
 	for (uint64_t before = 0;;) {
 		bool is_alone =
 			poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, CHECK_INTERVAL_MS) > 0;
 		uint64_t now = *current;
 
-		if (control && now && (is_alone || now == before) &&
+		if (now && (is_alone || now == before) &&
 		    xc_domain_unpause(control, domain_of(now)) == 0)
 			atomic_compare_exchange_strong(current, &now, 0);
 		if (is_alone)
@@ -79,6 +81,9 @@ void xen_pause_deinit(struct xen_pause *pause)
 
 bool xen_pause_begin(struct xen_pause *pause, int32_t domain)
 {
+	/* The pipe has an error once the child is gone. */
+	if (poll(&(struct pollfd){ pause->lifeline, 0, 0 }, 1, 0) != 0)
+		return false;
 	*pause->current = ++pause->count << 16 | domain;
 	if (xc_domain_pause(pause->control, domain) == 0)
 		return true;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Pauses one guest at a time, so that it never stays paused. Xen keeps a pause after its caller has
+ * Pauses one guest at a time. Xen keeps a pause after its caller has
  * died. So a child process watches, and resumes the guest if ovprof is killed or stopped meanwhile.
  */
 #ifndef OVPROF_DAEMON_SOURCES_XEN_PAUSE_H
@@ -24,6 +24,7 @@ struct xen_pause {
 struct error *xen_pause_init(struct xen_pause *pause, xc_interface *control);
 void xen_pause_deinit(struct xen_pause *pause);
 
+/* Returns false, and pauses nothing, if the child has died. */
 bool xen_pause_begin(struct xen_pause *pause, int32_t domain);
 /* Returns false if the child had to resume the guest first. */
 bool xen_pause_end(struct xen_pause *pause);
