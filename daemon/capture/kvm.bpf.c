@@ -202,6 +202,7 @@ VERIFIED_ONCE int ovprof_begin(uint64_t vcpu)
 
 	__builtin_memset(&m->copy, 0, sizeof(m->copy));
 	m->vm = m->copy.state.vm = key.vm;
+	m->copy.state.vcpu = key.id;
 	m->user_table = m->last_page = m->last_entry = 0;
 	const struct kvm_guest *guest = guest_of(m);
 	const uint64_t *per_cpu = bpf_map_lookup_elem(&vcpus, &key);

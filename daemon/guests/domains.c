@@ -272,6 +272,10 @@ static struct guest *guest_of_thread(struct domains *d, const struct sample_reco
 		return NULL;
 	guest = guest ?: add_vmm(d, sample->pid);
 	a->vcpu = vcpu_of_thread(&guest->vcpus, &a->site, thread, true, &a->vcpu_probe);
+	if (a->vcpu == UNKNOWN && sample->user.guest) {
+		a->vcpu = (int32_t)sample->user.guest->vcpu;
+		a->vcpu_probe = NULL;
+	}
 	return guest;
 }
 

@@ -22,6 +22,8 @@
 #define TASK_IS_KERNEL_THREAD 0x00200000
 #define LARGEST_KERNEL_STACK 65536
 #define INTERRUPT_STACK_SIZE 16384
+#define USER_CODE_SEGMENT 0x33
+#define USER_STACK_SEGMENT 0x2b
 
 /* A copy in progress. */
 struct guest_copy {
@@ -73,6 +75,22 @@ OVPROF_INLINE void find_leaf(struct guest_memory *m, const struct guest_offsets 
 	if (!is_vma || !guest_read_mapping(m, at, s->mm, node, &s->leaf) || pc < s->leaf.start ||
 	    pc >= s->leaf.end)
 		s->leaf = (struct guest_mapping){};
+}
+
+/*
+ * The user registers are at the top of the task's stack. But an interrupt first puts them on a
+ * small stack of the CPU's, and its first instructions run there.
+ */
+OVPROF_INLINE uint64_t find_entry_frame(struct guest_memory *m, uint64_t sp, uint64_t bottom,
+					uint64_t top)
+{
+	uint64_t frame = (sp | (GUEST_PAGE_SIZE - 1)) + 1 - 8ULL * X86_SAVED_WORDS;
+
+	if (is_kernel_address(sp) && (sp < bottom || sp >= top) &&
+	    (uint16_t)guest_word(m, frame + 8ULL * X86_SAVED_CS) == USER_CODE_SEGMENT &&
+	    (uint16_t)guest_word(m, frame + 8ULL * X86_SAVED_SS) == USER_STACK_SEGMENT)
+		return frame;
+	return top - 8ULL * X86_SAVED_WORDS;
 }
 
 /* An interrupt's stack leads back to the task's, at a place that only unwinding finds. */
@@ -129,7 +147,6 @@ OVPROF_INLINE void guest_copy_begin(struct guest_memory *m, const struct guest_p
 	if (!is_kernel_address(task) || !is_kernel_address(bottom) ||
 	    top - bottom > LARGEST_KERNEL_STACK)
 		return;
-	s->entry_frame = top - 8ULL * X86_SAVED_WORDS;
 	s->pc = c->registers.ip_is_stale ? 0 : c->registers.values[GUEST_IP];
 	s->sp_is_stale = c->registers.sp_is_stale;
 	read_task(m, at, task, s);
@@ -138,6 +155,8 @@ OVPROF_INLINE void guest_copy_begin(struct guest_memory *m, const struct guest_p
 	if (guest_take_failure(m))
 		return;
 	s->boot = plan->boot;
+	s->entry_frame = find_entry_frame(m, s->sp_is_stale ? 0 : c->registers.values[GUEST_SP],
+					  bottom, top);
 	bool in_kernel = is_kernel_address(s->pc);
 
 	c->has_stacks = limits.size && s->pc;

@@ -64,6 +64,7 @@ struct guest_mapping {
 
 struct guest_state {
 	uint64_t vm;   /* the address of KVM's struct for the guest, or 0 under Xen */
+	uint32_t vcpu; /* KVM's number for it */
 	uint32_t boot; /* the plan's, or 0 if none of the rest is known */
 	int32_t pid, tid;
 	bool in_exec;

@@ -53,8 +53,8 @@ nearly_all_is_known() {
 modules_are_named_and_unwound() {
 	local domain
 	for domain in alpha beta; do
-		equal "$(json '[.rows[] | "\(.process) \(.image)"] | join(", ")' -i inside.db --by process,image "domain:$domain" spin_in_text)" "sh spin.ko"
-		holds "$(stack_percent '/sh;[^[].*;entry_SYSCALL_64[^;]*;do_syscall_64;.*;vfs_write;.*;spin_in_text$' -i inside.db "domain:$domain" spin_in_text) > 90"
+		equal "$(json '[.rows[] | "\(.process) \(.image)"] | join(", ")' -i inside.db --by process,image "domain:$domain" spin_in_text)" "calls spin.ko"
+		holds "$(stack_percent '/calls;_start;.*;main;[^;]*write;entry_SYSCALL_64[^;]*;do_syscall_64;.*;vfs_write;.*;spin_in_text$' -i inside.db "domain:$domain" spin_in_text) > 90"
 	done
 }
 

@@ -26,7 +26,7 @@ setup_file() {
 		}
 		await() { until [ "$(grep -c "$2" $1.log)" -ge ${3:-1} ]; do sleep 0.5; done; }
 		tell() { echo $2 >/tmp/$1.in; }
-		await_samples() { until ovprof report -i changes.db "$@" >/dev/null 2>&1; do sleep 1; done; }
+		await_samples() { until ovprof report -i changes.db "$@" 2>/dev/null | grep -q %; do sleep 1; done; }
 
 		qemu-system-x86_64 -accel kvm -cpu qemu64 -m 64 -nodefaults -display none -bios loop.rom -name other &
 		until ls -l /proc/$!/fd | grep -q kvm-vcpu; do sleep 0.2; done

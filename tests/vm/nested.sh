@@ -45,7 +45,7 @@ while read -r order; do
 		insmod "spin-$(uname -r).ko"
 		beside taskset 1 /tmp/first 100000
 		beside taskset "${cpus:-1}" /tmp/second 100000
-		beside sh -c 'echo 200 >/sys/module/spin/parameters/spin_ms; sleep 1'
+		beside ./calls write 3600000 /sys/module/spin/parameters/spin_ms 200
 		echo "started"
 		;;
 	churn) beside /tmp/first 40 /tmp/second 40 ;;

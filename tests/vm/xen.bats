@@ -50,7 +50,7 @@ setup_file() {
 		tell alpha calm && tell beta calm
 		# At this rate, a guest is paused for much of the time.
 		ovprof record --source xen-poll -g -F 997 --passive-domains beta -o stopped.db --read-guest-memory &
-		until ovprof report -i stopped.db process:calls >/dev/null 2>&1; do sleep 1; done
+		until ovprof report -i stopped.db process:calls 2>/dev/null | grep -q %; do sleep 1; done
 		for round in 1 2 3 4; do
 			kill -STOP $! && sleep 1 && xl list beta >>after-pauses.txt && kill -CONT $! && sleep 0.2
 		done
@@ -95,7 +95,7 @@ setup_file() {
 		}
 		await_commit_after() { until [ "$(last_commit)" -gt $1 ]; do sleep 0.3; done; }
 		await_scan() { await_commit_after $(($(date +%s) + 1))000 && await_commit_after $(last_commit); }
-		await_second() { until ovprof report -i churn.db second_leaf time:-2s.. >/dev/null 2>&1; do sleep 1; done; }
+		await_second() { until ovprof report -i churn.db second_leaf time:-2s.. 2>/dev/null | grep -q %; do sleep 1; done; }
 		tell alpha churn
 		ovprof record --source xen-poll -g -F 31 --passive-domains alpha -o churn.db --read-guest-memory &
 		poller=$!
