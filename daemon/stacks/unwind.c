@@ -6,6 +6,7 @@
 #include "daemon/introspect/paging.h"
 #include "daemon/introspect/state.h"
 #include "daemon/stacks/unwind_expression.h"
+#include "symbols/kernel/saved_registers.h"
 
 #define CACHE_LINE 64
 #define STACK_LOOKAHEAD 1024
@@ -219,6 +220,25 @@ static bool check_nothing_is_skipped(struct walk *w, uint64_t fp)
 	return !is_return_address || stop(w, TRUNCATED_NO_RULE);
 }
 
+/*
+ * The first instructions of a guest kernel's entry points have no rule. If the stack holds the
+ * user's pc but not yet all the other registers, then those are still in the CPU.
+ */
+static bool step_from_entry_point(struct walk *w)
+{
+	struct unwind_state *state = &w->state;
+	uint64_t frame = state->user->guest->entry_frame, *values = state->registers.values;
+	uint64_t saved_pc = frame + sizeof(uint64_t) * X86_SAVED_IP;
+
+	w->was_interrupted = w->switched_stacks = true;
+	return (!w->is_caller && w->frame.sp > frame && w->frame.sp <= saved_pc &&
+		unwind_read(state, saved_pc, &values[state->arch->pc]) &&
+		!is_kernel_address(values[state->arch->pc]) &&
+		unwind_read(state, frame + sizeof(uint64_t) * X86_SAVED_SP,
+			    &values[state->arch->sp])) ||
+	       stop(w, TRUNCATED_NO_RULE);
+}
+
 /* The runtimes that generate code keep frame pointers in it. Other code has to be checked. */
 static bool step_by_frame_pointer(struct walk *w)
 {
@@ -231,7 +251,7 @@ static bool step_by_frame_pointer(struct walk *w)
 	if (!w->frame.mapping)
 		return stop(w, TRUNCATED_UNMAPPED);
 	if (w->in_kernel)
-		return stop(w, TRUNCATED_NO_RULE);
+		return step_from_entry_point(w);
 	if (!(state->registers.known & BIT(arch->fp)) || fp - values[arch->sp] > LARGEST_STACK ||
 	    fp % arch->word_size)
 		return stop(w, reason);

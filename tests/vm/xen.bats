@@ -46,7 +46,7 @@ setup_file() {
 		await alpha started && await beta started
 		export console=$(xenstore-read /local/domain/$(xl domid alpha)/console/tty)
 		ovprof record --source xen-poll -g -o inside.db --read-guest-memory --guest-root alpha=files -- \
-			sh -c 'sleep 3; echo stacks >$console; until grep -q unwound /tmp/alpha.log; do sleep 0.5; done'
+			sh -c 'sleep 22; echo stacks >$console; until grep -q unwound /tmp/alpha.log; do sleep 0.5; done'
 		tell alpha calm && tell beta calm
 		# At this rate, a guest is paused for much of the time.
 		ovprof record --source xen-poll -g -F 997 --passive-domains beta -o stopped.db --read-guest-memory &
