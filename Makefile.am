@@ -156,9 +156,10 @@ libdaemon_a_SOURCES = \
 	daemon/sources/board/events.h daemon/sources/board/link.c daemon/sources/board/link.h \
 	daemon/sources/board/link_gdb.c daemon/sources/board/link_memory.c \
 	daemon/sources/board/options.c daemon/sources/board/options.h \
-	daemon/sources/board/source.c daemon/sources/counter_set.h daemon/sources/module/device.c \
-	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
-	daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/sources/board/regions.c daemon/sources/board/regions.h daemon/sources/board/ring.c \
+	daemon/sources/board/ring.h daemon/sources/board/source.c daemon/sources/counter_set.h \
+	daemon/sources/module/device.c daemon/sources/module/device.h daemon/sources/module/ring.c \
+	daemon/sources/module/ring.h daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
 	daemon/sources/perf/decoder.h daemon/sources/perf/exit_format.c \
@@ -335,7 +336,7 @@ nobase_dist_firmware_DATA = \
 	examples/cortex-m/systick.h examples/msc8251/board.c examples/msc8251/firmware.ld \
 	examples/msc8251/main.c kmod/firmware/agent.c kmod/firmware/agent.h kmod/firmware/board.h \
 	kmod/firmware/control.h kmod/msc8251/monitor.c kmod/msc8251/ovprof.h \
-	kmod/msc8251/registers.h kmod/record.h kmod/ring.h kmod/types.h sim/board.h
+	kmod/msc8251/registers.h kmod/ring.h kmod/types.h sim/board.h
 nobase_dist_firmware_SCRIPTS = examples/cortex-m/build examples/msc8251/build
 
 unitdir = $(prefix)/lib/systemd/system

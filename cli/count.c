@@ -37,17 +37,19 @@ static const struct option_spec specs[] = {
 	{},
 };
 
-static struct error *show_counts(const struct event_info *events, size_t nr_events,
-				 const struct count *counts, size_t nr_counts, void *data)
+static struct error *show_counts(const struct count_results *results, void *data)
 {
 	struct count_verb *verb = data;
+	struct count_table table = { results->events, results->nr_events, &verb->metrics,
+				     verb->by_pmu };
 	_cleanup_vec_ count_rows rows = {};
 
-	if (!counts)
-		return metrics_parse(&verb->metrics, &verb->metric_texts, events, nr_events);
-	count_rows_add(&rows,
-		       &(struct count_table){ events, nr_events, &verb->metrics, verb->by_pmu },
-		       counts, nr_counts);
+	if (!results->counts)
+		return metrics_parse(&verb->metrics, &verb->metric_texts, table.events,
+				     table.nr_events);
+	count_rows_add(&rows, &table, results->counts, results->nr_counts);
+	verb->view.regions = results->regions;
+	verb->view.events = results->events;
 	verb->format->counts(&verb->view, &rows);
 	verb->view.continues = true;
 	return fflush(stdout) != 0 ? error_errno("cannot write the output") : NULL;

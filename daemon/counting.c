@@ -15,7 +15,13 @@ struct counting {
 	int64_t wall_offset, read_at;
 };
 
-static struct error *report(struct counting *c, count_fn *fn, void *data)
+static bool has_cpu(const struct counting *c, int32_t cpu)
+{
+	return c->set->nr_cpus ? (size_t)cpu < c->set->nr_cpus :
+				 cpu_set_has(&c->loop.scope.cpus, cpu);
+}
+
+static struct error *report(struct counting *c, bool is_last, count_fn *fn, void *data)
 {
 	_cleanup_vec_ count_list cells = {}, counts = {};
 	size_t nr_events = c->infos.len;
@@ -30,7 +36,7 @@ static struct error *report(struct counting *c, count_fn *fn, void *data)
 
 		count.event = (int32_t)(i % nr_events);
 		count.cpu = c->options->per_cpu ? (int32_t)(i / nr_events) : UNKNOWN;
-		if (c->options->per_cpu && !cpu_set_has(&c->loop.scope.cpus, count.cpu))
+		if (c->options->per_cpu && !has_cpu(c, count.cpu))
 			continue;
 		count.first_time = c->read_at - begin;
 		count.last_time = c->set->duration ?: now - begin;
@@ -41,7 +47,10 @@ static struct error *report(struct counting *c, count_fn *fn, void *data)
 			store_add_count(c->store, &count);
 	}
 	c->read_at = now;
-	TRY(fn(c->infos.items, nr_events, counts.items, counts.len, data));
+	TRY(fn(&(struct count_results){ c->infos.items, nr_events, counts.items, counts.len,
+					c->set->regions && !is_last ? &(region_counts){} :
+								      c->set->regions },
+	       data));
 	return c->store ? store_commit(c->store, now + c->wall_offset) : NULL;
 }
 
@@ -77,7 +86,7 @@ static struct error *count_until_over(struct counting *c, count_fn *fn, void *da
 			TRY(set->tend(set));
 		if (monotonic_now() < next)
 			continue;
-		TRY(report(c, fn, data));
+		TRY(report(c, false, fn, data));
 		while (next <= c->read_at)
 			next += c->options->interval;
 	}
@@ -97,7 +106,7 @@ static struct error *run(struct counting *c, count_fn *fn, void *data, struct no
 	if (c->store && !err)
 		store_end_run(c->store);
 	/* What was counted before a failure is still worth having. */
-	err = error_first(err, report(c, fn, data));
+	err = error_first(err, report(c, true, fn, data));
 	if (c->set->remark)
 		c->set->remark(c->set, notes);
 	return err;
@@ -130,7 +139,9 @@ struct error *count_events(const struct count_options *options, const char *cons
 {
 	struct counting c = { .options = options, .loop = RUN_LOOP_UNUSED };
 	struct error *err = prepare(&c, command, notes) ?:
-				    fn(c.infos.items, c.infos.len, NULL, 0, data);
+				    fn(&(struct count_results){ .events = c.infos.items,
+								.nr_events = c.infos.len },
+				       data);
 
 	if (!err && options->output)
 		err = prepare_store(&c);

@@ -5,13 +5,18 @@
 
 #include "daemon/sources/counter_set.h"
 
-/*
- * Gets the counts of one interval, or of the whole run, by CPU and then by event. Their times count
- * from the start. It is first called with no counts before anything runs, so that it can return an
- * error early.
- */
-typedef struct error *count_fn(const struct event_info *events, size_t nr_events,
-			       const struct count *counts, size_t nr_counts, void *data);
+/* The counts of one interval, or of the whole run. */
+struct count_results {
+	const struct event_info *events;
+	size_t nr_events;
+	const struct count *counts; /* by CPU and then by event; their times count from the start */
+	size_t nr_counts;
+	/* NULL unless regions of firmware are measured. It is empty until the last interval. */
+	const region_counts *regions;
+};
+
+/* It is first called with no counts before anything runs, so that it can return an error early. */
+typedef struct error *count_fn(const struct count_results *results, void *data);
 
 /* *@status_ret is the command's. */
 struct error *count_events(const struct count_options *options, const char *const *command,

@@ -82,7 +82,7 @@ static struct error *diagnose_monitor(const struct board *board, const struct mo
 
 static struct error *check_heartbeat(struct board *board)
 {
-	uint32_t before = board->status.sequence;
+	uint32_t before = board->status.interrupts;
 	struct monitor monitor = {};
 
 	if (board->status.state == OVPROF_BROKEN)
@@ -90,7 +90,7 @@ static struct error *check_heartbeat(struct board *board)
 	for (int64_t end = monotonic_now() + WATCH_TIME; monotonic_now() < end;) {
 		usleep(LOOK_PAUSE_US);
 		TRY(board_poll(board));
-		if (board->status.sequence - before > 2)
+		if (board->status.interrupts - before > 1)
 			return NULL;
 	}
 	struct error *err = board->table.port == &msc8251_port ?
@@ -141,9 +141,9 @@ static struct error *examine(struct board *board, finding_list *ret)
 {
 	_cleanup_(board_events_deinit) struct board_events events = {};
 	_cleanup_free_ char *text =
-		xasprintf("runs %s, by %s; the %s port, at %s Hz, with a ring of %s",
-			  board->firmware->path, board->verified_by, board->table.port->name,
-			  format_count(board->header.clock_hz).text,
+		xasprintf("%s runs %s, by %s; the %s port, at %s Hz, with a ring of %s",
+			  board->link->name, board->firmware->path, board->verified_by,
+			  board->table.port->name, format_count(board->header.clock_hz).text,
 			  format_size(board->ring_size).text);
 
 	if (!board_is_live(board))
@@ -164,10 +164,11 @@ static struct error *examine(struct board *board, finding_list *ret)
 	return NULL;
 }
 
-static struct error *open_and_examine(const struct board_options *options, finding_list *ret)
+static struct error *open_and_examine(const struct board_options *options, const char *target,
+				      finding_list *ret)
 {
 	_cleanup_(board_close) struct board board = {};
-	struct error *err = board_open(&board, options);
+	struct error *err = board_open(&board, options, target);
 
 	if (!err || err->usage)
 		return err ?: examine(&board, ret);
@@ -185,8 +186,10 @@ struct error *doctor_examine_board(const struct board_options *options, finding_
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, &before);
-	struct error *err = open_and_examine(options, ret);
+	struct error *err = options->targets.len ? NULL : open_and_examine(options, NULL, ret);
 
+	vec_for_each(target, &options->targets)
+		err = err ?: open_and_examine(options, *target, ret);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return err;
 }

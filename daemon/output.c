@@ -68,6 +68,9 @@ void note_summary(struct record_status *status)
 		      format_count(stats->dropped).text);
 	if (stats->throttled)
 		buffer_printf(&text, ", throttled %s times", format_count(stats->throttled).text);
+	if (stats->frozen_time)
+		buffer_printf(&text, ", counters frozen for %s",
+			      format_latency(stats->frozen_time).text);
 	if (stats->map_losses)
 		buffer_puts(&text, ", some map records lost");
 	if (truncated >= TRUNCATED_THAT_MATTERS)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-or-later */
 /*
- * The sample record that an interrupt handler writes to a ring buffer. The kernel module and the
- * firmware drivers both use it. Fields are in the byte order of the CPU that wrote them.
+ * The sample record that the kernel module's interrupt handler writes to a ring buffer. Fields are
+ * in the byte order of the CPU that wrote them.
  */
 #ifndef OVPROF_KMOD_RECORD_H
 #define OVPROF_KMOD_RECORD_H
@@ -10,8 +10,7 @@
 
 enum ovprof_mode {
 	OVPROF_MODE_USER = 1,
-	OVPROF_MODE_KERNEL = 2,
-	OVPROF_MODE_FIRMWARE = 4
+	OVPROF_MODE_KERNEL = 2
 };
 
 enum ovprof_sample_flags {
@@ -34,7 +33,7 @@ struct ovprof_sample {
 	uint16_t nr_kernel, nr_user;
 	uint16_t nr_readings, reserved;
 	int32_t pid, tid; /* -1 if unknown */
-	uint64_t time;	  /* on Linux, CLOCK_MONOTONIC; in firmware, cycles */
+	uint64_t time;	  /* on CLOCK_MONOTONIC */
 	uint64_t pc;
 	uint64_t weight;
 	uint64_t cgroup; /* cgroup id, or 0 if unknown */

@@ -21,11 +21,6 @@
 #define OVPROF_STORE_RELEASE(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
 #endif
 
-/* Define this to write back the producer's data cache, if the reader is not coherent with it. */
-#ifndef OVPROF_WRITE_BACK
-#define OVPROF_WRITE_BACK(p, size) ((void)(p), (void)(size))
-#endif
-
 /* The shared header. The padding gives the producer and the reader a cache line each. */
 struct ovprof_ring {
 	uint32_t size; /* of the data area, in bytes; a power of two */
@@ -76,7 +71,6 @@ static inline bool ovprof_ring_write(struct ovprof_producer *p, const uint64_t *
 				     uint32_t size)
 {
 	uint32_t used = ovprof_ring_used(p), at = p->head & (p->size - 1), i;
-	uint32_t before_end = size < p->size - at ? size : p->size - at;
 
 	if (used > p->size || size > p->size - used) {
 		ovprof_ring_drop(p, 1);
@@ -84,9 +78,6 @@ static inline bool ovprof_ring_write(struct ovprof_producer *p, const uint64_t *
 	}
 	for (i = 0; i < size / 8; i++)
 		p->data[(at / 8 + i) & (p->size / 8 - 1)] = record[i];
-	OVPROF_WRITE_BACK(p->data + at / 8, before_end);
-	if (before_end < size)
-		OVPROF_WRITE_BACK(p->data, size - before_end);
 	p->head += size;
 	/* The release makes the record visible before the new head. */
 	OVPROF_STORE_RELEASE(&p->ring->head, p->head);

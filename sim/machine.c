@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sim/machine.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 
@@ -9,11 +10,17 @@
 #define PAGE 0x1000
 #define MONITOR_PAGE (MODEL_BASE & ~(PAGE - 1))
 #define MONITOR_SIZE 0x100
-/* The top of RAM holds the handler's return address, its stack, and then the main stack. */
+/* The top of RAM holds the handler's return address, the saved registers, and the two stacks. */
 #define HANDLER_RETURN (BOARD_RAM_SIZE - 16)
-#define HANDLER_STACK (BOARD_RAM_SIZE - 64)
-#define MAIN_STACK (BOARD_RAM_SIZE - 4 * PAGE)
+#define SAVED_REGISTERS (BOARD_RAM_SIZE - 192)
+#define HANDLER_STACK (BOARD_RAM_SIZE - 256)
+#define MAIN_STACK (BOARD_STACK_END - 16)
 #define LONGEST_HANDLER 50000000
+
+static bool takes_interrupt(const struct machine *m)
+{
+	return m->monitor.pending && m->has_vector && !m->masked && !m->in_handler;
+}
 
 /* If this hook stops the core, the instruction runs when the core resumes. */
 static void before_instruction(uc_engine *core, uint64_t address, uint32_t size _unused_,
@@ -22,7 +29,7 @@ static void before_instruction(uc_engine *core, uint64_t address, uint32_t size 
 	struct machine *m = data;
 
 	m->pc = address;
-	if (m->cycles >= m->stop_at || (m->monitor.pending && m->vector && !m->in_handler)) {
+	if (m->cycles >= m->stop_at || takes_interrupt(m)) {
 		uc_emu_stop(core);
 		return;
 	}
@@ -47,9 +54,13 @@ static void write_monitor(uc_engine *core _unused_, uint64_t offset, unsigned in
 static uint64_t read_device(uc_engine *core _unused_, uint64_t offset, unsigned int size _unused_,
 			    void *data)
 {
-	const struct monitor_model *model = &((struct machine *)data)->monitor;
+	const struct machine *m = data;
 
-	return offset == BOARD_DMA ? model->dma_left : offset == BOARD_SEND ? model->send_left : 0;
+	return offset == BOARD_DMA   ? m->monitor.dma_left :
+	       offset == BOARD_SEND  ? m->monitor.send_left :
+	       offset == BOARD_MASK  ? m->masked :
+	       offset == BOARD_TIMER ? (uint32_t)m->cycles :
+				       0;
 }
 
 static void write_device(uc_engine *core _unused_, uint64_t offset, unsigned int size _unused_,
@@ -57,8 +68,11 @@ static void write_device(uc_engine *core _unused_, uint64_t offset, unsigned int
 {
 	struct machine *m = data;
 
+	m->has_vector |= offset == BOARD_VECTOR;
 	if (offset == BOARD_VECTOR)
 		m->vector = value;
+	else if (offset == BOARD_MASK)
+		m->masked = value;
 	else if (offset == BOARD_ACKNOWLEDGE)
 		m->monitor.pending = false;
 	else if (offset == BOARD_DMA)
@@ -141,8 +155,21 @@ struct error *machine_reset(struct machine *m)
 	monitor_model_reset(&m->monitor);
 	set_register(m, UC_PPC_REG_1, MAIN_STACK);
 	m->pc = m->firmware->header.e_entry;
-	m->vector = 0;
+	m->has_vector = m->masked = false;
 	return NULL;
+}
+
+static void save_registers(struct machine *m)
+{
+	uint32_t words[BOARD_NR_REGISTERS];
+
+	for (int i = 0; i < 32; i++)
+		uc_reg_read(m->core, UC_PPC_REG_0 + i, &words[i]);
+	uc_reg_read(m->core, UC_PPC_REG_LR, &words[32]);
+	words[33] = m->pc;
+	array_for_each(word, words)
+		*word = htobe32(*word);
+	memcpy(m->ram + SAVED_REGISTERS, words, sizeof(words));
 }
 
 static struct error *interrupt(struct machine *m)
@@ -152,7 +179,9 @@ static struct error *interrupt(struct machine *m)
 
 	/* Saving the registers one by one would lose the carry bit. */
 	uc_context_save(m->core, m->interrupted);
+	save_registers(m);
 	set_register(m, UC_PPC_REG_3, pc);
+	set_register(m, UC_PPC_REG_4, SAVED_REGISTERS);
 	set_register(m, UC_PPC_REG_1, HANDLER_STACK);
 	set_register(m, UC_PPC_REG_LR, HANDLER_RETURN);
 	m->in_handler = true;
@@ -176,7 +205,7 @@ struct error *machine_run(struct machine *m, uint64_t cycles)
 	for (m->stop_at = m->cycles + cycles; m->cycles < m->stop_at;) {
 		uint64_t before = m->cycles;
 
-		if (m->monitor.pending && m->vector)
+		if (takes_interrupt(m))
 			TRY(interrupt(m));
 		else
 			TRY(checked(uc_emu_start(m->core, m->pc, HANDLER_RETURN, 0, 0), m));

@@ -16,7 +16,7 @@ struct machine {
 	uint8_t *ram;
 	struct monitor_model monitor;
 	uint32_t pc, vector;
-	bool in_handler;
+	bool has_vector, masked, in_handler;
 	uint64_t cycles, stop_at;
 	uint64_t interrupts, handler_cycles, longest_handler;
 };

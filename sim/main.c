@@ -12,7 +12,7 @@
 
 struct sim_options {
 	const char *gdb, *memory, *fault;
-	uint64_t cycles, burst;
+	uint64_t cycles, burst, clock;
 };
 
 #define FIELD(name) offsetof(struct sim_options, name)
@@ -23,6 +23,7 @@ static const struct option_spec specs[] = {
 	{ "memory", 0, OPTION_STRING, FIELD(memory), "FILE",
 	  "create FILE and keep the RAM in it, for\novprof's mem: and dump: targets" },
 	{ "cycles", 0, OPTION_COUNT, FIELD(cycles), "N", "stop after N cycles" },
+	{ "clock", 0, OPTION_COUNT, FIELD(clock), "HZ", "run in real time, at HZ cycles a second" },
 	{ "burst", 0, OPTION_COUNT, FIELD(burst), "N", "count each DMA read as N events" },
 	{ "fault", 0, OPTION_STRING, FIELD(fault), "NAME",
 	  "simulate a fault: frozen, masked, unrouted,\nuncleared, quiet, zeroing or swapped" },
@@ -50,7 +51,7 @@ static struct error *choose_fault(const char *name, enum model_fault *ret)
 			    "'ovprof-sim --help' lists the faults.");
 }
 
-static void print_counts(const struct machine *m)
+static void print_counts(const struct machine *m, int64_t longest_lag)
 {
 	const struct monitor_model *model = &m->monitor;
 	struct json json = { stdout, .line_depth = 2 };
@@ -60,6 +61,9 @@ static void print_counts(const struct machine *m)
 	json_uint(&json, "armed_cycles", model->armed_cycles);
 	json_uint(&json, "frozen_cycles", model->frozen_cycles);
 	json_uint(&json, "raised_while_frozen", model->raised_while_frozen);
+	json_uint(&json, "freezes", model->freezes);
+	json_uint(&json, "freeze_cycles", model->freeze_cycles);
+	json_uint(&json, "longest_lag_ns", longest_lag);
 	json_uint(&json, "bad_writes", model->bad_writes);
 	json_uint(&json, "interrupts", m->interrupts);
 	json_uint(&json, "handler_instructions", m->handler_cycles);
@@ -77,6 +81,16 @@ static void print_counts(const struct machine *m)
 	}
 	json_close(&json, '}');
 	json_close(&json, '}');
+}
+
+/* Waits until @cycles at @hz have passed since @start. Returns how long ago they had, or 0. */
+static int64_t keep_time(int64_t start, uint64_t cycles, uint64_t hz)
+{
+	int64_t lag = monotonic_now() - start - (int64_t)((double)cycles * NS_PER_S / (double)hz);
+
+	if (lag < 0)
+		usleep(MIN(-lag, NS_PER_S) / 1000);
+	return MAX(lag, 0);
 }
 
 static struct error *simulate(const struct sim_options *options, const char *firmware,
@@ -101,6 +115,9 @@ static struct error *simulate(const struct sim_options *options, const char *fir
 	TRY(machine_run(machine, MIN(options->cycles ?: BOARD_CLOCK_HZ, 2 * BOARD_RAM_SIZE)));
 	fputs("ovprof-sim: running", stderr);
 	fprintf(stderr, options->gdb ? " at gdb:localhost:%u\n" : "\n", server.port);
+	int64_t start = monotonic_now(), longest_lag = 0;
+	uint64_t first_cycle = machine->cycles;
+
 	while (!stop_wanted && (!options->cycles || machine->cycles < options->cycles)) {
 		if (reset_wanted) {
 			reset_wanted = false;
@@ -108,10 +125,16 @@ static struct error *simulate(const struct sim_options *options, const char *fir
 		}
 		if (!server.halted)
 			TRY(machine_run(machine, SLICE_CYCLES));
+		if (options->clock) {
+			int64_t lag =
+				keep_time(start, machine->cycles - first_cycle, options->clock);
+
+			longest_lag = MAX(longest_lag, lag);
+		}
 		if (options->gdb)
 			gdb_server_serve(&server, machine);
 	}
-	print_counts(machine);
+	print_counts(machine, longest_lag);
 	return NULL;
 }
 

@@ -31,7 +31,7 @@ void monitor_model_reset(struct monitor_model *m)
 	}
 	m->global = FAC;
 	m->running = m->dma_left = m->send_left = 0;
-	m->line = m->pending = false;
+	m->line = m->pending = m->frozen_by_overflow = false;
 }
 
 static struct signals move_traffic(struct monitor_model *m)
@@ -91,8 +91,12 @@ static void update_condition(struct monitor_model *m)
 
 	for (int n = 0; n < MODEL_COUNTERS; n++)
 		condition |= (m->control[n] & CE) && m->counter[n] >> (n ? 31 : 63);
-	if (condition && (m->global & FCECE))
+	m->frozen_by_overflow &= (m->global & FAC) != 0;
+	if (condition && (m->global & (FCECE | FAC)) == FCECE) {
 		m->global |= FAC;
+		m->frozen_by_overflow = true;
+		m->freezes++;
+	}
 	condition &= (m->global & PMIE) != 0;
 	m->pending |= condition && !m->line && m->fault != FAULT_UNROUTED &&
 		      (m->fault != FAULT_UNCLEARED || m->overflows++ < OVERFLOWS_BEFORE_STICKING);
@@ -126,6 +130,7 @@ void monitor_model_cycle(struct monitor_model *m)
 	if (!frozen && !(m->control[0] & FC))
 		top = ++m->counter[0] >> 63;
 	*(frozen ? &m->frozen_cycles : &m->armed_cycles) += m->running != 0;
+	m->freeze_cycles += m->frozen_by_overflow;
 	for (uint32_t left = m->running; left; left &= left - 1) {
 		int n = __builtin_ctz(left);
 		uint32_t select = select_of(m, n), events = events_of(m, &s, n, select);

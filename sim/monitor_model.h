@@ -45,6 +45,9 @@ struct monitor_model {
 	uint64_t armed_cycles, frozen_cycles;
 	uint64_t counted[MODEL_COUNTERS][MODEL_SELECTS][MODEL_THRESHOLDS];
 	uint64_t raised_while_frozen;
+	/* How often an overflow has frozen the counters, and for how many cycles in all. */
+	uint64_t freezes, freeze_cycles;
+	bool frozen_by_overflow;
 	uint32_t bad_writes; /* writes that set reserved bits, or hit no register */
 };
 

@@ -5,6 +5,7 @@
 #ifndef OVPROF_STORE_COUNT_SUM_H
 #define OVPROF_STORE_COUNT_SUM_H
 
+#include "base/vec.h"
 #include "store/model.h"
 
 /* The counts of one event over its parts, CPUs or intervals. A zeroed struct is empty. */
@@ -26,5 +27,19 @@ double count_sum_counted_percent(const struct count_sum *sum);
  * multiplexed.
  */
 double count_sum_weight_factor(const struct count_sum *sum, const struct event_info *event);
+
+/* How much of one event the passes through a region of firmware took. */
+struct region_count {
+	const char *region;
+	int32_t event, cpu;
+	uint64_t passes, sum, least, most;
+};
+
+typedef VEC(struct region_count) region_counts;
+
+static inline double region_mean(const struct region_count *count)
+{
+	return (double)count->sum / (double)count->passes;
+}
 
 #endif

@@ -79,6 +79,7 @@ const char *const loss_kind_names[LOSS_KIND_COUNT] = {
 	[LOSS_DROPPED] = "dropped",
 	[LOSS_THROTTLED] = "throttled",
 	[LOSS_MAPS] = "maps",
+	[LOSS_FROZEN] = "frozen",
 };
 
 unsigned int name_position(const char *const *names, size_t count, const char *name,

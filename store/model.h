@@ -260,6 +260,7 @@ enum loss_kind {
 	LOSS_DROPPED,	/* `count` samples did not fit in a ring */
 	LOSS_THROTTLED, /* sampling was held back `count` times, for `duration` in all */
 	LOSS_MAPS,	/* records of mappings were dropped, `count` times */
+	LOSS_FROZEN, /* an overflow stopped all counters `count` times, for `duration` if known */
 	LOSS_KIND_COUNT,
 };
 

@@ -441,3 +441,11 @@ bool recording_only_counts(const struct recording *r)
 	}
 	return true;
 }
+
+bool recording_is_chip_wide(const struct recording *r, size_t event)
+{
+	const char *source = r->runs.items[r->events.items[event].run].info.source ?: "";
+
+	return !event_is_sampled(&r->events.items[event].info) &&
+	       (streq(source, "firmware") || streq(source, "msc8251"));
+}

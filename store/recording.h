@@ -109,6 +109,15 @@ struct error *recording_copy(struct recording *recording, const char *path);
 /* Whether it was made without sampling, as by `ovprof count`. */
 bool recording_only_counts(const struct recording *recording);
 
+/* Reports show this in place of a function, for the readings of a chip-wide counter. */
+#define WHOLE_CHIP "[whole chip]"
+
+/*
+ * Whether the event at this position was only read, from a counter of a whole chip. The sample
+ * that has such a reading says nothing about which code caused the events.
+ */
+bool recording_is_chip_wide(const struct recording *recording, size_t event);
+
 /* The details that its events are about, and that exports therefore show, as a mask of enum detail.
  */
 uint32_t recording_details(const struct recording *recording);

@@ -49,17 +49,17 @@ static void print_brief(const struct ocount *o, const count_rows *rows)
 	}
 }
 
-static struct error *show_counts(const struct event_info *events, size_t nr_events,
-				 const struct count *counts, size_t nr_counts, void *data)
+static struct error *show_counts(const struct count_results *results, void *data)
 {
 	_cleanup_vec_ count_rows rows = {};
 	struct ocount *o = data;
 
-	if (!counts)
+	if (!results->counts)
 		return NULL;
 	count_rows_add(&rows,
-		       &(struct count_table){ events, nr_events, &(struct metrics){}, false },
-		       counts, nr_counts);
+		       &(struct count_table){ results->events, results->nr_events,
+					      &(struct metrics){}, false },
+		       results->counts, results->nr_counts);
 	if (o->brief)
 		print_brief(o, &rows);
 	else

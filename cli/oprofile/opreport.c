@@ -162,7 +162,7 @@ static struct error *build(struct opreport *o, size_t side, struct notes *notes)
 	/* The daemon's is always being recorded, and some parsers take any note for a failure. */
 	struct loss_totals losses = profile_losses(&o->profiles[side]);
 
-	if (losses.dropped || losses.throttled || losses.map_losses ||
+	if (losses.dropped || losses.throttled || losses.frozen || losses.map_losses ||
 	    (profile_state(&o->profiles[side]) && !o->profiles[side].recording->file.live))
 		profile_note_gaps(&o->profiles[side]);
 	return NULL;

@@ -247,8 +247,9 @@ static void attribute_to_host(struct domains *d, const struct sample_record *sam
 	/* In user mode pid 0 is not the idle task, but something outside our pid namespace. */
 	bool is_known = sample->pid >= 0 && sample->tid >= 0 &&
 			(sample->pid || sample->mode != MODE_USER);
-	const struct thread *thread = set_thread(a, d->host, is_known ? sample->pid : UNKNOWN,
-						 is_known ? sample->tid : UNKNOWN);
+	const struct thread *thread =
+		set_thread(a, d->host, is_known ? sample->pid : UNKNOWN,
+			   is_known || sample->mode == MODE_FIRMWARE ? sample->tid : UNKNOWN);
 
 	if (d->guests.len && !d->host->origin.under_xen && !sample->has_vcpu &&
 	    a->mode != MODE_HYPERVISOR)

@@ -134,8 +134,9 @@ static void apply_fork(struct tasks *tasks, const struct task_record *record, in
 
 void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t time)
 {
-	/* Everything outside our pid namespace has pid 0. */
-	if (record->pid <= 0)
+	/* Everything outside our pid namespace has pid 0. A task in firmware has only a tid. */
+	if (record->pid <= 0 &&
+	    (record->pid != UNKNOWN || record->tid < 0 || record->change != TASK_NAME))
 		return;
 	switch (record->change) {
 	case TASK_FORK:

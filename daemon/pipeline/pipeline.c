@@ -134,6 +134,8 @@ static void add_loss(struct pipeline *p, const struct loss *loss)
 		p->stats.dropped += loss->count;
 	else if (loss->kind == LOSS_MAPS)
 		p->stats.map_losses += loss->count;
+	else if (loss->kind == LOSS_FROZEN)
+		p->stats.frozen_time += loss->duration;
 	else
 		p->stats.throttled += loss->count;
 	segment_builder_add_loss(&p->segment, *loss);

@@ -22,6 +22,7 @@ struct pipeline_options {
 
 struct pipeline_stats {
 	uint64_t samples, dropped, throttled, map_losses;
+	int64_t frozen_time;
 	uint64_t truncated; /* samples whose stack is */
 	uint64_t stored;    /* of the first two, how many the file has or counts */
 	int64_t stored_until;

@@ -6,6 +6,7 @@
 #include "daemon/events/event.h"
 #include "daemon/run/scope.h"
 #include "daemon/sources/board/options.h"
+#include "store/count_sum.h"
 
 struct count_options {
 	word_list events;
@@ -27,6 +28,8 @@ struct counter_set {
 	const char *description;
 	const char *arch; /* of the target, if that is not this machine */
 	int64_t duration; /* if the counts are final already: the time that they cover */
+	size_t nr_cpus;	  /* of the target, if that is not this machine */
+	const region_counts *regions; /* or NULL; complete once the set has been disabled */
 	struct error *(*enable)(struct counter_set *set, bool on);
 	/* Adds what has come since the last call, by CPU and then by event. */
 	struct error *(*read)(struct counter_set *set, count_list *cells);

@@ -16,6 +16,15 @@ void ovprof_board_invalidate(const volatile void *memory, size_t size)
 	(void)memory, (void)size;
 }
 
+/* There is only one stack. Under an RTOS, this would look at the current task. */
+static uint32_t stack_end(uint32_t sp)
+{
+	(void)sp;
+	return (uint32_t)(uintptr_t)stack_top;
+}
+
+static const struct ovprof_hooks hooks = { .stack_end = stack_end };
+
 #define SPIN(rounds)       \
 	while ((rounds)--) \
 	__asm__ volatile("" : "+r"(rounds))
@@ -32,6 +41,7 @@ __attribute__((noinline)) void light(uint32_t rounds)
 
 void reset(void)
 {
+	ovprof_set_hooks(&hooks);
 	ovprof_systick_init(CLOCK_HZ);
 	for (uint32_t round = 0;; round++) {
 		uint32_t rounds = 3001 + (round * 7919 & 2047);

@@ -25,19 +25,39 @@ void ovprof_board_invalidate(const volatile void *memory, size_t size)
 }
 
 /*
- * The simulator passes the interrupted PC as an argument. On a StarCore, an assembly stub would
- * read it from the stack.
+ * The simulator passes the interrupted PC and registers as arguments. On a real core, an assembly
+ * stub or the RTOS would save them.
  */
-static void monitor_interrupt(uint32_t pc)
+static void monitor_interrupt(uint32_t pc, const uint32_t *registers)
 {
-	ovprof_interrupt(pc);
+	ovprof_interrupt_at(
+		&(struct ovprof_interrupted){ pc, registers[1], registers, BOARD_NR_REGISTERS });
 }
+
+static uint32_t read_timer(void)
+{
+	return BOARD_REGISTER(BOARD_TIMER);
+}
+
+/* There is only one stack. Under an RTOS, this would look at the current task. */
+static uint32_t stack_end(uint32_t sp)
+{
+	(void)sp;
+	return BOARD_STACK_END;
+}
+
+static const struct ovprof_hooks hooks = {
+	.timer = read_timer,
+	.timer_hz = BOARD_CLOCK_HZ,
+	.stack_end = stack_end,
+};
 
 void reset(void)
 {
 	for (volatile char *byte = bss_start; byte < bss_end; byte++)
 		*byte = 0;
 	BOARD_REGISTER(BOARD_VECTOR) = (uintptr_t)monitor_interrupt;
+	ovprof_set_hooks(&hooks);
 	ovprof_init(BOARD_CLOCK_HZ, build_id_note, build_id_note_end - build_id_note);
 	main();
 }

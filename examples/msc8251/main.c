@@ -54,9 +54,10 @@ int main(void)
 		uint32_t count = 1009 + (round * 7919 & 1023);
 
 		fetch_block(count / 32);
-		ovprof_region_begin();
+		unsigned int region = ovprof_region_enter("filter");
+
 		state = filter(3 * count, state);
-		ovprof_region_end();
+		ovprof_region_leave(region);
 		state = mix(count, state);
 		send_block(count / 64);
 	}

@@ -15,17 +15,22 @@
 #define OVPROF_LOAD_ACQUIRE(p) (ovprof_board_invalidate(p, sizeof(*(p))), *(volatile uint32_t *)(p))
 #define OVPROF_STORE_RELEASE(p, value) \
 	(*(volatile uint32_t *)(p) = (value), ovprof_board_clean(p, sizeof(*(p))))
-#define OVPROF_WRITE_BACK(p, size) ovprof_board_clean(p, size)
 #include "control.h"
 
-/* In bytes; a power of two. A sample takes 56 bytes, plus 8 for each armed event. */
+/* In bytes; a power of two. See struct ovprof_record for the size of a sample. */
 #ifndef OVPROF_RING_SIZE
 #define OVPROF_RING_SIZE 16384
 #endif
 
+/* At most 32. */
+#ifndef OVPROF_MAX_REGIONS
+#define OVPROF_MAX_REGIONS 8
+#endif
+
 struct ovprof_shared {
 	struct ovprof_control control;
-	uint64_t data[OVPROF_RING_SIZE / 8];
+	uint32_t data[OVPROF_RING_SIZE / 4];
+	struct ovprof_region regions[OVPROF_MAX_REGIONS];
 };
 
 extern struct ovprof_shared ovprof_control;
@@ -46,7 +51,25 @@ const struct ovprof_request *ovprof_agent_request(void);
  */
 void ovprof_agent_arm(const struct ovprof_request *request);
 
+/*
+ * Draws the length of the next period of @slot, which is at most @longest. The lengths are spread
+ * evenly around the armed period, so that no loop in the firmware can keep step with the samples.
+ */
+uint32_t ovprof_agent_period(uint32_t slot, uint32_t longest);
+
+/* Adds @cycles to the status, with the time that the board's timer has measured meanwhile. */
+void ovprof_agent_advance(uint32_t cycles);
+
 /* Writes a sample for @slot to the ring, with the current totals as its readings. */
-void ovprof_agent_record(uint32_t slot, uint32_t pc);
+void ovprof_agent_record(uint32_t slot, uint32_t weight, const struct ovprof_interrupted *at);
+
+/* Returns the position of the region @name in the table plus one, or 0 if the table is full. */
+unsigned int ovprof_agent_region(const char *name);
+
+/*
+ * Starts or ends a pass through a region, at the current totals. @own_cycles is how many of the
+ * cycles so far were the driver's, which a pass leaves out.
+ */
+void ovprof_agent_pass(struct ovprof_region *region, bool starts, uint64_t own_cycles);
 
 #endif

@@ -155,12 +155,16 @@ void explain_idle_values(const struct profile *profile)
 	}
 }
 
-/* ovprof unwinds the stacks of processes. Firmware has none, and xenoprof does not report them. */
-static bool has_processes(struct profile *profile)
+/* ovprof unwinds the stacks of processes and of firmware. xenoprof does not report stacks. */
+static bool can_have_stacks(struct profile *profile)
 {
 	/* The stored totals have the names, so the first query is usually instant and enough. */
 	static const enum field evidence[] = { FIELD_PROCESS, FIELD_PID };
 
+	vec_for_each(domain, &profile->recording->domains) {
+		if (domain->info.kind == DOMAIN_FIRMWARE)
+			return true;
+	}
 	array_for_each(field, evidence) {
 		_cleanup_result_ struct result all = {};
 
@@ -183,8 +187,18 @@ void explain_no_stacks(struct profile *profile, const struct result *result, uin
 		note(profile->notes, "the samples that match have no stacks");
 	else
 		note(profile->notes, "%s has no stacks%s", profile->recording->path,
-		     has_processes(profile) ? ": record with -g to get them" :
-					      ", and its source cannot record any");
+		     can_have_stacks(profile) ? ": record with -g to get them" :
+						", and its source cannot record any");
+}
+
+static bool is_chip_wide(const struct recording *r, const struct event_info *info)
+{
+	vec_for_each(event, &r->events) {
+		if (streq(event->info.name, info->name) &&
+		    recording_is_chip_wide(r, event - r->events.items))
+			return true;
+	}
+	return false;
 }
 
 struct error *explain_filter(struct profile *profile, const struct result *result)
@@ -193,7 +207,13 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 	    profile->recording->samples)
 		return explain_no_match(profile);
 	vec_for_each(event, &result->events) {
-		if (event->weight && !event_is_sampled(event->info))
+		if (!event->weight || event_is_sampled(event->info))
+			continue;
+		if (is_chip_wide(profile->recording, event->info))
+			note(profile->notes,
+			     "%s was only counted, for the whole chip: '--by time' shows when; sample it to see what the core was running",
+			     event->info->name);
+		else
 			note(profile->notes,
 			     "%s was counted and not sampled, so each increase is attributed to the next sample of another event",
 			     event->info->name);

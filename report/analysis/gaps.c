@@ -38,6 +38,8 @@ struct loss_totals profile_losses(struct profile *profile)
 
 	vec_for_each(entry, &profile->recording->losses) {
 		const struct loss *loss = &entry->loss;
+		int64_t *time = loss->kind == LOSS_FROZEN ? &totals.frozen_time :
+							    &totals.throttled_time;
 
 		if (!selects(profile, entry->run))
 			continue;
@@ -45,9 +47,11 @@ struct loss_totals profile_losses(struct profile *profile)
 			totals.dropped += loss->count;
 		else if (loss->kind == LOSS_MAPS)
 			totals.map_losses += loss->count;
+		else if (loss->kind == LOSS_FROZEN)
+			totals.frozen += loss->count;
 		else
 			totals.throttled += loss->count;
-		totals.throttled_time = MIN(totals.throttled_time + loss->duration, INT64_MAX / 2);
+		*time = MIN(*time + loss->duration, INT64_MAX / 2);
 	}
 	return totals;
 }
@@ -63,6 +67,21 @@ double profile_missing_percent(struct profile *profile)
 	}
 	return MAX(percent_of(losses.dropped, losses.dropped + selected_samples(profile)),
 		   percent_of(losses.throttled_time, time));
+}
+
+bool profile_count_was_frozen(const struct profile *profile, const char *name)
+{
+	const struct recording *r = profile->recording;
+
+	vec_for_each(entry, &r->losses) {
+		if (entry->loss.kind != LOSS_FROZEN)
+			continue;
+		vec_for_each(event, &r->events) {
+			if (event->run == entry->run && streq(event->info.name, name))
+				return true;
+		}
+	}
+	return false;
 }
 
 static bool has_multiplexed_samples(struct profile *profile)
@@ -91,6 +110,11 @@ char *profile_describe_losses(struct profile *profile)
 		buffer_printf(&text, ", throttled %s times for %s",
 			      format_count(losses.throttled).text,
 			      format_duration(losses.throttled_time).text);
+	if (losses.frozen)
+		buffer_printf(&text, ", counters frozen %s times for %s",
+			      format_count(losses.frozen).text,
+			      losses.frozen_time ? format_latency(losses.frozen_time).text :
+						   "an unknown time");
 	if (losses.map_losses)
 		buffer_printf(&text, ", map records lost %s times",
 			      format_count(losses.map_losses).text);
@@ -107,8 +131,8 @@ void profile_note_gaps(struct profile *profile)
 	struct loss_totals losses = profile_losses(profile);
 	_cleanup_free_ char *text = profile_describe_losses(profile);
 
-	if (losses.dropped || losses.throttled || losses.map_losses || losses.unsampled_time ||
-	    has_multiplexed_samples(profile))
+	if (losses.dropped || losses.throttled || losses.frozen || losses.map_losses ||
+	    losses.unsampled_time || has_multiplexed_samples(profile))
 		note(profile->notes, "%s: %s", profile->recording->path, text);
 	if (profile_state(profile))
 		note(profile->notes, "%s is %s", profile->recording->path, profile_state(profile));

@@ -239,6 +239,37 @@ static void enter_interval(struct engine *e, int64_t time)
 	e->time_ms = time_ms;
 }
 
+/*
+ * Adds a reading to the function WHOLE_CHIP of the image that @function is in. @context must have
+ * no thread and no state. A query by frame gets nothing, as the reading has no address.
+ */
+static void add_to_whole_chip(struct engine *e, struct reading reading, struct outcome context,
+			      struct outcome cpu, uint32_t function)
+{
+	struct profile *p = e->profile;
+	uint32_t image = p->recording->functions.items[function].image;
+	struct facts facts = { .of = {
+				       [FIELD_IMAGE] = profile_text(
+					       p, p->recording->images.items[image].info.path),
+				       [FIELD_SYMBOL] = profile_text(p, WHOLE_CHIP),
+				       [FIELD_LINE] = NO_VALUE,
+				       [FIELD_ADDRESS] = NO_VALUE,
+				       [FIELD_IMAGE_ROW] = image,
+			       } };
+	struct outcome parts[PART_COUNT] = { e->events.items[reading.event], context, cpu,
+					     evaluate(e, PART_FRAME, &facts) };
+	struct cell_key key = { .stack_state = e->by & BIT(FIELD_STACK_STATE) ? STACK_IS_FLAT : 0 };
+	struct stack_tree *tree = &e->result->stacks;
+
+	if ((e->by & BIT(FIELD_FRAME)) || !combine(e, parts, 0, &key))
+		return;
+	if (e->query->by_stack)
+		key.stack = stack_tree_extend(tree, STACK_WHOLE,
+					      stack_tree_site(tree, facts.of[FIELD_IMAGE],
+							      facts.of[FIELD_SYMBOL], false));
+	add(e, &key, reading.event, 0, reading.value, false);
+}
+
 static void visit_total(struct scan *scan, const struct total *total)
 {
 	struct engine *e = container_of(scan, struct engine, scan);
@@ -255,7 +286,10 @@ static void visit_total(struct scan *scan, const struct total *total)
 	};
 	struct cell_key key = {};
 
-	if (combine(e, parts, total->samples, &key))
+	if (!total->samples && recording_is_chip_wide(e->profile->recording, total->event))
+		add_to_whole_chip(e, (struct reading){ total->event, total->weight },
+				  parts[PART_CONTEXT], parts[PART_CPU], total->function);
+	else if (combine(e, parts, total->samples, &key))
 		add(e, &key, total->event, total->samples, total->weight,
 		    parts[PART_FRAME].unnamed);
 }
@@ -304,6 +338,19 @@ static struct facts facts_of(const struct engine *e, const struct cell_key *key)
 	return facts;
 }
 
+static void visit_chip_wide_reading(struct engine *e, const struct segment *segment,
+				    const struct sample *sample, struct reading reading,
+				    uint32_t function)
+{
+	const struct context *sampled = &segment->dictionary.contexts.items[sample->context];
+	struct context context = { .tid = UNKNOWN, .vcpu = sampled->vcpu, .mode = sampled->mode };
+
+	add_to_whole_chip(e, reading,
+			  evaluate_context(e, &segment->processes.items[sampled->process],
+					   &context),
+			  evaluate_cpu(e, sample->cpu), function);
+}
+
 static void visit_sample(struct engine *e, const struct segment *segment,
 			 const struct sample *sample, struct readings readings)
 {
@@ -343,7 +390,10 @@ static void visit_sample(struct engine *e, const struct segment *segment,
 	 */
 	vec_for_each(reading, &readings) {
 		parts[PART_EVENT] = e->events.items[reading->event];
-		if (combine(e, parts, 0, &key))
+		if (recording_is_chip_wide(e->profile->recording, reading->event))
+			visit_chip_wide_reading(e, segment, sample, *reading,
+						d->frames.items[frame].function);
+		else if (combine(e, parts, 0, &key))
 			add(e, &key, reading->event, 0, reading->value, parts[PART_FRAME].unnamed);
 	}
 }

@@ -130,6 +130,8 @@ static void print_summary(const struct view *view, const struct summary *summary
 	put_fact(out, "throttled_ns", NULL, losses.throttled_time, NULL);
 	put_fact(out, "map_losses", NULL, losses.map_losses, NULL);
 	put_fact(out, "unsampled_ns", NULL, losses.unsampled_time, NULL);
+	put_fact(out, "frozen", NULL, losses.frozen, NULL);
+	put_fact(out, "frozen_ns", NULL, losses.frozen_time, NULL);
 	put_fact(out, "complete", NULL, !profile_state(view->profile),
 		 profile_state(view->profile));
 	put_fact(out, "stacks", NULL, summary->stacks, NULL);
@@ -143,8 +145,11 @@ static void print_summary(const struct view *view, const struct summary *summary
 		if (!event->selected)
 			continue;
 		put_fact(out, "event", event->info->name, event->samples, event->info->encoding);
-		if (summary_count(view->profile, event, &count))
-			put_count(out, event->info, &count);
+		if (!summary_count(view->profile, event, &count))
+			continue;
+		put_count(out, event->info, &count);
+		if (profile_count_was_frozen(view->profile, event->info->name))
+			put_fact(out, "count_is_lower_bound", event->info->name, 1, "frozen");
 	}
 	vec_for_each(share, &summary->unnamed.shares)
 		put_fact(out, "unnamed", share->image->path, share->samples,
@@ -154,13 +159,29 @@ static void print_summary(const struct view *view, const struct summary *summary
 			 unnamed_advice[share->key.reason].reason);
 }
 
+static void put_region(const struct count_view *view, const struct region_count *count)
+{
+	const struct event_info *event = &view->events[count->event];
+	FILE *out = view->terminal.out;
+
+	put_cell(out, "", event->name);
+	fprintf(out, ",%" PRIu64, count->sum);
+	put_cell(out, ",", event->unit);
+	fputs(",,,,", out);
+	put_number(out, count->cpu == UNKNOWN ? NAN : (double)count->cpu, 0);
+	put_cell(out, ",,,,", count->region);
+	fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%.3f,%" PRIu64 "\n", count->passes, count->least,
+		region_mean(count), count->most);
+}
+
 static void print_counts(const struct count_view *view, const count_rows *rows)
 {
 	FILE *out = view->terminal.out;
 
 	if (!view->continues)
-		fputs("event,value,unit,raw,counted_percent,per_second,per_million_cycles,cpu,time,time_percent,pmu\n",
-		      out);
+		fprintf(out,
+			"event,value,unit,raw,counted_percent,per_second,per_million_cycles,cpu,time,time_percent,pmu%s\n",
+			view->regions ? ",region,passes,min,mean,max" : "");
 	vec_for_each(row, rows) {
 		put_cell(out, "", row->name);
 		put_number(out, row->value, row->is_whole ? 0 : 6);
@@ -173,8 +194,10 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 		put_number(out, (double)row->time / NS_PER_S, 6);
 		put_number(out, row->time_percent, 4);
 		put_cell(out, ",", row->pmu);
-		putc('\n', out);
+		fputs(view->regions ? ",,,,,\n" : "\n", out);
 	}
+	for (size_t i = 0; view->regions && i < view->regions->len; i++)
+		put_region(view, &view->regions->items[i]);
 }
 
 static void print_diff(const struct view *view, const struct diff *diff)

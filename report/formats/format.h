@@ -27,7 +27,9 @@ struct view {
 struct count_view {
 	struct terminal terminal;
 	bool intervals;
-	bool continues; /* rows of an earlier interval have been printed */
+	bool continues;			 /* rows of an earlier interval have been printed */
+	const region_counts *regions;	 /* or NULL */
+	const struct event_info *events; /* which `regions` refer to */
 };
 
 /* An operation that the format does not support is NULL. */

@@ -29,7 +29,9 @@ static void put_gaps(struct json *json, const char *prefix, struct profile *prof
 		       { "throttled", losses.throttled },
 		       { "throttled_ns", losses.throttled_time },
 		       { "map_losses", losses.map_losses },
-		       { "unsampled_ns", losses.unsampled_time } };
+		       { "unsampled_ns", losses.unsampled_time },
+		       { "frozen", losses.frozen },
+		       { "frozen_ns", losses.frozen_time } };
 	char key[32];
 
 	array_for_each(count, counts) {
@@ -179,6 +181,8 @@ static void put_events(struct json *json, const struct profile *profile,
 			    info->scale ? 6 : 0);
 		json_double(json, "counted_percent",
 			    has_count ? count_sum_counted_percent(&count) : NAN, 2);
+		json_bool(json, "count_is_lower_bound",
+			  has_count && profile_count_was_frozen(profile, info->name));
 		summary_pmus(profile, event, &pmus);
 		json_open(json, "pmus", '[');
 		vec_for_each(pmu, &pmus)
@@ -237,6 +241,23 @@ static void print_summary(const struct view *view, const struct summary *summary
 	json_close(&json, '}');
 }
 
+static void put_regions(struct json *json, const struct count_view *view)
+{
+	json_open(json, "regions", '[');
+	vec_for_each(count, view->regions) {
+		json_open(json, NULL, '{');
+		json_string(json, "region", count->region);
+		json_string(json, "event", view->events[count->event].name);
+		json_optional(json, "cpu", count->cpu);
+		json_uint(json, "passes", count->passes);
+		json_uint(json, "min", count->least);
+		json_double(json, "mean", region_mean(count), 3);
+		json_uint(json, "max", count->most);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 /* An interval is one line, so that it can be read as it comes. */
 static void print_counts(const struct count_view *view, const count_rows *rows)
 {
@@ -260,6 +281,8 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 		json_close(&json, '}');
 	}
 	json_close(&json, ']');
+	if (view->regions)
+		put_regions(&json, view);
 	json_close(&json, '}');
 }
 

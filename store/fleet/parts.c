@@ -25,8 +25,8 @@ int64_t run_clock_offset(const struct recorded_run *run)
 
 uint64_t part_version(const struct part *part)
 {
-	uint64_t version =
-		part->samples + part->throttled_time + (part->supersedes ? SUPERSEDES : 0);
+	uint64_t version = part->samples + part->throttled_time + part->frozen_time +
+			   (part->supersedes ? SUPERSEDES : 0);
 
 	array_for_each(count, part->losses)
 		version += *count;
@@ -109,7 +109,8 @@ static void list_losses(struct part_list *list, const struct recording *r)
 						loss->last_time);
 
 		part->losses[loss->kind] += loss->count;
-		part->throttled_time += loss->duration;
+		*(loss->kind == LOSS_FROZEN ? &part->frozen_time : &part->throttled_time) +=
+			loss->duration;
 	}
 }
 

@@ -20,7 +20,7 @@ struct part {
 	const char *host, *session;
 	struct chunk_range chunks;
 	int64_t first_time, last_time;
-	uint64_t samples, losses[LOSS_KIND_COUNT], throttled_time;
+	uint64_t samples, losses[LOSS_KIND_COUNT], throttled_time, frozen_time;
 	bool supersedes;
 	bool in_file;
 	uint64_t on_server; /* the version there, or 0 */

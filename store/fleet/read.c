@@ -112,6 +112,9 @@ static void load_run(struct loader *l, struct cursor *c)
 	uint64_t throttled = cursor_u64(c);
 
 	add_loss(r, id, LOSS_THROTTLED, throttled, time_of(c));
+	uint64_t frozen = cursor_u64(c);
+
+	add_loss(r, id, LOSS_FROZEN, frozen, time_of(c));
 }
 
 static struct recorded_run *find_run(struct loader *l, struct cursor *c)
@@ -178,12 +181,14 @@ static struct error *load_set(struct loader *l, enum fleet_table table, const ch
 static struct error *load_runs(struct loader *l)
 {
 	TRY(ask(l->http, &l->a,
-		"SELECT h, s, min(f), max(l), sum(n), sum(d), sum(m), sum(t), sum(ns) FROM (SELECT "
+		"SELECT h, s, min(f), max(l), sum(n), sum(d), sum(m), sum(t), sum(ns), sum(z), sum(zns)"
+		" FROM (SELECT "
 		/* clang-format off */
 		FULLEST("host") " AS h, " FULLEST("session") " AS s, "
 		"min(first_time) AS f, max(last_time) AS l, " FULLEST("samples") " AS n, "
 		FULLEST("lost") " AS d, " FULLEST("map_losses") " AS m, "
-		FULLEST("throttled") " AS t, " FULLEST("throttled_ns") " AS ns"
+		FULLEST("throttled") " AS t, " FULLEST("throttled_ns") " AS ns, "
+		FULLEST("frozen") " AS z, " FULLEST("frozen_ns") " AS zns"
 		OF_EACH_PART ") GROUP BY h, s ORDER BY h, s",
 		/* clang-format on */
 		l->r->start_time, l->r->end_time));

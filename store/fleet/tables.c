@@ -45,14 +45,12 @@ static const struct column samples[] = {
 };
 
 static const struct column parts[] = {
-	{ "recording", TEXT },	  { "run", NUMBER },
-	{ "segment", NUMBER },	  { "minute", "DateTime" },
-	{ "version", COUNT },	  { "push", COUNT },
-	{ "host", TEXT },	  { "session", TEXT },
-	{ "first_time", NUMBER }, { "last_time", NUMBER },
-	{ "samples", COUNT },	  { "lost", COUNT },
-	{ "throttled", COUNT },	  { "throttled_ns", COUNT },
-	{ "map_losses", COUNT },  {},
+	{ "recording", TEXT },	  { "run", NUMBER },	     { "segment", NUMBER },
+	{ "minute", "DateTime" }, { "version", COUNT },	     { "push", COUNT },
+	{ "host", TEXT },	  { "session", TEXT },	     { "first_time", NUMBER },
+	{ "last_time", NUMBER },  { "samples", COUNT },	     { "lost", COUNT },
+	{ "throttled", COUNT },	  { "throttled_ns", COUNT }, { "map_losses", COUNT },
+	{ "frozen", COUNT },	  { "frozen_ns", COUNT },    {},
 };
 
 static const struct column runs[] = {

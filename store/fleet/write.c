@@ -202,6 +202,8 @@ static struct error *send_part(struct fleet_writer *w, struct part *part, fleet_
 	row_put_uint(b, part->losses[LOSS_THROTTLED], 8);
 	row_put_uint(b, part->throttled_time, 8);
 	row_put_uint(b, part->losses[LOSS_MAPS], 8);
+	row_put_uint(b, part->losses[LOSS_FROZEN], 8);
+	row_put_uint(b, part->frozen_time, 8);
 	vec_push(&w->batch, part);
 	return w->batch.len < BATCH_PARTS ? NULL : flush(w);
 }

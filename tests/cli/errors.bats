@@ -50,7 +50,7 @@ harmless() {
 	harmless 2 "pass --format" ovprof export -i a.db -o trace.pftrace
 	harmless 2 "--duration takes a time above 0" record --duration 0 true
 	harmless 2 "--max-age takes a time above 0" ovprof start --session-dir . --max-age 0d -p $$
-	harmless 2 "both mem:a and mem:b" ovprof record --target mem:a --target mem:b
+	harmless 2 "both a.elf and b.elf" ovprof record --target mem:a --firmware a.elf --firmware b.elf
 	harmless 2 "both 0 and 1" record -C 0 -C 1 true
 	harmless 1 "there is no user" record --user 4294967296 true
 	harmless 2 "there is no user" record -u 4294967296

@@ -67,17 +67,17 @@ seed_sources() {
 	"$tests/../examples/msc8251/build" alone.elf -DSTANDALONE -UOVPROF_RING_SIZE -DOVPROF_RING_SIZE=512 -g0 -Wl,-N
 	ovprof-sim --memory ram --cycles 3000000 alone.elf >/dev/null 2>&1
 	address=0x$(nm alone.elf | awk '$3 == "ovprof_control" { print $1 }')
-	seed firmware/dump "pack('LL', $address, 1344) . substr(\`cat ram\`, $address, 1344) . \`cat alone.elf\`"
+	seed firmware/dump "pack('LL', $address, 1408) . substr(\`cat ram\`, $address, 1408) . \`cat alone.elf\`"
 }
 
 seed_stores() {
 	seed chunk/two 'join "", map chr($_->[0]) . text($_->[1]), [0, "\x64\2"], [1, "\1\0"], [2, "\1\1"], [3, "\2\0"], [4, "\0\0"], [5, "\2\3"],
 		[6, "\0\1\2\7"], [7, "\1\2"], [8, "\x10\2"], [9, "\0\2"], [10, "\0\0"], [11, "\1\2\1\1\1a\0\0"], [13, "\1hlt\0"]'
-	seed fleet/page 'join "", map pack("S/a*", $_), pack("Q3", 1e18, 1e18 + 5e9, 1), text("h") . text("current") . pack("Q7", 1e18, 1e18 + 5e9, 3, 1, 1, 1, 9),
+	seed fleet/page 'join "", map pack("S/a*", $_), pack("Q3", 1e18, 1e18 + 5e9, 1), text("h") . text("current") . pack("Q9", 1e18, 1e18 + 5e9, 3, 1, 1, 1, 9, 1, 9),
 		pack("Q2", 7, 1) . text("h") . text("current") . pack("Q2", 1e18, 1e18 + 5e9),
 		(pack("Q", 9) . text("h") . text("current") . pack("Q2", 3, 2)) x 2,
 		join("", map text($_), qw(h current e code ns)) . pack("Q3", 1, 0, -1), text("host") . text("host"), text("/a") . text("elf") . text("ab"),
-		text("e") . pack("Q", 0) . text("host") . text("user") . text("p") . pack("Q", 1) . text("") . text("whole") .
+		text("e") . pack("Q", 0) . text("host") . text("user") . text("p") . pack("Q", 1) . text("") . text("whole") . text("running") .
 			"\2" . text("/a") x 2 . "\2" . text("f") . text("") . "\2\0\1" . pack("Q3 d", 1, 3, 3, 3)'
 }
 

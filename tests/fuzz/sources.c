@@ -123,7 +123,9 @@ struct error *fuzz_firmware(struct cursor input)
 {
 	_cleanup_free_ char *link = xasprintf("dump:ram@%#x", cursor_u32(&input));
 	_cleanup_(notes_deinit) struct notes notes = {};
-	const struct source_options options = { .board.target = link };
+	const struct source_options options = {
+		.board.targets = { .items = (const char *[]){ link }, .len = 1 }
+	};
 	const struct scope scope = { .kind = SCOPE_SYSTEM, .all_cpus = true, .cgroup_fd = -1 };
 	struct source_request request = {
 		&firmware_source, &options,	  &(struct symbol_options){ .firmware = "elf" },

@@ -10,6 +10,26 @@ examples=$tests/../examples
 
 setup_file() {
 	"$examples/msc8251/build" "$BATS_FILE_TMPDIR/fw.elf" -Werror
+	(cd "$BATS_FILE_TMPDIR" && powerpc -DOVPROF_RING_SIZE=262144 -c "$tests"/../kmod/{msc8251/monitor.c,firmware/agent.c})
+}
+
+powerpc() {
+	powerpc-linux-gnu-gcc -std=c99 -O2 -g -Wall -Wextra -Werror -ffreestanding -nostdlib -static -fno-pic -no-pie -msoft-float \
+		-msdata=none -fno-asynchronous-unwind-tables -fno-unwind-tables "$@"
+}
+
+# program NAME [FLAG...]: builds tests/programs/firmware.c to call run_NAME, as $firmware.
+program() {
+	firmware=$1.elf
+	powerpc -DRUN="run_$1" "${@:2}" -fno-toplevel-reorder -Wl,--build-id,--no-warn-rwx-segments -T "$examples/msc8251/firmware.ld" \
+		"$tests/programs/firmware.c" "$BATS_FILE_TMPDIR"/{monitor,agent}.o -o "$firmware"
+}
+
+# dump CYCLES: runs $firmware with no host. $dump is then the options that read its memory.
+dump() {
+	rm -f ram
+	ovprof-sim --memory ram --cycles "$1" "$firmware" >model.json 2>/dev/null
+	dump=(--firmware "$firmware" --target dump:ram)
 }
 
 # simulate [OPTION...]: $gdb and $mem are then the options that reach it.
@@ -25,30 +45,109 @@ simulate() {
 
 # Ends the simulator, if it still runs, and prints from the model's counts.
 model() {
-	! kill "$sim" 2>/dev/null || wait_until jq -ne "input.cycles" model.json
+	! kill "${sim:-none}" 2>/dev/null || wait_until jq -ne "input.cycles" model.json
 	checked jq -r "$1" model.json
 }
 
 counts() { ovprof count --format json "$@" >counts.json; }
 counted() { jq -r ".rows[] | select(.event == \"$1\").${2:-value}" counts.json; }
+near() { holds "abs($1 - ($2)) <= $3"; }
+weights() { ovprof export --format samples "${@:2}" | checked jq -sr "map(.weight) | $1"; }
 has_samples() { (($(info .samples) > 0)); }
 # A command for record, which ends when the jq condition holds of info: the simulator's speed varies.
 once=(timeout 120 sh -c 'until ovprof info --format json | jq -e "$0" >/dev/null; do sleep 0.2; done')
 control() { echo $((0x$(nm "$firmware" | awk '$3 == "ovprof_control" { print $1 }') + $1)); }
 scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=seek_bytes seek="$(control "$1")" conv=notrunc status=none; }
 
-@test "samples equal events over period exactly, on both links" {
+@test "with a fixed period, samples equal events over period exactly, on both links" {
 	local link
 	for link in gdb mem; do
 		simulate
 		declare -n options=$link
-		ovprof record "${options[@]}" -e 'C5:8/period=101/,dma-reads:211,pmc0/period=50021/' -- "${once[@]}" '[.events[].samples] | min > 20'
+		ovprof record "${options[@]}" --fixed-period -e 'C5:8/period=101/,dma-reads:211,pmc0/period=50021/' -- "${once[@]}" '[.events[].samples] | min > 20'
 		equal "$(info .lost) $(model .bad_writes)" "0 0"
 		equal "$(info '[.events[].count] | @sh')" "$(model '[.events["C5:8", "C1:0"], .armed_cycles] | @sh')"
-		equal "$(info '[.events[].samples] | @sh')" \
-			"$(model '[.events["C5:8"] / 101, .events["C1:0"] / 211, .armed_cycles / 50021 | floor] | @sh')"
+		equal "$(info '[.events[:2][].samples] | @sh')" "$(model '[.events["C5:8"] / 101, .events["C1:0"] / 211 | floor] | @sh')"
+		equal "$(weights 'unique | @sh')" "101 211 50021"
 		equal "$(top_symbol event:C5:8) $(top_symbol event:dma-reads)" "send_block fetch_block"
 	done
+}
+
+@test "periods vary around the one asked for, and the weights add up to the count" {
+	simulate
+	ovprof record "${mem[@]}" -e C1:0/period=100/ -- "${once[@]}" '.samples > 1000'
+	equal "$(info .lost) $(weights '[min, max] | @sh')" "0 50 150"
+	near "$(weights 'add / length')" 100 5
+	near "$(weights add)" "$(model '.events["C1:0"]') - 75" 75
+}
+
+@test "no period locks on to a frame loop, where a fixed period does" {
+	local period before
+	# The handler's return counts toward the period, so find the period that spans one frame exactly.
+	program frames -DPERIOD=1000 -DFLAGS=OVPROF_FIXED_PERIOD
+	dump 4000000
+	before=$(model .)
+	dump 5000000
+	period=$(model "($before) as \$b | 2000 - (.cycles - .handler_instructions - \$b.cycles + \$b.handler_instructions) / (.interrupts - \$b.interrupts) | round")
+	program frames -DPERIOD="$period" -DFLAGS=OVPROF_FIXED_PERIOD
+	dump 4000000
+	ovprof record "${dump[@]}"
+	holds "$(json '.rows[0].percent') > 90"
+	for period in "$period" $((period + 1000)) 1000 1009 1500 2000 3000; do
+		program frames -DPERIOD="$period"
+		dump $((10000 * (period + 500)))
+		ovprof record "${dump[@]}"
+		near "$(percent_of fifty)" 49.9 2
+		near "$(percent_of thirty)" 29.9 2
+		near "$(percent_of twenty)" 19.8 2
+	done
+}
+
+@test "one function called 3:1 from two places splits so" {
+	program callers
+	simulate
+	ovprof record "${mem[@]}" -g -c 20011 -- "${once[@]}" '.samples > 2000'
+	equal "$(info .cut_stacks)" 0
+	split_is "$(json '.rows[] | select(.symbol == "often").total_samples' -g)" "$(json '.rows[] | select(.symbol == "seldom").total_samples' -g)" 0.75
+	holds "$(stack_percent ';reset;run_callers;(often|seldom);work$') > 98"
+	ovprof record "${gdb[@]}" --stack-size 8 -- "${once[@]}" '.samples > 50'
+	equal "$(info '.truncated[0].reason')" stack-size
+	refuses 2 "at most 32" ovprof record "${mem[@]}" --stack-size 1m
+	refuses 2 "Use -g" ovprof record "${mem[@]}" --call-graph fp
+}
+
+@test "the example's board gives call stacks" {
+	simulate
+	ovprof record "${mem[@]}" -g -- "${once[@]}" '.samples > 200'
+	holds "$(stack_percent ';main;filter$') > 40 && $(info .cut_stacks) == 0"
+}
+
+@test "two tasks separate, and so does an interrupt handler" {
+	program tasks
+	simulate
+	ovprof record "${mem[@]}" -c 5003 -- "${once[@]}" '.samples > 4000'
+	equal "$(json '[.rows[] | "\(.thread) \(.tid)"] | join(",")' --by thread)" "audio $((0x40000010)),a-network-task-w 7"
+	split_is "$(json .samples thread:audio)" "$(json .samples tid:7)" 0.6
+	split_is "$(json .samples state:running)" "$(json .samples state:irq)" 0.9
+	equal "$(json '[.rows[].tid] | @sh' --by thread state:irq)" 7
+}
+
+@test "several targets are several CPUs" {
+	local first
+	program tasks
+	simulate
+	first=$sim
+	mv ram first.ram && mv model.json first.json
+	simulate
+	ovprof record "${gdb[@]}" --target mem:first.ram -c 20011 -- "${once[@]}" '.samples > 400'
+	equal "$(json '[.rows[].cpu] | sort | @sh' --by cpu) $(top_symbol cpu:1)" "0 1 work"
+	equal "$(ovprof export --format samples | jq -s 'map(.time) | . == sort')" true
+	counts "${mem[@]}" --target mem:first.ram -e C5:3 --by cpu --duration 300ms
+	kill "$first"
+	wait_until jq -ne input.cycles first.json
+	equal "$(jq -r '[.rows[] | select(.event == "platform-cycles").value] | @sh' counts.json)" "$(model .armed_cycles) $(jq .armed_cycles first.json)"
+	refuses 2 "is a dump" ovprof record "${mem[@]}" --target dump:first.ram
+	refuses 1 "cpu 1: " ovprof record "${mem[@]}" --target mem:missing
 }
 
 @test "a known split reads within one point, with lines, in the domain firmware" {
@@ -56,7 +155,7 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	ovprof record --source MSC8251 "${mem[@]}" -c 3001 -- "${once[@]}" '.samples > 40000'
 	holds "($(samples_of filter) / ($(samples_of filter) + $(samples_of mix)) - 0.75) ^ 2 < 0.01 ^ 2"
 	equal "$(json '.rows[] | "\(.domain) \(.mode)"' --by domain,mode)" "firmware firmware"
-	contains "$(ovprof report -g 2>&1 >/dev/null)" "has no stacks, and its source cannot record any"
+	contains "$(ovprof report -g 2>&1 >/dev/null)" "has no stacks: record with -g"
 	equal "$(json '.rows[0].line | sub(".*/"; "")' --by line filter)" "main.c:$(grep -n "the filter's loop" "$examples/msc8251/main.c" | cut -d: -f1)"
 	equal "$(samples_on ': +[a-z]' --context all filter)" "$(samples_of filter)"
 }
@@ -67,7 +166,7 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	ovprof record "${mem[@]}" -e 'C1:0/period=1/,C5:3/period=1/' -c 1 -- "${once[@]}" '.events[0].samples > 10'
 	holds "$(info '.samples + .lost') == $(model '.events["C1:0"] + .events["C5:3"]')"
 	simulate
-	ovprof record "${mem[@]}" -e 'C1:0/period=500/,C5:3/period=19961/,C3:13/threshold=1,period=20011/' --duration 1s
+	ovprof record "${mem[@]}" --fixed-period -e 'C1:0/period=500/,C5:3/period=19961/,C3:13/threshold=1,period=20011/' --duration 1s
 	equal "$(info '[.lost, .events[:3][].samples] | @sh')" \
 		"$(model '.events | [0, .["C1:0"] / 500, .["C5:3"] / 19961, .["C3:13/threshold=1/"] / 20011 | floor] | @sh')"
 }
@@ -78,15 +177,99 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	ovprof record "${mem[@]}" -e C5:8/period=1/,C1:0/count/ -- sh -c 'kill -STOP $PPID; sleep 2; kill -CONT $PPID'
 	holds "$(info .lost) > 0"
 	equal "$(info '.samples + .lost')" "$(model '.events["C5:8"]')"
-	# No function is charged with what was counted meanwhile.
+	# No sample is charged with what was counted meanwhile.
 	equal "$(ovprof export --format samples | jq -s '[.[].readings["C1:0"]] | max | . != null and . <= 64')" true
 }
 
-@test "nothing counts while frozen" {
+@test "the frozen time matches the model's, and marks the totals that it cut short" {
 	simulate
-	ovprof record "${mem[@]}" -e 'pmc0/period=2003/,C5:3/count/' --duration 500ms
-	holds "$(model .raised_while_frozen) > 1000 && $(model .frozen_cycles) > $(model .armed_cycles) / 20"
+	ovprof record "${mem[@]}" -e 'pmc0/period=2003/,C5:3/count/' -- "${once[@]}" '.samples > 5000' 2>said
+	holds "$(model .raised_while_frozen) > 1000"
 	equal "$(info '[.events[].count] | @sh')" "$(model '[.armed_cycles, .events["C5:3"]] | @sh')"
+	echo "# frozen for $(info .frozen_ns) ns; the model has $(model '.freeze_cycles * 20')" >&3
+	equal "$(info .frozen)" "$(model .freezes)"
+	near "$(info .frozen_ns)" "$(model '.freeze_cycles * 20')" "$(model '.freeze_cycles * 20 / 100')"
+	equal "$(info '[.events[].count_is_lower_bound] | @sh')" "true true"
+	contains "$(<said)" "counters frozen for"
+	contains "$(COLUMNS=500 ovprof info)" "at least"
+	contains "$(COLUMNS=500 ovprof report)" "counters frozen"
+	contains "$(ovprof export --format folded 2>&1 >/dev/null)" "counters frozen"
+	contains "$(ovprof info --format csv)" "count_is_lower_bound,C5:3,1"
+}
+
+@test "with no timer on the board, the frozen time is measured against the host's clock" {
+	program masked -DBARE -DBOARD_CLOCK_HZ=4000000
+	simulate --clock 4000000
+	ovprof record "${mem[@]}" -- "${once[@]}" '.frozen_ns > 1e9' 2>said
+	contains "$(<said)" "against this host's clock"
+	echo "# frozen for $(info .frozen_ns) ns; the model has $(model '.freeze_cycles * 250')" >&3
+	# The first and the last freeze, of 62 ms each, can lie outside the measurement.
+	near "$(info .frozen_ns)" "$(model '.freeze_cycles * 250')" "$(model '0.2e9 + .longest_lag_ns')"
+}
+
+@test "counting never freezes, and is exact with interrupts masked for 5 ms" {
+	program masked
+	simulate
+	counts "${mem[@]}" -e C1:0,C5:3 --duration 1s
+	equal "$(counted C1:0) $(counted C5:3) $(counted platform-cycles)" "$(model '[.events["C1:0", "C5:3"], .armed_cycles] | @sh')"
+	holds "$(model .freezes) == 0 && $(model .frozen_cycles) < 2000 && $(counted C1:0) >= 6250"
+}
+
+@test "firmware with no hooks and its handler at address 0 records, and has its one region" {
+	program unnamed_region -DBARE
+	equal "$(nm "$firmware" | awk '$3 == "monitor_interrupt" { print $1 }')" 00000000
+	simulate
+	ovprof record "${mem[@]}" -- "${once[@]}" '.samples > 100'
+	equal "$(top_symbol)" work
+	refuses 1 "stack_end hook" ovprof record "${mem[@]}" -g
+	counts "${mem[@]}" --region -e C1:0 --duration 200ms
+	equal "$(jq -r '.regions[] | select(.event == "C1:0") | "\(.region) \(.max)"' counts.json) $(counted C1:0)" "unnamed 0 0"
+	kill "$sim"
+	# The version of the control block is its second word.
+	printf '\0\0\0\1' | dd of=ram bs=1 seek="$(control 4)" conv=notrunc status=none
+	refuses 1 "flash the board again" ovprof record "${mem[@]}"
+}
+
+@test "count gives each region's passes, and its minimum, mean and maximum" {
+	region() { jq -r ".regions[] | select(.region == \"$1\" and .event == \"$2\") | $3" counts.json; }
+	program regions
+	simulate
+	counts "${mem[@]}" --region -e C1:0 --duration 1s
+	equal "$(region frame C1:0 '[.min, .mean + 0, .max] | @sh') $(region decode C1:0 .max)" "10 10 10 0"
+	local passes
+	passes=$(region frame C1:0 .passes)
+	near "$passes" "$(model '.events["C1:0"] / 17')" 2
+	near "$(counted C1:0)" "10 * $passes" 20
+	near "$(region decode platform-cycles .min)" 10000 200
+	near "$(region decode platform-cycles .max)" 50000 400
+	near "$(region decode platform-cycles .mean)" 20000 "300 + 30000 / $passes"
+	simulate
+	run -0 ovprof count "${mem[@]}" --region -e C1:0 --duration 300ms
+	[[ $output =~ frame\ +C1:0\ +[0-9,]+\ +10\ +10\ +10 ]]
+	run -0 ovprof count "${mem[@]}" --region -e C1:0 --duration 300ms --format csv
+	equal "$(awk -F, '{ print NF }' <<<"$output" | sort -u)" 16
+	[[ $output =~ ,frame,[0-9]+,10,10.000,10 ]]
+}
+
+@test "firmware reads its own counts" {
+	local reads cycles
+	program reader
+	dump 3000000
+	read -r reads cycles < <(od -An -tu4 --endian=big -N8 -j "0x$(nm "$firmware" | awk '$3 == "results" { print $1 }')" ram)
+	equal "$reads" 1234
+	near "$cycles" 20400 400
+}
+
+@test "a dump keeps its first samples, or its last" {
+	program phases -DPERIOD=1000
+	dump 25000000
+	ovprof record "${dump[@]}"
+	holds "$(samples_of work) > 1500 && $(info .lost) > 2500"
+	program phases -DPERIOD=1000 -DFLAGS=OVPROF_KEEP_LAST
+	dump 25000000
+	ovprof record "${dump[@]}"
+	equal "$(samples_of work) $(top_symbol)" "0 fifty"
+	near "$(info '.samples + .lost')" "$(model .freezes)" 1
 }
 
 @test "a chain is right past 2^32, where one counter is not" {
@@ -127,21 +310,21 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 
 @test "--region keeps to the code that the firmware marks" {
 	simulate
-	ovprof record "${mem[@]}" --region -e pmc0/period=5003/,C1:0/count/ --duration 1s
+	ovprof record "${mem[@]}" --region -e pmc0/period=5003/,C1:0/count/ -- "${once[@]}" '.samples > 500'
 	holds "$(percent_of filter event:platform-cycles) > 95"
 	equal "$(samples_of mix) $(info '.events[1].count')" "0 0"
-	equal "$(info '.events[0].count')" "$(model .armed_cycles)"
-	# With no samples, the regions come too fast for the heartbeat.
-	simulate
-	counts "${mem[@]}" --region -e C1:0 --duration 300ms
-	equal "$(counted platform-cycles) $(counted C1:0)" "$(model .armed_cycles) 0"
+	holds "$(model '.events["C1:0"]') > 0 && $(info '.events[0].count') < 0.7 * $(model .armed_cycles)"
 }
 
-@test "readings give each counter by function and over time" {
+@test "readings are of the whole chip, and are shown over time" {
 	simulate
-	ovprof record "${mem[@]}" -e pmc0/period=1009/,dma-reads/count/,C5:8/count/ --duration 1s 2>said
-	contains "$(<said)" "not what caused it"
-	equal "$(top_symbol event:dma-reads) $(top_symbol event:C5:8)" "fetch_block send_block"
+	ovprof record "${mem[@]}" -e pmc0/period=1009/,dma-reads/count/,C5:8/count/ --duration 1s
+	for by in symbol line thread,symbol; do
+		equal "$(json '[.rows[].symbol] | join(",")' --by $by event:dma-reads)" "[whole chip]"
+	done
+	equal "$(json '[.rows[].event] | unique | join(",")' fetch_block)" platform-cycles
+	equal "$(stack_percent 'whole chip' event:C5:8)" 100
+	contains "$(ovprof report 2>&1 >/dev/null)" "sample it to see what the core was running"
 	holds "$(json '[.rows[].weight] | add' event:dma-reads) > 0.97 * $(model '.events["C1:0"]') * $(info '.samples / (.samples + .lost)')"
 	equal "$(json '[.rows[].time_ms][:4] | @sh' -I 200 event:dma-reads)" "0 200 400 600"
 	equal "$(json '[.rows[].weight] | add' --by time event:dma-reads)" "$(json '[.rows[].weight] | add' event:dma-reads)"
@@ -171,7 +354,7 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	"$examples/msc8251/build" alone.elf -DSTANDALONE
 	ovprof-sim --memory ram --cycles 8000000 alone.elf >model.json
 	ovprof record --firmware alone.elf --target dump:ram
-	holds "$(info .samples) == int($(info '.events[0].count') / 10007) && $(info .samples) > 700"
+	near "$(weights add)" "$(info '.events[0].count') - $(model '.handler_instructions - .freeze_cycles')" "0.02 * 8000000"
 	equal "$(top_symbol event:platform-cycles)" filter
 	holds "($(info '.runs[0].duration') - 0.15) ^ 2 < 0.1 ^ 2"
 	counts --firmware alone.elf --target dump:ram
@@ -209,11 +392,11 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	ovprof-sim --memory ram --cycles 3000000 alone.elf >/dev/null
 	# Nine slots, none of them the clock's.
 	cp ram bad
-	perl -e 'print pack "N*", 9, (0) x 8, (1, 64, 0, 0, 0, 0) x 9' | dd of=bad bs=1 seek="$(control 196)" conv=notrunc status=none
+	perl -e 'print pack "N*", 9, (0) x 8, (1, 64, 0, 0, 0, 0) x 9' | dd of=bad bs=1 seek="$(control 260)" conv=notrunc status=none
 	refuses 1 "is corrupt" ovprof count --firmware alone.elf --target dump:bad
 	for seed in $(seq 40); do
 		cp ram bad
-		damage bad "$seed" 12 "$(control 0)" $((seed % 2 ? 832 : 4000))
+		damage bad "$seed" 12 "$(control 0)" $((seed % 2 ? 896 : 4000))
 		survives ovprof record --firmware alone.elf --target dump:bad
 		survives ovprof count --firmware alone.elf --target dump:bad
 		survives ovprof report --by time,symbol
@@ -273,10 +456,10 @@ interrupted() {
 	simulate
 	interrupted "the target was reset" "kill -USR1 $sim" "${gdb[@]}"
 	interrupted "the target was reset" "kill -USR1 $sim" "${mem[@]}"
-	interrupted "ring is corrupt" "scribble 704 4" "${mem[@]}"
+	interrupted "ring is corrupt" "scribble 768 4" "${mem[@]}"
 	simulate
 	# Records that are waiting, rather than the ring's size.
-	interrupted "ring is corrupt" "kill -STOP \$pid; sleep 0.5; kill -STOP $sim; scribble 832 262144; kill -CONT $sim \$pid" "${mem[@]}"
+	interrupted "ring is corrupt" "kill -STOP \$pid; sleep 0.5; kill -STOP $sim; scribble 896 262144; kill -CONT $sim \$pid" "${mem[@]}"
 }
 
 @test "a host that was killed does not block the next" {
@@ -320,16 +503,18 @@ interrupted() {
 	END
 }
 
-@test "the driver is a few kilobytes, and its handler a few hundred instructions" {
-	local text
-	powerpc-linux-gnu-gcc -std=c99 -pedantic -Werror -Os -ffreestanding -fno-pic -msoft-float -nostdlib -r -o driver.o \
-		"$tests"/../kmod/{msc8251/monitor.c,firmware/agent.c}
-	read -r text _ < <(size driver.o | tail -n 1)
+@test "the driver is under 5 KB, and freezes the counters for about a hundred instructions" {
+	local text whole
+	powerpc -pedantic -Os -g0 -ffunction-sections -r -o driver.o "$tests"/../kmod/{msc8251/monitor.c,firmware/agent.c}
 	is_empty "$(nm -u driver.o | awk '$2 !~ /^(ovprof_board_|_(save|rest)gpr)/')"
+	# What firmware links if it marks no regions and arms nothing itself.
+	powerpc-linux-gnu-ld -r --gc-sections -u ovprof_init -u ovprof_interrupt -o linked.o driver.o
+	read -r whole _ < <(size driver.o | tail -n 1)
+	read -r text _ < <(size linked.o | tail -n 1)
 	simulate
-	ovprof record "${mem[@]}" -c 5003 --duration 2s
-	echo "# $text bytes of code; $(model '.handler_instructions / .interrupts | round') instructions an interrupt" >&3
-	holds "$text < 5000 && $(model '.handler_instructions / .interrupts') < 600"
+	ovprof record "${mem[@]}" -c 5003 -- "${once[@]}" '.samples > 5000'
+	echo "# $text of $whole bytes of code; $(model '.freeze_cycles / .freezes | round') of $(model '.handler_instructions / .interrupts | round') instructions frozen" >&3
+	holds "$text < 5000 && $(model '.freeze_cycles / .freezes') <= 430 / 4 && $(model '.handler_instructions / .interrupts') < 600"
 }
 
 @test "the Cortex-M port, on QEMU's board and through its GDB stub" {
@@ -342,7 +527,10 @@ interrupted() {
 	wait_until ovprof doctor --firmware m3.elf --target "gdb:127.0.0.1:$port"
 	ovprof record --firmware m3.elf --target "gdb:127.0.0.1:$port" -c 50021 --duration 3s
 	split_is "$(samples_of heavy)" "$(samples_of light)" 0.75
-	equal "$(info '.samples + .lost')" "$(info '.events[0].count / 50021')"
+	holds "$(info .lost) > 0 || $(weights add) == $(info '.events[0].count')"
+	holds "$(weights min) < 30000 && $(weights max) > 70000 && $(info .frozen) == 0"
+	ovprof record --firmware m3.elf --target "gdb:127.0.0.1:$port" -g -c 200003 -- "${once[@]}" '.samples > 300'
+	holds "$(stack_percent ';reset;(heavy|light)$') > 98 && $(info .cut_stacks) == 0"
 	refuses 2 "is not an MSC8251" ovprof record --source msc8251 --firmware m3.elf --target "gdb:127.0.0.1:$port"
 	refuses 2 "only its clock" ovprof record --firmware m3.elf --target "gdb:127.0.0.1:$port" -e C5:8
 }

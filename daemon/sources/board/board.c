@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/arena.h"
 #include "base/text/format.h"
 #include "base/text/split.h"
 #include "symbols/elf/symbols.h"
@@ -13,6 +14,7 @@
 #define SILENCE (3 * NS_PER_S)
 #define ANSWER_PAUSE_US 2000
 #define STATUS_TRIES 16
+#define MAX_BOARDS 64
 /* If the build id matches, a slow probe need not transfer all the code. */
 #define CODE_BESIDE_IDENTITY (16 * KIB)
 
@@ -21,9 +23,9 @@ static struct cursor cursor_of(const struct board *board, const void *data, size
 	return elf_cursor(board->firmware, data, size);
 }
 
-static struct error *read_bytes(struct board *board, uint32_t address, void *data, size_t len)
+struct error *board_read_bytes(struct board *board, uint32_t address, void *ret, size_t len)
 {
-	return len ? board->link->type->read(board->link, address, data, len) : NULL;
+	return len ? board->link->type->read(board->link, address, ret, len) : NULL;
 }
 
 /* Converts between the target's byte order and ours, in either direction. */
@@ -37,7 +39,7 @@ static void swap_words(const struct board *board, uint32_t *words, size_t count)
 
 struct error *board_read_words(struct board *board, uint32_t address, uint32_t *ret, size_t count)
 {
-	TRY(read_bytes(board, address, ret, count * sizeof(*ret)));
+	TRY(board_read_bytes(board, address, ret, count * sizeof(*ret)));
 	swap_words(board, ret, count);
 	return NULL;
 }
@@ -93,7 +95,7 @@ static struct error *compare_code(struct board *board, uint64_t limit, bool *who
 		struct cursor ours = elf_section_cursor(board->firmware, section);
 		size_t size = MIN(ours.size, limit);
 		_cleanup_free_ uint8_t *theirs = xcalloc(size, 1);
-		struct error *err = read_bytes(board, section->header.sh_addr, theirs, size);
+		struct error *err = board_read_bytes(board, section->header.sh_addr, theirs, size);
 
 		if (err && err->errnum != EFAULT)
 			return err;
@@ -112,7 +114,7 @@ static struct error *compare_code(struct board *board, uint64_t limit, bool *who
 static struct error *read_header(struct board *board)
 {
 	struct ovprof_header *header = &board->header;
-	struct error *err = read_bytes(board, board->control, header, sizeof(*header));
+	struct error *err = board_read_bytes(board, board->control, header, sizeof(*header));
 
 	if (err && err->errnum == EFAULT)
 		return error_remedy(
@@ -164,6 +166,10 @@ static struct error *check_driver(struct board *board)
 				  header->port == OVPROF_PORT_SYSTICK ? &systick_port :
 									NULL;
 
+	if (header->version < OVPROF_CONTROL_VERSION)
+		return error_remedy(
+			error_new("%s has the driver of an older ovprof", board->firmware->path),
+			"Compile it again with the driver in this ovprof's share/ovprof, and flash the board again. Your own code needs no change.");
 	if (header->version != OVPROF_CONTROL_VERSION || !port)
 		return error_remedy(
 			error_new(
@@ -186,19 +192,17 @@ static struct error *check_driver(struct board *board)
 	return event_table_init(&board->table, port, board->options->event_table);
 }
 
-struct error *board_open(struct board *board, const struct board_options *options)
+struct error *board_open(struct board *board, const struct board_options *options,
+			 const char *target)
 {
 	*board = (struct board){ .options = options };
-	if (!options->firmware || !options->target)
+	if (!options->firmware || !target)
 		return error_remedy(
 			error_usage("a bare-metal target needs --firmware FILE and --target LINK"),
 			"Such as: --firmware app.eld --target gdb:localhost:3333");
 	TRY(elf_file_open(options->firmware, ELF_ACCESS_READ, &board->firmware));
 	TRY(find_control(board));
-	TRY(link_open(options->target, &board->link));
-	board->description = xasprintf("%s at %s%s", path_basename(options->firmware),
-				       board->link->name,
-				       options->region ? ", within its regions" : "");
+	TRY(link_open(target, &board->link));
 	TRY(board_hold(board, true));
 	TRY(read_header(board));
 	TRY(check_firmware(board));
@@ -213,7 +217,60 @@ void board_close(struct board *board)
 	link_close(board->link);
 	elf_file_close(board->firmware);
 	event_table_deinit(&board->table);
-	free(board->description);
+}
+
+struct error *boards_blame(const struct boards *boards, const struct board *board,
+			   struct error *err)
+{
+	return err && boards->len > 1 ? error_prefix(err, "cpu %d", boards_cpu(boards, board)) :
+					err;
+}
+
+static struct error *check_alike(const struct board *a, const struct board *b)
+{
+	if (board_is_live(a) != board_is_live(b))
+		return error_usage("one of %s and %s is a dump, and the other is live",
+				   a->link->name, b->link->name);
+	if (a->header.port != b->header.port || a->header.clock_hz != b->header.clock_hz)
+		return error_remedy(error_new("%s and %s differ in their port or their clock rate",
+					      a->link->name, b->link->name),
+				    "Record them separately.");
+	return NULL;
+}
+
+struct error *boards_open(struct boards *boards, const struct board_options *options)
+{
+	const word_list *targets = &options->targets;
+	_cleanup_(string_pool_deinit) struct string_pool seen = {};
+	_cleanup_vec_ buffer names = {};
+
+	if (targets->len > MAX_BOARDS)
+		return error_usage("more than the limit of %d targets", MAX_BOARDS);
+	*boards = (struct boards){ .items = xcalloc(MAX(targets->len, 1), sizeof(*boards->items)) };
+	for (size_t i = 0; i < MAX(targets->len, 1); i++) {
+		const char *target = targets->len ? targets->items[i] : NULL;
+		size_t known = seen.strings.len;
+
+		if (target && string_pool_id(&seen, target) <= known)
+			continue;
+		struct board *board = &boards->items[boards->len++];
+
+		TRY(boards_blame(boards, board, board_open(board, options, target)));
+		TRY(check_alike(boards->items, board));
+		buffer_join(&names, " and ", board->link->name);
+	}
+	boards->description = xasprintf("%s at %s%s", path_basename(options->firmware),
+					buffer_string(&names),
+					options->region ? ", within its regions" : "");
+	return NULL;
+}
+
+void boards_close(struct boards *boards)
+{
+	vec_for_each(board, boards)
+		board_close(board);
+	free(boards->items);
+	free(boards->description);
 }
 
 struct error *board_read_ring(struct board *board, struct ovprof_ring *ret)
@@ -229,8 +286,8 @@ struct error *board_read_records(struct board *board, uint32_t from, uint32_t to
 		uint32_t at = from % board->ring_size, len = MIN(to - from, board->ring_size - at);
 
 		vec_reserve(ret, len);
-		TRY(read_bytes(board, board->control + sizeof(struct ovprof_control) + at,
-			       ret->items + ret->len, len));
+		TRY(board_read_bytes(board, board->control + sizeof(struct ovprof_control) + at,
+				     ret->items + ret->len, len));
 		ret->len += len;
 		from += len;
 	}
@@ -245,15 +302,22 @@ static struct error *try_status(struct board *board, struct ovprof_status *ret, 
 {
 	uint32_t after;
 
-	TRY(read_bytes(board, CONTROL(board, status), ret,
-		       offsetof(struct ovprof_status, reserved)));
+	TRY(board_read_bytes(board, CONTROL(board, status), ret,
+			     offsetof(struct ovprof_status, reserved)));
 	TRY(board_read_words(board, CONTROL(board, status.sequence), &after, 1));
 	swap_words(board, &ret->sequence,
 		   offsetof(struct ovprof_status, totals) / sizeof(uint32_t));
-	struct cursor c = cursor_of(board, ret->totals, sizeof(ret->totals));
+	swap_words(board, &ret->timer_hz,
+		   (offsetof(struct ovprof_status, reserved) -
+		    offsetof(struct ovprof_status, timer_hz)) /
+			   sizeof(uint32_t));
+	struct cursor c = cursor_at(cursor_of(board, ret, sizeof(*ret)),
+				    offsetof(struct ovprof_status, totals));
 
 	array_for_each(total, ret->totals)
 		*total = cursor_u64(&c);
+	ret->cycles = cursor_u64(&c);
+	ret->timer_ticks = cursor_u64(&c);
 	*whole_ret = !board_is_live(board) || (ret->sequence == after && after % 2 == 0);
 	return NULL;
 }
@@ -345,7 +409,7 @@ struct error *board_start(struct board *board, struct ovprof_request *request)
 {
 	if (board->options->region && board->table.port != &msc8251_port)
 		return error_usage("the %s port has no regions", board->table.port->name);
-	request->flags = board->options->region ? OVPROF_REGIONS_ONLY : 0;
+	request->flags |= board->options->region ? OVPROF_REGIONS_ONLY : 0;
 	return submit(board, request);
 }
 
@@ -364,16 +428,14 @@ static bool is_sane(const struct ovprof_request *request)
 	return request->nr_slots <= OVPROF_MAX_SLOTS;
 }
 
-struct error *board_dumped_events(struct board *board, struct board_events *ret)
+static struct error *read_armed(struct board *board, struct ovprof_request *armed)
 {
-	struct ovprof_request armed;
-
 	if (board->options->events->len || board->options->region)
 		return error_remedy(error_usage(
 					    "a dump has the events that the firmware had armed"),
 				    "Leave out -e and --region.");
-	TRY(board_read_words(board, CONTROL(board, armed), &armed.serial, WORDS(armed)));
-	if (!armed.nr_slots)
+	TRY(board_read_words(board, CONTROL(board, armed), &armed->serial, WORDS(*armed)));
+	if (!armed->nr_slots)
 		return error_remedy(error_new("no events were armed when %s was saved",
 					      board->link->name),
 				    "Have the firmware call ovprof_arm().");
@@ -381,9 +443,24 @@ struct error *board_dumped_events(struct board *board, struct board_events *ret)
 		return error_remedy(
 			error_new("the driver in %s had refused the events", board->link->name),
 			"Check the counters, selects and thresholds that the firmware gives ovprof_arm().");
-	if (!is_sane(&armed))
+	if (!is_sane(armed))
 		return error_new("the control block in %s is corrupt", board->link->name);
-	board_events_of_request(&board->table, &armed, ret);
+	return NULL;
+}
+
+struct error *boards_dumped_request(struct boards *boards, struct ovprof_request *ret)
+{
+	TRY(read_armed(boards->items, ret));
+	for (size_t i = 1; i < boards->len; i++) {
+		struct ovprof_request other;
+
+		TRY(read_armed(&boards->items[i], &other));
+		if (memcmp(&other, ret, sizeof(other)) != 0)
+			return error_remedy(error_new("%s and %s had different events armed",
+						      boards->items->link->name,
+						      boards->items[i].link->name),
+					    "Read them separately.");
+	}
 	return NULL;
 }
 
@@ -397,11 +474,16 @@ const char *board_arch(const struct board *board)
 					"32-bit";
 }
 
-void board_note_halts(const struct board *board, struct notes *notes)
+void boards_note_halts(const struct boards *boards, struct notes *notes)
 {
-	const struct link *link = board->link;
+	vec_for_each(board, boards) {
+		const struct link *link = board->link;
 
-	if (link->halts)
-		note(notes, "the core was halted %s times, for %s in all; mem: halts nothing",
-		     format_count(link->halts).text, format_duration(link->halted_time).text);
+		if (link->halts)
+			note(notes,
+			     "the core%s%s was halted %s times, for %s in all; mem: halts nothing",
+			     boards->len > 1 ? " at " : "", boards->len > 1 ? link->name : "",
+			     format_count(link->halts).text,
+			     format_duration(link->halted_time).text);
+	}
 }

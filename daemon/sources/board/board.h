@@ -15,7 +15,6 @@ struct board {
 	const struct board_options *options;
 	struct elf_file *firmware;
 	struct link *link;
-	char *description;
 	struct event_table table;
 	uint32_t control, ring_size; /* the control block's address; the ring's size in bytes */
 	const char *verified_by;     /* what matched the ELF file, as text for the user */
@@ -35,18 +34,42 @@ struct board {
 };
 
 /*
- * Fails unless the target is running the --firmware file. The target is left running. The caller
- * closes the board even after a failure.
+ * Fails unless @target, a value of --target, is running the --firmware file. The target is left
+ * running. The caller closes the board even after a failure.
  */
-struct error *board_open(struct board *board, const struct board_options *options);
+struct error *board_open(struct board *board, const struct board_options *options,
+			 const char *target);
 void board_close(struct board *board);
+
+/* A board for each --target. They are alike: the same firmware, port and clock, and all live or
+ * not. */
+struct boards {
+	struct board *items;
+	size_t len;
+	char *description;
+};
+
+/* The caller closes @boards even after a failure. */
+struct error *boards_open(struct boards *boards, const struct board_options *options);
+void boards_close(struct boards *boards);
+
+/* The number by which reports know this core. A lone target has none. */
+static inline int32_t boards_cpu(const struct boards *boards, const struct board *board)
+{
+	return boards->len > 1 ? (int32_t)(board - boards->items) : UNKNOWN;
+}
+
+/* If there are several boards, makes @err say which one it is about. */
+struct error *boards_blame(const struct boards *boards, const struct board *board,
+			   struct error *err);
 
 static inline bool board_is_live(const struct board *board)
 {
 	return board->link->type->live;
 }
 
-/* Call these five only while board_hold() holds the link. @offset is within the control block. */
+/* Call these six only while board_hold() holds the link. @offset is within the control block. */
+struct error *board_read_bytes(struct board *board, uint32_t address, void *ret, size_t len);
 struct error *board_read_words(struct board *board, uint32_t address, uint32_t *ret, size_t count);
 struct error *board_write_word(struct board *board, size_t offset, uint32_t value);
 struct error *board_read_ring(struct board *board, struct ovprof_ring *ret);
@@ -70,19 +93,23 @@ struct error *board_poll(struct board *board);
 struct error *board_start(struct board *board, struct ovprof_request *request);
 struct error *board_stop(struct board *board);
 
-/* Reads the events that the firmware had armed when the memory dump was saved. */
-struct error *board_dumped_events(struct board *board, struct board_events *ret);
+/* Reads the request that the firmware had armed when the memory dumps were saved. */
+struct error *boards_dumped_request(struct boards *boards, struct ovprof_request *ret);
+
+static inline int64_t ticks_to_time(uint64_t ticks, uint32_t hz)
+{
+	return (int64_t)MIN((double)ticks * NS_PER_S / hz, (double)(INT64_MAX / 8));
+}
 
 static inline int64_t board_cycles_to_time(const struct board *board, uint64_t cycles)
 {
-	return (int64_t)MIN((double)cycles * NS_PER_S / board->header.clock_hz,
-			    (double)(INT64_MAX / 8));
+	return ticks_to_time(cycles, board->header.clock_hz);
 }
 
 /* The name of the target's instruction set, as shown to the user. */
 const char *board_arch(const struct board *board);
 
-/* Adds a note of how often and how long the link halted the core, if it ever did. */
-void board_note_halts(const struct board *board, struct notes *notes);
+/* Adds a note of how often and how long each link halted its core, if it ever did. */
+void boards_note_halts(const struct boards *boards, struct notes *notes);
 
 #endif

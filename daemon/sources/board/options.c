@@ -6,12 +6,12 @@
 #define FIELD(name) offsetof(struct board_options, name)
 
 const struct option_spec board_option_specs[] = {
-	{ "target", 0, OPTION_SINGLE, FIELD(target), "LINK",
-	  "a bare-metal target: gdb:HOST:PORT,\nmem:FILE[@BASE] or dump:FILE[@BASE]" },
+	{ "target", 0, OPTION_LIST, FIELD(targets), "LINK",
+	  "a bare-metal target: gdb:HOST:PORT,\nmem:FILE[@BASE] or dump:FILE[@BASE]; repeat it\nfor several cores" },
 	{ "event-table", 0, OPTION_SINGLE, FIELD(event_table), "FILE",
 	  "more of its events, as CSV" },
 	{ "region", 0, OPTION_FLAG, FIELD(region), NULL,
-	  "only within the regions that its code marks" },
+	  "only within the regions that its code marks;\ncount also shows each region's passes" },
 	{},
 };
 
@@ -24,7 +24,7 @@ const struct option_spec board_choice_specs[] = {
 struct error *board_options_check(const struct board_options *options, bool *wanted_ret)
 {
 	const char *source = options->source;
-	bool implied = options->target || options->firmware || options->event_table ||
+	bool implied = options->targets.len || options->firmware || options->event_table ||
 		       options->region;
 
 	*wanted_ret = source ? !strcaseeq(source, "perf") : implied;
@@ -38,13 +38,13 @@ struct error *board_options_check(const struct board_options *options, bool *wan
 
 static bool are_given(const struct source_options *options)
 {
-	return options->board.target || options->board.region || options->board.event_table;
+	return options->board.targets.len || options->board.region || options->board.event_table;
 }
 
 static bool choose_source(const struct source_options *options,
 			  const struct symbol_options *symbols)
 {
-	return options->board.target || symbols->firmware;
+	return options->board.targets.len || symbols->firmware;
 }
 
 const struct source_option_group board_option_group = { "--target, --event-table and --region",

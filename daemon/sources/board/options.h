@@ -6,7 +6,8 @@
 #include "base/options.h"
 
 struct board_options {
-	const char *target, *event_table;
+	word_list targets; /* one for each core */
+	const char *event_table;
 	bool region;
 	const char *source, *firmware; /* `record` parses these two in other tables */
 	const word_list *events;       /* as typed */

@@ -158,6 +158,9 @@ static void add_sample(const struct result *result, const struct visit *visit, v
 	cell->weight += sample->weight;
 	vec_for_each(reading, &visit->readings) {
 		key.event = reading->event;
+		if (recording_is_chip_wide(p->profile->recording, reading->event))
+			key.node = add_node(p, p->contexts.items[context].root, WHOLE_CHIP,
+					    NO_VALUE, KIND_ROOT);
 		hash_get(&p->cells, key)->weight += reading->value;
 	}
 }

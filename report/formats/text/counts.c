@@ -22,6 +22,31 @@ static void add_column(struct text_table *table, bool shown, enum column_kind ki
 	}
 }
 
+static void print_regions(const struct count_view *view)
+{
+	static const char *const headings[] = { "cpu",	   "region", "event",  "passes",
+						"minimum", "mean",   "maximum" };
+	size_t first = view->regions->items->cpu == UNKNOWN;
+	struct text_table table = {};
+
+	for (size_t i = first; i < ARRAY_SIZE(headings); i++)
+		text_table_column(&table, i == 1 || i == 2 ? COLUMN_TEXT : COLUMN_NUMBER);
+	for (size_t i = first; i < ARRAY_SIZE(headings); i++)
+		text_table_text(&table, STYLE_BOLD, headings[i]);
+	vec_for_each(count, view->regions) {
+		if (count->cpu != UNKNOWN)
+			text_table_cell(&table, STYLE_PLAIN, "%d", count->cpu);
+		text_table_text(&table, STYLE_PLAIN, count->region);
+		text_table_text(&table, STYLE_PLAIN, view->events[count->event].name);
+		text_table_text(&table, STYLE_PLAIN, format_count(count->passes).text);
+		text_table_text(&table, STYLE_PLAIN, format_count(count->least).text);
+		add_number(&table, region_mean(count), "");
+		text_table_text(&table, STYLE_PLAIN, format_count(count->most).text);
+	}
+	fputs("\nEach pass through a region:\n", view->terminal.out);
+	text_table_finish(&table, &view->terminal);
+}
+
 void print_text_counts(const struct count_view *view, const count_rows *rows)
 {
 	_cleanup_vec_ word_list headings = {};
@@ -77,4 +102,6 @@ void print_text_counts(const struct count_view *view, const count_rows *rows)
 	if (shared && !view->continues)
 		fputs("Events that were counted under 100% of the time were multiplexed, and are scaled up.\n",
 		      view->terminal.out);
+	if (view->regions && view->regions->len)
+		print_regions(view);
 }

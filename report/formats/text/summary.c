@@ -82,6 +82,11 @@ static void print_count(const struct view *view, const struct event_info *info,
 		print_item(view, "",
 			   "about %s %s in all: multiplexed, and scaled up from %.2f%% of the time",
 			   format_amount(value).text, info->unit, share);
+	else if (profile_count_was_frozen(view->profile, info->name))
+		print_item(
+			view, "",
+			"at least %s %s in all: none were counted while the counters were frozen",
+			format_amount(value).text, info->unit);
 	else
 		print_item(view, "", "counted %s %s in all", format_amount(value).text, info->unit);
 }
@@ -127,6 +132,10 @@ static void print_losses(const struct view *view, const struct summary *summary)
 		print_item(
 			view, "",
 			"The kernel throttles above kernel.perf_event_max_sample_rate: lower -F, or raise -c.");
+	if (losses.frozen)
+		print_item(
+			view, "",
+			"Each sample freezes the target's counters: raise -c, or use 'ovprof count' for exact totals.");
 	if (summary->stacks)
 		print_item(view, "Stacks", "%.2f%% truncated (%s)", summary->truncated_percent,
 			   format_count(summary->truncated_stacks).text);
