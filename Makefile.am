@@ -144,7 +144,10 @@ libdaemon_a_SOURCES = \
 	daemon/pipeline/precise_leaf.h daemon/pipeline/record_names.c \
 	daemon/pipeline/record_names.h daemon/pipeline/segment_builder.c \
 	daemon/pipeline/segment_builder.h daemon/pipeline/store_thread.c \
-	daemon/pipeline/store_thread.h daemon/record_options.c daemon/record_options.h \
+	daemon/pipeline/store_thread.h daemon/pipeline/wall_clock/kept_stack.c \
+	daemon/pipeline/wall_clock/kept_stack.h daemon/pipeline/wall_clock/thread_time.c \
+	daemon/pipeline/wall_clock/thread_time.h daemon/pipeline/wall_clock/wall_clock.c \
+	daemon/pipeline/wall_clock/wall_clock.h daemon/record_options.c daemon/record_options.h \
 	daemon/recorder.c daemon/recorder.h daemon/recorder_child.c daemon/recorder_child.h \
 	daemon/run/command.c daemon/run/command.h daemon/run/run_loop.c daemon/run/run_loop.h \
 	daemon/run/scope.c daemon/run/scope.h daemon/runtimes/perf_map.c \
@@ -170,23 +173,26 @@ libdaemon_a_SOURCES = \
 	daemon/sources/perf/open.c daemon/sources/perf/open.h daemon/sources/perf/ring.c \
 	daemon/sources/perf/ring.h daemon/sources/perf/side_band.c daemon/sources/perf/side_band.h \
 	daemon/sources/perf/source.c daemon/sources/perf/stack_copy.c \
-	daemon/sources/perf/stack_copy.h daemon/sources/perf_data/file.c \
+	daemon/sources/perf/stack_copy.h daemon/sources/perf/switches.c \
+	daemon/sources/perf/switches.h daemon/sources/perf_data/file.c \
 	daemon/sources/perf_data/file.h daemon/sources/perf_data/header.c \
 	daemon/sources/perf_data/header.h daemon/sources/perf_data/reader.c \
-	daemon/sources/perf_data/reader.h daemon/sources/rates.c daemon/sources/rates.h \
+	daemon/sources/perf_data/reader.h daemon/sources/perf_data/waits.c \
+	daemon/sources/perf_data/waits.h daemon/sources/rates.c daemon/sources/rates.h \
 	daemon/sources/source.c daemon/sources/source.h daemon/sources/stack_pieces.c \
 	daemon/sources/stack_pieces.h daemon/sources/xen/domains.c daemon/sources/xen/domains.h \
 	daemon/sources/xen/options.c daemon/sources/xen/options.h daemon/sources/xen/pause.c \
 	daemon/sources/xen/pause.h daemon/sources/xen/pinning.c daemon/sources/xen/pinning.h \
 	daemon/sources/xen/poll.c daemon/sources/xen/ram.c daemon/sources/xen/ram.h \
 	daemon/sources/xen/reader.c daemon/sources/xen/reader.h daemon/sources/xen/source.c \
-	daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h daemon/stacks/stack_builder.c \
-	daemon/stacks/stack_builder.h daemon/stacks/unwind.c daemon/stacks/unwind.h \
-	daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
-	daemon/stacks/unwind_state.c daemon/stacks/unwind_state.h daemon/stream/record.h \
+	daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h daemon/stacks/kernel_roles.c \
+	daemon/stacks/kernel_roles.h daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h \
+	daemon/stacks/unwind.c daemon/stacks/unwind.h daemon/stacks/unwind_expression.c \
+	daemon/stacks/unwind_expression.h daemon/stacks/unwind_state.c \
+	daemon/stacks/unwind_state.h daemon/stream/record.h daemon/stream/sched_facts.h \
 	daemon/stream/stream.c daemon/stream/stream.h daemon/system/procfs.c \
-	daemon/system/procfs.h daemon/system/xen.c daemon/system/xen.h kmod/intel/cores.c \
-	kmod/intel/identify.c
+	daemon/system/procfs.h daemon/system/sleeper.c daemon/system/sleeper.h daemon/system/xen.c \
+	daemon/system/xen.h kmod/intel/cores.c kmod/intel/identify.c
 
 libreport_a_SOURCES = \
 	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/counts.c \
@@ -233,6 +239,7 @@ html_files.c: $(html_files)
 
 # So are the BPF programs.
 capture_files = $(srcdir)/daemon/capture/capture.bpf.c $(srcdir)/daemon/capture/kvm.bpf.c \
+	$(srcdir)/daemon/capture/waits.bpf.c $(srcdir)/daemon/stream/sched_facts.h \
 	$(srcdir)/daemon/capture/common.bpf.h $(srcdir)/daemon/capture/settings.h \
 	$(srcdir)/daemon/capture/kvm_settings.h $(srcdir)/daemon/introspect/copy.h \
 	$(srcdir)/daemon/introspect/paging.h $(srcdir)/daemon/introspect/state.h \
@@ -240,10 +247,10 @@ capture_files = $(srcdir)/daemon/capture/capture.bpf.c $(srcdir)/daemon/capture/
 if HAVE_BPF
 nodist_libdaemon_a_SOURCES = bpf_objects.c
 endif
-CLEANFILES += capture.bpf.o kvm.bpf.o bpf_objects.c
+CLEANFILES += capture.bpf.o kvm.bpf.o waits.bpf.o bpf_objects.c
 
 bpf_objects.c: $(capture_files)
-	$(AM_V_GEN)for name in capture kvm; do \
+	$(AM_V_GEN)for name in capture kvm waits; do \
 		$(CLANG) -target bpf -mcpu=v2 -ffreestanding -O2 -g $(WARNINGS) -D$(BPF_ARCH) -iquote $(srcdir) \
 			$(BPF_INCLUDES) -c $(srcdir)/daemon/capture/$$name.bpf.c -o $$name.bpf.o && \
 		$(srcdir)/scripts/embed $${name}_object $$name.bpf.o || exit; \
@@ -315,7 +322,7 @@ nobase_dist_doc_DATA = \
 	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
 	docs/events.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
 	docs/migrating.md docs/module.md docs/msc8251.md docs/page.png docs/performance.md \
-	docs/blind_spots.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md
+	docs/blind_spots.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md
 
 # The module is installed as source, for DKMS to build.
 kmoddir = $(prefix)/src/$(PACKAGE)-$(VERSION)
@@ -388,6 +395,6 @@ EXTRA_DIST = $(capture_files) $(kmod_files) kmod/linux/dkms.conf .clang-format .
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/heavy tests/programs tests/sim tests/vm \
 	tests/run tests/exports.bash \
-	tests/lib.bash tests/stacks.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
+	tests/lib.bash tests/stacks.bash tests/waits.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

@@ -130,6 +130,8 @@ struct error *verb_diff(struct invocation *invocation)
 	if (profile_has_several_domains(&verb.profiles[SIDE_OLD]) ||
 	    profile_has_several_domains(&verb.profiles[SIDE_NEW]))
 		columns_separate_domains(&view.columns);
+	array_for_each(profile, verb.profiles)
+		profile_hide_idle(profile, view.columns.mask);
 	TRY(diff_build(&verb.diff, view.columns.mask));
 	if (format != &text_format)
 		keep_first_rows(&verb.diff, view.limit);

@@ -38,7 +38,8 @@ static bool is_available(const struct listing *l, const struct event_name *name)
 	_cleanup_free_ char *generic = generic_event_find(name->name, &attr);
 
 	/* It is listed even where KVM is not loaded yet, or tracefs needs root. */
-	if (!l->checks || strchr(name->name, '/') || streq(name->name, EXITS_EVENT))
+	if (!l->checks || strchr(name->name, '/') || streq(name->name, EXITS_EVENT) ||
+	    streq(name->name, WALL_CLOCK_EVENT))
 		return !generic || l->checks || attr.type != PERF_TYPE_HW_CACHE;
 	return generic ? perf_has_event(attr) : l->has_pmu;
 }

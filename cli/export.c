@@ -110,6 +110,7 @@ struct error *verb_export(struct invocation *invocation)
 		return NULL;
 	TRY(choose_format(&options, &format));
 	TRY(profile_open(&profile, &options.input, &line.operands, &invocation->notes));
+	profile_hide_idle(&profile, 0);
 	if (!options.output || streq(options.output, "-"))
 		return format->export(&profile, stdout);
 	return export_to(&profile, format, options.output);

@@ -89,12 +89,16 @@ static struct error *report_rows(const struct view *view, const struct format *f
 	struct query query = {
 		.by = view->columns.mask,
 		.needs_squares = view->confidence,
-		.interval = view->interval ?:
-					     round_interval((window.to - window.from) / DEFAULT_LIMIT,
-							    MAX(view->profile->recording->resolution,
-								NS_PER_MS)),
+		.interval =
+			view->interval ?:
+					 round_interval((window.to - window.from) / DEFAULT_LIMIT,
+							MAX(profile_resolution(view->profile), NS_PER_MS)),
 	};
 
+	if (view->interval % profile_resolution(view->profile) &&
+	    (profile_detail_fields(view->profile) & BIT(FIELD_STATE)))
+		note(view->profile->notes,
+		     "waits are split at whole seconds, so intervals of this length are uneven");
 	TRY(query_run(view->profile, &query, &result));
 	TRY(explain_filter(view->profile, &result));
 	explain_idle_values(view->profile);
@@ -153,6 +157,7 @@ struct error *verb_report(struct invocation *invocation)
 		return NULL;
 	TRY(make_view(&options, &view, &format));
 	TRY(profile_open(&profile, &options.input, &line.operands, &invocation->notes));
+	profile_hide_idle(&profile, view.columns.mask);
 	if (profile_has_several_domains(&profile))
 		columns_separate_domains(&view.columns);
 	return options.graph ? report_graph(&view, format) : report_rows(&view, format);

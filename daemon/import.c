@@ -83,6 +83,8 @@ static struct origin origin_of(const struct perf_data *data)
 		.kernel_release = header->release,
 	};
 
+	vec_for_each(layout, &header->decoder.layouts)
+		origin.has_kernel_chains |= layout->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 	origin.wall_offset = find_wall_offset(data, &origin);
 	return origin;
 }
@@ -157,7 +159,31 @@ static void begin_run(struct store_writer *store, const struct perf_data *data,
 	};
 
 	list_events(header, &events);
+	if (perf_data_waits(data)->kind)
+		events_add(&events,
+			   (struct event){ .name = xstrdup(WALL_CLOCK_EVENT),
+					   .unit = xstrdup("ns"),
+					   .unit_mask = UNKNOWN,
+					   .period = perf_data_waits(data)->settings.period,
+					   .is_wall_clock = true });
 	begin_run_of_events(store, &run, &events);
+}
+
+static void begin_wall_clock(const struct perf_data *data, struct sink *sink, struct notes *notes)
+{
+	const struct perf_waits *waits = perf_data_waits(data);
+
+	if (waits->kind == WAITS_FROM_TOTALS)
+		note(notes,
+		     "perf's --off-cpu has only totals, so all waits count as sleeping and are dated at the end, and runnable time is missing");
+	if (waits->kind != WAITS_FROM_SWITCHES)
+		return;
+	note(notes,
+	     "perf's switch records do not show blocked time or wakeups, so a wait that is no preemption counts as sleeping%s",
+	     waits->settings.has_switch_samples ?
+		     "" :
+		     "; for its stack, add -g -e context-switches/period=1/");
+	emit(sink, RECORD_WALL_CLOCK, perf_data_first_time(data), .wall_clock = &waits->settings);
 }
 
 static struct error *convert(struct perf_data *data, const struct import_options *options,
@@ -173,6 +199,7 @@ static struct error *convert(struct perf_data *data, const struct import_options
 	TRY(pipeline_create(&(struct pipeline_options){ &origin, finder, .notes = &status->notes },
 			    &pipeline));
 	TRY(pipeline_start(pipeline, store, perf_data_first_time(data)));
+	begin_wall_clock(data, pipeline_sink(pipeline), &status->notes);
 	while (perf_data_step(data, pipeline_sink(pipeline)) && !pipeline_failed(pipeline))
 		;
 	int64_t end = perf_data_last_time(data);

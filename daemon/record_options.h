@@ -9,7 +9,7 @@ struct record_options {
 	const char *output;
 	word_list events;
 	uint64_t frequency, period;
-	bool stacks;
+	bool stacks, off_cpu;
 	const char *call_graph;
 	uint64_t stack_size, buffer_size;
 	bool quiet;

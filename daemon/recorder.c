@@ -13,6 +13,7 @@
 /* In a storm of forks and execs, the side band wakes us no more often than this. */
 #define SIDE_BAND_PAUSE (3 * NS_PER_MS)
 #define PROGRESS_INTERVAL (250 * NS_PER_MS)
+#define LONGEST_CPU_TIMES_INTERVAL (10 * NS_PER_S)
 
 struct recorder {
 	const struct record_options *options;
@@ -29,6 +30,8 @@ struct recorder {
 	struct pipeline *pipeline;
 	poll_list polled;
 	int64_t side_band_resumes;
+	struct cpu_times first_cpu_times; /* or zeros, unless the whole machine is recorded */
+	int64_t next_cpu_times;
 };
 
 static void update_status(struct recorder *r, int64_t now)
@@ -36,6 +39,26 @@ static void update_status(struct recorder *r, int64_t now)
 	r->status->stats = *pipeline_stats(r->pipeline);
 	r->status->elapsed = MAX(now - r->loop.begin, 0);
 	r->status->size = store_size(r->store);
+}
+
+static struct error *enable(struct recorder *r)
+{
+	const struct scope *scope = &r->loop.scope;
+	const struct origin *origin = &r->source->origin;
+
+	if (origin->kind == ORIGIN_LIVE && !origin->under_xen && scope->kind == SCOPE_SYSTEM &&
+	    scope->all_cpus && scope->cgroup_fd < 0)
+		r->first_cpu_times = procfs_cpu_times((struct cpu_times){});
+	return r->source->type->enable(r->source);
+}
+
+/* Reading them is slow on a large machine, and matters less as the run goes on. */
+static void update_cpu_times(struct recorder *r, int64_t now)
+{
+	if (!r->first_cpu_times.total)
+		return;
+	pipeline_set_cpu_times(r->pipeline, procfs_cpu_times(r->first_cpu_times));
+	r->next_cpu_times = now + MIN((now - r->loop.begin) / 2, LONGEST_CPU_TIMES_INTERVAL);
 }
 
 /* Everything that can fail for a reason of the user's comes before the command runs. */
@@ -88,7 +111,7 @@ static struct error *start(struct recorder *r)
 	if (!r->options->store)
 		TRY(store_prepare_to_publish(r->store));
 	if (!r->request.starts_late)
-		TRY(r->source->type->enable(r->source));
+		TRY(enable(r));
 	TRY(run_loop_start(&r->loop));
 	/* Only now that the command is known to run may an earlier recording make way. */
 	if (!r->options->store)
@@ -159,10 +182,12 @@ static struct error *sample(struct recorder *r)
 		pipeline_advance(r->pipeline, now);
 		TRY(take(r->source->err));
 		if (!enabled && now >= r->loop.begin) {
-			TRY(r->source->type->enable(r->source));
+			TRY(enable(r));
 			enabled = true;
 		}
 		if (now >= next_progress) {
+			if (now >= r->next_cpu_times)
+				update_cpu_times(r, now);
 			update_status(r, now);
 			r->progress(r->status, r->options);
 			next_progress = now + PROGRESS_INTERVAL;
@@ -179,6 +204,7 @@ static struct error *finish(struct recorder *r, struct error *err)
 	if (!err) {
 		int64_t before = monotonic_now();
 
+		update_cpu_times(r, before);
 		r->source->type->finish(r->source, pipeline_sink(r->pipeline));
 		pipeline_advance(r->pipeline, before);
 	}

@@ -20,7 +20,8 @@ enum ovprof_piece_kind {
 	 * mask. */
 	OVPROF_PIECE_REGISTERS_64,
 	OVPROF_PIECE_REGISTERS_32,
-	OVPROF_PIECE_GUEST_STATE
+	OVPROF_PIECE_GUEST_STATE,
+	OVPROF_PIECE_SCHED /* a struct sched_facts; it is in no series */
 };
 
 /* Added to the kind. A guest's pieces are a series of their own, before those of the host's thread.

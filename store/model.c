@@ -51,6 +51,7 @@ const char *const unnamed_names[UNNAMED_COUNT] = {
 	[UNNAMED_SLOW_FILE] = "slow-file",
 	[UNNAMED_SKIPPED] = "skipped",
 	[UNNAMED_CHANGED] = "changed",
+	[UNNAMED_UNSAMPLED] = "unsampled",
 	[UNNAMED_OTHER] = "other",
 };
 

@@ -18,6 +18,12 @@
 #define WHOLE_SYSTEM "the whole system" /* the target of a run with -a */
 #define OWN_HOST_DOMAIN "host" /* the name of the machine that recorded; no guest may have it */
 
+/* How all of a machine's CPUs spent a run, in nanoseconds. `total` is 0 if that is not known. */
+struct cpu_times {
+	uint64_t total, idle, irq, softirq;
+	uint64_t own; /* the recorder's */
+};
+
 /* One stretch of recording by one source on one boot of one machine. */
 struct run_info {
 	const char *session;
@@ -32,6 +38,7 @@ struct run_info {
 	int64_t end_time;
 	bool complete;
 	const char *machine_uuid; /* lets `merge` match a guest's recording with the host's */
+	struct cpu_times cpu_times;
 };
 
 /* Where a run was first recorded. A copy in another file still has the same origin. */
@@ -212,6 +219,7 @@ enum unnamed {
 	UNNAMED_SLOW_FILE,
 	UNNAMED_SKIPPED, /* it stands for the callers that a walk by frame pointers skipped */
 	UNNAMED_CHANGED,
+	UNNAMED_UNSAMPLED,
 	UNNAMED_OTHER,
 	UNNAMED_COUNT,
 };

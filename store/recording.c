@@ -253,6 +253,21 @@ static int compare_with_segment(const void *id, const void *segment)
 	return COMPARE(*(const int64_t *)id, ((const struct recorded_segment *)segment)->id);
 }
 
+static void load_cpu_times(struct recording *r)
+{
+	if (!sql_has_table(r->sql, "cpu_times"))
+		return;
+	sql_for_each_row(row, r->sql, "SELECT run, total, idle, irq, softirq, own FROM cpu_times",
+			 NULL) {
+		struct recorded_run *run = hash_find(&r->runs, sql_int(row, 0));
+
+		if (run)
+			run->info.cpu_times = (struct cpu_times){ time_at(row, 1), time_at(row, 2),
+								  time_at(row, 3), time_at(row, 4),
+								  time_at(row, 5) };
+	}
+}
+
 static void load_origins(struct recording *r)
 {
 	vec_for_each(run, &r->runs)
@@ -371,6 +386,7 @@ struct error *recording_open(const char *path, struct recording **ret)
 	load_code(r);
 	load_segments(r);
 	load_origins(r);
+	load_cpu_times(r);
 	TRY(sql_check(r->sql));
 	find_weight_factors(r);
 	find_gaps_between_runs(r);

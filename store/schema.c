@@ -82,3 +82,8 @@ const char schema_origins[] =
 	"CREATE TABLE IF NOT EXISTS origins (\n"
 	"  run INTEGER NOT NULL REFERENCES runs, segment INTEGER, original INTEGER NOT NULL,\n"
 	"  recording TEXT, shift INTEGER, supersedes INTEGER)";
+
+const char schema_cpu_times[] =
+	"CREATE TABLE IF NOT EXISTS cpu_times (\n"
+	"  run INTEGER PRIMARY KEY REFERENCES runs, total INTEGER NOT NULL, idle INTEGER NOT NULL,\n"
+	"  irq INTEGER NOT NULL, softirq INTEGER NOT NULL, own INTEGER NOT NULL)";

@@ -129,6 +129,7 @@ static struct error *print_table(struct top_model *model, struct view *view)
 	TRY(columns_parse(groupings[model->grouping], &view->columns));
 	if (profile_has_several_domains(profile))
 		columns_separate_domains(&view->columns);
+	profile_hide_idle(profile, view->columns.mask);
 	TRY(query_run(profile, &(struct query){ .by = view->columns.mask }, &result));
 	text_format.rows(view, &result);
 	for (size_t i = 0;

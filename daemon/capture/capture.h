@@ -14,5 +14,7 @@
 #include "daemon/capture/program.h"
 
 struct error *capture_load(struct ovprof_stack_limits limits, struct program **ret);
+/* Loads the program for wall-clock. *@layout_ret shows what it is able to read. */
+struct error *capture_load_waits(struct kernel_layout *layout_ret, struct program **ret);
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What the two BPF programs share: how they write to a ring, and how their loader reads the
+ * What the BPF programs share: how they write to a ring, and how their loader reads the
  * kernel's memory.
  */
 #ifndef OVPROF_DAEMON_CAPTURE_COMMON_BPF_H

@@ -3,6 +3,7 @@
 
 #include <sys/syscall.h>
 
+#include "base/os/sysfs.h"
 #include "daemon/system/procfs.h"
 
 #define WORD sizeof(uint64_t)
@@ -11,6 +12,8 @@
 #define LARGEST_KERNEL_STACK (64 * KIB)
 /* How far the stack pointer at the system call can be from one of our variables. */
 #define NEARBY (16 * KIB)
+#define LARGEST_THREAD_INFO 64
+#define RUN_DELAY_TRIES 16
 
 struct search {
 	const struct program *program;
@@ -91,6 +94,31 @@ static bool find_thread_pointer(const struct search *s, struct kernel_layout *re
 	return position < TASK_WORDS;
 }
 
+static void read_task(struct search *s)
+{
+	for (size_t i = 0; i < TASK_WORDS && peek(s, 0, i * WORD); i += PEEK_WORDS)
+		memcpy(&s->task[i], s->peeked.words, sizeof(s->peeked.words));
+}
+
+/* The number of runs comes just before the delay. Both change if this thread is preempted. */
+static uint32_t find_run_delay(struct search *s)
+{
+	for (int tries = 0; tries < RUN_DELAY_TRIES; tries++) {
+		_cleanup_free_ char *text = read_small_file("/proc/thread-self/schedstat");
+		char *rest = text ? strchr(text, ' ') : NULL;
+		uint64_t delay = rest ? strtoull(rest, &rest, 10) : 0,
+			 runs = rest ? strtoull(rest, NULL, 10) : 0;
+
+		read_task(s);
+		for (size_t i = 1; delay && i < TASK_WORDS; i++) {
+			if (s->task[i] == delay && s->task[i - 1] == runs)
+				return i * WORD;
+		}
+		usleep(1);
+	}
+	return 0;
+}
+
 struct error *kernel_layout_find(const struct program *program, struct kernel_layout *ret)
 {
 	_cleanup_free_ struct search *s = new0(struct search);
@@ -98,10 +126,14 @@ struct error *kernel_layout_find(const struct program *program, struct kernel_la
 	s->program = program;
 	/* arm64 saves the thread pointer only when it switches tasks. */
 	usleep(1);
-	for (size_t i = 0; i < TASK_WORDS && peek(s, 0, i * WORD); i += PEEK_WORDS)
-		memcpy(&s->task[i], s->peeked.words, sizeof(s->peeked.words));
+	read_task(s);
 	if (!find_stack(s, ret) || !find_mm(s, ret) || !find_thread_pointer(s, ret))
 		return error_new(
 			"this kernel's task structure has a layout that ovprof does not know");
+	/* The state lies between the thread_info and `stack`, unless the layout is randomized. */
+	if (ret->task_stack > WORD && ret->task_stack <= LARGEST_THREAD_INFO + WORD &&
+	    !(uint32_t)s->task[ret->task_stack / WORD - 1])
+		ret->task_state = ret->task_stack - WORD;
+	ret->task_run_delay = find_run_delay(s);
 	return NULL;
 }

@@ -20,8 +20,8 @@ struct program {
 
 #define VERSION_OF(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 
-extern const char capture_object[], kvm_object[];
-extern const size_t capture_object_size, kvm_object_size;
+extern const char capture_object[], kvm_object[], waits_object[];
+extern const size_t capture_object_size, kvm_object_size, waits_object_size;
 
 /* Debian's release leaves out the patch level, but its version string has it. */
 static long kernel_version(void)
@@ -60,7 +60,14 @@ static int fd_of(const struct program *program, const char *name)
 struct error *program_load(enum program_kind kind, struct program **ret)
 {
 	_cleanup_(program_destroyp) struct program *program = new0(struct program);
-	bool is_kvm = kind == PROGRAM_KVM;
+	const struct {
+		const char *name, *bytes;
+		size_t size;
+	} objects[] = {
+		[PROGRAM_CAPTURE] = { "ovprof_capture", capture_object, capture_object_size },
+		[PROGRAM_KVM] = { "ovprof_kvm", kvm_object, kvm_object_size },
+		[PROGRAM_WAITS] = { "ovprof_waits", waits_object, waits_object_size },
+	};
 
 	if (can_deadlock())
 		return error_remedy(error_new(
@@ -68,10 +75,9 @@ struct error *program_load(enum program_kind kind, struct program **ret)
 				    "Use Linux 6.5 or later, or a recent 6.1.");
 	/* Its messages would come before each fallback to the kernel's copy. */
 	libbpf_set_print(NULL);
-	program->object = is_kvm ? bpf_object__open_mem(kvm_object, kvm_object_size, NULL) :
-				   bpf_object__open_mem(capture_object, capture_object_size, NULL);
+	program->object = bpf_object__open_mem(objects[kind].bytes, objects[kind].size, NULL);
 	if (program->object && bpf_object__load(program->object) == 0) {
-		program->fd = fd_of(program, is_kvm ? "ovprof_kvm" : "ovprof_capture");
+		program->fd = fd_of(program, objects[kind].name);
 		*ret = take(program);
 		return NULL;
 	}

@@ -11,11 +11,15 @@
 #define PT_REGS_GO X86_SAVED_R14
 #define PT_REGS_SYSTEM_CALL X86_SAVED_SYSTEM_CALL
 #define PT_REGS_SP X86_SAVED_SP
+#define PT_REGS_PC X86_SAVED_IP
+#define PT_REGS_WORDS X86_SAVED_WORDS
 #define GO_VARIABLE_OFFSET (-8)
 #else
 #define PT_REGS_GO 28
 #define PT_REGS_SYSTEM_CALL 8
 #define PT_REGS_SP 31
+#define PT_REGS_PC 32
+#define PT_REGS_WORDS 34 /* of those that a program is given */
 #define GO_VARIABLE_OFFSET 16
 #endif
 
@@ -26,6 +30,9 @@ struct kernel_layout {
 	uint32_t task_mm;	      /* task_struct.mm */
 	uint32_t mm_start_stack;      /* mm_struct.start_stack */
 	uint32_t task_thread_pointer; /* thread.fsbase, or thread.uw.tp_value */
+	/* These are 0 if they were not found. */
+	uint32_t task_state;	 /* task_struct.__state */
+	uint32_t task_run_delay; /* task_struct.sched_info.run_delay */
 };
 
 struct capture_settings {

@@ -24,6 +24,10 @@ struct error *event_catalog_init(struct event_catalog *catalog, const char *cpu_
 
 void event_catalog_list(const struct event_catalog *catalog, event_name_fn *fn, void *data)
 {
+	if (!catalog->cpu_type)
+		fn(&(struct event_name){ WALL_CLOCK_EVENT, "Thread time",
+					 "all of each thread's time, on and off the CPU", NULL },
+		   data);
 	generic_events_list(fn, data);
 	if (!catalog->cpu_type && HOST_IS_X86)
 		fn(

@@ -111,8 +111,9 @@ void event_update_encoding(struct event *event)
 					     "cache",	 "raw",	     "breakpoint" };
 	buffer b = {};
 
-	if (event->is_exits) {
-		replace_string(&event->encoding, xstrdup(EXITS_ENCODING));
+	if (event->is_exits || event->is_wall_clock) {
+		replace_string(&event->encoding,
+			       xstrdup(event->is_exits ? EXITS_ENCODING : WALL_CLOCK_ENCODING));
 		return;
 	}
 	if (attr->type < ARRAY_SIZE(types))

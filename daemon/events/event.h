@@ -12,6 +12,7 @@
 #include "store/model.h"
 
 #define EXITS_EVENT "kvm-exits"
+#define WALL_CLOCK_EVENT "wall-clock"
 
 /*
  * What one perf_event_open() call opens on each CPU. On a hybrid CPU, a name such as cycles gives
@@ -36,13 +37,14 @@ struct event {
 
 	/* Events with the same number are scheduled together, led by the first. 0 is no group. */
 	uint32_t group;
-	bool weak_group;   /* the group may be split up if it does not fit on the PMU */
-	bool reads_group;  /* has :S, so the rest of its group is only counted */
-	bool counted;	   /* takes no samples; read at another event's samples */
-	bool modes_chosen; /* the user chose user mode, kernel mode or both */
-	bool precise_max;  /* as precise as the CPU allows */
-	bool optional;	   /* ovprof chose it, so it is left out if the machine lacks it */
-	bool is_exits;	   /* EXITS_EVENT, which takes two tracepoints; `attr` selects neither */
+	bool weak_group;    /* the group may be split up if it does not fit on the PMU */
+	bool reads_group;   /* has :S, so the rest of its group is only counted */
+	bool counted;	    /* takes no samples; read at another event's samples */
+	bool modes_chosen;  /* the user chose user mode, kernel mode or both */
+	bool precise_max;   /* as precise as the CPU allows */
+	bool optional;	    /* ovprof chose it, so it is left out if the machine lacks it */
+	bool is_exits;	    /* EXITS_EVENT, which takes two tracepoints; `attr` selects neither */
+	bool is_wall_clock; /* WALL_CLOCK_EVENT; `attr` is its timer */
 };
 
 typedef VEC(struct event) event_list;

@@ -181,6 +181,12 @@ static bool resolve_perf_name(struct parser *p, const char *name)
 		p->event.attr.type = PERF_TYPE_TRACEPOINT;
 		p->event.is_exits = true;
 	}
+	if (strcaseeq(name, WALL_CLOCK_EVENT)) {
+		p->event.name = xstrdup(WALL_CLOCK_EVENT);
+		p->event.attr.type = PERF_TYPE_SOFTWARE;
+		p->event.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+		p->event.is_wall_clock = true;
+	}
 	if (!p->event.name && tolower((uint8_t)name[0]) == 'r' && parse_hex(name + 1, &raw)) {
 		p->event.name = in_case(name, tolower);
 		p->event.attr.type = PERF_TYPE_RAW;

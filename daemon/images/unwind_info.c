@@ -192,6 +192,13 @@ const struct unwind_rule *unwind_info_rule(struct unwind_info *info, uint64_t of
 	return info->has_table ? &missing : NULL;
 }
 
+const struct unwind_rule *unwind_info_rule_without_fp(struct unwind_info *info, uint64_t offset,
+						      bool is_caller)
+{
+	return has_table(info) ? rule_table_find_without_fp(info->table, offset, is_caller) :
+				 unwind_info_rule(info, offset, is_caller);
+}
+
 bool unwind_info_follows_call(struct unwind_info *info, uint64_t offset)
 {
 	if (info->kernel)

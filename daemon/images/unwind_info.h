@@ -45,6 +45,9 @@ void unwind_info_destroy(struct unwind_info *info);
 /* As rule_table_find(). Returns NULL if a piece is pending. */
 const struct unwind_rule *unwind_info_rule(struct unwind_info *info, uint64_t offset,
 					   bool is_caller);
+/* See rule_table_find_without_fp(). */
+const struct unwind_rule *unwind_info_rule_without_fp(struct unwind_info *info, uint64_t offset,
+						      bool is_caller);
 bool unwind_info_follows_call(struct unwind_info *info, uint64_t offset);
 /* Copies code from @offset in the file. */
 bool unwind_info_read(struct unwind_info *info, uint64_t offset, void *data, size_t len);

@@ -59,6 +59,7 @@ struct batch {
 		} key;
 	}) loss_keys; /* in the order of `losses` */
 	VEC(struct count) counts;
+	struct cpu_times cpu_times; /* or zeros */
 	string_list notes;
 };
 

@@ -18,7 +18,7 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 					   const struct attribution *attribution,
 					   const struct context_facts *facts)
 {
-	struct parked_sample head = { *sample, *attribution, *facts, sizeof(head), 0 };
+	struct parked_sample head = { *sample, *attribution, *facts, .size = sizeof(head) };
 	struct cursor *cursors[] = { &head.sample.kernel_chain, &head.sample.user_chain,
 				     &head.sample.user.registers, &head.sample.user.stack };
 	const char **strings[] = { &head.facts.process, &head.facts.thread, &head.facts.cgroup };
@@ -56,6 +56,7 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 void parked_sample_destroy(struct parked_sample *parked)
 {
 	attribution_unpin(&parked->attribution);
+	kept_stack_put(parked->kept);
 	free(parked);
 }
 

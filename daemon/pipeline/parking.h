@@ -11,6 +11,7 @@
 
 #include "daemon/guests/domains.h"
 #include "daemon/pipeline/segment_builder.h"
+#include "daemon/pipeline/wall_clock/kept_stack.h"
 
 struct parked_sample {
 	struct sample_record sample;
@@ -18,7 +19,8 @@ struct parked_sample {
 	struct context_facts facts;
 	size_t size;
 	unsigned int retries;
-	uint64_t data[]; /* what the pointers above refer to */
+	struct kept_stack *kept; /* if set, the stack goes to this and is not stored; owned */
+	uint64_t data[];	 /* what the pointers above refer to */
 };
 
 typedef VEC(struct parked_sample *) parked_samples;

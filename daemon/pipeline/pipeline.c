@@ -6,6 +6,8 @@
 #include "daemon/pipeline/contexts.h"
 #include "daemon/pipeline/parking.h"
 #include "daemon/pipeline/store_thread.h"
+#include "daemon/pipeline/wall_clock/wall_clock.h"
+#include "daemon/stacks/kernel_roles.h"
 #include "daemon/stacks/stack_builder.h"
 
 #define COMMIT_INTERVAL NS_PER_S
@@ -25,12 +27,16 @@ struct pipeline {
 	struct pipeline_stats stats;
 	int64_t records_until; /* all records up to this time have come */
 	int64_t next_commit;
+	bool needs_states; /* samples take the long way, through add_with_state() */
 
 	struct loader *loader;
 	struct machine *host;
 	struct domains domains;
 	struct contexts contexts;
 	struct stack_builder stacks;
+	struct kernel_roles roles;
+	struct time_ledger ledger;
+	struct wall_clock *wall_clock; /* or NULL */
 	struct parking parking;
 	struct segment_builder segment;
 	struct store_thread *store_thread;
@@ -53,6 +59,40 @@ static void commit(struct pipeline *p, int64_t time, int64_t complete_until, boo
 	p->next_commit = time + COMMIT_INTERVAL;
 }
 
+static void charge(struct time_ledger *ledger, struct kept_stack *kept, const struct charge *c)
+{
+	struct pipeline *p = container_of(ledger, struct pipeline, ledger);
+
+	if (!kept->stack.depth) {
+		vec_push(&kept->waiting, *c);
+		return;
+	}
+	if (segment_builder_batch_is_full(&p->segment))
+		commit(p, p->records_until, MIN(c->time, p->records_until), false);
+	p->stats.samples++;
+	p->stats.truncated += kept->stack.end != STACK_WHOLE;
+	kept_stack_store(kept, c, &p->segment);
+}
+
+/* Gives @kept the stack that has just been built. */
+static void fill(struct pipeline *p, struct kept_stack *kept, struct context_facts facts,
+		 struct machine *domain, enum stack_end end)
+{
+	struct stack stack = { p->stacks.places, p->stacks.depth, end };
+	size_t switching = kept->is_of_wait ? kernel_roles_switch_depth(&p->roles, p->host,
+									stack.places, stack.depth) :
+					      0;
+
+	stack.places += switching;
+	stack.depth -= switching;
+	if (switching && facts.key.mode == MODE_KERNEL && stack.places->role == PLACE_EXACT)
+		facts.key.mode = MODE_USER;
+	kept_stack_fill(kept, stack, &facts, domain);
+	vec_for_each(waiting, &kept->waiting)
+		charge(&p->ledger, kept, waiting);
+	vec_deinit(&kept->waiting);
+}
+
 static void retry(struct pipeline *p, struct parked_sample *parked)
 {
 	struct stack_builder *stacks = &p->stacks;
@@ -67,10 +107,14 @@ static void retry(struct pipeline *p, struct parked_sample *parked)
 		return;
 	}
 	parked->facts.key.vcpu = attribution->vcpu;
-	p->stats.truncated += end != STACK_WHOLE;
-	segment_builder_add_sample(&p->segment, &parked->sample, attribution->site.time,
-				   segment_builder_context(&p->segment, &parked->facts),
-				   (struct stack){ stacks->places, stacks->depth, end });
+	if (parked->kept) {
+		fill(p, parked->kept, parked->facts, attribution->domain, end);
+	} else {
+		p->stats.truncated += end != STACK_WHOLE;
+		segment_builder_add_sample(&p->segment, &parked->sample, attribution->site.time,
+					   segment_builder_context(&p->segment, &parked->facts),
+					   (struct stack){ stacks->places, stacks->depth, end });
+	}
 	parked_sample_destroy(parked);
 }
 
@@ -89,17 +133,18 @@ static void retry_parked(struct pipeline *p)
 
 static __attribute__((noinline)) void park(struct pipeline *p, const struct sample_record *sample,
 					   const struct sample_context *context,
-					   struct job *awaited)
+					   struct job *awaited, struct kept_stack *kept)
 {
 	struct context_facts facts = context_facts_of(context);
+	struct parked_sample *parked = parked_sample_create(sample, &context->attribution, &facts);
 
-	parking_add(&p->parking, awaited,
-		    parked_sample_create(sample, &context->attribution, &facts));
+	parked->kept = kept ? kept_stack_get(kept) : NULL;
+	parking_add(&p->parking, awaited, parked);
 	while (parking_is_full(&p->parking))
 		retry_parked(p);
 }
 
-static void add_sample(struct pipeline *p, const struct sample_record *sample, int64_t time)
+_inline_ void add_sample(struct pipeline *p, const struct sample_record *sample, int64_t time)
 {
 	struct stack_builder *stacks = &p->stacks;
 
@@ -115,7 +160,7 @@ static void add_sample(struct pipeline *p, const struct sample_record *sample, i
 			  stack_builder_build(stacks, &context->attribution.site, sample);
 
 	if (awaited || stacks->awaited) {
-		park(p, sample, context, awaited ?: stacks->awaited);
+		park(p, sample, context, awaited ?: stacks->awaited, NULL);
 		return;
 	}
 	if (context->id == NO_CONTEXT) {
@@ -126,6 +171,53 @@ static void add_sample(struct pipeline *p, const struct sample_record *sample, i
 	p->stats.truncated += end != STACK_WHOLE;
 	segment_builder_add_sample(&p->segment, sample, time, context->id,
 				   (struct stack){ stacks->places, stacks->depth, end });
+}
+
+static struct kept_stack *keep(struct time_ledger *ledger, const struct sample_record *sample,
+			       int64_t time, bool is_of_wait)
+{
+	struct pipeline *p = container_of(ledger, struct pipeline, ledger);
+	struct kept_stack *kept = kept_stack_create(ledger->settings.event, is_of_wait);
+	struct sample_context *context = contexts_get(&p->contexts, sample, time);
+	struct job *awaited = attribution_complete(&context->attribution, sample);
+	enum stack_end end =
+		awaited ? STACK_WHOLE :
+			  stack_builder_build(&p->stacks, &context->attribution.site, sample);
+
+	if (awaited || p->stacks.awaited)
+		park(p, sample, context, awaited ?: p->stacks.awaited, kept);
+	else
+		fill(p, kept, context_facts_of(context), context->attribution.domain, end);
+	return kept;
+}
+
+/* A commit follows each second's waits at once, so that a killed recording has whole seconds. */
+static void advance_wall_clock(struct pipeline *p, int64_t time)
+{
+	int64_t ticked = 0;
+
+	while (p->wall_clock && time >= wall_clock_next_tick(p->wall_clock)) {
+		ticked = wall_clock_next_tick(p->wall_clock);
+		wall_clock_tick(p->wall_clock, time);
+	}
+	if (ticked)
+		commit(p, ticked, ticked, false);
+}
+
+/* In an import, one sample can count for its own event and for wall-clock. */
+static __attribute__((noinline)) void add_with_state(struct pipeline *p,
+						     const struct sample_record *original,
+						     int64_t time)
+{
+	struct sample_record sample = *original;
+
+	advance_wall_clock(p, time);
+	if (p->host->origin.has_kernel_chains && !sample.state)
+		sample.state = kernel_roles_state(&p->roles, p->host, &sample);
+	if (sample.part && p->wall_clock)
+		wall_clock_add_sample(p->wall_clock, &sample, time);
+	if (!sample.part || !p->wall_clock || sample.event != p->ledger.settings.event)
+		add_sample(p, &sample, time);
 }
 
 static void add_loss(struct pipeline *p, const struct loss *loss)
@@ -143,6 +235,18 @@ static void add_loss(struct pipeline *p, const struct loss *loss)
 
 static __attribute__((noinline)) void add_other(struct pipeline *p, const struct record *record)
 {
+	if (record->type == RECORD_WALL_CLOCK && !p->wall_clock) {
+		p->wall_clock =
+			wall_clock_create(&p->ledger, p->host, record->wall_clock, record->time);
+		p->needs_states = true;
+	}
+	/* Other records can be dated later than those that follow them. */
+	if (record->type == RECORD_SWITCH || record->type == RECORD_TASK)
+		advance_wall_clock(p, record->time);
+	if (p->wall_clock)
+		wall_clock_add_record(p->wall_clock, record);
+	if (record->type == RECORD_SWITCH)
+		return;
 	if (record->type == RECORD_LOSS)
 		add_loss(p, record->loss);
 	else if (record->type == RECORD_COUNT)
@@ -161,10 +265,12 @@ static void push(struct sink *sink, const struct record *record)
 {
 	struct pipeline *p = container_of(sink, struct pipeline, sink);
 
-	if (record->type == RECORD_SAMPLE)
-		add_sample(p, record->sample, record->time);
-	else
+	if (record->type != RECORD_SAMPLE)
 		add_other(p, record);
+	else if (p->needs_states)
+		add_with_state(p, record->sample, record->time);
+	else
+		add_sample(p, record->sample, record->time);
 }
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **ret)
@@ -173,6 +279,8 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	_cleanup_(pipeline_destroyp) struct pipeline *p = new0(struct pipeline);
 
 	p->sink.push = push;
+	p->ledger = (struct time_ledger){ .keep = keep, .charge = charge };
+	p->needs_states = origin->has_kernel_chains;
 	p->notes = options->notes;
 	p->outlast_store = options->outlast_store;
 	TRY(loader_create(options->finder, origin->kind == ORIGIN_IMPORTED, &p->loader));
@@ -189,6 +297,8 @@ void pipeline_destroy(struct pipeline *p)
 	if (!p)
 		return;
 	error_destroy(store_thread_stop(p->store_thread));
+	wall_clock_destroy(p->wall_clock);
+	kernel_roles_deinit(&p->roles);
 	segment_builder_deinit(&p->segment);
 	parking_deinit(&p->parking);
 	stack_builder_deinit(&p->stacks);
@@ -220,6 +330,7 @@ void pipeline_prepare(struct pipeline *p)
 struct error *pipeline_start(struct pipeline *p, struct store_writer *store, int64_t time)
 {
 	p->next_commit = time + COMMIT_INTERVAL;
+	p->ledger.origin = time;
 	domains_start_sampling(&p->domains);
 	return store_thread_start(store, p->loader, &p->progress, &p->store_thread);
 }
@@ -228,10 +339,18 @@ void pipeline_advance(struct pipeline *p, int64_t time)
 {
 	p->records_until = time;
 	take_loaded(p, false);
+	if (p->wall_clock)
+		wall_clock_probe(p->wall_clock, time);
+	advance_wall_clock(p, time);
 	domains_tidy(&p->domains, time);
 	contexts_invalidate(&p->contexts);
 	if (time >= p->next_commit)
 		commit(p, time, time, false);
+}
+
+void pipeline_set_cpu_times(struct pipeline *p, struct cpu_times times)
+{
+	p->segment.batch->cpu_times = times;
 }
 
 int pipeline_fd(const struct pipeline *p)
@@ -246,7 +365,8 @@ void pipeline_take_loaded(struct pipeline *p)
 
 bool pipeline_is_hurried(const struct pipeline *p, int64_t time)
 {
-	return time - p->host->last_unannounced < HURRY_TIME || loader_wants_records(p->loader);
+	return time - p->host->last_unannounced < HURRY_TIME || loader_wants_records(p->loader) ||
+	       (p->wall_clock && wall_clock_is_hurried(p->wall_clock));
 }
 
 bool pipeline_failed(const struct pipeline *p)
@@ -256,6 +376,13 @@ bool pipeline_failed(const struct pipeline *p)
 
 struct error *pipeline_finish(struct pipeline *p, int64_t time)
 {
+	if (p->wall_clock) {
+		for (take_loaded(p, true); wall_clock_probe(p->wall_clock, time);
+		     take_loaded(p, true))
+			poll(&(struct pollfd){ pipeline_fd(p), POLLIN, 0 }, 1, STALL_POLL_MS);
+		advance_wall_clock(p, time);
+		wall_clock_finish(p->wall_clock, time);
+	}
 	for (take_loaded(p, true); p->parking.by_job.len; take_loaded(p, true)) {
 		domains_hurry(&p->domains);
 		poll(&(struct pollfd){ pipeline_fd(p), POLLIN, 0 }, 1, STALL_POLL_MS);

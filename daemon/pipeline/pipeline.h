@@ -44,6 +44,9 @@ struct error *pipeline_start(struct pipeline *p, struct store_writer *store, int
 /* Says that every record up to @time has come, so that a quiet second is committed too. */
 void pipeline_advance(struct pipeline *p, int64_t time);
 
+/* They are stored with the next commit. */
+void pipeline_set_cpu_times(struct pipeline *p, struct cpu_times times);
+
 /* When this descriptor is readable, call pipeline_take_loaded(). */
 int pipeline_fd(const struct pipeline *p);
 /* Takes in what the loader has read, and stores the samples that waited for it. */

@@ -94,6 +94,7 @@ static struct error *store_batch(struct store_thread *t, struct batch *batch)
 		store_add_loss(store, loss);
 	vec_for_each(count, &batch->counts)
 		store_add_count(store, count);
+	store_set_cpu_times(store, &batch->cpu_times);
 	vec_for_each(text, &batch->notes)
 		store_add_note(store, *text);
 	if (batch->seals) {

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <sched.h>
 
+#include "base/os/file.h"
 #include "base/os/sysfs.h"
 #include "base/text/escape.h"
 #include "base/text/split.h"
@@ -236,4 +237,56 @@ bool scope_is_gone(const struct scope *scope)
 			return false;
 	}
 	return true;
+}
+
+/* Adds the threads of the cgroup at @path, and of those below it. */
+static void list_cgroup(const char *path, thread_ids *ret)
+{
+	_cleanup_free_ char *threads = xasprintf("%s/cgroup.threads", path),
+			    *tasks = xasprintf("%s/tasks", path);
+	_cleanup_strings_ string_list names = {};
+	_cleanup_vec_ buffer text = {};
+	uint64_t tid;
+
+	if (failed(read_file(threads, 64 * MIB, &text)) &&
+	    failed(read_file(tasks, 64 * MIB, &text)))
+		return;
+	for (char *rest = buffer_string(&text), *line; (line = strsep(&rest, "\n"));) {
+		long pid = parse_u64(line, &tid) && tid ? procfs_status((int32_t)tid, "Tgid") : 0;
+
+		if (pid > 0)
+			vec_push(ret, { (int32_t)pid, (int32_t)tid });
+	}
+	list_directory(&names, "%s", path);
+	vec_for_each(name, &names) {
+		_cleanup_free_ char *below = xasprintf("%s/%s", path, *name);
+
+		list_cgroup(below, ret);
+	}
+}
+
+void scope_list_threads(const struct scope *scope, thread_ids *ret)
+{
+	_cleanup_vec_ pid_list pids = {}, tids = {};
+
+	if (scope->cgroup_fd >= 0) {
+		_cleanup_free_ char *path = xasprintf("/proc/self/fd/%d", scope->cgroup_fd);
+
+		list_cgroup(path, ret);
+		return;
+	}
+	if (scope->kind == SCOPE_SYSTEM)
+		procfs_list_processes(&pids);
+	for (size_t i = 0; scope->kind != SCOPE_SYSTEM && i < scope->pids.len; i++)
+		vec_push(&pids, scope->pids.items[i]);
+	if (scope->kind == SCOPE_COMMAND)
+		procfs_add_descendants(&pids);
+	vec_for_each(pid, &pids) {
+		tids.len = 0;
+		procfs_list_threads(*pid, &tids);
+		vec_for_each(tid, &tids) {
+			if (scope_includes_thread(scope, *tid))
+				vec_push(ret, { *pid, *tid });
+		}
+	}
 }

@@ -44,6 +44,10 @@ struct error *scope_init(struct scope *scope, const struct scope_options *option
 			 const char *const *command);
 void scope_deinit(struct scope *scope);
 bool scope_includes_thread(const struct scope *scope, int32_t tid);
+typedef VEC(struct thread_id) thread_ids;
+
+/* Appends the threads that are in scope now. A command's are those of all its descendants. */
+void scope_list_threads(const struct scope *scope, thread_ids *ret);
 /* Unless @count is 0, notes that this many threads were skipped for lack of permission. */
 void scope_note_refused(const struct scope *scope, size_t count, struct notes *notes);
 /* Whether all the processes or threads that were given have exited. */

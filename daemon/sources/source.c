@@ -90,11 +90,23 @@ static struct error *parse_events(struct source_request *request)
 		TRY(events_parse(request->catalog, *list, &request->events));
 	if (request->event_names->len && !request->events.len)
 		return error_usage("-e needs the name of an event");
+	bool has_wall_clock = false;
+
+	vec_for_each(event, &request->events)
+		has_wall_clock |= event->is_wall_clock;
+	if (request->adds_wall_clock && !has_wall_clock)
+		TRY(events_parse(request->catalog, WALL_CLOCK_EVENT, &request->events));
 	vec_for_each(event, &request->events) {
-		if (event->is_exits && !(request->type->capabilities & SOURCE_KVM_EXITS))
-			return error_remedy(error_usage("--source %s cannot record " EXITS_EVENT,
-							request->type->name),
+		unsigned int needs = event->is_exits	  ? SOURCE_KVM_EXITS :
+				     event->is_wall_clock ? SOURCE_WALL_CLOCK :
+							    0;
+
+		if (needs & ~request->type->capabilities)
+			return error_remedy(error_usage("--source %s cannot record %s",
+							request->type->name, event->name),
 					    "Use --source perf.");
+		if (event->is_wall_clock && request->call_graph == CALL_GRAPH_NONE)
+			request->call_graph = CALL_GRAPH_DWARF;
 	}
 	return NULL;
 }
@@ -104,6 +116,9 @@ struct error *source_open(struct source_request *request, struct finder *finder,
 {
 	const struct source_type *type = request->type;
 
+	if (request->adds_wall_clock && !(type->capabilities & SOURCE_WALL_CLOCK))
+		return error_remedy(error_usage("--source %s cannot use --off-cpu", type->name),
+				    "Use --source perf.");
 	if (!(type->capabilities & SOURCE_OWN_EVENTS))
 		TRY(parse_events(request));
 	if (type->options && type->options->add_files)

@@ -55,6 +55,7 @@ struct source_request {
 	const struct symbol_options *symbols;
 	const struct scope *scope;
 	const word_list *event_names; /* as typed */
+	bool adds_wall_clock;
 	const struct event_catalog *catalog;
 	event_list events; /* may be empty; the source decides the final list and the rates */
 	uint64_t period, frequency; /* for events with none of their own; both may be 0 */
@@ -82,6 +83,7 @@ enum source_capability {
 	SOURCE_XEN_GUESTS = 4, /* it distinguishes Xen's guests */
 	SOURCE_KVM_EXITS = 8,  /* it records EXITS_EVENT */
 	SOURCE_READS_GUESTS = 16, /* it takes --read-guest-memory */
+	SOURCE_WALL_CLOCK = 32,	  /* it records WALL_CLOCK_EVENT */
 };
 
 struct source_type {

@@ -46,10 +46,10 @@ void stack_pieces_take(struct stack_pieces *pieces, struct user_state *ret);
  */
 void stack_pieces_take_guest(struct stack_pieces *pieces, struct sample_record *sample);
 
-static inline bool is_piece_of_guest(struct cursor bytes)
+static inline uint8_t piece_kind(struct cursor bytes)
 {
 	bytes = cursor_at(bytes, offsetof(struct ovprof_piece, kind));
-	return cursor_u8(&bytes) & OVPROF_PIECE_OF_GUEST;
+	return cursor_u8(&bytes);
 }
 
 /* How far a ring that has been read up to @tail may be released. */

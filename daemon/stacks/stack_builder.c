@@ -378,6 +378,11 @@ enum stack_end stack_builder_build(struct stack_builder *b, const struct site *s
 	b->site = site;
 	b->depth = 0;
 	b->awaited = NULL;
+	if (sample->is_unsampled) {
+		add_place(b,
+			  (struct place){ site->machine->unknown, .unnamed = UNNAMED_UNSAMPLED });
+		return STACK_WHOLE;
+	}
 	if (sample->skidded) {
 		add_place(b, (struct place){ site->machine->unknown, sample->address,
 					     .unnamed = UNNAMED_SKID });

@@ -312,6 +312,10 @@ static bool step(struct walk *w)
 	uint64_t offset = file_offset(frame->mapping, frame->address);
 	const struct unwind_rule *rule = unwind_info_rule(info, offset, w->is_caller);
 
+	/* /proc has only the stack pointer and the pc of a thread that sleeps. */
+	if (!(w->state.registers.known & BIT(w->state.arch->fp)) && rule &&
+	    rule->kind == RULE_PLAIN && rule->cfa.base == w->state.arch->fp)
+		rule = unwind_info_rule_without_fp(info, offset, w->is_caller);
 	if (!rule)
 		return stop_for_job(w, unwind_info_pending(info));
 	if (info->supplier.derived && ++w->new_derived_rules > MAX_NEW_DERIVED_RULES)

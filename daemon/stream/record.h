@@ -7,6 +7,7 @@
 #define OVPROF_DAEMON_STREAM_RECORD_H
 
 #include "base/cursor.h"
+#include "daemon/stream/sched_facts.h"
 #include "store/chunk.h"
 #include "symbols/build_id.h"
 #include "symbols/elf/arch.h"
@@ -60,11 +61,20 @@ struct script_frames {
 	size_t len;
 };
 
+/* What an event's samples are to the event wall-clock. */
+enum wall_clock_part {
+	PART_NONE,
+	PART_TIMER,  /* the stack of a thread that is on a CPU */
+	PART_SWITCH, /* the stack of one that is about to leave it */
+};
+
 struct sample_record {
 	uint32_t event; /* an index into the source's events */
 	int32_t cpu, pid, tid;
 	enum mode mode;
 	enum state state;
+	enum wall_clock_part part;
+	const struct sched_facts *sched; /* or NULL */
 	bool guest;
 	bool has_vcpu; /* the source is the hypervisor, and sets these two */
 	int32_t domain, vcpu;
@@ -76,12 +86,15 @@ struct sample_record {
 	 * 64-bit addresses, innermost first. The first of each is where that mode was interrupted.
 	 */
 	struct cursor kernel_chain, user_chain;
+	struct cursor
+		state_chain; /* a kernel chain that is not to be stored, and only shows the state */
 	enum stack_end chain_end; /* not STACK_WHOLE if the source knows that frames are missing */
 	/* The user chain is the CPU's record of calls, which holds only the innermost ones. */
 	bool chain_is_from_lbr;
 	/* The CPU took `address` some time before the interrupt at which the stack was read. */
 	bool precise;
-	bool skidded; /* the interrupt came in an excluded mode, so there is no address */
+	bool skidded;	   /* the interrupt came in an excluded mode, so there is no address */
+	bool is_unsampled; /* it is a stretch of time for which no stack was taken */
 	struct user_state user;
 	struct script_frames scripts;
 	struct readings readings;
@@ -146,6 +159,33 @@ struct domain_record {
 	const char *name, *uuid;
 };
 
+/* A thread leaves a CPU, or gets one. */
+struct switch_record {
+	int32_t pid, tid, cpu;
+	bool is_out, is_preempted;
+	const struct sched_facts *sched; /* or NULL */
+};
+
+struct thread_id {
+	int32_t pid, tid;
+};
+
+/* From this record's time on, the source emits every switch of the threads in its scope. */
+struct wall_clock_record {
+	uint32_t event;
+	uint64_t period; /* of the timer, in nanoseconds */
+	enum {
+		FOLLOWS_NONE, /* new threads are not in scope */
+		FOLLOWS_ALL,
+		FOLLOWS_CGROUP, /* threads can also leave the scope unannounced */
+	} follows;
+	bool is_whole_system;
+	bool timer_is_user_only;
+	bool has_switch_samples;
+	const struct thread_id *threads; /* those that exist already */
+	size_t nr_threads;
+};
+
 enum record_type {
 	RECORD_SAMPLE,
 	RECORD_MAP,
@@ -159,6 +199,10 @@ enum record_type {
 	RECORD_RESCAN_END,    /* they hold for samples from this record's time on */
 	RECORD_MAPS_DOUBTFUL, /* some may have been lost, and no rescan will come */
 	RECORD_COUNT,
+	RECORD_WALL_CLOCK,
+	RECORD_SWITCH,
+	RECORD_GAP,	       /* switches may be missing from now until a later time */
+	RECORD_WALL_CLOCK_END, /* it can come before the last switches that precede its time */
 };
 
 struct record {
@@ -173,6 +217,9 @@ struct record {
 		const struct domain_record *domain;
 		const struct loss *loss;
 		const struct count *count;
+		const struct wall_clock_record *wall_clock;
+		const struct switch_record *context_switch;
+		int64_t gap_end;
 	};
 };
 
@@ -200,8 +247,9 @@ enum {
 struct origin {
 	enum origin_kind kind;
 	unsigned int sees;
-	bool under_xen;	     /* the machine is Xen's dom0 */
-	int64_t wall_offset; /* a record's time plus this is Unix time */
+	bool has_kernel_chains; /* so a sample shows whether the CPU was idle or in an interrupt */
+	bool under_xen;		/* the machine is Xen's dom0 */
+	int64_t wall_offset;	/* a record's time plus this is Unix time */
 	const struct arch *arch;
 	const char *kernel_release;
 	struct {

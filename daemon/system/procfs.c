@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/system/procfs.h"
 
+#include <fcntl.h>
 #include <fts.h>
 #include <mntent.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 
 #include "base/os/file.h"
 #include "base/os/sysfs.h"
@@ -47,10 +49,9 @@ long procfs_status(int32_t pid, const char *label)
 	return tab ? strtol(tab, NULL, 10) : -1;
 }
 
-/* The letter for its state, such as R or Z, or 0 if it is gone. */
-static char task_state(int32_t tid)
+char procfs_thread_state(int32_t pid, int32_t tid)
 {
-	_cleanup_free_ char *stat = read_small_file("/proc/%d/stat", tid);
+	_cleanup_free_ char *stat = read_small_file("/proc/%d/task/%d/stat", pid, tid);
 	const char *name_end = stat ? strrchr(stat, ')') : NULL;
 
 	return name_end && name_end[1] ? name_end[2] : 0;
@@ -58,14 +59,14 @@ static char task_state(int32_t tid)
 
 bool procfs_thread_is_running(int32_t tid)
 {
-	char state = task_state(tid);
+	char state = procfs_thread_state(tid, tid);
 
 	return state && state != 'Z';
 }
 
 bool procfs_is_running(int32_t pid)
 {
-	char state = task_state(pid);
+	char state = procfs_thread_state(pid, pid);
 
 	return state && (state != 'Z' || procfs_status(pid, "Threads") > 1);
 }
@@ -268,4 +269,28 @@ void procfs_emit_cgroups(struct sink *sink)
 	}
 	if (tree)
 		fts_close(tree);
+}
+
+struct cpu_times procfs_cpu_times(struct cpu_times base)
+{
+	enum {
+		IDLE = 3,
+		IOWAIT,
+		IRQ,
+		SOFTIRQ,
+		STEAL,
+		NR_COLUMNS
+	};
+	_cleanup_close_ int fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
+	char line[256] = "", *rest = line + strlen("cpu");
+	int64_t columns[NR_COLUMNS], total = 0;
+	struct timespec own = {};
+
+	read_at(fd, line, sizeof(line) - 1, 0);
+	array_for_each(column, columns)
+		total += *column = strtoll(rest, &rest, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
+	return (struct cpu_times){ total - base.total, columns[IDLE] + columns[IOWAIT] - base.idle,
+				   columns[IRQ] - base.irq, columns[SOFTIRQ] - base.softirq,
+				   stat_time(own) - base.own };
 }

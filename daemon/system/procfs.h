@@ -17,6 +17,8 @@ void procfs_list_threads(int32_t pid, pid_list *ret);
 void procfs_add_descendants(pid_list *pids);
 /* The number on a line of /proc/PID/status, such as "Tgid", or -1. Of several, the last. */
 long procfs_status(int32_t pid, const char *label);
+/* The letter for its state, such as R or Z, or 0 if it is gone. */
+char procfs_thread_state(int32_t pid, int32_t tid);
 /* Whether any of its threads has yet to exit. */
 bool procfs_is_running(int32_t pid);
 bool procfs_thread_is_running(int32_t tid);
@@ -39,5 +41,8 @@ void procfs_emit_process(int32_t pid, struct sink *sink);
 /* Where the hierarchy that perf_event uses is mounted, or NULL. The caller frees it. */
 char *procfs_cgroup_root(void);
 void procfs_emit_cgroups(struct sink *sink);
+
+/* Since the boot and since this process started, less @base. */
+struct cpu_times procfs_cpu_times(struct cpu_times base);
 
 #endif

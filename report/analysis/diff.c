@@ -345,7 +345,13 @@ static struct error *check_enough(struct diff *diff)
 	vec_for_each(event, &diff->events) {
 		uint64_t fewest =
 			MIN(event->total.samples[SIDE_OLD], event->total.samples[SIDE_NEW]);
+		const struct event_info *info = event->info[SIDE_NEW];
 
+		/* One long wait is worth as much as the timer's samples of that time. */
+		if (event_is_wall_clock(info) && info->period)
+			fewest = (uint64_t)MIN(event->total.of[SIDE_OLD].value,
+					       event->total.of[SIDE_NEW].value) /
+				 info->period;
 		any |= fewest >= FEWEST_SAMPLES;
 		if (fewest < FEWEST_SAMPLES && event_is_sampled(event->info[SIDE_NEW]))
 			err = error_first(

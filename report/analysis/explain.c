@@ -52,6 +52,8 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 			      "Record with -g, which needs no frame pointers." },
 	[UNNAMED_CHANGED] = { "the file was written to while it was mapped, or other code took its place",
 			      "Install a new build under a new name, and then rename it, as install(1) does." },
+	[UNNAMED_UNSAMPLED] = { "the time is known from the switch records, but no stack was taken in it",
+				"A little is normal, as when a new thread waits for its first run. As root, the kernel takes the stacks of waits." },
 	[UNNAMED_OTHER] = { "a newer ovprof gave a reason that this one does not know",
 			    "Upgrade ovprof." },
 };

@@ -64,6 +64,8 @@ void print_text_diff(const struct view *view, const struct diff *diff);
 void print_text_annotation(const struct annotation *annotation, void *view);
 
 /* Helpers for the parts above. */
+/* How the CPUs spent a whole-system recording, or NULL. The caller frees it. */
+char *text_cpu_times(struct profile *profile);
 void print_text_header(const struct view *view, const struct result *result);
 struct columns text_columns(const struct view *view);
 void text_add_field(const struct view *view, struct text_table *table, const struct facts *facts,

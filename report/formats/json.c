@@ -211,6 +211,18 @@ static void put_unnamed(struct json *json, const char *key, const struct unnamed
 	json_close(json, ']');
 }
 
+static void put_cpu_times(struct json *json, struct cpu_times times)
+{
+	if (!times.total)
+		return;
+	json_open(json, "cpu_percent", '{');
+	json_double(json, "idle", percent_of(times.idle, times.total), 2);
+	json_double(json, "irq", percent_of(times.irq, times.total), 2);
+	json_double(json, "softirq", percent_of(times.softirq, times.total), 2);
+	json_double(json, "recorder", percent_of(times.own, times.total), 2);
+	json_close(json, '}');
+}
+
 static void print_summary(const struct view *view, const struct summary *summary)
 {
 	const struct recording *r = view->profile->recording;
@@ -231,6 +243,7 @@ static void print_summary(const struct view *view, const struct summary *summary
 	json_close(&json, ']');
 	json_double(&json, "cut_percent", summary->truncated_percent, 4);
 	put_runs(&json, r);
+	put_cpu_times(&json, profile_cpu_times(view->profile));
 	put_events(&json, view->profile, &summary->totals);
 	put_unnamed(&json, "unnamed", &summary->unnamed);
 	put_unnamed(&json, "unnamed_callers", &summary->unnamed_callers);

@@ -173,6 +173,20 @@ void filter_allow(struct filter *filter, enum field field, const char *text)
 	filter->required |= BIT(field);
 }
 
+void filter_exclude(struct filter *filter, enum field field, const char *text)
+{
+	_cleanup_free_ char *all = xasprintf("%s%s%s-exclude:%s", filter->text ?: "",
+					     filter->text ? " " : "", fields[field].name, text);
+
+	vec_push(&filter->values, { .field = field,
+				    .exclude = true,
+				    .literal = true,
+				    .text = text,
+				    .has_matched = true });
+	filter->fields |= BIT(field);
+	filter->text = arena_strdup(&filter->memory, all);
+}
+
 void filter_replace_field(struct filter *filter, enum field old, enum field new)
 {
 	vec_for_each(value, &filter->values)

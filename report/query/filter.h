@@ -50,6 +50,9 @@ void filter_narrow(struct filter *filter, enum field field, const char *text);
  */
 void filter_allow(struct filter *filter, enum field field, const char *text);
 
+/* As if the user had also typed FIELD-exclude:TEXT. @text must outlive the filter. */
+void filter_exclude(struct filter *filter, enum field field, const char *text);
+
 /* Makes the terms for the field @old test @new instead. Both must be numbers. */
 void filter_replace_field(struct filter *filter, enum field old, enum field new);
 

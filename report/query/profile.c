@@ -138,3 +138,43 @@ const char *profile_state(struct profile *profile)
 	return profile->recording->file.live ? "still being recorded" :
 					       "incomplete: it did not end cleanly";
 }
+
+int64_t profile_resolution(const struct profile *profile)
+{
+	const struct recording *r = profile->recording;
+
+	return recording_details(r) & BIT(DETAIL_STATE) ? MAX(r->resolution, NS_PER_S) :
+							  r->resolution;
+}
+
+void profile_hide_idle(struct profile *profile, uint64_t by)
+{
+	const struct recording *r = profile->recording;
+	const uint64_t choosing = BIT(FIELD_PROCESS) | BIT(FIELD_PID) | BIT(FIELD_THREAD) |
+				  BIT(FIELD_TID) | BIT(FIELD_CGROUP);
+	bool has_idle_threads = false;
+
+	vec_for_each(event, &r->events)
+		has_idle_threads |=
+			event_is_wall_clock(&event->info) && event->run < r->runs.len &&
+			streq(r->runs.items[event->run].info.target ?: "", WHOLE_SYSTEM);
+	if (has_idle_threads && !((by | profile->filter.fields) & BIT(FIELD_STATE)) &&
+	    !(profile->filter.required & choosing))
+		filter_exclude(&profile->filter, FIELD_STATE, state_names[STATE_IDLE]);
+}
+
+struct cpu_times profile_cpu_times(struct profile *profile)
+{
+	struct cpu_times sum = {};
+
+	vec_for_each(run, &profile->recording->runs) {
+		const struct cpu_times *times = &run->info.cpu_times;
+
+		if (times->total && profile_selects_run(profile, &run->info))
+			sum = (struct cpu_times){ sum.total + times->total, sum.idle + times->idle,
+						  sum.irq + times->irq,
+						  sum.softirq + times->softirq,
+						  sum.own + times->own };
+	}
+	return sum;
+}

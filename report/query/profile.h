@@ -89,4 +89,14 @@ char *profile_describe_hosts(const struct profile *profile);
 /* "still being recorded", "incomplete ..." or NULL. */
 const char *profile_state(struct profile *profile);
 
+/* The shortest interval that its samples can be divided into. Waits are split by the second. */
+int64_t profile_resolution(const struct profile *profile);
+/*
+ * The whole system's wall-clock time is mostly that of threads with nothing to do. This leaves them
+ * out, unless the filter or the fields in @by ask about states or about particular threads.
+ */
+void profile_hide_idle(struct profile *profile, uint64_t by);
+/* The sum over the runs that the filter selects. */
+struct cpu_times profile_cpu_times(struct profile *profile);
+
 #endif

@@ -70,6 +70,14 @@ static void sum_and_sort(struct ordering how, struct result *result)
 {
 	vec_for_each(row, &result->rows) {
 		row->event = hash_intern(&result->events, row->facts.of[FIELD_EVENT]);
+		const struct event_info *info = result->events.items[row->event].info;
+
+		/*
+		 * A wait's length is exact, however large its weight. Time off the CPU is taken to
+		 * be as certain as the same time on it.
+		 */
+		if (info && event_is_wall_clock(info))
+			row->squares = (double)row->weight * (double)info->period;
 		result->events.items[row->event].samples += row->samples;
 		result->events.items[row->event].weight += row->weight;
 		result->events.items[row->event].squares += row->squares;

@@ -407,6 +407,7 @@ static struct error *copy_run(struct merger *m, const struct recorded_run *run)
 	TRY(recording_scan(r, &m->scan));
 	end_segment(m);
 	copy_tallies(m, run - r->runs.items);
+	store_set_cpu_times(m->store, &run->info.cpu_times);
 	if (info.complete)
 		store_end_run(m->store);
 	return store_commit(m->store, info.end_time + m->input->shift);

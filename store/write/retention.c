@@ -34,6 +34,8 @@ static void drop_what_has_no_run(struct sql *sql)
 			"DELETE FROM losses WHERE run NOT IN (SELECT id FROM runs);"
 			"DELETE FROM counts WHERE event NOT IN (SELECT id FROM events);"
 			"DELETE FROM sessions WHERE id NOT IN (SELECT session FROM runs)");
+	if (sql_has_table(sql, "cpu_times"))
+		sql_script(sql, "DELETE FROM cpu_times WHERE run NOT IN (SELECT id FROM runs)");
 	if (sql_has_table(sql, "origins"))
 		sql_script(sql, "DELETE FROM origins WHERE run NOT IN (SELECT id FROM runs)");
 }

@@ -385,6 +385,16 @@ void store_end_run(struct store_writer *w)
 		SQL_VALUES(SQL_INT(w->run)));
 }
 
+void store_set_cpu_times(struct store_writer *w, const struct cpu_times *times)
+{
+	if (!times->total)
+		return;
+	sql_script(transaction(w), schema_cpu_times);
+	sql_run(&w->sql, "REPLACE INTO cpu_times VALUES (?, ?, ?, ?, ?, ?)",
+		SQL_VALUES(SQL_INT(w->run), SQL_INT(times->total), SQL_INT(times->idle),
+			   SQL_INT(times->irq), SQL_INT(times->softirq), SQL_INT(times->own)));
+}
+
 struct error *store_commit(struct store_writer *w, int64_t time)
 {
 	sql_run(transaction(w), "UPDATE runs SET end_time = max(end_time, ?) WHERE id = ?",

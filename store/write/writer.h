@@ -63,6 +63,8 @@ void store_recover(const char *path);
 /* From here on, an event is given by its index in @events. */
 void store_begin_run(struct store_writer *w, const struct run_info *run,
 		     const struct event_info *events, size_t nr_events);
+/* For the whole run so far. */
+void store_set_cpu_times(struct store_writer *w, const struct cpu_times *times);
 void store_add_note(struct store_writer *w, const char *text);
 void store_add_loss(struct store_writer *w, const struct loss *loss);
 void store_add_count(struct store_writer *w, const struct count *count);

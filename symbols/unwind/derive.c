@@ -392,8 +392,8 @@ static bool may_be_next_function(const struct code_reader *code, const struct pa
 		is_prologue(code, path->address));
 }
 
-static bool derive_from_start(const struct code_reader *code, uint64_t start, uint64_t address,
-			      bool is_caller, struct unwind_rule *ret)
+bool derive_rule_from_start(const struct code_reader *code, uint64_t start, uint64_t address,
+			    bool is_caller, struct unwind_rule *ret)
 {
 	_cleanup_(walk_deinit) struct walk walk = { code, .lowest = start, .highest = address };
 	struct instruction instruction;
@@ -424,7 +424,7 @@ static bool derive_from_prologue(const struct code_reader *code, uint64_t addres
 			starts[count++] = address - back;
 	}
 	while (count--) {
-		if (derive_from_start(code, starts[count], address, is_caller, ret))
+		if (derive_rule_from_start(code, starts[count], address, is_caller, ret))
 			return true;
 	}
 	return false;

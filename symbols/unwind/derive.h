@@ -33,6 +33,9 @@ bool derive_rule(const struct code_reader *code, uint64_t address, bool is_calle
  */
 bool derive_rule_from_return(const struct code_reader *code, uint64_t address, bool is_caller,
 			     struct unwind_rule *ret);
+/* The same, but only by following the code from @start, where the function has no frame yet. */
+bool derive_rule_from_start(const struct code_reader *code, uint64_t start, uint64_t address,
+			    bool is_caller, struct unwind_rule *ret);
 /* Whether the instruction that ends at @address is a call. */
 bool code_follows_call(const struct code_reader *code, uint64_t address);
 

@@ -10,6 +10,8 @@
 #define ARM64_SIGNAL_REGISTERS (128 + 176 + 8)
 #define X86_64_SIGNAL_REGISTERS 40
 
+#define MAX_EARLIER_ROWS 32
+
 struct rule_table {
 	struct code_reader code;
 	struct elf_file *file;
@@ -17,7 +19,7 @@ struct rule_table {
 	struct cfi *eh_frame;
 	struct go_table go;
 	struct firmware_rules firmware;
-	struct rule_cache cache;
+	struct rule_cache cache, without_fp;
 };
 
 static size_t read_code(const struct code_reader *code, uint64_t address, void *data, size_t size)
@@ -61,6 +63,7 @@ void rule_table_destroy(struct rule_table *table)
 	cfi_destroy(table->eh_frame);
 	elf_file_close(table->file);
 	rule_cache_deinit(&table->cache);
+	rule_cache_deinit(&table->without_fp);
 	free(table);
 }
 
@@ -289,6 +292,44 @@ const struct unwind_rule *rule_table_find(struct rule_table *table, uint64_t off
 {
 	return rule_cache_find(&table->cache, offset, is_caller) ?:
 								   add_rule(table, offset, is_caller);
+}
+
+/* The table shows where the function has no frame yet, so the instructions are read from there. */
+static void derive_without_fp(struct rule_table *table, uint64_t address, bool is_caller,
+			      union rule_space *ret)
+{
+	const struct arch *arch = table->code.arch;
+	struct cfi_range row = { .start = address + 1 };
+	union rule_space earlier;
+
+	table->supplier->derived = true;
+	for (int i = 0; i < MAX_EARLIER_ROWS && !ret->rule.kind; i++) {
+		row = cfi_rule_at(table->eh_frame, arch, row.start - 1, &earlier);
+		if (!row.start)
+			return;
+		if (earlier.rule.kind == RULE_PLAIN && earlier.rule.cfa.base == arch->sp &&
+		    earlier.rule.cfa.offset ==
+			    (arch->return_register == arch->pc ? arch->word_size : 0))
+			derive_rule_from_start(&table->code, row.start, address + is_caller,
+					       is_caller, &ret->rule);
+	}
+}
+
+const struct unwind_rule *rule_table_find_without_fp(struct rule_table *table, uint64_t offset,
+						     bool is_caller)
+{
+	const struct unwind_rule *known = rule_cache_find(&table->without_fp, offset, is_caller);
+	union rule_space space = { .bytes = {} };
+	uint64_t address;
+
+	if (known)
+		return known;
+	if (elf_offset_to_address(&table->file->segments, offset, &address))
+		derive_without_fp(table, address, is_caller, &space);
+	if (table->supplier->incomplete)
+		return NULL;
+	find_saved_size(table->code.arch, &space.rule);
+	return rule_cache_add(&table->without_fp, offset, is_caller, &space.rule);
 }
 
 bool rule_table_follows_call(struct rule_table *table, uint64_t offset)

@@ -38,6 +38,10 @@ struct elf_file *rule_table_file(const struct rule_table *table);
  */
 const struct unwind_rule *rule_table_find(struct rule_table *table, uint64_t offset,
 					  bool is_caller);
+/* Likewise, for a frame whose rule needs the frame pointer when that is not known. It is derived.
+ */
+const struct unwind_rule *rule_table_find_without_fp(struct rule_table *table, uint64_t offset,
+						     bool is_caller);
 /* Whether a call instruction ends at @offset. */
 bool rule_table_follows_call(struct rule_table *table, uint64_t offset);
 

@@ -74,3 +74,18 @@ bench_rate() {
 		line "PC${stacks:+ and stack}" "$(last perf-rate.rate)" - "$(last ovprof-rate.rate)"
 	done
 }
+
+# The recorder is not pinned, so its own work is on another CPU if there is one.
+bench_switches() {
+	local round
+	gcc -O2 -g -D_GNU_SOURCE -pthread -o waits "$here/../programs/waits.c"
+	switch_cost() { keep "$1" "$("${@:2}" ./waits pipe 2000 | awk '$1 == "switch" { print $2 / 1000 }')"; }
+	for ((round = 0; round < rounds; round++)); do
+		switch_cost bare env
+		switch_cost records perf record -q -e cpu-clock --switch-events -o switches.data
+		switch_cost wall ovprof record -q -e wall-clock -o switches.db
+	done
+	heading "A context switch" bare perf ovprof
+	row "with wall-clock, us" "$(median bare)" "$(median records)" "$(median wall)" "$(median wall) / $(median bare)" "r <= 2" "at most 2x bare"
+	check "no switch was lost" "$(info switches.db .lost) == 0"
+}

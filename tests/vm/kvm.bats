@@ -54,6 +54,7 @@ setup_file() {
 		await alpha started && await beta started
 		ovprof record -a -g -F 499 -o inside.db --read-guest-memory --guest-root alpha=files -- \
 			sh -c 'sleep 3; echo stacks >/tmp/alpha.in; until grep -q unwound alpha.log; do sleep 0.5; done'
+		ovprof record -e wall-clock -F 199 -o steal.db -p $(cat /tmp/beta.pid) -- sh -c 'taskset 1 ./first 2500 & taskset 2 ./first 2500; wait'
 		tell alpha calm && tell beta calm
 
 		tell alpha churn
@@ -167,6 +168,11 @@ setup_file() {
 @test "a guest that is not Linux has samples with no names, and a note says why" {
 	equal "$(json '[.rows[] | "\(.domain) \(.image) \(.process)"] | join(", ")' -i other.db --by domain,image,process mode:user,kernel)" "other [guest] null"
 	contains "$(<other.txt)" "from the memory of other, as no running x86-64 Linux was found"
+}
+
+@test "a vCPU's runnable time is its guest's steal time" {
+	equal "$(json '[.rows[] | "\(.domain) \(.vcpu)"] | sort | join(", ")' -i steal.db --by domain,vcpu state:steal)" "beta 0, beta 1"
+	holds "$(json '.rows[] | select(.state == "steal").percent' -i steal.db --by state vcpu:0-1) > 50"
 }
 
 @test "a Linux guest's exits have its kernel's functions" {

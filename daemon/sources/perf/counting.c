@@ -87,6 +87,10 @@ static struct error *choose_events(struct perf_counting *c, struct notes *notes)
 			return error_remedy(
 				error_usage(EXITS_EVENT " can be recorded, but not counted"),
 				"Use 'ovprof record', or count the tracepoint kvm:kvm_exit.");
+		if (event->is_wall_clock)
+			return error_remedy(
+				error_usage(WALL_CLOCK_EVENT " can be recorded, but not counted"),
+				"Use 'ovprof record', or count task-clock and context-switches.");
 	}
 	TRY(perf_check_access());
 	if (options->topdown)

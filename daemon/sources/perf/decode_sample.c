@@ -292,6 +292,12 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 	const struct perf_event_attr *attr = &r->layout->attr;
 	size_t frames = (sample->kernel_chain.size + sample->user_chain.size) / WORD;
 
+	if (r->decoder->chains_are_for_state) {
+		sample->state_chain = sample->kernel_chain;
+		sample->kernel_chain = sample->user.registers = (struct cursor){};
+		return;
+	}
+	sample->sched = sched_of(r->decoder, sample->tid);
 	if (r->decoder->pieces)
 		stack_pieces_take(r->decoder->pieces, &sample->user);
 	else if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
@@ -320,6 +326,7 @@ _inline_ void decode_sample_fields(struct decoding *r, uint64_t fields)
 	struct sample_record *sample = &r->decoder->sample;
 
 	sample->event = r->layout->event;
+	sample->part = r->layout->part;
 	sample->cpu = r->cpu;
 	sample->pid = sample->tid = UNKNOWN;
 	sample->weight = attr->freq ? 1 : attr->sample_period;

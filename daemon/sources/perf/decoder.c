@@ -31,7 +31,7 @@ uint32_t perf_decoder_add_layout(struct perf_decoder *d, const struct perf_event
 {
 	d->wants_build_ids |= attr->build_id;
 	vec_push(&d->layouts,
-		 { *attr, event,
+		 { *attr, event, PART_NONE,
 		   event_is_hardware(attr) && attr->exclude_kernel != attr->exclude_user });
 	return d->layouts.len - 1;
 }
@@ -230,6 +230,32 @@ static void decode_throttle(struct decoding *r)
 		emit(r->sink, RECORD_LOSS, r->time, .loss = &loss);
 }
 
+static void decode_switch(struct decoding *r)
+{
+	uint64_t fields = r->layout->attr.sample_type;
+	struct cursor c = cursor_at(r->body, r->body.size - trailer_size(r->layout));
+	struct switch_record record = {
+		.pid = (int32_t)cursor_u32(&c),
+		.cpu = r->cpu,
+		.is_out = r->header.misc & PERF_RECORD_MISC_SWITCH_OUT,
+		.is_preempted = r->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+	};
+
+	record.tid = (int32_t)cursor_u32(&c);
+	record.sched = record.is_out ? sched_of(r->decoder, record.tid) : NULL;
+	cursor_bytes(&c,
+		     size_of(fields, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (fields & PERF_SAMPLE_CPU) {
+		uint32_t cpu = cursor_u32(&c);
+
+		record.cpu = cpu < MAX_CPUS ? (int32_t)cpu : UNKNOWN;
+	}
+	if (!c.bad && (fields & PERF_SAMPLE_TID) && r->time)
+		emit(r->sink, RECORD_SWITCH, r->time, .context_switch = &record);
+	if (r->decoder->sched)
+		r->decoder->sched->tid = 0;
+}
+
 static void decode_other(struct decoding *r)
 {
 	switch (r->header.type) {
@@ -241,6 +267,10 @@ static void decode_other(struct decoding *r)
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		decode_task(r);
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		decode_switch(r);
 		break;
 	case PERF_RECORD_KSYMBOL:
 		decode_kernel_symbol(r);

@@ -15,6 +15,7 @@
 struct perf_layout {
 	struct perf_event_attr attr;
 	int32_t event; /* or UNKNOWN, for one that only tracks processes */
+	enum wall_clock_part part;
 	bool can_skid; /* its interrupt can arrive in a mode that it excludes */
 };
 
@@ -35,6 +36,12 @@ struct perf_deferred_chain {
 	buffer addresses;
 };
 
+/* What BPF has last written of a thread. The sample or the switch that it is for comes next. */
+struct perf_sched {
+	int32_t tid;
+	struct sched_facts facts;
+};
+
 /* A zeroed one knows no events. */
 struct perf_decoder {
 	VEC(struct perf_layout) layouts;
@@ -44,10 +51,11 @@ struct perf_decoder {
 	})
 	ids;
 	bool wants_build_ids;
-	unsigned int max_chain;	 /* the kernel's limit on frames, or 0 */
-	const struct arch *arch; /* or NULL */
-	bool precise_is_ibs;	 /* AMD's precise samples have the registers of the interrupt */
-	bool losses_are_maps;	 /* the rings hold no samples */
+	unsigned int max_chain;	   /* the kernel's limit on frames, or 0 */
+	const struct arch *arch;   /* or NULL */
+	bool precise_is_ibs;	   /* AMD's precise samples have the registers of the interrupt */
+	bool chains_are_for_state; /* no stacks were asked for */
+	bool losses_are_maps;	   /* the rings hold no samples */
 	struct perf_decoder *of_samples; /* then, the decoder to notify when a thread exits */
 
 	HASH_TABLE(struct perf_counter_state) counters;
@@ -65,6 +73,7 @@ struct perf_decoder {
 	struct stack_pieces
 		*pieces; /* if set, user stacks come from here and not with the samples */
 	struct stack_pieces *guest_pieces; /* or NULL */
+	struct perf_sched *sched;	   /* or NULL */
 	struct sample_record sample; /* kept, as zeroing it costs more than decoding a plain one */
 	HASH_TABLE(struct {
 		int32_t key; /* the ring's CPU */

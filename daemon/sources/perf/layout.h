@@ -77,6 +77,11 @@ static inline size_t trailer_size(const struct perf_layout *layout)
 	return layout->attr.sample_id_all ? size_of(layout->attr.sample_type, TRAILER_FIELDS) : 0;
 }
 
+static inline const struct sched_facts *sched_of(const struct perf_decoder *d, int32_t tid)
+{
+	return d->sched && d->sched->tid == tid ? &d->sched->facts : NULL;
+}
+
 void perf_decode_sample(struct decoding *r);
 /* Forgets the deferred chain of the record in hand, as all its samples came before it. */
 void perf_decode_deferred(struct decoding *r);

@@ -38,7 +38,8 @@ static void release(struct perf_ring *ring)
 	limit = MIN(limit, stack_pieces_release_limit(&ring->guest_pieces, ring->tail));
 
 	__atomic_store_n(&ring->page->data_tail, limit, __ATOMIC_RELEASE);
-	ring->was_full |= perf_ring_is_full(ring);
+	if (perf_ring_is_full(ring))
+		ring->was_full = ring->may_have_gap = true;
 	ring->released = limit;
 }
 
@@ -87,11 +88,21 @@ static bool take_piece(struct perf_ring *ring)
 	cursor_u32(&c);
 	if (type != PERF_RECORD_SAMPLE || cursor_u64(&c) != ring->capture_id)
 		return false;
-	cursor_bytes(&c, 2 * sizeof(uint64_t));
-	struct cursor piece = cursor_slice(&c, cursor_u32(&c));
+	cursor_u32(&c);
+	int32_t tid = (int32_t)cursor_u32(&c);
 
-	stack_pieces_add(is_piece_of_guest(piece) ? &ring->guest_pieces : &ring->pieces, piece,
-			 ring->tail);
+	cursor_u64(&c);
+	struct cursor piece = cursor_slice(&c, cursor_u32(&c));
+	uint8_t kind = piece_kind(piece);
+
+	if (kind != OVPROF_PIECE_SCHED) {
+		stack_pieces_add(kind & OVPROF_PIECE_OF_GUEST ? &ring->guest_pieces : &ring->pieces,
+				 piece, ring->tail);
+	} else if (piece.size >= sizeof(struct ovprof_piece) + sizeof(ring->sched.facts)) {
+		ring->sched.tid = tid;
+		memcpy(&ring->sched.facts, piece.data + sizeof(struct ovprof_piece),
+		       sizeof(ring->sched.facts));
+	}
 	ring->tail += ring->record.size;
 	return true;
 }
@@ -108,22 +119,54 @@ static bool ring_peek(struct stream *stream)
 	return true;
 }
 
+/*
+ * The kernel reports dropped records only when the ring has room again. Until then, other CPUs'
+ * records would be taken for all that happened. The record before was at @time. Returns whether
+ * there is a next one.
+ */
+static __attribute__((noinline)) bool look_for_gap(struct perf_ring *ring, bool has_next,
+						   int64_t time, struct sink *sink)
+{
+	int64_t end = 0;
+
+	if (!has_next && (ring->may_have_gap || perf_ring_is_full(ring))) {
+		/* Once there is room, the next record shows whether any were dropped. */
+		release(ring);
+		ring_begin(&ring->stream);
+		has_next = ring_peek(&ring->stream);
+		end = has_next ? 0 : monotonic_now();
+	}
+	if (has_next &&
+	    ((const struct perf_event_header *)ring->record.data)->type == PERF_RECORD_LOST)
+		end = ring->stream.time;
+	if (end) {
+		ring->may_have_gap = false;
+		emit(sink, RECORD_GAP, time, .gap_end = end);
+	}
+	return has_next;
+}
+
 static bool ring_consume(struct stream *stream, int64_t until, struct sink *sink)
 {
 	struct perf_ring *ring = ring_of(stream);
+	bool has_next;
 
 	ring->decoder->pieces = ring->capture_id && !ring->only_guests_have_pieces ? &ring->pieces :
 										     NULL;
 	ring->decoder->guest_pieces = ring->capture_id ? &ring->guest_pieces : NULL;
+	ring->decoder->sched = &ring->sched;
 	do {
-		perf_decode(ring->decoder, ring->record, stream->time, ring->cpu, sink);
+		int64_t time = stream->time;
+
+		perf_decode(ring->decoder, ring->record, time, ring->cpu, sink);
 		ring->tail += ring->record.size;
 		if (ring->tail - ring->released >= ring->size / 16)
 			release(ring);
-		if (!ring_peek(stream))
-			return false;
-	} while (stream->time <= until);
-	return true;
+		has_next = ring_peek(stream);
+		if (ring->reports_gaps)
+			has_next = look_for_gap(ring, has_next, time, sink);
+	} while (has_next && stream->time <= until);
+	return has_next;
 }
 
 static void ring_end(struct stream *stream, struct sink *sink _unused_)

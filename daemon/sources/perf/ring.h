@@ -27,6 +27,9 @@ struct perf_ring {
 	uint64_t capture_id; /* of the event that the capture program writes through, or 0 */
 	bool only_guests_have_pieces;
 	struct stack_pieces pieces, guest_pieces;
+	struct perf_sched sched;
+	bool reports_gaps; /* with RECORD_GAP, as soon as it has read the last record before one */
+	bool may_have_gap; /* after the records that it has seen */
 };
 
 /* @memory has the control page, and then the data. */

@@ -13,6 +13,7 @@
 #include "daemon/sources/perf/fallback.h"
 #include "daemon/sources/perf/side_band.h"
 #include "daemon/sources/perf/stack_copy.h"
+#include "daemon/sources/perf/switches.h"
 #include "daemon/sources/rates.h"
 
 #define MAX_RING_SIZE GIB
@@ -30,6 +31,7 @@ struct perf_source {
 	perf_counters counters;
 	uint64_t plain_events; /* a mask of those that `counters` is for */
 	struct exits *exits;   /* or NULL */
+	struct switches switches;
 	stream_list streams;
 	int64_t enabled_at;
 };
@@ -137,15 +139,16 @@ static struct perf_event_attr common_attr(const struct perf_source *s)
 	attr.sample_id_all = 1;
 	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	attr.read_format = PERF_COUNTER_FORMAT;
-	if (s->request->events.len > 1)
+	if (s->request->events.len > 1 || s->switches.request)
 		attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
 	more = attr;
 	more.read_format |= PERF_FORMAT_LOST;
 	attr = more = perf_accepts(more) ? more : attr;
 	more.sample_type |= PERF_SAMPLE_CGROUP;
 	attr = perf_accepts(more) ? more : attr;
-	if (s->request->call_graph != CALL_GRAPH_NONE)
+	if (s->request->call_graph != CALL_GRAPH_NONE || s->decoder.chains_are_for_state)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr.exclude_callchain_user = s->decoder.chains_are_for_state;
 	stack_copy_set_attr(&s->stacks, s->source.origin.arch, &attr);
 	return attr;
 }
@@ -162,6 +165,7 @@ static struct perf_event_attr event_attr(const struct event *event,
 	attr.sample_stack_user = common->sample_stack_user;
 	attr.exclude_callchain_user = common->exclude_callchain_user;
 	attr.exclude_callchain_kernel = attr.exclude_kernel;
+	attr.context_switch = event->is_wall_clock;
 	attr.sample_id_all = attr.use_clockid = 1;
 	attr.clockid = common->clockid;
 	attr.freq = event->frequency != 0;
@@ -172,7 +176,7 @@ static struct perf_event_attr event_attr(const struct event *event,
 		attr.sample_regs_user = BIT(arch->perf_registers[arch->pc]);
 	}
 	/* The first entry of the user chain tells where a precise sample's interrupt came. */
-	if (attr.precise_ip)
+	if (attr.precise_ip && common->sample_regs_user)
 		attr.exclude_callchain_user = 0;
 	/* Asked for its period, a software event would sample every occurrence. */
 	if (attr.freq)
@@ -220,6 +224,7 @@ static void prepare_layouts(struct perf_source *s)
 		perf_decoder_add_layout(&s->decoder, attr, (int32_t)i);
 		s->plain_events |= event->is_exits ? 0 : BIT(i);
 	}
+	switches_prepare(&s->switches, s->attrs, &s->stacks, &s->decoder, &s->rings);
 	s->decoder.max_chain = read_kernel_setting("perf_event_max_stack", 0);
 	s->decoder.arch = s->source.origin.arch;
 	s->decoder.precise_is_ibs = pmu_exists(request->catalog, "ibs_op");
@@ -248,6 +253,7 @@ static struct error *attach_on(struct perf_source *s, int32_t tid, int cpu)
 			TRY(stack_copy_attach(&s->stacks, &request->events.items[counter->event],
 					      counter));
 	}
+	TRY(switches_attach(&s->switches, &s->counters, place, s->rings.items[cpu], &s->stacks));
 	return exits_attach(s->exits, place);
 }
 
@@ -333,6 +339,12 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 	TRY(perf_fit_events(request->catalog, &request->events, request->scope, request->notes));
 	if (is_default)
 		perf_cover_guests(&request->events, request->scope);
+	TRY(switches_init(&s->switches, request, &s->stacks));
+	/* The whole system's samples have a kernel chain even without -g, to show their state. */
+	s->decoder.chains_are_for_state = request->call_graph == CALL_GRAPH_NONE &&
+					  request->scope->kind == SCOPE_SYSTEM;
+	s->source.origin.has_kernel_chains = request->call_graph != CALL_GRAPH_NONE ||
+					     s->decoder.chains_are_for_state;
 	prepare_layouts(s);
 	TRY(stack_copy_connect(&s->stacks, &s->rings, &s->attrs[0]));
 	TRY(exits_map_rings(s->exits, &s->attrs[0], &s->streams, &s->source.sample_fds));
@@ -398,6 +410,9 @@ static void report_drops(struct perf_source *s, struct perf_ring *ring, int64_t 
 static int64_t perf_drain(struct source *source, struct sink *sink)
 {
 	struct perf_source *s = perf_of(source);
+
+	if (s->enabled_at)
+		switches_begin(&s->switches, s->enabled_at, sink);
 	int64_t now = side_band_drain(&s->side, &s->streams, exits_watch(s->exits, sink));
 
 	stack_copy_tend(&s->stacks, &s->rings, &s->attrs[0], s->request->notes);
@@ -431,6 +446,9 @@ static void perf_finish(struct source *source, struct sink *sink)
 {
 	struct perf_source *s = perf_of(source);
 
+	if (s->enabled_at)
+		switches_begin(&s->switches, s->enabled_at, sink);
+	emit(sink, RECORD_WALL_CLOCK_END, monotonic_now(), NULL);
 	perf_counters_stop(&s->counters, -1);
 	exits_stop(s->exits, -1);
 	/* The first drain may provoke the record of a loss. */
@@ -439,14 +457,14 @@ static void perf_finish(struct source *source, struct sink *sink)
 
 	exits_finish(s->exits, sink);
 	for (size_t i = 0; i < s->request->events.len; i++) {
-		if (s->plain_events & BIT(i))
+		if ((s->plain_events & BIT(i)) && !s->request->events.items[i].is_wall_clock)
 			emit_count(s, (int32_t)i, now, sink);
 	}
 }
 
 const struct source_type perf_source = {
 	.name = "perf",
-	.capabilities = SOURCE_KVM_EXITS | SOURCE_READS_GUESTS,
+	.capabilities = SOURCE_KVM_EXITS | SOURCE_READS_GUESTS | SOURCE_WALL_CLOCK,
 	.open = perf_source_open,
 	.close = perf_close,
 	.describe = perf_describe,

@@ -102,6 +102,7 @@ struct error *stack_copy_init(struct stack_copy *copy, const struct source_reque
 void stack_copy_deinit(struct stack_copy *copy)
 {
 	perf_counters_deinit(&copy->outputs);
+	program_destroy(take(copy->waits));
 	program_destroy(take(copy->capture));
 	kvm_capture_destroy(take(copy->guests));
 }
@@ -148,6 +149,8 @@ static struct error *connect_ring(struct stack_copy *copy, struct perf_ring *rin
 			error_errno("cannot open the capture program's output on CPU %d",
 				    ring->cpu),
 			"Try --no-bpf.");
+	if (copy->waits)
+		TRY(program_set_output(copy->waits, ring->cpu, output->fd));
 	if (copy->guests)
 		TRY(program_set_output(kvm_capture_program(copy->guests), ring->cpu, output->fd));
 	return copy->capture ? program_set_output(copy->capture, ring->cpu, output->fd) : NULL;
@@ -197,11 +200,24 @@ void stack_copy_tend(struct stack_copy *copy, const perf_rings *rings,
 	copy->next_check = monotonic_now() + CHECK_INTERVAL;
 }
 
+static const struct program *first_copier(const struct stack_copy *copy)
+{
+	return copy->guests ? kvm_capture_program(copy->guests) : copy->capture;
+}
+
+struct error *stack_copy_load_waits(struct stack_copy *copy)
+{
+	if (!copy->capture)
+		return NULL;
+	TRY(capture_load_waits(&copy->layout, &copy->waits));
+	return program_chain(copy->waits, first_copier(copy));
+}
+
 struct error *stack_copy_attach(const struct stack_copy *copy, const struct event *event,
 				const struct perf_counter *counter)
 {
-	const struct program *first = copy->guests ? kvm_capture_program(copy->guests) :
-						     copy->capture;
+	const struct program *first = event->is_wall_clock && copy->waits ? copy->waits :
+									    first_copier(copy);
 
 	return first && !event_is_probe(event) ? program_attach(first, counter->fd) : NULL;
 }

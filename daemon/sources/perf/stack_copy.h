@@ -12,11 +12,13 @@
 
 /* A zeroed one copies no stacks. */
 struct stack_copy {
-	struct program *capture;    /* or NULL */
-	struct kvm_capture *guests; /* or NULL */
-	perf_counters outputs;	    /* through which they write, for each CPU */
-	uint32_t kernel_size;	    /* for `sample_stack_user`, if the kernel copies */
-	uint64_t smallest_ring;	    /* that holds one sample */
+	struct program *capture;     /* or NULL */
+	struct kvm_capture *guests;  /* or NULL */
+	struct program *waits;	     /* for wall-clock, or NULL */
+	struct kernel_layout layout; /* as `waits` knows it */
+	perf_counters outputs;	     /* through which they write, for each CPU */
+	uint32_t kernel_size;	     /* for `sample_stack_user`, if the kernel copies */
+	uint64_t smallest_ring;	     /* that holds one sample */
 	bool watches_tracers;
 	uint32_t last_program; /* the newest BPF program that has been looked at */
 	int64_t next_check;
@@ -25,6 +27,8 @@ struct stack_copy {
 /* The request's events must be known. It sets `origin->guests`. */
 struct error *stack_copy_init(struct stack_copy *copy, const struct source_request *request,
 			      struct origin *origin);
+/* Sets `waits`, if the capture program is in use. */
+struct error *stack_copy_load_waits(struct stack_copy *copy);
 void stack_copy_deinit(struct stack_copy *copy);
 
 /* Adds what it needs to the attr that all events share. */

@@ -32,6 +32,7 @@ struct perf_data {
 	VEC(struct input) inputs; /* the header's file, then one for each thread of perf's */
 	int64_t written_at;
 	struct perf_header header;
+	struct perf_waits waits;
 	bool started, ended;
 	const char *damage;
 	struct error *err;
@@ -40,8 +41,9 @@ struct perf_data {
 	/* perf writes ring after ring. No record is older than the end of the round before last. */
 	VEC(struct queued) queue;
 	buffer bytes, spare;
-	int64_t first_time, last_time, round_end, safe_until;
-	bool loss_ahead; /* a record of lost records has been queued since the last step */
+	int64_t first_time, last_time, round_end, safe_until, emitted_until;
+	int64_t loss_ahead; /* the time of the last record of lost records since the last step, or 0
+			     */
 	bool saw_sample, round_ended;
 	bool is_waiting; /* the queue starts with a sample whose deferred chain has not been read */
 };
@@ -71,11 +73,15 @@ static void enqueue(struct perf_data *data, struct input *input, uint32_t type,
 	if (type == PERF_RECORD_DEFERRED_CHAIN)
 		perf_decoder_add_deferred(&data->header.decoder, record);
 	/*
-	 * Records with no time describe the initial state, except for perf's final count of drops.
+	 * Records with no time describe the initial state, except for perf's final counts and
+	 * totals.
 	 */
-	int64_t order = time || type != PERF_RECORD_LOST_SAMPLES ? time : data->last_time;
+	int64_t order = time || (type != PERF_RECORD_LOST_SAMPLES && type != PERF_RECORD_SAMPLE) ?
+				time :
+				data->last_time;
 
-	data->loss_ahead |= type == PERF_RECORD_LOST;
+	if (type == PERF_RECORD_LOST)
+		data->loss_ahead = MAX(data->last_time, 1);
 	vec_push(&data->queue, { order, time, data->bytes.len, record.size });
 	buffer_append(&data->bytes, record.data, record.size);
 }
@@ -126,6 +132,13 @@ static void add_build_ids(struct sink *sink, const struct record *record)
 									    "[kernel.kallsyms]" :
 									    code.name);
 		emit(data->next, RECORD_KERNEL_CODE, record->time, .kernel_code = &code);
+	} else if (record->type == RECORD_SAMPLE && data->waits.kind == WAITS_FROM_TOTALS) {
+		/* The totals come last, and have no time. */
+		struct record dated = { RECORD_SAMPLE, record->time ?: data->last_time,
+					.sample = record->sample };
+
+		data->next->push(data->next, &dated);
+		perf_waits_emit(&data->waits, &dated, data->next);
 	} else {
 		data->next->push(data->next, record);
 	}
@@ -225,6 +238,7 @@ struct error *perf_data_open(const char *path, struct perf_data **ret)
 	if (data->err)
 		return error_prefix(take(data->err), "cannot import %s", path);
 	perf_header_finish(&data->header);
+	data->waits = perf_waits_find(&data->header);
 	data->started = true;
 	*ret = take(data);
 	return NULL;
@@ -277,6 +291,7 @@ static void emit_until(struct perf_data *data, int64_t limit)
 
 		if (!left && entry->order <= limit &&
 		    !(data->is_waiting = must_wait(data, entry))) {
+			data->emitted_until = MAX(data->emitted_until, entry->time);
 			perf_decode(&data->header.decoder, record, entry->time, UNKNOWN,
 				    &data->sink);
 			if (cursor_u32(&record) == PERF_RECORD_LOST)
@@ -311,9 +326,11 @@ bool perf_data_step(struct perf_data *data, struct sink *sink)
 		read_record(data);
 	data->round_ended = false;
 	/* A loss is reported when it ends. It began earlier, while other CPUs went on sampling. */
-	if (data->loss_ahead)
+	if (data->loss_ahead) {
 		emit(sink, RECORD_MAPS_DOUBTFUL, data->safe_until, NULL);
-	data->loss_ahead = false;
+		emit(sink, RECORD_GAP, data->emitted_until, .gap_end = data->loss_ahead);
+	}
+	data->loss_ahead = 0;
 	if (data->bytes.len > MAX_QUEUED)
 		make_room(data, next_input(data));
 	emit_until(data, data->ended ? INT64_MAX : data->safe_until);
@@ -354,9 +371,6 @@ void perf_data_left_out(const struct perf_data *data, buffer *ret)
 		{ (fields & PERF_SAMPLE_REGS_INTR) ||
 			  ((fields & PERF_SAMPLE_REGS_USER) && !(fields & PERF_SAMPLE_STACK_USER)),
 		  "register values" },
-		{ saw_record(data, PERF_RECORD_SWITCH) ||
-			  saw_record(data, PERF_RECORD_SWITCH_CPU_WIDE),
-		  "context switch records" },
 		{ saw_record(data, PERF_USER_STAT), "the counts of 'perf stat record'" },
 	};
 
@@ -364,6 +378,11 @@ void perf_data_left_out(const struct perf_data *data, buffer *ret)
 		if (part->present)
 			buffer_join(ret, "; ", part->what);
 	}
+}
+
+const struct perf_waits *perf_data_waits(const struct perf_data *data)
+{
+	return &data->waits;
 }
 
 const struct perf_header *perf_data_header(const struct perf_data *data)

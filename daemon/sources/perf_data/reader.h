@@ -7,6 +7,7 @@
 #define OVPROF_DAEMON_SOURCES_PERF_DATA_READER_H
 
 #include "daemon/sources/perf_data/header.h"
+#include "daemon/sources/perf_data/waits.h"
 
 struct perf_data;
 
@@ -15,6 +16,7 @@ struct error *perf_data_open(const char *path, struct perf_data **ret);
 void perf_data_close(struct perf_data *data);
 DEFINE_CLEANUP(struct perf_data, perf_data_close)
 
+const struct perf_waits *perf_data_waits(const struct perf_data *data);
 const struct perf_header *perf_data_header(const struct perf_data *data);
 /* When the file was last written, as Unix time. */
 int64_t perf_data_written_at(const struct perf_data *data);

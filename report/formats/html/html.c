@@ -281,11 +281,11 @@ static struct error *export_html(struct profile *profile, FILE *out)
 {
 	const struct recording *r = profile->recording;
 	struct time_range window = profile_window(profile);
-	_cleanup_(page_deinit) struct page p = {
-		profile, window,
-		round_interval((window.to - window.from) / MAX_BUCKETS, r->resolution),
-		profile_detail_fields(profile), .cells = {}
-	};
+	_cleanup_(page_deinit) struct page p = { profile, window,
+						 round_interval((window.to - window.from) /
+									MAX_BUCKETS,
+								profile_resolution(profile)),
+						 profile_detail_fields(profile), .cells = {} };
 	_cleanup_result_ struct result result = {};
 
 	vec_for_each(image, &r->images) {

@@ -12,6 +12,19 @@
 #define MAX_EVENTS_WITH_COUNTS 2
 #define MAX_CALLS_SHOWN 6
 
+char *text_cpu_times(struct profile *profile)
+{
+	struct cpu_times times = profile_cpu_times(profile);
+
+	if (!times.total)
+		return NULL;
+	double percent = 100 / (double)times.total;
+
+	return xasprintf("%.1f%% idle, %.1f%% irq, %.1f%% softirq; ovprof itself took %.1f%%",
+			 (double)times.idle * percent, (double)times.irq * percent,
+			 (double)times.softirq * percent, (double)times.own * percent);
+}
+
 void print_text_header(const struct view *view, const struct result *result)
 {
 	struct profile *profile = view->profile;
@@ -37,6 +50,10 @@ void print_text_header(const struct view *view, const struct result *result)
 	if (profile_state(profile))
 		buffer_printf(&line, "; %s", profile_state(profile));
 	terminal_paragraph(&view->terminal, "", 0, buffer_string(&line));
+	_cleanup_free_ char *cpus = text_cpu_times(profile);
+
+	if (cpus)
+		terminal_paragraph(&view->terminal, "CPUs: ", 6, cpus);
 	if (profile->filter.text) {
 		line.len = 0;
 		buffer_puts(&line, profile->filter.text);
@@ -178,7 +195,9 @@ static void add_headings(const struct layout *l, struct text_table *table)
 			text_table_text(table, STYLE_BOLD, "mean");
 		} else if (l->counts) {
 			text_table_text(table, STYLE_BOLD,
-					event_is_sampled(info) ? "samples" : "count");
+					event_is_wall_clock(info) && !l->mixed ? "time" :
+					event_is_sampled(info)		       ? "samples" :
+										 "count");
 		}
 	}
 	text_table_blanks(table, l->bars);
@@ -232,7 +251,9 @@ static void add_line(const struct layout *l, struct text_table *table, const str
 			text_table_cell(table, STYLE_DIM, "%.2f to %.2f%%",
 					row_interval(l->result, row).low,
 					row_interval(l->result, row).high);
-		if (l->counts)
+		if (l->counts && event_is_wall_clock(l->result->events.items[row->event].info))
+			text_table_text(table, STYLE_PLAIN, format_latency(row->weight).text);
+		else if (l->counts)
 			text_table_text(table, STYLE_PLAIN,
 					format_count(row->samples ?: row->weight).text);
 		if (shows_times(l, i)) {

@@ -99,6 +99,11 @@ static void print_event(const struct view *view, const struct event_total *event
 	if (event_is_exits(info))
 		print_item(view, "Event", "%s: %s exits, which took %s", info->name,
 			   format_count(event->samples).text, format_latency(event->weight).text);
+	else if (event_is_wall_clock(info))
+		print_item(view, "Event",
+			   "%s: %s of threads' time in %s samples, with a timer every %s",
+			   info->name, format_latency(event->weight).text,
+			   format_count(event->samples).text, format_latency(info->period).text);
 	else if (info->period)
 		print_item(view, "Event", "%s: %s samples, one for every %s %s", info->name,
 			   format_count(event->samples).text, format_count(info->period).text,
@@ -202,7 +207,11 @@ static void print_unnamed(const struct view *view, const struct summary *summary
 
 void print_text_summary(const struct view *view, const struct summary *summary)
 {
+	_cleanup_free_ char *cpus = text_cpu_times(view->profile);
+
 	print_runs(view);
+	if (cpus)
+		print_item(view, "CPUs", "%s", cpus);
 	vec_for_each(event, &summary->totals.events) {
 		if (event->selected)
 			print_event(view, event);

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The BPF program for the event wall-clock. It runs at each timer sample, and whenever a thread
+ * leaves its CPU. It writes a struct sched_facts, and decides whether this wait is worth a stack.
+ */
+#include "daemon/capture/common.bpf.h"
+#include "daemon/stream/sched_facts.h"
+
+/* A stack is taken at every wait up to these rates, for one site and for one CPU. */
+#define SITE_INTERVAL_NS 1000000
+#define SITE_BURST 64
+#define CPU_INTERVAL_NS 250000
+#define CPU_BURST 256
+/* A site with few waits may go further over the CPU's limit, so that busy sites cannot starve it.
+ */
+#define RARE_SITE_BURST 4
+#define CPU_BURST_FOR_RARE_SITE 1024
+/* Of the other waits, it is taken at one in this many. */
+#define DRAW_ODDS 64
+#define NR_BUCKETS 1024
+
+/* For each limit, the time at which what has been taken so far is paid for. */
+struct budget {
+	uint64_t cpu, sites[NR_BUCKETS];
+};
+
+ONE_VALUE(BPF_MAP_TYPE_ARRAY, struct capture_settings) settings SEC(".maps");
+ONE_VALUE(BPF_MAP_TYPE_PERCPU_ARRAY, struct budget) budgets SEC(".maps");
+/* The program that copies the stack. */
+ONE_VALUE(BPF_MAP_TYPE_PROG_ARRAY, uint32_t) next SEC(".maps");
+
+OVPROF_INLINE bool spend(uint64_t *paid_at, uint64_t now, uint64_t interval, uint64_t burst)
+{
+	if (*paid_at > now + burst * interval)
+		return false;
+	*paid_at = (*paid_at > now ? *paid_at : now) + interval;
+	return true;
+}
+
+OVPROF_INLINE bool is_within_budget(struct budget *budget, uint32_t site)
+{
+	uint64_t now = bpf_ktime_get_ns(), *paid_at = &budget->sites[site % NR_BUCKETS];
+	bool is_rare = *paid_at < now + (uint64_t)RARE_SITE_BURST * SITE_INTERVAL_NS;
+
+	return spend(paid_at, now, SITE_INTERVAL_NS, SITE_BURST) &&
+	       spend(&budget->cpu, now, CPU_INTERVAL_NS,
+		     is_rare ? CPU_BURST_FOR_RARE_SITE : CPU_BURST);
+}
+
+/* A thread can be preempted anywhere, so those places are all one site. */
+OVPROF_INLINE uint32_t site_of(const struct kernel_layout *at, uint64_t task, uint16_t state)
+{
+	const uint64_t odd = 0x9e3779b97f4a7c15;
+	uint64_t hash = (task + state) * odd;
+
+	if (state || !at->task_state) {
+		uint64_t registers = kernel_word(task + at->task_stack) + at->stack_registers;
+
+		hash = (hash + kernel_word(registers + sizeof(uint64_t) * PT_REGS_PC)) * odd;
+		hash = (hash + kernel_word(registers + sizeof(uint64_t) * PT_REGS_SP)) * odd;
+	}
+	return hash >> 32;
+}
+
+/* The context has the sample's registers, and then its period. That of a switch is 1. */
+SEC("perf_event") int ovprof_waits(uint64_t *context)
+{
+	const struct capture_settings *s = value_of(&settings);
+	struct budget *budget = value_of(&budgets);
+	uint64_t task = bpf_get_current_task();
+	bool is_switch = context[PT_REGS_WORDS] <= 1;
+	struct {
+		struct ovprof_piece piece;
+		struct sched_facts facts;
+	} record = { .piece = { .size = sizeof(record), .kind = OVPROF_PIECE_SCHED } };
+
+	if (!s || !budget || !(uint32_t)bpf_get_current_pid_tgid())
+		return DROP_SAMPLE;
+	if (s->layout.task_run_delay)
+		record.facts.run_delay = kernel_word(task + s->layout.task_run_delay);
+	if (is_switch) {
+		record.facts.state =
+			s->layout.task_state ? kernel_word(task + s->layout.task_state) : 0;
+		record.facts.site = site_of(&s->layout, task, record.facts.state);
+		record.facts.is_exact = is_within_budget(budget, record.facts.site);
+	}
+	bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &record, sizeof(record));
+	if (is_switch && !record.facts.is_exact && bpf_get_prandom_u32() % DRAW_ODDS)
+		return DROP_SAMPLE;
+	bpf_tail_call(context, &next, 0);
+	return KEEP_SAMPLE;
+}

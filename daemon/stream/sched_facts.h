@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What a BPF program reads of a thread at each switch and each timer sample. That program includes
+ * this file too.
+ */
+#ifndef OVPROF_DAEMON_STREAM_SCHED_FACTS_H
+#define OVPROF_DAEMON_STREAM_SCHED_FACTS_H
+
+#include "kmod/types.h"
+
+/* Bits of the kernel's task_struct.__state. */
+#define KERNEL_STATE_UNINTERRUPTIBLE 0x1002
+#define KERNEL_STATE_IDLE 0x400
+
+struct sched_facts {
+	uint64_t run_delay; /* all the time that it has been runnable without a CPU, or 0 */
+	uint32_t site;	    /* a hash of where in its program it waits */
+	uint16_t state;	    /* the kernel's, or 0 */
+	/* Its stack is taken because the site has few waits, and not by a random draw. */
+	uint16_t is_exact;
+};
+
+#endif

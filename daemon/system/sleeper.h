@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Reads the state and the stack of a thread that is off the CPU, from /proc and from its memory.
+ * The thread is neither woken nor stopped. These calls can block.
+ */
+#ifndef OVPROF_DAEMON_SYSTEM_SLEEPER_H
+#define OVPROF_DAEMON_SYSTEM_SLEEPER_H
+
+#include "base/buffer.h"
+#include "daemon/stream/record.h"
+
+/* /proc has a kernel stack as names. A zeroed one of these is empty. */
+struct kernel_addresses {
+	VEC(struct kernel_address { uint64_t start, size, name_hash; }) by_name;
+	int64_t read_at;
+};
+
+struct sleeper {
+	struct thread_id id;
+
+	/* What this user may not read stays empty. */
+	bool is_gone;
+	enum state state; /* sleeping, blocked or idle; or unknown, if it is none of them */
+	uint64_t cgroup;
+	VEC(uint64_t) kernel_chain;
+	uint64_t registers[2]; /* the stack pointer and the pc, which are all that /proc has */
+	buffer user_stack;
+	struct stack_piece piece;
+	int64_t read_until; /* when the reading ended */
+};
+
+/* @s must be zeroed, but for its id. @cgroup_root may be NULL. */
+void sleeper_read(struct sleeper *s, struct kernel_addresses *addresses, const char *cgroup_root);
+void sleeper_deinit(struct sleeper *s);
+
+/* The sample refers to @s. Returns false if no part of the stack could be read. */
+bool sleeper_to_sample(const struct sleeper *s, const struct arch *arch, struct sample_record *ret);
+
+#endif
