@@ -64,7 +64,7 @@ stacks() { ovprof export --format folded event:cpu-clock "$@"; }
 
 @test "a guest's options on a recording with no guest say so" {
 	run record --read-guest-memory true
-	contains "$output" "no KVM guest was running"
+	contains "$output" "no guest was running"
 	refuses 1 "no guests at all" ovprof report --guest-image "web=$programs/spin.h"
 }
 

@@ -82,7 +82,7 @@ has_samples() { (($(info .samples) > 0)); }
 @test "--delay and --duration bound the recording, and end the command" {
 	compile first chain.c -DHOT=first
 	compile second chain.c -DHOT=second
-	record --delay 1.5s --duration 400ms -- sh -c './first 100; sleep 1; exec ./second 60000'
+	record --delay 3s --duration 400ms -- sh -c './first 20; exec ./second 60000'
 	equal "$(samples_of first)" 0
 	holds "$(samples_of second) > 100 && $(samples_of second) < 4000"
 }

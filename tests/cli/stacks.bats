@@ -112,7 +112,7 @@ check_hard_stacks() {
 @test "inlined functions are frames, as LLVM has them" {
 	for CC in gcc clang; do
 		CC=$CC compile chain chain.c -DINLINED
-		record -g ./chain
+		record -g ./chain 400
 		equal "$(top_symbol)" outer
 		equal "$(llvm-addr2line -if -e chain "$(json '.rows[0].address' --by address)" | sed -n 'p;n' | xargs)" "hot mid outer"
 		holds "$(stack_percent ';main;outer;mid;hot$') > 90"

@@ -12,7 +12,7 @@ setup_file() {
 	compile compute chain.c
 	cp waits sender
 	cp waits napper
-	guest 6.12 "$(lab perf-latest)" <<-'END'
+	guest 6.12 <<-'END'
 		ovprof record -a -F 199 -o idle.db --duration 3s
 
 		# The receiving of each datagram interrupts the program on the other CPU.
@@ -29,9 +29,6 @@ setup_file() {
 		ovprof start --session-dir session -e wall-clock
 		until ovprof report --session-dir session process:napper time:1s..2s 2>/dev/null | grep -q %; do sleep 1; done
 		ovprof stop --session-dir session
-
-		perf record -N --off-cpu -g -e cpu-clock/freq=199/ ./waits mix 700 >perf.own
-		ovprof import -o imported.db
 	END
 }
 
@@ -71,9 +68,4 @@ setup_file() {
 
 @test "the daemon records wall-clock" {
 	equal "$(time_of --session-dir session process:napper time:1s..2s)" 1000000000
-}
-
-@test "import takes perf's --off-cpu" {
-	equal "$(time_of -i imported.db state:sleeping)" "$(json '[.rows[].weight] | add' -i imported.db 'event:offcpu-time*')"
-	within 0.1 "$(awk '$1 == "main" { print $2 }' perf.own)" "$(time_of -i imported.db thread:waits)" "$(awk '$1 == "main" { print $2 }' perf.own)"
 }

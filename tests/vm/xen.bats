@@ -26,8 +26,11 @@ setup_file() {
 		xl sched-credit -d 0 -w 2048
 		start alpha 6.1.vmlinuz job=random
 		start beta 6.12.vmlinuz 'job=yield cpus=2' 2
-		await alpha warm
-		await beta ready
+		deadline=$(($(date +%s) + 150))
+		until grep -q warm /tmp/alpha.log && grep -q ready /tmp/beta.log; do
+			[ $(date +%s) -lt $deadline ] || { tail /tmp/alpha.log /tmp/beta.log && echo "the first guests did not boot" && exit 1; }
+			sleep 0.5
+		done
 
 		is_refused ovprof record --passive-domains delta true 2>unknown.txt
 		is_refused ovprof record --xen other-xen-syms true 2>other.txt
