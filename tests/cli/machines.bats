@@ -35,12 +35,12 @@ reports_hold() {
 
 every_verb_holds() {
 	on "$1"
-	ovprof record -q -o flat.db ./cores split 400
+	ovprof record -q -o flat.db ./cores timed 400
 	cp flat.db ovprof.db
 	reports_hold
 	near "$(json '.rows[0].weight' on_big)" 1200e6 60e6
 
-	ovprof record -q -g ./cores split 400
+	ovprof record -q -g ./cores timed 400
 	reports_hold
 	equal "$(stack_percent '^cores;_start;.*;main;on_big$' on_big)" 100
 	ovprof diff --fail-above 10 flat.db ovprof.db >/dev/null

@@ -132,13 +132,10 @@ static void add_build_ids(struct sink *sink, const struct record *record)
 									    "[kernel.kallsyms]" :
 									    code.name);
 		emit(data->next, RECORD_KERNEL_CODE, record->time, .kernel_code = &code);
-	} else if (record->type == RECORD_SAMPLE && data->waits.kind == WAITS_FROM_TOTALS) {
+	} else if (record->type == RECORD_SAMPLE && data->waits.totals_event != UNKNOWN) {
 		/* The totals come last, and have no time. */
-		struct record dated = { RECORD_SAMPLE, record->time ?: data->last_time,
-					.sample = record->sample };
-
-		data->next->push(data->next, &dated);
-		perf_waits_emit(&data->waits, &dated, data->next);
+		perf_waits_emit(&data->waits, &data->header.decoder, *record->sample,
+				record->time ?: data->last_time, data->next);
 	} else {
 		data->next->push(data->next, record);
 	}

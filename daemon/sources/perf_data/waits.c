@@ -57,8 +57,10 @@ struct perf_waits perf_waits_find(struct perf_header *header)
 			continue;
 		waits.settings.event = layout->event + 1;
 		consider_timer(&waits, layout, &timer);
-		if (streq(name, TOTALS_EVENT))
+		if (streq(name, TOTALS_EVENT)) {
 			waits.totals_event = layout->event;
+			waits.totals_are_raw = layout->attr.sample_type & PERF_SAMPLE_RAW;
+		}
 		if (!waits.settings.has_switch_samples && is_switch(&layout->attr, name)) {
 			waits.settings.has_switch_samples = true;
 			layout->part = PART_SWITCH;
@@ -71,16 +73,41 @@ struct perf_waits perf_waits_find(struct perf_header *header)
 	return waits;
 }
 
-void perf_waits_emit(const struct perf_waits *waits, const struct record *record, struct sink *sink)
+/* Newer versions of perf have a wait in a sample's raw data, and the other fields mean nothing. */
+static bool unpack_wait(struct cursor raw, struct sample_record *sample)
 {
-	struct sample_record sample = *record->sample;
+	*sample = (struct sample_record){ .event = sample->event,
+					  .cpu = UNKNOWN,
+					  .mode = MODE_USER,
+					  .pid = (int32_t)cursor_u32(&raw) };
+	sample->tid = (int32_t)cursor_u32(&raw);
+	sample->weight = cursor_u64(&raw);
+	struct cursor chain = cursor_array(&raw, cursor_u64(&raw), sizeof(uint64_t));
+
+	cursor_u64(&chain); /* the mark for user space */
+	sample->user_chain = cursor_slice(&chain, cursor_left(&chain));
+	chain = sample->user_chain;
+	sample->address = cursor_u64(&chain);
+	sample->cgroup = cursor_u64(&raw);
+	return !raw.bad;
+}
+
+void perf_waits_emit(const struct perf_waits *waits, struct perf_decoder *decoder,
+		     struct sample_record sample, int64_t time, struct sink *sink)
+{
 	bool is_wait = (int32_t)sample.event == waits->totals_event;
 
-	if (!is_wait && sample.part != PART_TIMER)
+	if (is_wait && waits->totals_are_raw && !unpack_wait(decoder->raw, &sample)) {
+		decoder->malformed++;
+		return;
+	}
+	sample.state = is_wait ? STATE_SLEEPING : STATE_UNKNOWN;
+	emit(sink, RECORD_SAMPLE, time, .sample = &sample);
+	if (waits->kind != WAITS_FROM_TOTALS || (!is_wait && sample.part != PART_TIMER))
 		return;
 	sample.event = waits->settings.event;
 	sample.state = is_wait ? STATE_SLEEPING : STATE_RUNNING;
 	sample.weight = is_wait ? sample.weight : waits->settings.period;
 	sample.readings = (struct readings){};
-	emit(sink, RECORD_SAMPLE, record->time, .sample = &sample);
+	emit(sink, RECORD_SAMPLE, time, .sample = &sample);
 }

@@ -15,14 +15,18 @@ struct perf_waits {
 		WAITS_FROM_TOTALS,
 	} kind;
 	struct wall_clock_record settings; /* its event comes after the file's own */
-	int32_t totals_event;
+	int32_t totals_event;		   /* or UNKNOWN */
+	bool totals_are_raw;
 };
 
 /* Gives the layouts of @header their parts. */
 struct perf_waits perf_waits_find(struct perf_header *header);
 
-/* With WAITS_FROM_TOTALS: emits the sample @record again for wall-clock, if it counts for that. */
-void perf_waits_emit(const struct perf_waits *waits, const struct record *record,
-		     struct sink *sink);
+/*
+ * For a file from --off-cpu: emits the sample that @decoder has just decoded, and then once more if
+ * it counts for wall-clock.
+ */
+void perf_waits_emit(const struct perf_waits *waits, struct perf_decoder *decoder,
+		     struct sample_record sample, int64_t time, struct sink *sink);
 
 #endif
