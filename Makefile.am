@@ -331,7 +331,7 @@ kmod_files = \
 	kmod/intel/identify.c kmod/intel/pmu.c kmod/intel/pmu.h kmod/intel/registers.h \
 	kmod/linux/Kbuild kmod/linux/abi.h kmod/linux/compat.h kmod/linux/counters.c \
 	kmod/linux/intel.c kmod/linux/intel_hardware.c kmod/linux/intel_platform.h kmod/linux/main.c \
-	kmod/linux/sample.c kmod/linux/session.h kmod/record.h kmod/ring.h kmod/stack_copy.h \
+	kmod/linux/sample.c kmod/linux/session.h kmod/random.h kmod/record.h kmod/ring.h kmod/stack_copy.h \
 	kmod/stack_piece.h kmod/types.h
 udevrulesdir = $(prefix)/lib/udev/rules.d
 dist_udevrules_DATA = kmod/linux/60-ovprof.rules

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pmu.h"
 
+#include "../random.h"
+
 #define ONE ((uint64_t)1)
 /* Counters can overflow again while the handler runs, so it loops, at most this many times. */
 #define MAX_ROUNDS 100
@@ -44,12 +46,14 @@ static bool in_use(const struct intel_pmu *pmu)
 }
 
 enum intel_status intel_pmu_init(struct intel_pmu *pmu, const struct intel_access *access,
-				 const struct intel_event *events, unsigned int count)
+				 const struct intel_event *events, unsigned int count,
+				 uint64_t seed)
 {
 	enum intel_status status = intel_identify(access->cpuid, &pmu->features);
 	unsigned int i;
 
 	pmu->access = access;
+	pmu->random = seed;
 	pmu->ours = 0;
 	pmu->nr_events = pmu->nr_saved = 0;
 	pmu->running = pmu->throttled = false;
@@ -66,7 +70,7 @@ enum intel_status intel_pmu_init(struct intel_pmu *pmu, const struct intel_acces
 			    event->period)
 			return INTEL_INVALID;
 		pmu->ours |= ONE << event->counter;
-		pmu->totals[i] = pmu->loaded[i] = 0;
+		pmu->totals[i] = pmu->loaded[i] = pmu->sampled[i] = 0;
 		pmu->events[pmu->nr_events++] = *event;
 	}
 	return in_use(pmu) ? INTEL_IN_USE : INTEL_OK;
@@ -111,6 +115,16 @@ static bool load(struct intel_pmu *pmu, unsigned int index, uint32_t left)
 	return pmu->access->write(counter_msr(event), pmu->loaded[index]);
 }
 
+/* With a fixed period, every sample of a loop whose length divides it would fall on one spot. */
+static uint32_t next_period(struct intel_pmu *pmu, unsigned int index)
+{
+	const struct intel_event *event = &pmu->events[index];
+	uint32_t half = event->varied ? event->period / 2 : 0, longest = event->period + half;
+
+	return (longest < INTEL_MAX_PERIOD ? longest : INTEL_MAX_PERIOD) -
+	       ovprof_random_below(&pmu->random, 2 * half + 1);
+}
+
 /* Adds the counter's increase since load() to its total, and returns the counter's value. */
 static uint64_t collect(struct intel_pmu *pmu, unsigned int index)
 {
@@ -139,7 +153,7 @@ static enum intel_status program(struct intel_pmu *pmu)
 		uint64_t control = INTEL_FIXED_INTERRUPT | (e->user ? INTEL_FIXED_USER : 0) |
 				   (e->kernel ? INTEL_FIXED_KERNEL : 0);
 
-		if (!save(pmu, counter_msr(e)) || !load(pmu, i, e->period))
+		if (!save(pmu, counter_msr(e)) || !load(pmu, i, next_period(pmu, i)))
 			return INTEL_FAULT;
 		/* An emulator may accept every write, but always read back zero. */
 		if (read_msr(pmu, counter_msr(e)) != pmu->loaded[i])
@@ -191,9 +205,12 @@ void intel_pmu_stop(struct intel_pmu *pmu)
 /* Events counted between the overflow and this handler count toward the next period. */
 static void reload(struct intel_pmu *pmu, unsigned int index)
 {
-	uint32_t period = pmu->events[index].period;
+	uint32_t period = next_period(pmu, index);
 	uint64_t excess = collect(pmu, index);
 
+	pmu->weights[index] = pmu->events[index].varied ? pmu->totals[index] - pmu->sampled[index] :
+							  period;
+	pmu->sampled[index] += pmu->weights[index];
 	load(pmu, index, excess < period ? period - (uint32_t)excess : period);
 }
 

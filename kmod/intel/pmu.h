@@ -88,6 +88,7 @@ struct intel_event {
 	uint32_t period;
 	uint8_t counter;
 	bool user, kernel;
+	bool varied; /* each period is random, from half of `period` to one and a half times it */
 };
 
 struct intel_pmu {
@@ -98,6 +99,9 @@ struct intel_pmu {
 	unsigned int nr_events;
 	uint64_t ours; /* mask of the counters that the events use */
 	uint64_t totals[INTEL_MAX_EVENTS], loaded[INTEL_MAX_EVENTS];
+	/* The weight of each event's latest sample, and the sum of its samples' weights. */
+	uint64_t weights[INTEL_MAX_EVENTS], sampled[INTEL_MAX_EVENTS];
+	uint64_t random;
 	uint32_t budget; /* interrupts left before the next refill */
 	bool running, throttled;
 
@@ -110,9 +114,13 @@ struct intel_pmu {
 	uint32_t saved_lvt;
 };
 
-/* Validates the events, and checks that the counters are unused. Writes no register. */
+/*
+ * Validates the events, and checks that the counters are unused. Writes no register. @seed starts
+ * the sequence of varied periods.
+ */
 enum intel_status intel_pmu_init(struct intel_pmu *pmu, const struct intel_access *access,
-				 const struct intel_event *events, unsigned int count);
+				 const struct intel_event *events, unsigned int count,
+				 uint64_t seed);
 /* Starts counting, with a budget of @budget interrupts. On failure, restores all registers. */
 enum intel_status intel_pmu_start(struct intel_pmu *pmu, uint32_t budget);
 /* Stops counting and restores all registers. Afterwards, `totals` holds the final counts. */
@@ -120,7 +128,8 @@ void intel_pmu_stop(struct intel_pmu *pmu);
 
 /*
  * The NMI handler. Calls @overflowed with the index of each event that overflowed, and returns the
- * number of overflows. A result of 0 means that the NMI came from another source.
+ * number of overflows. A result of 0 means that the NMI came from another source. During the call,
+ * `weights` has the number of events that the sample stands for.
  *
  * Each overflow uses one unit of the budget. When the budget runs out, the counters stay frozen
  * until intel_pmu_refill().

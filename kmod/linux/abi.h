@@ -43,7 +43,8 @@ OVPROF_ASSERT_SIZE(ovprof_info, 16);
 enum ovprof_event_flags {
 	OVPROF_EVENT_USER = 1,
 	OVPROF_EVENT_KERNEL = 2,
-	OVPROF_EVENT_FREQUENCY = 4 /* `period` is a frequency in Hz */
+	OVPROF_EVENT_FREQUENCY = 4, /* `period` is a frequency in Hz */
+	OVPROF_EVENT_VARIED = 8	    /* `period` is only the mean; for the Intel back end */
 };
 
 /* The fields mean the same as in struct perf_event_attr. The Intel back end needs raw events. */

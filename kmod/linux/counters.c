@@ -32,7 +32,8 @@ static void overflow(struct perf_event *event, struct perf_sample_data *data, st
 /* The in-kernel API skips the checks that perf_event_open(2) makes, so make them here. */
 static int check_event(const struct ovprof_event *event)
 {
-	if (event->period > ((event->flags & OVPROF_EVENT_FREQUENCY) ? MAX_FREQUENCY : S64_MAX) ||
+	if ((event->flags & OVPROF_EVENT_VARIED) ||
+	    event->period > ((event->flags & OVPROF_EVENT_FREQUENCY) ? MAX_FREQUENCY : S64_MAX) ||
 	    event->precise > 3)
 		return -EINVAL;
 	switch (event->type) {

@@ -9,6 +9,7 @@
 #include <linux/hrtimer.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "compat.h"
@@ -51,8 +52,7 @@ static void overflowed(unsigned int event, bool throttled, void *data)
 	const struct interrupt *interrupt = data;
 	struct intel_cpu *intel = interrupt->intel;
 
-	record_sample(intel->cpu, event, intel->pmu.events[event].period, throttled,
-		      interrupt->regs);
+	record_sample(intel->cpu, event, intel->pmu.weights[event], throttled, interrupt->regs);
 }
 
 static int handle_nmi(unsigned int type, struct pt_regs *regs)
@@ -135,12 +135,15 @@ static void init_here(void *data)
 	for (unsigned int i = 0; i < request->nr_events; i++) {
 		const struct ovprof_event *event = &request->events[i];
 
-		events[i] = (struct intel_event){ event->config, event->period, event->counter,
+		events[i] = (struct intel_event){ event->config,
+						  event->period,
+						  event->counter,
 						  event->flags & OVPROF_EVENT_USER,
-						  event->flags & OVPROF_EVENT_KERNEL };
+						  event->flags & OVPROF_EVENT_KERNEL,
+						  event->flags & OVPROF_EVENT_VARIED };
 	}
-	intel->status =
-		intel_pmu_init(&intel->pmu, &intel_platform_access, events, request->nr_events);
+	intel->status = intel_pmu_init(&intel->pmu, &intel_platform_access, events,
+				       request->nr_events, get_random_u64());
 }
 
 static void start_here(void *data)

@@ -13,7 +13,8 @@
 #include "compat.h"
 #include "session.h"
 
-#define EVENT_FLAGS (OVPROF_EVENT_USER | OVPROF_EVENT_KERNEL | OVPROF_EVENT_FREQUENCY)
+#define EVENT_FLAGS \
+	(OVPROF_EVENT_USER | OVPROF_EVENT_KERNEL | OVPROF_EVENT_FREQUENCY | OVPROF_EVENT_VARIED)
 
 /*
  * Protects the three variables below. Hotplug callbacks must not take this lock, because arming

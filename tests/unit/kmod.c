@@ -12,6 +12,7 @@
 #define LOAD_MISSES 0x01cb
 #define FIXED(n) (INTEL_FIRST_FIXED + (n))
 #define NO_LIMIT UINT32_MAX
+#define SEED 1
 
 /* Each starts with a model of that design that is as new. */
 #define for_each_design(design)                                             \
@@ -101,18 +102,18 @@ static void run_for(struct intel_pmu *pmu, unsigned int steps, bool in_kernel)
 static void start(struct intel_pmu *pmu, const struct intel_event *events, unsigned int count,
 		  uint32_t budget)
 {
-	assert_int_equal(intel_pmu_init(pmu, &to_model, events, count), INTEL_OK);
+	assert_int_equal(intel_pmu_init(pmu, &to_model, events, count, SEED), INTEL_OK);
 	assert_int_equal(intel_pmu_start(pmu, budget), INTEL_OK);
 }
 
 static void all_five_counters_sample_and_everything_is_restored(void **state _unused_)
 {
 	static const struct intel_event events[] = {
-		{ INSTRUCTIONS, 1000, FIXED(0), true, true },
-		{ CYCLES, 1000, FIXED(1), true, false },
-		{ INTEL_REFERENCE_CYCLES, 101, FIXED(2), false, true },
-		{ LOAD_MISSES, 997, 0, true, false },
-		{ CYCLES, 500, 1, false, true },
+		{ INSTRUCTIONS, 1000, FIXED(0), true, true, false },
+		{ CYCLES, 1000, FIXED(1), true, false, false },
+		{ INTEL_REFERENCE_CYCLES, 101, FIXED(2), false, true, false },
+		{ LOAD_MISSES, 997, 0, true, false, false },
+		{ CYCLES, 500, 1, false, true, false },
 	};
 	const uint64_t counted[] = { 700000, 490000, 210000, 490000, 210000 };
 	struct intel_pmu pmu;
@@ -137,7 +138,8 @@ static void all_five_counters_sample_and_everything_is_restored(void **state _un
 }
 
 /* Gives the events their counters as ovprof does, and has each of them occur 7,000 times. */
-static void sample_exactly(const uint16_t *configs, unsigned int count, uint32_t period)
+static void sample_exactly(const uint16_t *configs, unsigned int count, uint32_t period,
+			   bool varied)
 {
 	const struct intel_features features = identify();
 	const struct intel_model before = model;
@@ -150,10 +152,11 @@ static void sample_exactly(const uint16_t *configs, unsigned int count, uint32_t
 		allowed[i] = intel_counters_for(&features, configs[i]);
 	assert_int_equal(intel_assign(allowed, count, counters), 0);
 	for (unsigned int i = 0; i < count; i++)
-		events[i] =
-			(struct intel_event){ configs[i],
-					      intel_usable_period(&features, configs[i], period),
-					      counters[i], true, true };
+		events[i] = (struct intel_event){
+			configs[i],  intel_usable_period(&features, configs[i], period),
+			counters[i], true,
+			true,	     varied
+		};
 	start(&pmu, events, count, NO_LIMIT);
 	for (unsigned int step = 0; step < 1000 * count; step++) {
 		if (intel_model_count(&model, configs[step % count], false, 7))
@@ -204,7 +207,7 @@ static void every_design_samples_on_all_counters_and_unmasks_in_its_order(void *
 	{
 		unsigned int count = 2 + design->nr_general;
 
-		sample_exactly(events, count, 100);
+		sample_exactly(events, count, 100, false);
 		for (unsigned int i = 0; i < count; i++)
 			assert_int_equal(samples[i], 70);
 	}
@@ -214,8 +217,65 @@ static void no_counter_is_loaded_with_a_period_that_an_erratum_forbids(void **st
 {
 	for (uint32_t period = 1; period < 300; period += 33) {
 		for_each_design(design)
-			sample_exactly((uint16_t[]){ CYCLES, 0x01c0, 0x00c4 }, 3, period);
+		{
+			sample_exactly((uint16_t[]){ CYCLES, 0x01c0, 0x00c4 }, 3, period, false);
+			sample_exactly((uint16_t[]){ CYCLES, 0x01c0, 0x00c4 }, 3, period, true);
+		}
 	}
+}
+
+/* Samples a loop of 1,000 cycles in parts of 500, 300 and 200. Returns the largest error, in
+ * points. */
+static double error_in_frame_loop(uint32_t period, bool varied)
+{
+	static const unsigned int parts[] = { 500, 300, 200 }, step = 100;
+	uint64_t weights[ARRAY_SIZE(parts)] = {}, cycles = 0, sum = 0;
+	struct intel_pmu pmu;
+	double error = 0;
+
+	reset(NULL);
+	start(&pmu, &(struct intel_event){ CYCLES, period, FIXED(1), true, true, varied }, 1,
+	      NO_LIMIT);
+	while (samples[0] < 20000) {
+		size_t part = (cycles % 1000 >= parts[0]) + (cycles % 1000 >= parts[0] + parts[1]);
+
+		cycles += step;
+		if (!intel_model_count(&model, CYCLES, false, step))
+			continue;
+		assert_int_equal(intel_pmu_interrupt(&pmu, take_sample, NULL), 1);
+		weights[part] += pmu.weights[0];
+		sum += pmu.weights[0];
+	}
+	intel_pmu_stop(&pmu);
+	assert_int_equal(sum, cycles);
+	assert_in_range(sum / samples[0], period - period / 50, period + period / 50);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		error = MAX(error, __builtin_fabs(percent_of(weights[i], sum) - parts[i] / 10.0));
+	return error;
+}
+
+static void no_loop_locks_on_to_a_varied_period(void **state _unused_)
+{
+	static const uint32_t periods[] = { 250, 500, 997, 1000, 2000, 3000, 10000 };
+
+	assert_true(error_in_frame_loop(1000, false) > 49);
+	array_for_each(period, periods)
+		assert_true(error_in_frame_loop(*period, true) < 2);
+}
+
+static void a_varied_period_fits_its_counter(void **state _unused_)
+{
+	struct intel_pmu pmu;
+
+	start(&pmu, &(struct intel_event){ CYCLES, INTEL_MAX_PERIOD, 0, true, true, true }, 1,
+	      NO_LIMIT);
+	while (samples[0] < 100) {
+		if (intel_model_count(&model, CYCLES, false, 1 << 20))
+			intel_pmu_interrupt(&pmu, take_sample, NULL);
+	}
+	intel_pmu_stop(&pmu);
+	assert_int_equal(pmu.sampled[0], pmu.totals[0]);
+	assert_int_equal(model.faults + model.violations, 0);
 }
 
 static void the_model_notices_each_wrong_order(void **state _unused_)
@@ -226,7 +286,7 @@ static void the_model_notices_each_wrong_order(void **state _unused_)
 			struct intel_pmu pmu;
 
 			use_design(design);
-			start(&pmu, &(struct intel_event){ CYCLES, 70, 0, true, true }, 1,
+			start(&pmu, &(struct intel_event){ CYCLES, 70, 0, true, true, false }, 1,
 			      NO_LIMIT);
 			bool is_right = order == (int)pmu.quirks.unmask;
 
@@ -249,7 +309,8 @@ static void an_unknown_model_has_only_its_architectural_events(void **state _unu
 	assert_int_equal(features.family, 30);
 	assert_int_equal(intel_refusal_of(&features, 0x01d1), INTEL_UNKNOWN_CONSTRAINTS);
 	assert_int_equal(intel_counters_for(&features, 0x01d1), 0);
-	sample_exactly((uint16_t[]){ CYCLES, INTEL_REFERENCE_CYCLES, 0x412e, 0x00c5 }, 4, 100);
+	sample_exactly((uint16_t[]){ CYCLES, INTEL_REFERENCE_CYCLES, 0x412e, 0x00c5 }, 4, 100,
+		       false);
 }
 
 static void an_nmi_that_is_not_ours_is_passed_on(void **state _unused_)
@@ -258,8 +319,8 @@ static void an_nmi_that_is_not_ours_is_passed_on(void **state _unused_)
 	{
 		struct intel_pmu pmu;
 
-		start(&pmu, &(struct intel_event){ CYCLES, INTEL_MAX_PERIOD, 0, true, true }, 1,
-		      NO_LIMIT);
+		start(&pmu, &(struct intel_event){ CYCLES, INTEL_MAX_PERIOD, 0, true, true, false },
+		      1, NO_LIMIT);
 		model.global_status = BIT(1) | BIT(63);
 		model.lvt |= INTEL_LVT_MASKED;
 		assert_int_equal(intel_pmu_interrupt(&pmu, take_sample, NULL), 0);
@@ -275,7 +336,7 @@ static void a_short_period_is_throttled(void **state _unused_)
 	{
 		struct intel_pmu pmu;
 
-		start(&pmu, &(struct intel_event){ CYCLES, 32, 0, true, true }, 1, 10);
+		start(&pmu, &(struct intel_event){ CYCLES, 32, 0, true, true, false }, 1, 10);
 		run_for(&pmu, 1000, false);
 		assert_true(samples[0] == 10 && throttles == 1);
 		intel_pmu_refill(&pmu, 10);
@@ -288,21 +349,25 @@ static void a_short_period_is_throttled(void **state _unused_)
 static void what_cannot_work_is_refused(void **state _unused_)
 {
 	static const struct intel_event invalid[] = {
-		{ CYCLES, 100, 2, true, true },	     { CYCLES, 100, FIXED(0), true, true },
-		{ CYCLES, 0, 0, true, true },	     { CYCLES, 1u << 31, 0, true, true },
-		{ CYCLES, 100, 0, false, false },    { CYCLES | BIT(21), 100, 0, true, true },
-		{ LOAD_MISSES, 100, 1, true, true }, { INTEL_REFERENCE_CYCLES, 100, 0, true, true },
+		{ CYCLES, 100, 2, true, true, false },
+		{ CYCLES, 100, FIXED(0), true, true, false },
+		{ CYCLES, 0, 0, true, true, false },
+		{ CYCLES, 1u << 31, 0, true, true, false },
+		{ CYCLES, 100, 0, false, false, false },
+		{ CYCLES | BIT(21), 100, 0, true, true, false },
+		{ LOAD_MISSES, 100, 1, true, true, false },
+		{ INTEL_REFERENCE_CYCLES, 100, 0, true, true, false },
 	};
-	const struct intel_event good = { CYCLES, 100, 0, true, true };
+	const struct intel_event good = { CYCLES, 100, 0, true, true, false };
 	struct intel_pmu pmu;
 
 	array_for_each(event, invalid)
-		assert_int_equal(intel_pmu_init(&pmu, &to_model, event, 1), INTEL_INVALID);
+		assert_int_equal(intel_pmu_init(&pmu, &to_model, event, 1, SEED), INTEL_INVALID);
 	forgets_writes = true;
-	assert_int_equal(intel_pmu_init(&pmu, &to_model, &good, 1), INTEL_OK);
+	assert_int_equal(intel_pmu_init(&pmu, &to_model, &good, 1, SEED), INTEL_OK);
 	assert_int_equal(intel_pmu_start(&pmu, NO_LIMIT), INTEL_NOT_WORKING);
 	model.selects[1] = 0x53003c;
-	assert_int_equal(intel_pmu_init(&pmu, &to_model, &good, 1), INTEL_IN_USE);
+	assert_int_equal(intel_pmu_init(&pmu, &to_model, &good, 1, SEED), INTEL_IN_USE);
 	assert_int_equal(model.faults, 0);
 }
 
@@ -404,6 +469,8 @@ int main(void)
 		cmocka_unit_test_setup(all_five_counters_sample_and_everything_is_restored, reset),
 		cmocka_unit_test(every_event_has_just_the_counters_that_count_it),
 		cmocka_unit_test(every_design_samples_on_all_counters_and_unmasks_in_its_order),
+		cmocka_unit_test(no_loop_locks_on_to_a_varied_period),
+		cmocka_unit_test_setup(a_varied_period_fits_its_counter, reset),
 		cmocka_unit_test(no_counter_is_loaded_with_a_period_that_an_erratum_forbids),
 		cmocka_unit_test(the_model_notices_each_wrong_order),
 		cmocka_unit_test(an_unknown_model_has_only_its_architectural_events),

@@ -83,8 +83,9 @@ guest_script() {
 		model=/sys/module/ovprof/parameters
 		intel='ovprof record --source intel -a'
 		echo core2 >$model/design
-		$intel -e cycles:u/period=100003/,r01cb/period=101/ -o intel.db taskset 2 ./split 3000
+		$intel --fixed-period -e cycles:u/period=100003/,r01cb/period=101/ -o intel.db taskset 2 ./split 3000
 		cat $model/design >model.txt
+		$intel -c 100070 -o varied.db sleep 1
 		$intel -c 100003 -o intel-hotplug.db -- sh -c "echo 0 >$cpu1; echo 1 >$cpu1; sleep 1; taskset 2 ./other 700"
 		fails $intel -e r01cb,r04cb true 2>clash.txt
 
@@ -176,6 +177,14 @@ intel_driver_counts_exactly() {
 	holds "($(json .samples -i "$1/intel.db" event:r01cb) - int($cycles / 10007 / 101) + 0.5) ^ 2 < 1"
 	holds "$(info .samples -i "$1/intel.db") >= $nmis - 1"
 	split_is "$(samples_of heavy -i "$1/intel.db")" "$(samples_of light -i "$1/intel.db")" 0.75
+}
+
+# The model counts 10,007 cycles in each tick, so a fixed period of ten ticks would give one weight.
+intel_driver_varies_its_period() {
+	local unsampled
+	holds "$(ovprof export --format samples -i "$1/varied.db" | jq -s '[.[].weight] | unique | length') > 3"
+	unsampled=$(($(info '.events[0].count' -i "$1/varied.db") - $(json '[.rows[].weight] | add' -i "$1/varied.db")))
+	holds "$unsampled >= 0 && $unsampled < 2 * 1.7 * 100070"
 }
 
 intel_driver_suits_each_design() {

@@ -49,6 +49,10 @@ on_each() {
 	on_each intel_driver_counts_exactly
 }
 
+@test "it varies its period, and the weights add up to the count" {
+	on_each intel_driver_varies_its_period
+}
+
 @test "it keeps to each design's constraints and order of acknowledgement" {
 	on_each intel_driver_suits_each_design
 }

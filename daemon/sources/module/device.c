@@ -100,6 +100,7 @@ static struct error *settle_for_intel(const struct ovprof_info *info,
 		event->attr.config = config;
 		event_update_encoding(event);
 		arm->events[i].counter = counters[i];
+		arm->events[i].flags = request->options->fixed_period ? 0 : OVPROF_EVENT_VARIED;
 	}
 	return NULL;
 }
@@ -121,9 +122,9 @@ static struct error *add_event(const struct event *event, struct ovprof_event *r
 	ret->bp_type = attr->bp_type;
 	ret->precise = attr->precise_ip;
 	ret->period = event->period ?: event->frequency;
-	ret->flags = (attr->exclude_user ? 0 : OVPROF_EVENT_USER) |
-		     (attr->exclude_kernel ? 0 : OVPROF_EVENT_KERNEL) |
-		     (event->period ? 0 : OVPROF_EVENT_FREQUENCY);
+	ret->flags |= (attr->exclude_user ? 0 : OVPROF_EVENT_USER) |
+		      (attr->exclude_kernel ? 0 : OVPROF_EVENT_KERNEL) |
+		      (event->period ? 0 : OVPROF_EVENT_FREQUENCY);
 	return NULL;
 }
 
