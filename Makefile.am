@@ -156,13 +156,15 @@ libdaemon_a_SOURCES = \
 	daemon/service/service.h daemon/sources/board/board.c daemon/sources/board/board.h \
 	daemon/sources/board/counting.c daemon/sources/board/event_table.c \
 	daemon/sources/board/event_table.h daemon/sources/board/events.c \
-	daemon/sources/board/events.h daemon/sources/board/link.c daemon/sources/board/link.h \
-	daemon/sources/board/link_gdb.c daemon/sources/board/link_memory.c \
-	daemon/sources/board/options.c daemon/sources/board/options.h \
-	daemon/sources/board/regions.c daemon/sources/board/regions.h daemon/sources/board/ring.c \
-	daemon/sources/board/ring.h daemon/sources/board/source.c daemon/sources/counter_set.h \
-	daemon/sources/module/device.c daemon/sources/module/device.h daemon/sources/module/ring.c \
-	daemon/sources/module/ring.h daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/sources/board/events.h daemon/sources/board/gdb_remote.c \
+	daemon/sources/board/gdb_remote.h daemon/sources/board/link.c daemon/sources/board/link.h \
+	daemon/sources/board/link_gdb.c daemon/sources/board/link_gdb.h \
+	daemon/sources/board/link_memory.c daemon/sources/board/options.c \
+	daemon/sources/board/options.h daemon/sources/board/regions.c \
+	daemon/sources/board/regions.h daemon/sources/board/ring.c daemon/sources/board/ring.h \
+	daemon/sources/board/source.c daemon/sources/counter_set.h daemon/sources/module/device.c \
+	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
+	daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
 	daemon/sources/perf/decoder.h daemon/sources/perf/exit_format.c \
@@ -178,21 +180,22 @@ libdaemon_a_SOURCES = \
 	daemon/sources/perf_data/file.h daemon/sources/perf_data/header.c \
 	daemon/sources/perf_data/header.h daemon/sources/perf_data/reader.c \
 	daemon/sources/perf_data/reader.h daemon/sources/perf_data/waits.c \
-	daemon/sources/perf_data/waits.h daemon/sources/rates.c daemon/sources/rates.h \
-	daemon/sources/source.c daemon/sources/source.h daemon/sources/stack_pieces.c \
-	daemon/sources/stack_pieces.h daemon/sources/xen/domains.c daemon/sources/xen/domains.h \
-	daemon/sources/xen/options.c daemon/sources/xen/options.h daemon/sources/xen/pause.c \
-	daemon/sources/xen/pause.h daemon/sources/xen/pinning.c daemon/sources/xen/pinning.h \
-	daemon/sources/xen/poll.c daemon/sources/xen/ram.c daemon/sources/xen/ram.h \
-	daemon/sources/xen/reader.c daemon/sources/xen/reader.h daemon/sources/xen/source.c \
-	daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h daemon/stacks/kernel_roles.c \
-	daemon/stacks/kernel_roles.h daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h \
-	daemon/stacks/unwind.c daemon/stacks/unwind.h daemon/stacks/unwind_expression.c \
-	daemon/stacks/unwind_expression.h daemon/stacks/unwind_state.c \
-	daemon/stacks/unwind_state.h daemon/stream/record.h daemon/stream/sched_facts.h \
-	daemon/stream/stream.c daemon/stream/stream.h daemon/system/procfs.c \
-	daemon/system/procfs.h daemon/system/sleeper.c daemon/system/sleeper.h daemon/system/xen.c \
-	daemon/system/xen.h kmod/intel/cores.c kmod/intel/identify.c
+	daemon/sources/perf_data/waits.h daemon/sources/probe/source.c daemon/sources/rates.c \
+	daemon/sources/rates.h daemon/sources/source.c daemon/sources/source.h \
+	daemon/sources/stack_pieces.c daemon/sources/stack_pieces.h daemon/sources/xen/domains.c \
+	daemon/sources/xen/domains.h daemon/sources/xen/options.c daemon/sources/xen/options.h \
+	daemon/sources/xen/pause.c daemon/sources/xen/pause.h daemon/sources/xen/pinning.c \
+	daemon/sources/xen/pinning.h daemon/sources/xen/poll.c daemon/sources/xen/ram.c \
+	daemon/sources/xen/ram.h daemon/sources/xen/reader.c daemon/sources/xen/reader.h \
+	daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h \
+	daemon/stacks/kernel_roles.c daemon/stacks/kernel_roles.h daemon/stacks/stack_builder.c \
+	daemon/stacks/stack_builder.h daemon/stacks/unwind.c daemon/stacks/unwind.h \
+	daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
+	daemon/stacks/unwind_state.c daemon/stacks/unwind_state.h daemon/stream/record.h \
+	daemon/stream/sched_facts.h daemon/stream/stream.c daemon/stream/stream.h \
+	daemon/system/procfs.c daemon/system/procfs.h daemon/system/sleeper.c \
+	daemon/system/sleeper.h daemon/system/xen.c daemon/system/xen.h kmod/intel/cores.c \
+	kmod/intel/identify.c
 
 libreport_a_SOURCES = \
 	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/counts.c \

@@ -72,6 +72,25 @@ static const char *access_memory(struct machine *machine, const char *packet, bu
 	return buffer_string(hex);
 }
 
+/* GDB's usual order: r0 to r31, 32 floating-point registers, which read as 0 here, pc, msr, cr, lr.
+ */
+static const char *list_registers(struct machine *machine, buffer *hex)
+{
+	static const int after_pc[] = { UC_PPC_REG_MSR, UC_PPC_REG_CR, UC_PPC_REG_LR };
+	uint64_t value = 0;
+
+	for (int i = 0; i < 32; i++) {
+		uc_reg_read(machine->core, UC_PPC_REG_0 + i, &value);
+		buffer_printf(hex, "%08x", (uint32_t)value);
+	}
+	buffer_printf(hex, "%0*d%08x", 32 * 16, 0, machine->pc);
+	array_for_each(name, after_pc) {
+		uc_reg_read(machine->core, *name, &value);
+		buffer_printf(hex, "%08x", (uint32_t)value);
+	}
+	return buffer_string(hex);
+}
+
 static void answer(struct gdb_server *server, struct machine *machine, const char *packet)
 {
 	_cleanup_vec_ buffer text = {};
@@ -81,6 +100,8 @@ static void answer(struct gdb_server *server, struct machine *machine, const cha
 		server->halted = false;
 	if (*packet == 'm' || *packet == 'M')
 		reply(server, server->halted ? access_memory(machine, packet, &text) : "E0e");
+	else if (*packet == 'g')
+		reply(server, server->halted ? list_registers(machine, &text) : "E0e");
 	else if (starts_with(packet, "qSupported"))
 		reply(server, "PacketSize=2000");
 	else if (*packet != 'c')

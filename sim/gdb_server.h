@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A minimal GDB server. It can halt the core, read and write memory, and resume the core. */
+/* A minimal GDB server. It halts and resumes the core, reads its registers, and accesses its
+ * memory. */
 #ifndef OVPROF_SIM_GDB_SERVER_H
 #define OVPROF_SIM_GDB_SERVER_H
 

@@ -8,6 +8,8 @@
 #include "config.h"
 #include "sim/gdb_server.h"
 
+/* A debugger halts the core between two slices. They vary, so that it can stop anywhere in a loop.
+ */
 #define SLICE_CYCLES 20000
 
 struct sim_options {
@@ -124,7 +126,7 @@ static struct error *simulate(const struct sim_options *options, const char *fir
 			TRY(machine_reset(machine));
 		}
 		if (!server.halted)
-			TRY(machine_run(machine, SLICE_CYCLES));
+			TRY(machine_run(machine, 1 + random() % SLICE_CYCLES));
 		if (options->clock) {
 			int64_t lag =
 				keep_time(start, machine->cycles - first_cycle, options->clock);

@@ -63,6 +63,8 @@ const struct arch arch_powerpc = {
 			.big_endian = true,
 			.link_column = 65,
 			.other_link_column = 108,
+			.gdb_link = 99,
+			.gdb_pc = 96,
 			/* bl and bcl; bclrl; bcctrl */
 			.calls = { { 0xf4000001, 0x40000001 },
 				   { 0xfc0007ff, 0x4c000021 },
@@ -85,6 +87,8 @@ const struct arch arch_cortex_m = {
 			.is_cortex_m = true,
 			.link_column = 14,
 			.other_link_column = 14,
+			.gdb_link = 14,
+			.gdb_pc = 15,
 			/* bl; blx */
 			.calls = { { 0xd000f800, 0xd000f000 }, { 0xff870000, 0x47800000 } },
 		},

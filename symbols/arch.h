@@ -16,6 +16,9 @@ struct firmware_core {
 	bool is_cortex_m; /* it runs Thumb code, and stacks registers on an exception */
 	/* DWARF's number for the link register, and the one that some compilers use instead. */
 	uint8_t link_column, other_link_column;
+	/* Which words of a GDB server's list of registers they are. The others come first, in
+	 * order. */
+	uint8_t gdb_link, gdb_pc;
 	/* The four bytes before a return address match one of these. A mask of 0 ends the list. */
 	struct call_pattern {
 		uint32_t mask, value;

@@ -14,7 +14,7 @@
 
 const struct option_spec source_option_specs[] = {
 	{ "source", 0, OPTION_STRING, FIELD(name), "NAME",
-	  "perf, which is the default, kmod, intel, xen,\nxen-poll, msc8251 or firmware" },
+	  "perf, which is the default, kmod, intel, xen,\nxen-poll, msc8251, firmware or probe" },
 	{ "read-guest-memory", 0, OPTION_FLAG, FIELD(read_guest_memory), NULL,
 	  "find guests' processes, functions and stacks in\ntheir RAM" },
 	{ "no-bpf", 0, OPTION_FLAG, FIELD(no_bpf), NULL, "let the kernel copy stacks, up to 64k" },
@@ -26,8 +26,8 @@ const struct option_spec source_option_specs[] = {
 /* If options imply several, the first is chosen. */
 static const struct source_type *const source_types[] = { &perf_source,	   &kmod_source,
 							  &intel_source,   &firmware_source,
-							  &msc8251_source, &xen_source,
-							  &xen_poll_source };
+							  &msc8251_source, &probe_source,
+							  &xen_source,	   &xen_poll_source };
 
 static struct error *find_source(const char *name, const struct source_type **ret)
 {

@@ -105,7 +105,7 @@ struct source_type {
 };
 
 extern const struct source_type perf_source, kmod_source, intel_source, xen_source, xen_poll_source,
-	msc8251_source, firmware_source;
+	msc8251_source, firmware_source, probe_source;
 
 /* The source that the options name or imply. Fails if some of them are for another source. */
 struct error *source_choose(const struct source_options *options,

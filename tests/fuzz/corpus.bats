@@ -42,6 +42,6 @@ setup_file() {
 }
 
 @test "a GDB server's reply that holds no digits is refused, not asked for again" {
-	printf '+$PacketSize=100#c1+$T05#b9+$\0\0#00' >reply
+	printf '+$PacketSize=100#c1+$#00+$T05#b9+$\0\0#00' >reply
 	contains "$(checked "$build/tests/fuzz/rerun" gdb reply)" "does not reach"
 }

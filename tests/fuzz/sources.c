@@ -142,13 +142,14 @@ struct error *fuzz_firmware(struct cursor input)
 	return err;
 }
 
-static struct error *talk(const char *target, struct link **link)
+static struct error *talk(const char *target, struct elf_file *firmware, struct link **link)
 {
 	_cleanup_free_ char *memory = xcalloc(40, 1);
 
-	TRY(link_open(target, link));
+	TRY(link_open(target, firmware, link));
 	TRY(gdb_link.read(*link, 0, memory, 40));
 	TRY(gdb_link.hold(*link, false));
+	(*link)->arch = &arch_cortex_m;
 	TRY(gdb_link.hold(*link, true));
 	return gdb_link.write(*link, 0, memory, 4);
 }
@@ -157,7 +158,7 @@ struct error *fuzz_gdb(struct cursor input)
 {
 	_cleanup_free_ char *target = xasprintf("gdb:127.0.0.1:%u", fuzz_serve(input, false));
 	struct link *link = NULL;
-	struct error *err = talk(target, &link);
+	struct error *err = talk(target, &(struct elf_file){ .fd = -1 }, &link);
 
 	link_close(link);
 	fuzz_end_serving();

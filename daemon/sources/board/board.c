@@ -71,44 +71,7 @@ static struct error *find_control(struct board *board)
 	}
 	return error_remedy(
 		error_new("%s has no symbol %s", file->path, OVPROF_CONTROL_SYMBOL),
-		"Link ovprof's driver into it, without OVPROF_DISABLE, and give the file before it is stripped.");
-}
-
-static struct error *wrong_firmware(const struct board *board, const char *what, uint64_t address)
-{
-	return error_remedy(
-		error_new("the target does not run %s: its %s at %#x differs",
-			  board->firmware->path, what, (uint32_t)address),
-		"Give the ELF file of the very build that is loaded, and remove any software breakpoints.");
-}
-
-/* Code that the link cannot read is neither a match nor a mismatch. */
-static struct error *compare_code(struct board *board, uint64_t limit, bool *whole_ret)
-{
-	size_t compared = 0;
-
-	*whole_ret = true;
-	vec_for_each(section, &board->firmware->sections) {
-		if ((~section->header.sh_flags & (SHF_EXECINSTR | SHF_ALLOC)) ||
-		    !section->header.sh_size)
-			continue;
-		struct cursor ours = elf_section_cursor(board->firmware, section);
-		size_t size = MIN(ours.size, limit);
-		_cleanup_free_ uint8_t *theirs = xcalloc(size, 1);
-		struct error *err = board_read_bytes(board, section->header.sh_addr, theirs, size);
-
-		if (err && err->errnum != EFAULT)
-			return err;
-		*whole_ret &= !err && size == section->header.sh_size;
-		if (failed(err))
-			continue;
-		for (size_t i = 0; i < size; i++, compared++) {
-			if (theirs[i] != ours.data[i])
-				return wrong_firmware(board, "code", section->header.sh_addr + i);
-		}
-	}
-	*whole_ret &= compared > 0;
-	return NULL;
+		"Link ovprof's driver into it, without OVPROF_DISABLE, and give the file before it is stripped. --source probe needs no driver.");
 }
 
 static struct error *read_header(struct board *board)
@@ -138,10 +101,11 @@ static struct error *check_firmware(struct board *board)
 
 	if (size && (!elf_read(board->firmware, header->identity_address, identity, size) ||
 		     memcmp(identity, header->identity, size) != 0))
-		return wrong_firmware(board, "identity", header->identity_address);
-	TRY(compare_code(board,
-			 size && board->link->type == &gdb_link ? CODE_BESIDE_IDENTITY : UINT32_MAX,
-			 &whole));
+		return link_wrong_firmware(board->link, "identity", header->identity_address);
+	TRY(link_compare_code(board->link,
+			      size && board->link->type == &gdb_link ? CODE_BESIDE_IDENTITY :
+								       UINT32_MAX,
+			      &whole));
 	if (!started)
 		return error_remedy(
 			error_new("the target has no control block at %#x", board->control),
@@ -202,7 +166,7 @@ struct error *board_open(struct board *board, const struct board_options *option
 			"Such as: --firmware app.eld --target gdb:localhost:3333");
 	TRY(elf_file_open(options->firmware, ELF_ACCESS_READ, &board->firmware));
 	TRY(find_control(board));
-	TRY(link_open(target, &board->link));
+	TRY(link_open(target, board->firmware, &board->link));
 	TRY(board_hold(board, true));
 	TRY(read_header(board));
 	TRY(check_firmware(board));
