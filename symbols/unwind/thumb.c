@@ -18,6 +18,7 @@ struct path {
 	const struct firmware_rules *rules;
 	uint64_t address;
 	struct register_move values[PC + 1];
+	uint32_t popped; /* a mask */
 };
 
 enum outcome {
@@ -66,7 +67,19 @@ static enum outcome pop(struct path *path, uint32_t registers)
 			release(path, 4);
 		}
 	}
+	path->popped |= registers;
 	return registers & BIT(PC) ? RETURNS : GOES_ON;
+}
+
+/*
+ * For a jump to code that is not known. Once lr has been popped, it is a tail call. Otherwise it is
+ * a return only if it goes to a popped register, as on ARMv6-M, where pop cannot load lr.
+ */
+static enum outcome leave(struct path *path, unsigned int to)
+{
+	to = path->popped & BIT(LR) ? LR : to;
+	path->values[PC] = path->values[to];
+	return to == LR || (path->popped & BIT(to)) ? RETURNS : AMBIGUOUS;
 }
 
 /* A jump to code that has no frame is a tail call, which returns to lr. */
@@ -76,11 +89,8 @@ static enum outcome jump(struct path *path, uint32_t offset, unsigned int bits)
 
 	path->address += (int64_t)(offset ^ BIT(bits - 1)) - (int64_t)BIT(bits - 1);
 	if (!firmware_stated_rule(path->rules, path->address, &there).end)
-		return AMBIGUOUS;
-	if (!rule_has_no_frame(&arch_cortex_m, &there.rule))
-		return GOES_ON;
-	path->values[PC] = path->values[LR];
-	return RETURNS;
+		return leave(path, PC);
+	return rule_has_no_frame(&arch_cortex_m, &there.rule) ? leave(path, LR) : GOES_ON;
 }
 
 static enum outcome run_narrow(struct path *path, uint32_t op)
@@ -95,11 +105,8 @@ static enum outcome run_narrow(struct path *path, uint32_t op)
 		path->address += 2;
 		return jump(path, 2 * (op & 0x7ff), 12);
 	}
-	if ((op & 0xff87) ==
-	    0x4700) { /* bx, which with another register may be a return or a jump */
-		path->values[PC] = path->values[from];
-		return from == LR ? RETURNS : AMBIGUOUS;
-	}
+	if ((op & 0xff87) == 0x4700) /* bx */
+		return leave(path, from);
 	/* push, sub sp, blx, bkpt, udf and svc; add or mov to sp or pc */
 	if ((op & 0xfe00) == 0xb400 || (op & 0xff80) == 0xb080 || (op & 0xff80) == 0x4780 ||
 	    (op & 0xff00) == 0xbe00 || (op & 0xfe00) == 0xde00 || (op & 0xfd85) == 0x4485)

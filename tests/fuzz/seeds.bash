@@ -65,6 +65,7 @@ seed_sources() {
 	seed gdb/session 'sub packet { sprintf "\$%s#%02x", $_[0], unpack "%8C*", $_[0] }
 		"+" . packet("PacketSize=100") . "+" . packet("O" . unpack "H*", "Open On-Chip") . packet("OK") . "+" . packet("T05") . "+" . packet("O68") . packet("0*l") . "+" . packet("Fwrite,1,0,1") . "+" . packet("S02") .
 			"+" . packet("01" x 64) . "+" . packet("01000000") . "-+" . packet("OK")'
+	"$tests/../examples/cortex-m/build" elf/thumb -Wl,-N
 	"$tests/../examples/msc8251/build" alone.elf -DSTANDALONE -UOVPROF_RING_SIZE -DOVPROF_RING_SIZE=512 -g0 -Wl,-N
 	ovprof-sim --memory ram --cycles 3000000 alone.elf >/dev/null 2>&1
 	address=0x$(nm alone.elf | awk '$3 == "ovprof_control" { print $1 }')

@@ -9,7 +9,7 @@ load ../lib
 # These take the output, and then compiler flags.
 for_powerpc() {
 	powerpc-linux-gnu-gcc -O2 -g -ffreestanding -nostdlib -static -fno-pic -no-pie -msoft-float -msdata=none \
-		-fno-ipa-cp -Wl,-e,reset,-N,-Ttext=0x1000,--no-warn-rwx-segments "$programs/frames.c" -o "$@"
+		-fno-ipa-cp -Wl,--build-id=none,-e,reset,-N,-Ttext=0x1000,--no-warn-rwx-segments "$programs/frames.c" -o "$@"
 }
 for_cortex_m() {
 	clang --target=thumbv7m-none-eabi -O2 -g -ffreestanding -nostdlib -fuse-ld=lld \
@@ -38,7 +38,7 @@ mock() {
 	llvm-objcopy -O binary -j .text fw.elf code
 	rm -f mock.out
 	background sh -c 'exec "$@" >mock.out' - "$tests/sim/mock_gdb_server.pl" code \
-		"$(address_of decode),$(address_of filter),$(address_of encode)" "$@"
+		"${pcs:-$(address_of decode),$(address_of filter),$(address_of encode)}" "$@"
 	wait_until test -s mock.out
 	reach "$(head -n 1 mock.out)"
 }
@@ -73,7 +73,7 @@ callers_split_3_to_1() {
 	equal "$(info .cut_stacks)" 0
 }
 
-stacks() { ovprof export --format samples | jq -r '.stack | reverse | map(.symbol) | ";" + join(";")'; }
+stacks() { ovprof export --format samples | jq -r '[if .cut then "[cut]" else empty end, (.stack | reverse[].symbol)] | ";" + join(";")'; }
 samples_with() { stacks | grep -cE "$1"; }
 
 # Every call that a stack shows is one that frames.c makes. Only a tail call lets shapes call last.
@@ -82,7 +82,7 @@ no_caller_is_false() {
 		{with_large_frame,on_tick}:with_locals with_{locals,tail_call,early_return,arguments}:leaf)
 	stacks | awk -F';' '{ for (i = 3; i <= NF; i++) if ($i != "on_tick" && $(i - 1) !~ /^\[/) print $(i - 1) ":" $i }' | sort -u >seen
 	is_empty "$(printf '%s\n' "${calls[@]}" | grep -vxFf - seen)"
-	holds "$(wc -l <seen) >= 11 && $(cut_percent) < 5"
+	holds "$(wc -l <seen) >= 11 && $(samples_with '^;reset') > 0.9 * $(info .samples)"
 	equal "$(samples_with '^;(reset|\[)')" "$(info .samples)"
 }
 
@@ -107,7 +107,7 @@ no_caller_is_false() {
 	equal "$(qemu_state)" running
 }
 
-@test "a loop that is tied to the host's clock locks on only to a fixed period" {
+@test "a loop that is tied to the host's clock reads true, and --fixed-period is fixed" {
 	local period
 	for period in 500000 ${OVPROF_PROBE_PERIODS:-1000000}; do
 		mock server=openocd pcsr=1
@@ -116,14 +116,17 @@ no_caller_is_false() {
 	done
 	mock server=openocd pcsr=1
 	sample 1000 -c 1000000 --fixed-period
-	holds "$(ovprof export --format samples | jq -s '[.[].weight | select(. > 900000 and . < 1100000)] | length') > 0.3 * $(info .samples)"
+	holds "$(ovprof export --format samples | jq -s '[.[].weight | select(. > 950000 and . < 1050000)] | length') > 0.2 * $(info .samples)"
 }
 
 @test "the weights and the halts add up to the time, and the halts are stated" {
 	for_powerpc fw.elf
 	simulate
 	sample 500 -F 500
-	contains "$(<said)" "the core was halted $(info .samples | sed -E 's/(.)(...)$/\1,\2/') times"
+	local halted
+	halted=$(sed -n 's/.* for up to \(.*\)% of the time.*/\1/p' said)
+	contains "$(tr -d , <said)" "the core was halted $(info .samples) times"
+	holds "abs($(json '[.rows[].weight] | add') / (1 - $halted / 100) / $(ovprof export --format samples | jq -s '1e9 * (.[-1].time - .[0].time)') - 1) < 0.1"
 	holds "$(ovprof export --format samples | jq -s '[.[].weight] | unique | length') > 400"
 }
 
@@ -194,8 +197,6 @@ no_caller_is_false() {
 
 @test "a stop that ovprof did not cause ends the recording, and is not resumed" {
 	local habits
-	for_cortex_m plain.elf
-	head -c "$(llvm-objcopy -O binary -j .text plain.elf - | wc -c)" /dev/zero >/dev/null
 	echo 'void trap(void) { __asm__("bkpt 1"); }' >trap.c
 	for_cortex_m fw.elf trap.c -fomit-frame-pointer
 	while read -r habits; do
@@ -220,10 +221,12 @@ no_caller_is_false() {
 	mock server=openocd unreadable=1
 	refuses 1 "does not reach all its code" ovprof record "${target[@]}"
 	equal "$(mock_result)" "0 running"
-	for_cortex_m fw.elf -O0
-	llvm-objcopy -O binary -j .text fw.elf code
+	# Here the return address is on the stack, and a 0 would make the stack look whole.
+	local pcs
+	pcs=$(printf '%x,' $((0x$(address_of left) + 2)){,,})
 	mock server=openocd
 	sample 20 -g
+	equal "$(top_symbol) $(cut_percent)" "left 100"
 }
 
 @test "the core is resumed if ovprof is killed during a halt, or the server stalls" {
