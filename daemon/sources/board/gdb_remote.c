@@ -168,7 +168,8 @@ static bool sort_packet(struct gdb_remote *remote, bool is_notification, enum aw
 static struct error *receive(struct gdb_remote *remote, enum awaited awaited)
 {
 	remote->deadline = monotonic_now() + TIMEOUT;
-	for (int resends = 0; awaited != AWAIT_NOTHING || has_input(remote);) {
+	for (int resends = 0;
+	     awaited != AWAIT_NOTHING || (!remote->stray_stop.len && has_input(remote));) {
 		bool intact = false;
 		char byte = 0;
 

@@ -38,7 +38,7 @@ struct error *gdb_remote_send(struct gdb_remote *remote, const char *command);
 struct error *gdb_remote_ask(struct gdb_remote *remote, const char *command);
 /* Waits for the next packet, which may be a stop reply. */
 struct error *gdb_remote_receive(struct gdb_remote *remote);
-/* Takes in what has arrived, without waiting for more. */
+/* Takes in what has arrived, up to the first stop reply, without waiting for more. */
 struct error *gdb_remote_poll(struct gdb_remote *remote);
 struct error *gdb_remote_interrupt(struct gdb_remote *remote);
 /* Sends a continue command, on a connection in any state. It is safe to call after fork(). */
