@@ -10,7 +10,9 @@
 #include <stdarg.h>
 #include <stdint.h>
 
+#ifndef UNIT
 #define UNIT 250
+#endif
 #define KEEP __attribute__((noinline))
 #define NO_TAIL_CALL() __asm__ volatile("")
 #define SPIN(rounds)       \

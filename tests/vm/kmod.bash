@@ -83,7 +83,7 @@ guest_script() {
 		model=/sys/module/ovprof/parameters
 		intel='ovprof record --source intel -a'
 		echo core2 >$model/design
-		$intel --fixed-period -e cycles:u/period=100003/,r01cb/period=101/ -o intel.db taskset 2 ./split 3000
+		$intel --fixed-period -e cycles:u/period=30011/,r01cb/period=101/ -o intel.db taskset 2 ./split 3000
 		cat $model/design >model.txt
 		$intel -c 100070 -o varied.db sleep 1
 		$intel -c 100003 -o intel-hotplug.db -- sh -c "echo 0 >$cpu1; echo 1 >$cpu1; sleep 1; taskset 2 ./other 700"
@@ -173,7 +173,7 @@ intel_driver_counts_exactly() {
 	equal "$state" "0 0 1"
 	equal "$(info '.events[0].count' -i "$1/intel.db")" "$cycles"
 	# The last overflow may come too late to be served.
-	holds "($(json .samples -i "$1/intel.db" event:cycles) - int($cycles / 100003) + 0.5) ^ 2 < 1"
+	holds "($(json .samples -i "$1/intel.db" event:cycles) - int($cycles / 30011) + 0.5) ^ 2 < 1"
 	holds "($(json .samples -i "$1/intel.db" event:r01cb) - int($cycles / 10007 / 101) + 0.5) ^ 2 < 1"
 	holds "$(info .samples -i "$1/intel.db") >= $nmis - 1"
 	split_is "$(samples_of heavy -i "$1/intel.db")" "$(samples_of light -i "$1/intel.db")" 0.75

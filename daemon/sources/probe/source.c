@@ -44,7 +44,7 @@ struct probe_source {
 
 	int64_t began;
 	int64_t last_sample; /* when it was taken, and the core ran again */
-	uint64_t samples;
+	uint64_t samples, weighed_time;
 	int64_t halted_time, longest_halt, first_halt;
 };
 
@@ -271,23 +271,35 @@ static struct error *read_pcsr(struct probe_source *s, struct sample_record *ret
 	return NULL;
 }
 
+/*
+ * A stall of the host would give one sample the weight of hundreds, and with it a large error. So
+ * what is beyond twice the mean is passed on to the next samples.
+ */
+static uint64_t next_weight(struct probe_source *s)
+{
+	uint64_t run_time = s->last_sample - s->began - s->halted_time;
+	uint64_t weight =
+		MIN(run_time - s->weighed_time, 2 * MAX(run_time / s->samples, s->period));
+
+	s->weighed_time += weight;
+	return weight;
+}
+
 static struct error *take_sample(struct probe_source *s, struct sink *sink)
 {
 	int64_t time = monotonic_now();
-	struct sample_record sample = { .cpu = UNKNOWN,
-					.pid = UNKNOWN,
-					.tid = UNKNOWN,
-					.mode = MODE_FIRMWARE,
-					.weight = time - s->last_sample };
+	struct sample_record sample = {
+		.cpu = UNKNOWN, .pid = UNKNOWN, .tid = UNKNOWN, .mode = MODE_FIRMWARE
+	};
 
 	TRY(s->uses_pcsr ? read_pcsr(s, &sample) : read_by_halting(s, &sample));
 	int64_t now = monotonic_now(), halt = s->uses_pcsr ? 0 : now - time;
 
-	sample.weight += now - time - halt;
 	s->last_sample = now;
 	s->samples++;
 	s->halted_time += halt;
 	s->longest_halt = MAX(s->longest_halt, halt);
+	sample.weight = next_weight(s);
 	emit(sink, RECORD_SAMPLE, time, .sample = &sample);
 	schedule(s);
 	return NULL;
