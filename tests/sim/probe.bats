@@ -6,10 +6,11 @@
 
 load ../lib
 
-# These take the output, and then compiler flags.
+# These take the output, and then compiler flags. Unicorn leaks memory if data shares a page with code.
 for_powerpc() {
 	powerpc-linux-gnu-gcc -O2 -g -ffreestanding -nostdlib -static -fno-pic -no-pie -msoft-float -msdata=none \
-		-fno-ipa-cp -Wl,--build-id=none,-e,reset,-N,-Ttext=0x1000,--no-warn-rwx-segments "$programs/frames.c" -o "$@"
+		-fno-ipa-cp -Wl,--build-id=none,-e,reset,-N,-Ttext=0x1000,-Tbss=0x80000,--no-warn-rwx-segments \
+		"$programs/frames.c" -o "$@"
 }
 for_cortex_m() {
 	clang --target=thumbv7m-none-eabi -O2 -g -ffreestanding -nostdlib -fuse-ld=lld \
