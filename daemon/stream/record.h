@@ -179,6 +179,7 @@ struct wall_clock_record {
 		FOLLOWS_ALL,
 		FOLLOWS_CGROUP, /* threads can also leave the scope unannounced */
 	} follows;
+	int32_t own_pid; /* the recorder's, or 0 */
 	bool is_whole_system;
 	bool timer_is_user_only;
 	bool has_switch_samples;

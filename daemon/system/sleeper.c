@@ -126,27 +126,33 @@ static uint64_t read_cgroup(const struct sleeper *s, const char *root)
 	return directory && stat(directory, &st) == 0 ? st.st_ino : 0;
 }
 
-void sleeper_read(struct sleeper *s, struct kernel_addresses *addresses, const char *cgroup_root)
+void sleeper_read(struct sleeper *s, const char *cgroup_root)
 {
 	char letter = procfs_thread_state(s->id.pid, s->id.tid);
-	_cleanup_free_ char *frames = NULL;
 
 	s->is_gone = !letter || strchr("ZX", letter);
-	if (!s->is_gone && letter != 'R') {
+	if (letter == 'R') {
+		s->state = STATE_RUNNABLE;
+	} else if (!s->is_gone) {
 		s->state = letter == 'D'	? STATE_BLOCKED :
 			   strchr("IP", letter) ? STATE_IDLE :
 						  STATE_SLEEPING;
 		read_user_stack(s);
-		frames = read_small_file("/proc/%d/task/%d/stack", s->id.pid, s->id.tid);
+		s->kernel_frames = read_small_file("/proc/%d/task/%d/stack", s->id.pid, s->id.tid);
 	}
 	s->read_until = monotonic_now();
 	s->cgroup = read_cgroup(s, cgroup_root);
-	for (char *rest = frames, *line; (line = strsep(&rest, "\n")) && *line;)
+}
+
+void sleeper_find_frames(struct sleeper *s, struct kernel_addresses *addresses)
+{
+	for (char *rest = s->kernel_frames, *line; (line = strsep(&rest, "\n")) && *line;)
 		vec_push(&s->kernel_chain, address_of(addresses, line));
 }
 
 void sleeper_deinit(struct sleeper *s)
 {
+	free(s->kernel_frames);
 	vec_deinit(&s->kernel_chain);
 	vec_deinit(&s->user_stack);
 }

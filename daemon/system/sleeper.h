@@ -20,8 +20,9 @@ struct sleeper {
 
 	/* What this user may not read stays empty. */
 	bool is_gone;
-	enum state state; /* sleeping, blocked or idle; or unknown, if it is none of them */
+	enum state state; /* runnable also if it is on a CPU */
 	uint64_t cgroup;
+	char *kernel_frames; /* as text */
 	VEC(uint64_t) kernel_chain;
 	uint64_t registers[2]; /* the stack pointer and the pc, which are all that /proc has */
 	buffer user_stack;
@@ -30,7 +31,9 @@ struct sleeper {
 };
 
 /* @s must be zeroed, but for its id. @cgroup_root may be NULL. */
-void sleeper_read(struct sleeper *s, struct kernel_addresses *addresses, const char *cgroup_root);
+void sleeper_read(struct sleeper *s, const char *cgroup_root);
+/* Fills in `kernel_chain`. The first call is slow, so read all threads before it. */
+void sleeper_find_frames(struct sleeper *s, struct kernel_addresses *addresses);
 void sleeper_deinit(struct sleeper *s);
 
 /* The sample refers to @s. Returns false if no part of the stack could be read. */

@@ -12,7 +12,7 @@ record_waits() {
 }
 
 # The main thread's time from main() on. Its life is a little longer, at both ends.
-main_time() { echo $(($(time_of thread:waits "$@") - $(time_under '^waits;(\[cut\]|_start;_dl_)|;exit;' "$@"))); }
+main_time() { echo $(($(time_of thread:waits) - $(time_under '^waits;(\[cut\]|_start;_dl_)|;exit;'))); }
 
 start_sleeper() {
 	compile waits waits.c "$@"

@@ -26,7 +26,7 @@ setup_file() {
 		}
 		await() { until [ "$(grep -c "$2" $1.log)" -ge ${3:-1} ]; do sleep 0.5; done; }
 		tell() { echo $2 >/tmp/$1.in; }
-		await_samples() { until ovprof report -i changes.db "$@" 2>/dev/null | grep -q %; do sleep 1; done; }
+		await_samples() { until ovprof report -i changes.db "$@" 2>/dev/null | grep -q '^ *[0-9.]*%'; do sleep 1; done; }
 
 		qemu-system-x86_64 -accel kvm -cpu qemu64 -m 64 -nodefaults -display none -bios loop.rom -name other &
 		until ls -l /proc/$!/fd | grep -q kvm-vcpu; do sleep 0.2; done
@@ -53,8 +53,9 @@ setup_file() {
 		tell alpha twins && tell beta twins
 		await alpha started && await beta started
 		ovprof record -a -g -F 499 -o inside.db --read-guest-memory --guest-root alpha=files -- \
-			sh -c 'sleep 3; echo stacks >/tmp/alpha.in; until grep -q unwound alpha.log; do sleep 0.5; done'
-		ovprof record -e wall-clock -F 199 -o steal.db -p $(cat /tmp/beta.pid) -- sh -c 'taskset 1 ./first 2500 & taskset 2 ./first 2500; wait'
+			sh -c 'sleep 10; sh enough.sh 2 250 -i inside.db --by process domain:alpha mode:user process:first,second
+				echo stacks >/tmp/alpha.in; until grep -q unwound alpha.log; do sleep 0.5; done'
+		ovprof record -e wall-clock -F 199 -o steal.db -p $(cat /tmp/beta.pid) -- sh -c 'sleep 2; taskset 1 ./first 2500 & taskset 2 ./first 2500; wait'
 		tell alpha calm && tell beta calm
 
 		tell alpha churn
@@ -69,6 +70,7 @@ setup_file() {
 		sleep 3
 		await_samples domain:alpha chacha_permute process:calls time:-2s..
 		await_samples domain:alpha second_leaf time:-2s..
+		sh enough.sh 5 1 -i changes.db --by pid domain:alpha second_leaf
 		kill -9 $(cat /tmp/alpha.pid)
 		start gamma 14 latest.vmlinuz job=random -name gamma
 		await gamma warm
@@ -171,8 +173,9 @@ setup_file() {
 }
 
 @test "a vCPU's runnable time is its guest's steal time" {
-	equal "$(json '[.rows[] | "\(.domain) \(.vcpu)"] | sort | join(", ")' -i steal.db --by domain,vcpu state:steal)" "beta 0, beta 1"
-	holds "$(json '.rows[] | select(.state == "steal").percent' -i steal.db --by state vcpu:0-1) > 50"
+	equal "$(json '[.rows[].domain] | join(" ")' -i steal.db --by domain state:steal)" beta
+	equal "$(json '.rows | length' -i steal.db --by tid state:steal)" 2
+	holds "$(json '.rows[0].weight' -i steal.db --by domain state:steal) > 3e9"
 }
 
 @test "a Linux guest's exits have its kernel's functions" {

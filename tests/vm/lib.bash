@@ -65,7 +65,7 @@ prepare_nested_guests() {
 	local kernel
 	compile split split.c -no-pie
 	compile calls calls.c
-	cp "$tests/vm/nested.sh" .
+	cp "$tests"/vm/{nested,enough}.sh .
 	# In the guests, only the second has its functions' names, as dynamic symbols.
 	compile first callers.c -no-pie -DNAME=first
 	compile second callers.c -no-pie -DNAME=second -rdynamic

@@ -37,7 +37,7 @@ while read -r order; do
 		echo "recorded"
 		;;
 	stacks)
-		ovprofd -q -F 199 -g --no-bpf --duration 10s -o /tmp/own.db
+		ovprofd -q -F 67 -g --no-bpf --duration 20s -o /tmp/own.db
 		send stacks
 		echo "unwound"
 		;;

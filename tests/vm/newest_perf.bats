@@ -43,10 +43,10 @@ imports_as_perf_reads() {
 
 # No perf at hand can record with --off-cpu, so the streams are constructed. perf reads them too.
 @test "the waits of --off-cpu, as fields and as raw data, join the timer's samples in wall-clock" {
-	local raw chain timeless=$((-1 << 32))
+	local raw frames timeless=$((-1 << 32))
 	for raw in 0 1024; do
 		begin_stream >perf.data
-		chain=(5 "$USER_MARK" "$(body_of leaf)" "$(after_call_to leaf)" "$(after_call_to mid)" "$(root)")
+		frames=(5 "$USER_MARK" "$(body_of leaf)" "$(after_call_to leaf)" "$(after_call_to mid)" "$(root)")
 		{
 			put_event 1 cpu-clock type=1 config=0
 			put_event 2 offcpu-time type=1 config=10 rate=1 flags=0 fields=$((raw ? raw : CHAIN))
@@ -54,9 +54,9 @@ imports_as_perf_reads() {
 			put_samples 400 1 "$(body_of other)" 250000
 			end_round
 			if ((raw)); then
-				put_record 9 2 'QQLLqQ L LLQ q6 Q x4' 2 0 0 0 $timeless 1 76 7 7 300000000 "${chain[@]}" 0
+				put_record 9 2 'QQLLqQ L LLQ q6 Q x4' 2 0 0 0 $timeless 1 76 7 7 300000000 "${frames[@]}" 0
 			else
-				put_record 9 2 'QQLLqQ q6' 2 "${chain[2]}" 7 7 $timeless 300000000 "${chain[@]}"
+				put_record 9 2 'QQLLqQ q6' 2 "${frames[2]}" 7 7 $timeless 300000000 "${frames[@]}"
 			fi
 		} >>perf.data
 		equal "$(./newest-perf script -i - -F event,period,tid <perf.data | awk '/offcpu-time/ { print $1, $2 }')" "7 300000000"

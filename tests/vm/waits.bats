@@ -27,7 +27,7 @@ setup_file() {
 		ovprof record -F 199 -e wall-clock --cgroup job -o cgroup.db -- \
 			sh -c './waits idle 1000; echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec ./sender idle 1000'
 		ovprof start --session-dir session -e wall-clock
-		until ovprof report --session-dir session process:napper time:1s..2s 2>/dev/null | grep -q %; do sleep 1; done
+		until ovprof report --session-dir session process:napper time:1s..2s 2>/dev/null | grep -q '^ *[0-9.]*%'; do sleep 1; done
 		ovprof stop --session-dir session
 	END
 }
@@ -54,7 +54,8 @@ setup_file() {
 
 @test "with -a, idle threads are left out until they are asked for" {
 	contains "$(ovprof report -i system.db)" "Filter: state-exclude:idle"
-	holds "$(json '.rows[] | select(.process == "waits").percent' -i system.db --by process) > 30"
+	is_empty "$(json '.rows[].process | select(. == "napper")' -i system.db --by process)"
+	holds "$(time_of -i system.db) < 0.3 * $(time_of -i system.db --by state)"
 	equal "$(json '.rows[0].state' -i system.db --by state)" idle
 	holds "$(stack_percent ';main;descend;descend;descend;descend;sleep_once;.*nanosleep;\[state idle\]$' -i system.db process:napper) == 100"
 	equal "$(time_of -i system.db process:kthreadd time:1s..3s)" 2000000000

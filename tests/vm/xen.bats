@@ -49,11 +49,12 @@ setup_file() {
 		await alpha started && await beta started
 		export console=$(xenstore-read /local/domain/$(xl domid alpha)/console/tty)
 		ovprof record --source xen-poll -g -o inside.db --read-guest-memory --guest-root alpha=files -- \
-			sh -c 'sleep 22; echo stacks >$console; until grep -q unwound /tmp/alpha.log; do sleep 0.5; done'
+			sh -c 'sleep 15; sh enough.sh 2 240 -i inside.db --by process domain:alpha mode:user process:first,second
+				echo stacks >$console; until grep -q unwound /tmp/alpha.log; do sleep 0.5; done'
 		tell alpha calm && tell beta calm
 		# At this rate, a guest is paused for much of the time.
 		ovprof record --source xen-poll -g -F 997 --passive-domains beta -o stopped.db --read-guest-memory &
-		until ovprof report -i stopped.db process:calls 2>/dev/null | grep -q %; do sleep 1; done
+		until ovprof report -i stopped.db process:calls 2>/dev/null | grep -q '^ *[0-9.]*%'; do sleep 1; done
 		for round in 1 2 3 4; do
 			kill -STOP $! && sleep 1 && xl list beta >>after-pauses.txt && kill -CONT $! && sleep 0.2
 		done
@@ -98,7 +99,7 @@ setup_file() {
 		}
 		await_commit_after() { until [ "$(last_commit)" -gt $1 ]; do sleep 0.3; done; }
 		await_scan() { await_commit_after $(($(date +%s) + 1))000 && await_commit_after $(last_commit); }
-		await_second() { until ovprof report -i churn.db second_leaf time:-2s.. 2>/dev/null | grep -q %; do sleep 1; done; }
+		await_second() { until ovprof report -i churn.db second_leaf time:-2s.. 2>/dev/null | grep -q '^ *[0-9.]*%'; do sleep 1; done; }
 		tell alpha churn
 		ovprof record --source xen-poll -g -F 31 --passive-domains alpha -o churn.db --read-guest-memory &
 		poller=$!
@@ -114,6 +115,7 @@ setup_file() {
 		sh nmis 'until [ $(grep -c warm /tmp/alpha.log) = 2 ]; do sleep 0.5; done; sleep 4'
 		tell alpha churn
 		await_second
+		sh enough.sh 5 1 -i churn.db --by pid second_leaf
 		kill $poller && wait $poller
 		xl destroy alpha
 		await_scan

@@ -29,8 +29,11 @@ static void charge(struct thread_time *t, struct time_ledger *ledger, struct kep
 	if (!c.weight)
 		return;
 	if (c.state == STATE_SLEEPING && ledger->settings.is_whole_system &&
-	    t->recent_run * IDLE_SHARE < t->recent_time + NS_PER_S)
+	    (t->recent_run * IDLE_SHARE < t->recent_time + NS_PER_S ||
+	     t->pid == ledger->settings.own_pid))
 		c.state = STATE_IDLE;
+	if (c.state == STATE_RUNNABLE && t->runs_guest)
+		c.state = STATE_STEAL;
 	_cleanup_(kept_stack_putp) struct kept_stack *none =
 		stack ? NULL :
 			ledger->keep(ledger,
@@ -179,7 +182,7 @@ static void find_running(struct thread_time *t, int64_t time)
 {
 	struct wait *wait = &t->wait;
 
-	if (wait->state)
+	if (wait->state && !wait->may_be_running)
 		wait->known_from = time;
 	wait->state = STATE_UNKNOWN;
 	kept_stack_put(take(wait->stack));
@@ -190,7 +193,7 @@ static void add_timer_sample(struct thread_time *t, struct time_ledger *ledger,
 			     const struct sample_record *sample, int64_t time)
 {
 	/* An NMI can come between a switch and its record. */
-	if (t->phase == THREAD_WAITS && t->wait.state)
+	if (t->phase == THREAD_WAITS && t->wait.state && !t->wait.may_be_running)
 		return;
 	if (t->phase == THREAD_WAITS)
 		find_running(t, time);
@@ -213,6 +216,7 @@ void thread_time_add_sample(struct thread_time *t, struct time_ledger *ledger,
 			    const struct sample_record *sample, int64_t time)
 {
 	t->cgroup = sample->cgroup;
+	t->runs_guest |= sample->guest && !sample->has_vcpu;
 	t->last_record = time;
 	if (sample->part == PART_TIMER) {
 		add_timer_sample(t, ledger, sample, time);
@@ -289,9 +293,12 @@ void thread_time_add_probe(struct thread_time *t, struct time_ledger *ledger, en
 	if (wait->probe != PROBE_PENDING)
 		return;
 	wait->probe = read_until < wait->known_from ? PROBE_NONE : PROBE_DONE;
-	if (state && wait->probe == PROBE_DONE && (!wait->ended || read_until < wait->ended)) {
+	/* A thread that was known to sleep and is runnable has only just been woken. */
+	if (state && wait->probe == PROBE_DONE && (!wait->ended || read_until < wait->ended) &&
+	    (state != STATE_RUNNABLE || !wait->state)) {
 		if (!wait->state)
 			charge_wait(t, ledger, wait, STATE_UNKNOWN, wait->known_from);
+		wait->may_be_running = state == STATE_RUNNABLE;
 		wait->state = state;
 		wait->stack = sample ? ledger->keep(ledger, sample, read_until, true) : NULL;
 		wait->is_drawn = true;

@@ -34,7 +34,8 @@ struct wait {
 	struct kept_stack *stack; /* or NULL */
 	uint32_t site;
 	int32_t cpu;
-	bool is_drawn; /* its stack was taken by chance */
+	bool is_drawn;	     /* its stack was taken by chance */
+	bool may_be_running; /* /proc does not tell that from runnable */
 	enum {
 		PROBE_NONE,
 		PROBE_PENDING, /* its stack is being read from /proc, so it cannot be charged yet */
@@ -57,6 +58,7 @@ struct thread_time {
 	int32_t key; /* tid */
 	int32_t pid, cpu;
 	uint64_t cgroup;
+	bool runs_guest;
 	enum {
 		THREAD_WAITS,
 		THREAD_RUNS,

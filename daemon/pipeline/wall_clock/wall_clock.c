@@ -227,10 +227,12 @@ static void run_probe(struct job *job, const struct finder *finder _unused_)
 	_cleanup_free_ char *cgroup_root = procfs_cgroup_root();
 
 	vec_for_each(thread, &probe->threads) {
-		sleeper_read(&thread->sleeper, &probe->addresses, cgroup_root);
+		sleeper_read(&thread->sleeper, cgroup_root);
 		job->after_records = thread->sleeper.read_until;
 		probe->nr_read++;
 	}
+	vec_for_each(thread, &probe->threads)
+		sleeper_find_frames(&thread->sleeper, &probe->addresses);
 }
 
 static void take_probed(struct wall_clock *w, const struct probed_thread *probed)
@@ -253,23 +255,19 @@ static void take_probed(struct wall_clock *w, const struct probed_thread *probed
 		thread_time_close(t, w->ledger, t->wait.charged_until, true);
 }
 
-/* If the probe has stalled, the process that it is stuck on is not tried again. */
-static void take_probe(struct wall_clock *w)
+/* Its threads are tried again, except those of the process that it is stuck on. */
+static void give_up_probe(struct wall_clock *w)
 {
-	const struct probed_thread *threads = w->probe->threads.items;
+	const typeof(w->probe->threads) *threads = &w->probe->threads;
 	size_t nr_read = w->probe->nr_read;
+	int32_t stuck = threads->items[MIN(nr_read, threads->len - 1)].sleeper.id.pid;
 
-	for (size_t i = 0; i < nr_read; i++)
-		take_probed(w, &threads[i]);
-	for (size_t i = nr_read; i < w->probe->threads.len; i++) {
-		struct thread_id id = threads[i].sleeper.id;
-		struct thread_time *t = hash_find(&w->threads, id.tid);
+	vec_for_each(probed, threads) {
+		struct thread_time *t = hash_find(&w->threads, probed->sleeper.id.tid);
 
 		if (t)
 			thread_time_add_probe(t, w->ledger, STATE_UNKNOWN, NULL,
-					      id.pid == threads[nr_read].sleeper.id.pid ?
-						      INT64_MAX :
-						      0);
+					      t->pid == stuck ? INT64_MAX : 0);
 	}
 	drop_probe(w);
 }
@@ -282,7 +280,9 @@ static void finish_probe(struct job *job)
 		return;
 	probe->owner->addresses = probe->addresses;
 	probe->addresses = (struct kernel_addresses){};
-	take_probe(probe->owner);
+	vec_for_each(thread, &probe->threads)
+		take_probed(probe->owner, thread);
+	drop_probe(probe->owner);
 }
 
 static void destroy_probe(struct job *job)
@@ -335,7 +335,7 @@ static void start_probe(struct wall_clock *w, int64_t time)
 bool wall_clock_probe(struct wall_clock *w, int64_t time)
 {
 	if (w->probe && loader_wait(w->machine->loader, &w->probe->job, 0) == JOB_STALLED)
-		take_probe(w);
+		give_up_probe(w);
 	if (w->ledger->can_probe && !w->probe && time >= w->next_probe && w->ends == INT64_MAX)
 		start_probe(w, time);
 	return w->probe;

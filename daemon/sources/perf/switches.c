@@ -117,6 +117,7 @@ void switches_begin(struct switches *s, int64_t time, struct sink *sink)
 		     .follows = in_cgroup				       ? FOLLOWS_CGROUP :
 				scope->kind == SCOPE_SYSTEM || s->attr.inherit ? FOLLOWS_ALL :
 										 FOLLOWS_NONE,
+		     .own_pid = getpid(),
 		     .is_whole_system = scope->kind == SCOPE_SYSTEM && !in_cgroup,
 		     .timer_is_user_only = !s->takes_stacks,
 		     .has_switch_samples = s->takes_stacks,
