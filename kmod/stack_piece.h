@@ -21,7 +21,7 @@ enum ovprof_piece_kind {
 	OVPROF_PIECE_REGISTERS_64,
 	OVPROF_PIECE_REGISTERS_32,
 	OVPROF_PIECE_GUEST_STATE,
-	OVPROF_PIECE_SCHED /* a struct sched_facts; it is in no series */
+	OVPROF_PIECE_SCHED /* a struct sched_facts, and any kernel chain; it is in no series */
 };
 
 /* Added to the kind. A guest's pieces are a series of their own, before those of the host's thread.

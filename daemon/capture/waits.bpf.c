@@ -24,8 +24,19 @@ struct budget {
 	uint64_t cpu, sites[NR_BUCKETS];
 };
 
+struct sched_record {
+	struct ovprof_piece piece;
+	struct sched_facts facts;
+	uint64_t chain[SCHED_MAX_FRAMES];
+};
+
+struct scratch {
+	struct budget budget;
+	struct sched_record record;
+};
+
 ONE_VALUE(BPF_MAP_TYPE_ARRAY, struct capture_settings) settings SEC(".maps");
-ONE_VALUE(BPF_MAP_TYPE_PERCPU_ARRAY, struct budget) budgets SEC(".maps");
+ONE_VALUE(BPF_MAP_TYPE_PERCPU_ARRAY, struct scratch) scratches SEC(".maps");
 /* The program that copies the stack. */
 ONE_VALUE(BPF_MAP_TYPE_PROG_ARRAY, uint32_t) next SEC(".maps");
 
@@ -62,30 +73,44 @@ OVPROF_INLINE uint32_t site_of(const struct kernel_layout *at, uint64_t task, ui
 	return hash >> 32;
 }
 
-/* The context has the sample's registers, and then its period. That of a switch is 1. */
+/*
+ * The context has the sample's registers, and then its period. That of a switch is 1.
+ *
+ * The kernel builds a sample's call chain before it asks whether to keep the sample. So the event
+ * for switches has none, and this takes the chain when it is wanted.
+ */
 SEC("perf_event") int ovprof_waits(uint64_t *context)
 {
 	const struct capture_settings *s = value_of(&settings);
-	struct budget *budget = value_of(&budgets);
-	uint64_t task = bpf_get_current_task();
-	bool is_switch = context[PT_REGS_WORDS] <= 1;
-	struct {
-		struct ovprof_piece piece;
-		struct sched_facts facts;
-	} record = { .piece = { .size = sizeof(record), .kind = OVPROF_PIECE_SCHED } };
+	struct scratch *scratch = value_of(&scratches);
+	uint64_t task = bpf_get_current_task(),
+		 size = __builtin_offsetof(struct sched_record, chain);
+	bool is_kept = true;
 
-	if (!s || !budget || !(uint32_t)bpf_get_current_pid_tgid())
+	if (!s || !scratch || !(uint32_t)bpf_get_current_pid_tgid())
 		return DROP_SAMPLE;
-	if (s->layout.task_run_delay)
-		record.facts.run_delay = kernel_word(task + s->layout.task_run_delay);
-	if (is_switch) {
-		record.facts.state =
-			s->layout.task_state ? kernel_word(task + s->layout.task_state) : 0;
-		record.facts.site = site_of(&s->layout, task, record.facts.state);
-		record.facts.is_exact = is_within_budget(budget, record.facts.site);
+	struct sched_facts *facts = &scratch->record.facts;
+
+	scratch->record.piece.kind = OVPROF_PIECE_SCHED;
+	*facts = (struct sched_facts){
+		.run_delay =
+			s->layout.task_run_delay ? kernel_word(task + s->layout.task_run_delay) : 0
+	};
+	if (context[PT_REGS_WORDS] <= 1) {
+		facts->state = s->layout.task_state ? kernel_word(task + s->layout.task_state) : 0;
+		facts->site = site_of(&s->layout, task, facts->state);
+		facts->is_exact = is_within_budget(&scratch->budget, facts->site);
+		is_kept = facts->is_exact || bpf_get_prandom_u32() % DRAW_ODDS == 0;
+		long got = is_kept ? bpf_get_stack(context, scratch->record.chain,
+						   sizeof(scratch->record.chain), 0) :
+				     0;
+
+		size += got > 0 ? got : 0;
 	}
-	bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &record, sizeof(record));
-	if (is_switch && !record.facts.is_exact && bpf_get_prandom_u32() % DRAW_ODDS)
+	scratch->record.piece.size = size;
+	bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &scratch->record,
+			      bound(size, sizeof(scratch->record)));
+	if (!is_kept)
 		return DROP_SAMPLE;
 	bpf_tail_call(context, &next, 0);
 	return KEEP_SAMPLE;

@@ -12,6 +12,8 @@
 #define KERNEL_STATE_UNINTERRUPTIBLE 0x1002
 #define KERNEL_STATE_IDLE 0x400
 
+#define SCHED_MAX_FRAMES 127
+
 struct sched_facts {
 	uint64_t run_delay; /* all the time that it has been runnable without a CPU, or 0 */
 	uint32_t site;	    /* a hash of where in its program it waits */

@@ -290,7 +290,6 @@ static void correct_skid(const struct decoding *r, struct sample_record *sample)
 static void finish_stack(const struct decoding *r, struct sample_record *sample)
 {
 	const struct perf_event_attr *attr = &r->layout->attr;
-	size_t frames = (sample->kernel_chain.size + sample->user_chain.size) / WORD;
 
 	if (r->decoder->chains_are_for_state) {
 		sample->state_chain = sample->kernel_chain;
@@ -298,6 +297,11 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 		return;
 	}
 	sample->sched = sched_of(r->decoder, sample->tid);
+	if (sample->sched && sample->part == PART_SWITCH)
+		sample->kernel_chain =
+			cursor_native(r->decoder->sched->chain, r->decoder->sched->chain_size);
+	size_t frames = (sample->kernel_chain.size + sample->user_chain.size) / WORD;
+
 	if (r->decoder->pieces)
 		stack_pieces_take(r->decoder->pieces, &sample->user);
 	else if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))

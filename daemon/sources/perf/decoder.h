@@ -40,6 +40,8 @@ struct perf_deferred_chain {
 struct perf_sched {
 	int32_t tid;
 	struct sched_facts facts;
+	size_t chain_size;
+	uint64_t chain[SCHED_MAX_FRAMES];
 };
 
 /* A zeroed one knows no events. */

@@ -79,6 +79,20 @@ _inline_ bool read_record(struct perf_ring *ring)
 	return true;
 }
 
+static void take_sched(struct perf_sched *sched, int32_t tid, struct cursor piece)
+{
+	cursor_bytes(&piece, sizeof(struct ovprof_piece));
+	const void *facts = cursor_bytes(&piece, sizeof(sched->facts));
+
+	if (piece.bad)
+		return;
+	sched->tid = tid;
+	memcpy(&sched->facts, facts, sizeof(sched->facts));
+	/* The kernel pads raw data by four bytes. */
+	sched->chain_size = MIN(cursor_left(&piece) / WORD * WORD, sizeof(sched->chain));
+	memcpy(sched->chain, piece.data + piece.at, sched->chain_size);
+}
+
 /* The capture program's records have an id, a task and a time, and then a piece as raw data. */
 static bool take_piece(struct perf_ring *ring)
 {
@@ -98,10 +112,8 @@ static bool take_piece(struct perf_ring *ring)
 	if (kind != OVPROF_PIECE_SCHED) {
 		stack_pieces_add(kind & OVPROF_PIECE_OF_GUEST ? &ring->guest_pieces : &ring->pieces,
 				 piece, ring->tail);
-	} else if (piece.size >= sizeof(struct ovprof_piece) + sizeof(ring->sched.facts)) {
-		ring->sched.tid = tid;
-		memcpy(&ring->sched.facts, piece.data + sizeof(struct ovprof_piece),
-		       sizeof(ring->sched.facts));
+	} else {
+		take_sched(&ring->sched, tid, piece);
 	}
 	ring->tail += ring->record.size;
 	return true;

@@ -75,6 +75,8 @@ void switches_prepare(struct switches *s, const struct perf_event_attr *attrs,
 	s->attr = attrs[s->position];
 	s->attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 	s->attr.context_switch = 0;
+	if (stacks->waits)
+		s->attr.sample_type &= ~PERF_SAMPLE_CALLCHAIN;
 	s->attr.freq = !stacks->waits;
 	s->attr.sample_period = stacks->waits ? 1 : PLAIN_FREQUENCY;
 	s->layout = perf_decoder_add_layout(decoder, &s->attr, (int32_t)s->position);
