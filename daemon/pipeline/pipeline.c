@@ -68,7 +68,8 @@ static void charge(struct time_ledger *ledger, struct kept_stack *kept, const st
 		return;
 	}
 	if (segment_builder_batch_is_full(&p->segment))
-		commit(p, p->records_until, MIN(c->time, p->records_until), false);
+		commit(p, MAX(p->records_until, c->time),
+		       MIN(c->time, p->records_until) - COMMIT_INTERVAL, false);
 	p->stats.samples++;
 	p->stats.truncated += kept->stack.end != STACK_WHOLE;
 	kept_stack_store(kept, c, &p->segment);

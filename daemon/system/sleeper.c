@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/system/sleeper.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -14,6 +16,11 @@
 #define SMALLEST_PAGE (4 * KIB)
 /* A module that is loaded again has other addresses. */
 #define MODULE_ADDRESSES_LAST (10 * NS_PER_S)
+
+bool thread_exists(int32_t tid)
+{
+	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
+}
 
 static uint64_t hash_name(const char *name)
 {
@@ -126,18 +133,19 @@ static uint64_t read_cgroup(const struct sleeper *s, const char *root)
 	return directory && stat(directory, &st) == 0 ? st.st_ino : 0;
 }
 
-void sleeper_read(struct sleeper *s, const char *cgroup_root)
+void sleeper_read(struct sleeper *s, const char *cgroup_root, bool with_user_stack)
 {
 	char letter = procfs_thread_state(s->id.pid, s->id.tid);
 
-	s->is_gone = !letter || strchr("ZX", letter);
+	s->is_gone = letter ? strchr("ZX", letter) != NULL : !thread_exists(s->id.tid);
 	if (letter == 'R') {
 		s->state = STATE_RUNNABLE;
-	} else if (!s->is_gone) {
+	} else if (letter && !s->is_gone) {
 		s->state = letter == 'D'	? STATE_BLOCKED :
 			   strchr("IP", letter) ? STATE_IDLE :
 						  STATE_SLEEPING;
-		read_user_stack(s);
+		if (with_user_stack)
+			read_user_stack(s);
 		s->kernel_frames = read_small_file("/proc/%d/task/%d/stack", s->id.pid, s->id.tid);
 	}
 	s->read_until = monotonic_now();

@@ -30,8 +30,11 @@ struct sleeper {
 	int64_t read_until; /* when the reading ended */
 };
 
+/* This one never blocks. */
+bool thread_exists(int32_t tid);
+
 /* @s must be zeroed, but for its id. @cgroup_root may be NULL. */
-void sleeper_read(struct sleeper *s, const char *cgroup_root);
+void sleeper_read(struct sleeper *s, const char *cgroup_root, bool with_user_stack);
 /* Fills in `kernel_chain`. The first call is slow, so read all threads before it. */
 void sleeper_find_frames(struct sleeper *s, struct kernel_addresses *addresses);
 void sleeper_deinit(struct sleeper *s);

@@ -221,3 +221,24 @@ topdown_group() {
 	equal "$(json '[.rows[] | "\(.event) \(.weight)"] | join(",")')" "slots 18000,cycles 3000,instructions 6000"
 	equal "$(folded event:instructions)" "graph;leaf 6000"
 }
+
+@test "a wait of two hours is split by the second, and one of 70 years is imported at once" {
+	local seconds
+	for seconds in 7200 2200000000; do
+		begin_stream >perf.data
+		{
+			put_event 1 cpu-clock type=1 config=0 flags=$((FREQUENCY | 1 << 26))
+			put_process
+			put_samples 4 1 "$(body_of leaf)" 250000
+			put_record 14 $((1 << 13)) LLQQ 7 7 "$stream_time" 1
+			put_record 14 0 LLQQ 7 7 $((stream_time + seconds * 1000000000)) 1
+		} >>perf.data
+		timeout 60 ovprof import -q 2>said
+		holds "$(json '.rows[0].weight' --by state event:wall-clock state:sleeping) == $seconds * 1e9"
+		if ((seconds == 7200)); then
+			equal "$(json '.rows[0].weight' --by state event:wall-clock time:3600s..3602s)" 2000000000
+		else
+			contains "$(<said)" "too long and too many"
+		fi
+	done
+}

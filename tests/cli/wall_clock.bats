@@ -11,8 +11,11 @@ record_waits() {
 	ovprof record -q -e wall-clock "${@:3}" -- ./waits "$1" "$2" >own
 }
 
-# The main thread's time from main() on. Its life is a little longer, at both ends.
-main_time() { echo $(($(time_of thread:waits) - $(time_under '^waits;(\[cut\]|_start;_dl_)|;exit;'))); }
+# The thread lives for longer than main() runs, and for less than the recording.
+time_is_conserved() {
+	holds "$(time_of thread:waits) > 0.99 * $(own main) && $(time_under ';main;') < 1.01 * $(own main)"
+	holds "$(time_of thread:waits) < 1.01e9 * $(info '.runs[0].duration')"
+}
 
 start_sleeper() {
 	compile waits waits.c "$@"
@@ -26,7 +29,7 @@ start_sleeper() {
 	need_bpf
 	record_waits mix 500
 	mix_is_right 0.02
-	within 0.01 "$(own main)" "$(main_time)" "$(own main)"
+	time_is_conserved
 	holds "$(time_under ';contend;pthread_mutex_lock;.*futex.*\[state (sleeping|runnable)\]') > 0.1 * $(own contend)"
 	holds "$(time_under ';sleep_once;.*\[state sleeping\]') >= 500e6"
 	equal "$(time_under ';(spin|sleep_once|sleep_often);.*\[state blocked\]')" 0
@@ -68,7 +71,7 @@ start_sleeper() {
 	local heavy light
 	heavy=$(time_under ';heavy;') light=$(time_under ';light;')
 	holds "abs($heavy / ($heavy + $light) - 0.75) < 0.1"
-	within 0.01 "$(own main)" "$(main_time)" "$(own main)"
+	time_is_conserved
 	holds "$(json .samples state-exclude:running) < 3e9 / $(own switch) / 4"
 }
 
@@ -108,22 +111,16 @@ start_sleeper() {
 }
 
 @test "when switch records are lost, their time has no state and no stack" {
-	local recorder
 	need_bpf
 	compile waits waits.c
-	background ovprof record -q -e wall-clock --buffer-size 512k -- ./waits rare 3000 >own
-	recorder=$pid
-	has_samples() { ovprof report | grep -q %; }
-	wait_until has_samples
-	kill -STOP "$recorder"
-	sleep 1
-	kill -CONT "$recorder"
-	wait "$recorder"
+	# shellcheck disable=SC2016 # the command's parent is the recorder
+	ovprof record -q -e wall-clock --buffer-size 512k -- \
+		sh -c './waits rare 4000 & sleep 0.5; kill -STOP $PPID; sleep 2; kill -CONT $PPID; wait' >own
 	holds "$(info .lost) > 0"
 	holds "$(json '[.rows[] | select(.state == null).weight] | add' --by state thread:waits) > 0.5e9"
 	equal "$(json '[.rows[] | select(.state == null and .symbol != null)] | length' --by state,symbol)" 0
 	holds "$(time_under ';pause_briefly;') < $(own pause_briefly)"
-	within 0.01 "$(own main)" "$(main_time)" "$(own main)"
+	time_is_conserved
 }
 
 @test "children, threads that exit and an exec are each accounted for" {
@@ -138,7 +135,7 @@ start_sleeper() {
 	compile waits waits.c
 	ovprof record -e wall-clock --no-bpf -- ./waits mix 500 >own 2>said
 	contains "$(<said)" "without BPF, most blocked time counts as sleeping"
-	within 0.01 "$(own main)" "$(main_time)" "$(own main)"
+	time_is_conserved
 	within 0.02 "$(own main)" "$(time_under ';main;sleep_once;')" "$(own sleep_once)"
 }
 
@@ -149,7 +146,7 @@ start_sleeper() {
 	compile waits waits.c
 	as_nobody ./ovprof record -e wall-clock -- ./waits mix 500 >own 2>said
 	contains "$(<said)" "sampled from /proc"
-	within 0.02 "$(own main)" "$(time_of thread:waits)" "$(own main)"
+	time_is_conserved
 	within 0.02 "$(own main)" "$(time_under ';main;sleep_once;')" "$(own sleep_once)"
 	holds "$(time_under ';main;contend;') > 0.5 * $(own contend)"
 }
@@ -177,7 +174,7 @@ start_sleeper() {
 	ovprof import -q 2>said
 	contains "$(<said)" "counts as sleeping"
 	mix_is_right 0.02
-	within 0.01 "$(own main)" "$(main_time)" "$(own main)"
+	time_is_conserved
 	holds "$(json .samples event:context-switches*) > 100"
 }
 

@@ -52,7 +52,9 @@ static void charge_wait(struct thread_time *t, struct time_ledger *ledger, struc
 {
 	for (int64_t from = wait->charged_until, to; from < until;
 	     wait->charged_until = from = to) {
-		to = MIN(until, from + NS_PER_S - MAX(from - ledger->origin, 0) % NS_PER_S);
+		to = until - from > LONGEST_SPLIT ?
+			     until :
+			     MIN(until, from + NS_PER_S - MAX(from - ledger->origin, 0) % NS_PER_S);
 		charge(t, ledger, wait->stack,
 		       (struct charge){ from + (to - from) / 2, to - from, wait->cpu, state });
 	}
@@ -276,6 +278,7 @@ static void end_phase(struct thread_time *t, struct time_ledger *ledger, int64_t
 
 void thread_time_add_gap(struct thread_time *t, struct time_ledger *ledger, int64_t time)
 {
+	kept_stack_put(take(t->next_stack));
 	if (t->phase == THREAD_WAITS && !t->wait.state) {
 		t->wait.known_from = MAX(t->wait.known_from, ledger->gap_end);
 		t->wait.probe = t->wait.probe == PROBE_PENDING ? PROBE_PENDING : PROBE_NONE;
@@ -336,7 +339,8 @@ void thread_time_tick(struct thread_time *t, struct time_ledger *ledger, int64_t
 		settle_wait(t, ledger, NULL);
 	if (t->phase == THREAD_WAITS && wait->probe != PROBE_PENDING &&
 	    (wait->stack ||
-	     (time - wait->began > LONG_WAIT && (wait->probe || !ledger->can_probe)) ||
+	     (time - wait->began > LONG_WAIT &&
+	      (wait->probe || !ledger->can_probe || wait->state == STATE_RUNNABLE)) ||
 	     time - wait->began > NS_PER_S))
 		charge_wait(t, ledger, wait, wait->state, time);
 	for (size_t i = t->groups.len; i-- > 0;) {

@@ -59,6 +59,7 @@ struct thread_time {
 	int32_t pid, cpu;
 	uint64_t cgroup;
 	bool runs_guest;
+	bool is_missing; /* from the system, at the last tick */
 	enum {
 		THREAD_WAITS,
 		THREAD_RUNS,
@@ -108,5 +109,7 @@ void thread_time_close(struct thread_time *t, struct time_ledger *ledger, int64_
 
 /* A wait with no stack is left to its group if it is shorter than this. */
 #define LONG_WAIT (20 * NS_PER_MS)
+/* A longer stretch is charged in one piece. Ticks usually keep them far shorter. */
+#define LONGEST_SPLIT (60 * NS_PER_S)
 
 #endif

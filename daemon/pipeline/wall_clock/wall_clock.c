@@ -8,8 +8,16 @@
 #define PROBE_INTERVAL (10 * NS_PER_MS)
 /* A thread has records for a while after its exit record. */
 #define EXIT_GRACE (5 * NS_PER_S)
-/* Only a damaged file has no records for this long. */
-#define LONGEST_SILENCE (3600 * NS_PER_S)
+/*
+ * A tick makes a sample for each thread, so a small file could otherwise take any amount of time
+ * and space. These are how many samples the ticks may make at first, and for each record.
+ */
+#define FIRST_CREDIT (1 << 20)
+#define CREDIT_PER_RECORD 256
+/* A probe that hangs keeps a thread of the loader. Reading a process's memory is the likely cause.
+ */
+#define MAX_STUCK_WITH_USER_STACKS 3
+#define MAX_STUCK 6
 
 struct probe {
 	struct job job;
@@ -20,6 +28,7 @@ struct probe {
 		uint32_t generation; /* of its process */
 	}) threads;
 	atomic_size_t nr_read;
+	bool reads_memory;
 };
 
 struct wall_clock {
@@ -27,10 +36,12 @@ struct wall_clock {
 	struct machine *machine;
 	HASH_TABLE(struct thread_time) threads;
 	int64_t began, ends, next_tick;
+	uint64_t credit;
 
 	struct probe *probe;		   /* or NULL */
 	struct kernel_addresses addresses; /* unless the probe has them */
 	int64_t next_probe;
+	VEC(struct job *) stuck;
 };
 
 static struct thread_time *add_thread(struct wall_clock *w, struct thread_id id, enum state state,
@@ -56,9 +67,11 @@ struct wall_clock *wall_clock_create(struct time_ledger *ledger, struct machine 
 {
 	struct wall_clock *w = new0(struct wall_clock);
 
-	*w = (struct wall_clock){
-		.ledger = ledger, .machine = machine, .began = time, .ends = INT64_MAX
-	};
+	*w = (struct wall_clock){ .ledger = ledger,
+				  .machine = machine,
+				  .began = time,
+				  .ends = INT64_MAX,
+				  .credit = FIRST_CREDIT };
 	w->next_tick = time + NS_PER_S - MAX(time - ledger->origin, 0) % NS_PER_S;
 	ledger->settings = *record;
 	ledger->can_probe = machine->type->is_live;
@@ -80,6 +93,9 @@ void wall_clock_destroy(struct wall_clock *w)
 	if (!w)
 		return;
 	drop_probe(w);
+	vec_for_each(job, &w->stuck)
+		job_put(*job);
+	vec_deinit(&w->stuck);
 	vec_for_each(t, &w->threads)
 		thread_time_deinit(t);
 	hash_deinit(&w->threads);
@@ -90,6 +106,7 @@ void wall_clock_destroy(struct wall_clock *w)
 /* Returns NULL for the idle task, for threads that are not to be seen, and after an exit. */
 static struct thread_time *live_thread(struct wall_clock *w, int32_t pid, int32_t tid, int64_t time)
 {
+	w->credit += CREDIT_PER_RECORD;
 	if (pid <= 0 || tid <= 0 || time > w->ends)
 		return NULL;
 	struct thread_time *t =
@@ -107,14 +124,15 @@ void wall_clock_add_sample(struct wall_clock *w, const struct sample_record *sam
 		thread_time_add_sample(t, w->ledger, sample, time);
 }
 
+/* A child can be born into another cgroup, so there only its own records show that it is in scope.
+ */
 static void add_fork(struct wall_clock *w, const struct task_record *task, int64_t time)
 {
 	const struct thread_time *parent = hash_find(&w->threads, task->parent_tid);
 	uint64_t cgroup = parent ? parent->cgroup : 0;
 	struct thread_time *former = hash_find(&w->threads, task->tid);
 
-	if (time < w->began || w->ledger->settings.follows == FOLLOWS_NONE ||
-	    (w->ledger->settings.follows == FOLLOWS_CGROUP && !parent))
+	if (time < w->began)
 		return;
 	/* If it has had no record, it is this very thread, which was listed just after its birth.
 	 */
@@ -122,8 +140,9 @@ static void add_fork(struct wall_clock *w, const struct task_record *task, int64
 		thread_time_close(former, w->ledger, time, true);
 	if (former)
 		remove_thread(w, former);
-	add_thread(w, (struct thread_id){ task->pid, task->tid }, STATE_RUNNABLE, time)->cgroup =
-		cgroup;
+	if (w->ledger->settings.follows == FOLLOWS_ALL)
+		add_thread(w, (struct thread_id){ task->pid, task->tid }, STATE_RUNNABLE, time)
+			->cgroup = cgroup;
 }
 
 /* If another thread than the main one calls exec, it takes the main thread's id. */
@@ -201,15 +220,36 @@ static bool has_left_cgroup(const struct wall_clock *w, const struct thread_time
 	       w->next_tick - t->last_record > NS_PER_S / 4 + 2 * (int64_t)settings->period;
 }
 
+/* For an exit with no record. It asks twice, as the record may still be in a ring. */
+static bool has_vanished(const struct wall_clock *w, struct thread_time *t)
+{
+	bool was_missing = t->is_missing;
+
+	t->is_missing = w->ledger->can_probe && t->phase == THREAD_WAITS &&
+			w->next_tick - t->since > EXIT_GRACE &&
+			w->next_tick > monotonic_now() - NS_PER_S && !thread_exists(t->key);
+	return was_missing && t->is_missing;
+}
+
 void wall_clock_tick(struct wall_clock *w, int64_t time)
 {
-	bool is_damaged = time - w->next_tick > LONGEST_SILENCE;
+	uint64_t nr_due = (time - w->next_tick) / NS_PER_S + 1, cost = w->threads.len + 1;
+	bool is_free = w->ledger->can_probe && nr_due * NS_PER_S <= LONGEST_SPLIT;
 
+	if (!is_free && nr_due > w->credit / cost) {
+		note(w->machine->notes,
+		     "some waits are too long and too many to be split by the second, so each is dated at its middle");
+		w->next_tick += (int64_t)nr_due * NS_PER_S;
+		return;
+	}
+	w->credit -= is_free ? 0 : cost;
 	for (size_t i = w->threads.len; i-- > 0;) {
 		struct thread_time *t = &w->threads.items[i];
 
-		if (is_damaged || has_left_cgroup(w, t)) {
-			thread_time_close(t, w->ledger, is_damaged ? w->next_tick : t->last_record,
+		if (has_left_cgroup(w, t) || has_vanished(w, t)) {
+			thread_time_close(t, w->ledger,
+					  t->phase == THREAD_RUNS ? t->last_record :
+								    t->wait.charged_until,
 					  true);
 			remove_thread(w, t);
 		} else if (t->phase != THREAD_EXITED) {
@@ -218,7 +258,7 @@ void wall_clock_tick(struct wall_clock *w, int64_t time)
 			remove_thread(w, t);
 		}
 	}
-	w->next_tick += NS_PER_S * (is_damaged ? (time - w->next_tick) / NS_PER_S : 1);
+	w->next_tick += NS_PER_S;
 }
 
 static void run_probe(struct job *job, const struct finder *finder _unused_)
@@ -227,7 +267,7 @@ static void run_probe(struct job *job, const struct finder *finder _unused_)
 	_cleanup_free_ char *cgroup_root = procfs_cgroup_root();
 
 	vec_for_each(thread, &probe->threads) {
-		sleeper_read(&thread->sleeper, cgroup_root);
+		sleeper_read(&thread->sleeper, cgroup_root, probe->reads_memory);
 		job->after_records = thread->sleeper.read_until;
 		probe->nr_read++;
 	}
@@ -251,7 +291,7 @@ static void take_probed(struct wall_clock *w, const struct probed_thread *probed
 	t->cgroup = s->cgroup ?: t->cgroup;
 	thread_time_add_probe(t, w->ledger, s->read_until <= w->ends ? s->state : STATE_UNKNOWN,
 			      has_stack ? &sample : NULL, s->read_until);
-	if (s->is_gone && still_waits)
+	if (s->is_gone && still_waits && s->read_until <= w->ends)
 		thread_time_close(t, w->ledger, t->wait.charged_until, true);
 }
 
@@ -269,6 +309,7 @@ static void give_up_probe(struct wall_clock *w)
 			thread_time_add_probe(t, w->ledger, STATE_UNKNOWN, NULL,
 					      t->pid == stuck ? INT64_MAX : 0);
 	}
+	vec_push(&w->stuck, job_get(&w->probe->job));
 	drop_probe(w);
 }
 
@@ -312,7 +353,8 @@ static void start_probe(struct wall_clock *w, int64_t time)
 	static const struct job_type type = { run_probe, finish_probe, destroy_probe, true };
 	struct probe *probe = new0(struct probe);
 
-	*probe = (struct probe){ JOB_INIT(&type, 0), .owner = w };
+	*probe = (struct probe){ JOB_INIT(&type, 0), .owner = w,
+				 .reads_memory = w->stuck.len < MAX_STUCK_WITH_USER_STACKS };
 	vec_for_each(t, &w->threads) {
 		if (probe->threads.len == MAX_PROBED_AT_ONCE || !needs_probe(w, t, time))
 			continue;
@@ -336,7 +378,14 @@ bool wall_clock_probe(struct wall_clock *w, int64_t time)
 {
 	if (w->probe && loader_wait(w->machine->loader, &w->probe->job, 0) == JOB_STALLED)
 		give_up_probe(w);
-	if (w->ledger->can_probe && !w->probe && time >= w->next_probe && w->ends == INT64_MAX)
+	for (size_t i = w->stuck.len; i-- > 0;) {
+		if (w->stuck.items[i]->finished) {
+			job_put(w->stuck.items[i]);
+			vec_remove(&w->stuck, i);
+		}
+	}
+	if (w->ledger->can_probe && !w->probe && w->stuck.len < MAX_STUCK &&
+	    time >= w->next_probe && w->ends == INT64_MAX)
 		start_probe(w, time);
 	return w->probe;
 }
