@@ -34,7 +34,7 @@ struct model_options {
 
 struct model {
 	struct model_options options;
-	uint8_t ram[MODEL_RAM_SIZE];
+	_Alignas(uint64_t) uint8_t ram[MODEL_RAM_SIZE];
 	uint64_t used, small_used; /* of the pages, and of the part for structures */
 	uint64_t page_table;
 	uint64_t unreadable; /* a physical address, or 0 */
