@@ -101,10 +101,9 @@ static void read_user_stack(struct sleeper *s)
 
 	/* The read ends before the first piece that fails. */
 	for (size_t i = 0; i < ARRAY_SIZE(pages); i++) {
-		uintptr_t page = start + i * SMALLEST_PAGE;
-
-		pages[i] = (struct iovec){ (void *)page,
-					   SMALLEST_PAGE }; /* NOLINT(performance-no-int-to-ptr) */
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		pages[i].iov_base = (void *)(start + i * SMALLEST_PAGE);
+		pages[i].iov_len = SMALLEST_PAGE;
 	}
 	ssize_t got = process_vm_readv(s->id.tid, &(struct iovec){ copy, MAX_STACK_SIZE }, 1, pages,
 				       ARRAY_SIZE(pages), 0);

@@ -21,29 +21,30 @@ value_of() { jq -r --arg name "$1" '.rows[] | select(.event == $name) | .value' 
 term() { LC_ALL=C.UTF-8 tmux -S "$BATS_TEST_TMPDIR/tmux" -f /dev/null "$@"; }
 top_shows() { term capture-pane -p | grep -qE -- "$1"; }
 
+# The kernel's share depends on what else the machine is doing.
 reports_hold() {
 	equal "$(info '[.events[].name] | @csv')" '"cycles"'
-	near "$(percent_of on_big)" 75 4
-	near "$(percent_of on_little)" 25 3
-	near "$(stack_percent 'on_big$')" 75 4
-	contains "$(ovprof annotate)" "on_big in cores: 7"
-	ovprof export -o callgrind.out
+	near "$(percent_of on_big mode:user)" 75 4
+	near "$(percent_of on_little mode:user)" 25 3
+	near "$(stack_percent 'on_big$' mode:user)" 75 4
+	contains "$(ovprof annotate mode:user)" "on_big in cores: 7"
+	ovprof export -o callgrind.out mode:user
 	near "$(callgrind_annotate --show=cycles callgrind.out | sed -n 's/.*(\([0-9.]*\)%).*:on_big .*/\1/p')" 75 4
-	near "$(ovprof export --format samples | jq -s '100 * ([.[] | select(.symbol == "on_big").weight] | add) / ([.[].weight] | add)')" 75 4
-	near "$(opreport -l --session-dir . | awk '$NF == "on_big" { print $2 }')" 75 4
+	near "$(ovprof export --format samples mode:user | jq -s '100 * ([.[] | select(.symbol == "on_big").weight] | add) / ([.[].weight] | add)')" 75 4
+	near "$(opreport -l --session-dir . ./cores | awk '$NF == "on_big" { print $2 }')" 75 4
 }
 
 every_verb_holds() {
 	on "$1"
-	ovprof record -q -o flat.db ./cores timed 400
+	ovprof record -q -o flat.db ./cores user 400
 	cp flat.db ovprof.db
 	reports_hold
 	near "$(json '.rows[0].weight' on_big)" 1200e6 60e6
 
-	ovprof record -q -g ./cores timed 400
+	ovprof record -q -g ./cores user 400
 	reports_hold
 	equal "$(stack_percent '^cores;_start;.*;main;on_big$' on_big)" 100
-	ovprof diff --fail-above 10 flat.db ovprof.db >/dev/null
+	ovprof diff --fail-above 10 flat.db ovprof.db mode:user >/dev/null
 	ovprof record -q -o moved.db ./cores moved 400
 	run -3 ovprof diff --format csv --fail-above 100 flat.db moved.db
 	contains "$output" ",more,1,host,$PWD/cores,on_little"

@@ -3,12 +3,14 @@
  * Usage: cores split MS   runs on_big for MS on CPU 0, then on_little for as long on CPU 1
  *        cores moved MS   the same, with on_big on CPU 1 and on_little on CPU 0
  *        cores timed MS   like split, but by the clock that counters use, which includes steal time
- *        cores flip MS    switches between left;left_leaf and right;right_leaf every few 100 us
+ *        cores user MS    like split, but by ticks in user mode, so that interrupts' time is left
+ * out cores flip MS    switches between left;left_leaf and right;right_leaf every few 100 us
  */
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,12 +26,30 @@ static void move_to(int cpu)
 		abort();
 }
 
+#define TICKS_PER_MS 5
+
 static int task_clock = -1;
+static volatile struct perf_event_mmap_page *ticks;
+
+/* Each tick adds an empty sample to the ring. */
+static void count_user_ticks(void)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_CPU_CLOCK,
+					.sample_period = 1000000 / TICKS_PER_MS,
+					.exclude_kernel = 1 };
+
+	ticks = mmap(NULL, 2L * getpagesize(), PROT_READ, MAP_SHARED,
+		     (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0), 0);
+	if (ticks == MAP_FAILED)
+		abort();
+}
 
 static KEEP long elapsed_ms(void)
 {
 	long long ns;
 
+	if (ticks)
+		return (long)(ticks->data_head / sizeof(struct perf_event_header) / TICKS_PER_MS);
 	if (task_clock < 0)
 		return cpu_ms();
 	return read(task_clock, &ns, sizeof(ns)) == sizeof(ns) ? (long)(ns / 1000000) : LONG_MAX;
@@ -81,6 +101,8 @@ KEEP int main(int argc, char **argv)
 
 	if (strcmp(argv[1], "timed") == 0)
 		task_clock = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	if (strcmp(argv[1], "user") == 0)
+		count_user_ticks();
 	move_to(moved);
 	if (strcmp(argv[1], "flip") == 0) {
 		FOR_MS(ms) {

@@ -189,7 +189,8 @@ static void pass_bytes(int pauses)
 			pause_briefly();
 		paused += now();
 	}
-	printf("pause_briefly %ld\nswitch %ld\n", paused, (now() - start - paused) / trips / 2);
+	printf("pause_briefly %ld\nswitch %ld\n", paused,
+	       (now() - start - paused) / (trips ?: 1) / 2);
 }
 
 static void run_on_one_cpu(void *(*first)(void *), void *(*second)(void *))

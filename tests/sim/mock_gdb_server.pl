@@ -34,8 +34,9 @@ my $resumed_a_stop;
 
 sub send_packet { syswrite $client, sprintf '%s%s#%02x', $_[1] // '$', $_[0], unpack '%8C*', $_[0] }
 
+# A frame takes 1.013 ms. One of 1 ms would keep step with the scheduler's tick, as no real board does.
 sub current_pc {
-	my $phase = clock_gettime(CLOCK_MONOTONIC) * 1e6 % 1000;
+	my $phase = clock_gettime(CLOCK_MONOTONIC) * 1e6 / 1.013 % 1000;
 	return $pcs[($phase >= 500) + ($phase >= 800)];
 }
 
@@ -85,7 +86,10 @@ sub answer {
 	# The stack pointer is at memory that cannot be read.
 	return unpack 'H*', pack 'V16', (0) x 13, 0x30000000, 0, $pc if $_ eq 'g';
 	return unpack 'H*', read_memory(hex $1, hex $2) // ($openocd ? "\0" x hex $2 : return 'E01') if /^m(.*),(.*)/;
-	return ($non_stop = 1) && 'OK' if $pyocd && $_ eq 'QNonStop:1';
+	if ($pyocd && $_ eq 'QNonStop:1') {
+		$non_stop = 1;
+		return 'OK';
+	}
 	return '' unless $_ eq 'c' || $_ eq 'vCont;c';
 	resume;
 	return $non_stop ? 'OK' : undef;

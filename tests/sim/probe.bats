@@ -112,7 +112,7 @@ no_caller_is_false() {
 
 @test "a loop that is tied to the host's clock reads true, and --fixed-period is fixed" {
 	local period
-	for period in ${OVPROF_PROBE_PERIODS:-1000000}; do
+	for period in ${OVPROF_PROBE_PERIODS:-1013000}; do
 		mock server=openocd pcsr=1
 		sample 16000 -c "$period"
 		frame_loop_reads_true "$period ns"
