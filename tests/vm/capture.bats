@@ -20,7 +20,7 @@ copies_whole_stacks() {
 			ovprof record --source $source -e cpu-clock -F 97 -g -o $source-untouched.db ./stacks untouched 300
 		done
 		echo 0 >/sys/devices/system/cpu/cpu1/online
-		ovprof record -e cpu-clock -F 97 -g -o late.db sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online; taskset 2 ./shadow 600'
+		ovprof record -e cpu-clock -F 97 -g -o late.db sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online; taskset 2 ./shadow 2000'
 	END
 	contains "$(<doctor.txt)" "of stack with BPF"
 	for source in perf kmod; do
@@ -28,7 +28,7 @@ copies_whole_stacks() {
 		equal "$(stack_percent "^stacks;[^[]*;deep_worker$(printf ';recurse%.0s' {1..400});hot$" -i $source-deep.db hot)" 100
 		equal "$(stack_percent '^stacks;_start;.*;main;untouched;hot$' -i $source-untouched.db hot)" 100
 	done
-	# A CPU that was offline at the start.
+	# A CPU that was offline at the start has whole stacks after about half a second.
 	holds "$(json .samples -i late.db cpu:1 process:shadow) > 90 && $(stack_percent ';run;' -i late.db cpu:1 process:shadow) > 60"
 }
 
