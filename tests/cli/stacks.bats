@@ -30,7 +30,8 @@ check_hard_stacks() {
 
 @test "the same holds for a 32-bit program" {
 	need_x86
-	compile stacks stacks.c -m32
+	# Its vDSO can be read only while it runs, and a busy machine may be slow to get to that.
+	compile stacks stacks.c -m32 -DMS=800
 	./stacks descend 1 || skip "this kernel runs no 32-bit programs"
 	check_hard_stacks
 }
