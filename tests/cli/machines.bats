@@ -89,10 +89,10 @@ encodings() { sqlite3 ovprof.db 'SELECT encoding FROM events' | sed 's/.* modes=
 
 @test ":P steps down, and a precision that was spelled out is refused" {
 	on zen
-	ovprof record -q -e cycles:Pu,instructions:P ./cores split 50
+	ovprof record -q -e cycles:Pu,instructions:P ./cores split 100
 	is_empty "$(encodings)"
 	holds "$(samples_of on_big event:instructions) > 100"
-	ovprof record -q -e '{cycles:P,instructions}' ./cores split 50
+	ovprof record -q -e '{cycles:P,instructions}' ./cores split 100
 	holds "$(samples_of on_big event:instructions) > 100"
 	refuses 1 ":P for the highest available" ovprof record -e cycles:ppp true
 }

@@ -25,7 +25,7 @@ has_samples() { (($(info .samples) > 0)); }
 @test "children and threads are followed" {
 	compile tasks tasks.c
 	compile chain chain.c
-	record sh -c './tasks threads 200 one two & ./chain 200; wait'
+	record sh -c './tasks threads 400 one two & ./chain 400; wait'
 	for name in one two chain; do
 		holds "$(json "[.rows[] | select(.thread == \"$name\").samples] | add" --by thread) > 500"
 	done
@@ -192,7 +192,7 @@ has_samples() { (($(info .samples) > 0)); }
 	unshare -T --monotonic -1 -f true || skip "cannot make a time namespace"
 	compile chain chain.c
 	for offset in -5 100000; do
-		unshare -T --monotonic $offset -f ovprof record -q -e cpu-clock ./chain 150
+		unshare -T --monotonic $offset -f ovprof record -q -e cpu-clock ./chain 400
 		holds "$(samples_of hot) > 500"
 		equal "$(sqlite3 ovprof.db 'SELECT min(first_time) > start_time - 1e6 AND max(last_time) <= end_time FROM chunks, runs')" 1
 	done
