@@ -91,7 +91,8 @@ enter_shared_directory() {
 	cd "$scratch" || return
 }
 
-as_nobody() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
+as_user() { setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"; }
+as_nobody() { as_user 65534 "$@"; }
 
 # ask_for_json VERB FILTER [ARGUMENT...]
 ask_for_json() {

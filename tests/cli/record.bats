@@ -207,7 +207,8 @@ has_samples() { (($(info .samples) > 0)); }
 	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid at 2"
 	enter_shared_directory
 	compile chain chain.c
-	run -0 as_nobody sh -c 'ulimit -l 0; ./ovprof record -g -e cpu-clock ./chain 300'
+	# All of a user's profilers share the locked memory, and other tests record as nobody.
+	run -0 as_user 65533 sh -c 'ulimit -l 0; ./ovprof record -g -e cpu-clock ./chain 300'
 	contains "$output" "user space only, as kernel.perf_event_paranoid is 2"
 	contains "$output" "ulimit -l is 0"
 	holds "$(stack_percent ';main;mid;hot$') > 90"
