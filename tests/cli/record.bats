@@ -212,7 +212,7 @@ has_samples() { (($(info .samples) > 0)); }
 	contains "$output" "user space only, as kernel.perf_event_paranoid is 2"
 	contains "$output" "ulimit -l is 0"
 	holds "$(stack_percent ';main;mid;hot$') > 90"
-	refuses 1 "sysctl kernel.perf_event_paranoid=1" as_nobody ./ovprof record -e cpu-clock:k true
+	refuses 1 "sysctl kernel.perf_event_paranoid=1" as_user 65533 ./ovprof record -e cpu-clock:k true
 }
 
 @test "--user runs the command as someone else, and still names it" {

@@ -170,9 +170,10 @@ start_sleeper() {
 @test "import gives the same from perf's switch records" {
 	need_kernel_samples
 	compile waits waits.c
-	perf record -q --switch-events --call-graph dwarf,4096 -m 4096 -e cpu-clock/freq=997/ -e context-switches/period=1/ ./waits mix 400 >own
+	perf record -q --switch-events --call-graph dwarf,1024 -m 16384 -e cpu-clock/freq=997/ -e context-switches/period=1/ ./waits mix 400 >own
 	ovprof import -q 2>said
 	contains "$(<said)" "counts as sleeping"
+	equal "$(info .lost)" 0
 	mix_is_right 0.02
 	time_is_conserved
 	holds "$(json .samples event:context-switches*) > 100"

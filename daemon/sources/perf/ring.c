@@ -139,6 +139,7 @@ static bool ring_peek(struct stream *stream)
 static __attribute__((noinline)) bool look_for_gap(struct perf_ring *ring, bool has_next,
 						   int64_t time, struct sink *sink)
 {
+	bool was_at_end = !has_next;
 	int64_t end = 0;
 
 	if (!has_next && (ring->may_have_gap || perf_ring_is_full(ring))) {
@@ -151,10 +152,11 @@ static __attribute__((noinline)) bool look_for_gap(struct perf_ring *ring, bool 
 	if (has_next &&
 	    ((const struct perf_event_header *)ring->record.data)->type == PERF_RECORD_LOST)
 		end = ring->stream.time;
-	if (end) {
-		ring->may_have_gap = false;
+	if (end)
 		emit(sink, RECORD_GAP, time, .gap_end = end);
-	}
+	/* A ring that is nearly full has short gaps before the one at its end. */
+	if (end && was_at_end)
+		ring->may_have_gap = false;
 	return has_next;
 }
 
