@@ -242,3 +242,18 @@ topdown_group() {
 		fi
 	done
 }
+
+@test "a recording starts at its earliest record, in whichever ring that is" {
+	begin_stream >perf.data
+	{
+		put_event 1 cpu-clock type=1 config=0
+		put_process
+		stream_time=3000000000
+		put_samples 4 1 "$(body_of other)" 250000
+		stream_time=1000000000
+		put_samples 4 1 "$(body_of leaf)" 250000
+		end_round
+	} >>perf.data
+	ovprof import -q
+	equal "$(samples_of leaf time:0s..1s) $(samples_of other time:1.5s..)" "4 4"
+}

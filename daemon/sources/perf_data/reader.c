@@ -228,7 +228,9 @@ struct error *perf_data_open(const char *path, struct perf_data **ret)
 			"Name the perf.data in it.");
 	TRY(add_input(data, header_path));
 	data->err = read_header(data, header_path);
-	while (!data->err && !data->ended && !data->saw_sample && data->bytes.len <= MAX_QUEUED)
+	/* The earliest record can be in the last ring of the first round. */
+	while (!data->err && !data->ended && !(data->saw_sample && data->round_end) &&
+	       data->bytes.len <= MAX_QUEUED)
 		read_record(data);
 	if (!data->err && !data->header.decoder.layouts.len)
 		data->err = error_new("it has no list of events");
