@@ -116,6 +116,7 @@ encodings() { sqlite3 ovprof.db 'SELECT encoding FROM events' | sed 's/.* modes=
 			# Frame pointers cannot give the caller of a leaf that is still in its prologue.
 			equal "$(stack_percent ';(main;(left|\[unknown\])|\[cut\]);left_leaf$' left_leaf)" 100
 			equal "$(stack_percent ';(main;(right|\[unknown\])|\[cut\]);right_leaf$' right_leaf)" 100
+			holds "$(stack_percent ';\[unknown\];(left|right)_leaf$' left_leaf right_leaf) < 5"
 			holds "$(stack_percent 'left;left_leaf$' left_leaf) > 25 && $(stack_percent 'cut' left_leaf) > 2"
 		done
 	done
