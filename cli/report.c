@@ -137,7 +137,8 @@ struct error *verb_report(struct invocation *invocation)
 			"process thread comm pid tgid tid cgroup cpu event pmu count unit-mask domain\n"
 			"vcpu mode state exit session host label time. A mode is user, kernel,\n"
 			"hypervisor or firmware. A time is FROM..TO, such as 10s..20s, -5m.. or\n"
-			"14:00..14:05.",
+			"14:00..14:05.\n\n"
+			"stack:NAME selects the samples that have that function anywhere on their stack.",
 		.examples = "  ovprof report --by process,image\n"
 			    "  ovprof report cpu:0-3 mode:kernel time:10s..20s\n"
 			    "  ovprof report --by line 'parse_*'\n"

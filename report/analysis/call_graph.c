@@ -3,8 +3,6 @@
 
 #include "report/analysis/explain.h"
 
-#define SITE_FIELDS (BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL))
-
 void amount_count_once(struct amount *amount, const struct result *result, const struct row *row)
 {
 	size_t number = row - result->rows.items + 1;
@@ -88,7 +86,7 @@ struct error *call_graph_build(struct profile *profile, struct call_graph *graph
 	}
 	vec_sort(&graph->shown, compare_functions);
 	if (result->rows.len && !graph->shown.len)
-		return explain_no_match(profile);
+		return explain_no_function(profile);
 	if (!(profile->filter.fields & ~SITE_FIELDS))
 		explain_idle_values(profile);
 	explain_no_stacks(profile, result, SITE_FIELDS);

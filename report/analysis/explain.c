@@ -9,7 +9,8 @@
 #include "symbols/names/function_name.h"
 
 #define MAX_VALUES_SHOWN 8
-#define UNNAMED_THAT_MATTERS 2.0 /* percent */
+#define UNMATCHED_THAT_MATTERS 1.0 /* percent */
+#define UNNAMED_THAT_MATTERS 2.0   /* percent */
 
 const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 	[UNNAMED_STRIPPED] = { "the file is stripped",
@@ -58,45 +59,90 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 			    "Upgrade ovprof." },
 };
 
-static void list_values(struct profile *profile, const struct result *all, enum field field,
-			buffer *text)
+/* The distinct values of a field, for an error message. */
+struct value_list {
+	struct suggestions near;
+	HASH_TABLE(struct { uint64_t key; }) seen;
+	buffer first;
+	bool of_functions;
+};
+
+static void offer_value(struct value_list *list, uint64_t id, const char *text, bool is_text)
 {
-	struct suggestions near = {};
-	HASH_TABLE(struct { uint64_t key; }) seen = {};
-	_cleanup_vec_ buffer list = {};
+	size_t known = list->seen.len;
+
+	if (!text || hash_intern(&list->seen, id) < known)
+		return;
+	if (list->near.word && is_text)
+		suggestions_offer(&list->near, text);
+	if (list->seen.len <= MAX_VALUES_SHOWN) {
+		_cleanup_free_ char *shown = list->of_functions ? function_name_shorten(text) :
+								  NULL;
+
+		buffer_join(&list->first, ", ", shown ?: text);
+	}
+}
+
+static void offer_stack(struct value_list *list, const struct profile *profile,
+			const struct stack_tree *tree, uint32_t stack)
+{
+	for (; stack >= STACK_FIRST; stack = stack_tree_node(tree, stack)->parent) {
+		uint64_t symbol = tree->sites.items[stack_tree_node(tree, stack)->frame].key.symbol;
+
+		offer_value(list, symbol, profile_string(profile, symbol), true);
+	}
+}
+
+/* With @in_stacks, the values are the functions of every frame. */
+static struct error *list_values(struct profile *profile, enum field field, bool in_stacks,
+				 buffer *text)
+{
+	_cleanup_result_ struct result all = {};
+	struct value_list list = { .of_functions = in_stacks || field == FIELD_SYMBOL };
 	char space[24];
 
+	TRY(query_run(profile,
+		      &(struct query){ .by = in_stacks ? 0 : BIT(field),
+				       .by_stack = in_stacks,
+				       .ignored = UINT64_MAX,
+				       .ignores_time = true },
+		      &all));
 	vec_for_each(value, &profile->filter.values) {
-		if (value->field == field && !near.word)
-			near.word = value->text;
+		if (value->field == field && !list.near.word)
+			list.near.word = value->text;
 	}
-	vec_for_each(row, &all->rows) {
-		const char *value = field_text(&profile->strings, &row->facts, field, space);
-		size_t known = seen.len;
-
-		if (!value || hash_intern(&seen, row->facts.of[field]) < known)
+	vec_for_each(row, &all.rows) {
+		if (in_stacks) {
+			offer_stack(&list, profile, &all.stacks, row->stack);
 			continue;
-		value = field == FIELD_IMAGE ? path_basename(value) : value;
-		if (near.word && fields[field].is_text)
-			suggestions_offer(&near, value);
-		if (seen.len <= MAX_VALUES_SHOWN)
-			buffer_join(&list, ", ", value);
-	}
-	_cleanup_free_ char *hint = suggestions_text(&near);
+		}
+		const char *value = field_text(&profile->strings, &row->facts, field, space);
 
-	if (seen.len > MAX_VALUES_SHOWN)
-		buffer_printf(&list, " and %zu more", seen.len - MAX_VALUES_SHOWN);
-	if (seen.len)
+		offer_value(&list, row->facts.of[field],
+			    value && field == FIELD_IMAGE ? path_basename(value) : value,
+			    fields[field].is_text);
+	}
+	_cleanup_free_ char *hint = suggestions_text(&list.near);
+
+	if (list.seen.len > MAX_VALUES_SHOWN)
+		buffer_printf(&list.first, " and %zu more", list.seen.len - MAX_VALUES_SHOWN);
+	if (list.seen.len)
 		buffer_printf(text, "%sThe values of %s: are %s.", hint, fields[field].name,
-			      buffer_string(&list));
+			      buffer_string(&list.first));
 	else
 		buffer_printf(text, "No sample in this recording has a known %s.",
 			      fields[field].name);
-	if (field == FIELD_SYMBOL && seen.len)
+	if (field == FIELD_SYMBOL && !in_stacks && list.seen.len)
 		buffer_puts(
 			text,
-			" The list leaves out callers and inlined functions, which only a call graph shows.");
-	hash_deinit(&seen);
+			" The list leaves out callers and inlined functions. To select the samples under one, use stack:.");
+	if (in_stacks && !all.stacks.has_callers)
+		buffer_puts(
+			text,
+			" The recording has no stacks, and so no callers: record with -g to get them.");
+	hash_deinit(&list.seen);
+	vec_deinit(&list.first);
+	return NULL;
 }
 
 /* Describes the first term that leaves nothing even on its own. */
@@ -105,20 +151,13 @@ static struct error *find_culprit(struct profile *profile, buffer *text)
 	const struct recording *r = profile->recording;
 
 	for_each_field(field, profile->filter.fields) {
-		_cleanup_result_ struct result alone = {}, all = {};
+		_cleanup_result_ struct result alone = {};
 
 		TRY(query_run(profile,
 			      &(struct query){ .ignored = ~BIT(field), .ignores_time = true },
 			      &alone));
-		if (alone.rows.len)
-			continue;
-		TRY(query_run(profile,
-			      &(struct query){ .by = BIT(field),
-					       .ignored = UINT64_MAX,
-					       .ignores_time = true },
-			      &all));
-		list_values(profile, &all, field, text);
-		return NULL;
+		if (!alone.rows.len)
+			return list_values(profile, field, field == FIELD_STACK, text);
 	}
 	_cleanup_result_ struct result in_time = {};
 
@@ -133,14 +172,33 @@ static struct error *find_culprit(struct profile *profile, buffer *text)
 	return NULL;
 }
 
+static struct error *no_match(const struct profile *profile, buffer *remedy)
+{
+	return error_remedy(error_new("no sample in %s matches %s", profile->recording->path,
+				      profile->filter.text),
+			    "%s", buffer_string(remedy));
+}
+
 struct error *explain_no_match(struct profile *profile)
 {
 	_cleanup_vec_ buffer text = {};
 
 	TRY(find_culprit(profile, &text));
-	return error_remedy(error_new("no sample in %s matches %s", profile->recording->path,
-				      profile->filter.text),
-			    "%s", buffer_string(&text));
+	return no_match(profile, &text);
+}
+
+struct error *explain_no_function(struct profile *profile)
+{
+	_cleanup_vec_ buffer text = {};
+	bool has_matched = !(profile->filter.required & BIT(FIELD_SYMBOL));
+
+	vec_for_each(value, &profile->filter.values)
+		has_matched |= value->field == FIELD_SYMBOL && !value->exclude &&
+			       value->has_matched;
+	if (has_matched)
+		return explain_no_match(profile);
+	TRY(list_values(profile, FIELD_SYMBOL, true, &text));
+	return no_match(profile, &text);
 }
 
 void explain_idle_values(const struct profile *profile)
@@ -203,6 +261,20 @@ static bool is_chip_wide(const struct recording *r, const struct event_info *inf
 	return false;
 }
 
+static void explain_stack_terms(const struct profile *profile, const struct result *result)
+{
+	uint64_t truncated = result->lacking[FIELD_STACK];
+
+	if (result->filtered_flat_stacks)
+		note(profile->notes,
+		     "the samples have no stacks, so stack: sees no callers; record with -g to get them");
+	if (truncated &&
+	    percent_of(truncated, result->samples + truncated) >= UNMATCHED_THAT_MATTERS)
+		note(profile->notes,
+		     "%s more samples might match stack:, but their stacks are truncated",
+		     format_count(truncated).text);
+}
+
 struct error *explain_filter(struct profile *profile, const struct result *result)
 {
 	if (!result->rows.len && !result->samples && profile->filter.text &&
@@ -220,7 +292,8 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 			     "%s was counted and not sampled, so each increase is attributed to the next sample of another event",
 			     event->info->name);
 	}
-	for_each_field(field, profile->filter.required) {
+	explain_stack_terms(profile, result);
+	for_each_field(field, profile->filter.required & ~BIT(FIELD_STACK)) {
 		if (result->lacking[field])
 			note(profile->notes, "%s samples have no known %s, so they cannot match",
 			     format_count(result->lacking[field]).text, fields[field].name);

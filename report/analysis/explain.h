@@ -15,6 +15,8 @@
 struct error *explain_filter(struct profile *profile, const struct result *result);
 /* Returns an error that says which term matches nothing, and lists the values that exist. */
 struct error *explain_no_match(struct profile *profile);
+/* The same for a report in which symbol: selects among all the functions on the stacks. */
+struct error *explain_no_function(struct profile *profile);
 /* Adds a note such as "5% FINDING. To see why: ovprof info". */
 void refer_to_info(const struct profile *profile, double percent, const char *finding);
 /* If many samples have no name, adds a note that points to `ovprof info`. */

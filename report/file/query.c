@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/file/query.h"
 
+#include "report/query/stack_filter.h"
+
 #define CONTEXT_FIELDS (FIELDS(FIELD_HOSTED, FIELD_TID) | DETAIL_FIELDS)
 #define FRAME_FIELDS FIELDS(FIELD_IMAGE, FIELD_IMAGE_ROW)
 #define NAME_FIELDS (BIT(FIELD_SYMBOL) | BIT(FIELD_UNNAMED) | BIT(FIELD_ADDRESS))
@@ -58,6 +60,7 @@ struct engine {
 	HASH_TABLE(struct group) groups;
 	HASH_TABLE(struct cell) cells;
 	outcomes events, cpus, functions, contexts, frames;
+	struct stack_filter stack_filter;
 	VEC(uint8_t) stack_states;
 	VEC(struct reading) readings; /* of one sample, scaled */
 	VEC(uint64_t) image_paths;    /* as texts, or 0 */
@@ -111,12 +114,7 @@ static struct outcome evaluate_context(struct engine *e, const struct recorded_p
 
 static uint64_t line_of(struct profile *p, struct frame frame)
 {
-	const struct source_frame *source = symbolizer_source(p->symbolizer, frame)->items;
-	_cleanup_free_ char *text = source->file && source->line ?
-					    xasprintf("%s:%u", source->file, source->line) :
-					    NULL;
-
-	return profile_text(p, text);
+	return source_line_text(p, symbolizer_source(p->symbolizer, frame)->items);
 }
 
 /* Without lines, addresses or new names to tell them apart, the frames of a function are alike. */
@@ -261,7 +259,8 @@ static void add_to_whole_chip(struct engine *e, struct reading reading, struct o
 	struct cell_key key = { .stack_state = e->by & BIT(FIELD_STACK_STATE) ? STACK_IS_FLAT : 0 };
 	struct stack_tree *tree = &e->result->stacks;
 
-	if ((e->by & BIT(FIELD_FRAME)) || !combine(e, parts, 0, &key))
+	if ((e->by & BIT(FIELD_FRAME)) || e->query->site_detail == SITES_BY_FRAME ||
+	    (e->filtered & p->filter.required & BIT(FIELD_STACK)) || !combine(e, parts, 0, &key))
 		return;
 	if (e->query->by_stack)
 		key.stack = stack_tree_extend(tree, STACK_WHOLE,
@@ -300,6 +299,7 @@ static void begin_segment(struct scan *scan)
 
 	e->contexts.len = e->frames.len = e->stack_states.len = 0;
 	stack_tree_begin_segment(&e->result->stacks);
+	stack_tree_begin_segment(&e->stack_filter.tree);
 }
 
 static void catch_up(struct engine *e, const struct segment *segment)
@@ -351,6 +351,17 @@ static void visit_chip_wide_reading(struct engine *e, const struct segment *segm
 			  evaluate_cpu(e, sample->cpu), function);
 }
 
+/* @counts says that the sample has passed the other terms. */
+static bool stack_passes(struct engine *e, const struct dictionary *d, uint32_t stack, bool counts)
+{
+	enum stack_verdict verdict =
+		stack_filter_test(&e->stack_filter, e->profile,
+				  stack_tree_add(&e->stack_filter.tree, e->profile, d, stack));
+
+	e->result->lacking[FIELD_STACK] += counts && verdict == STACK_IS_TOO_SHORT;
+	return verdict == STACK_PASSES;
+}
+
 static void visit_sample(struct engine *e, const struct segment *segment,
 			 const struct sample *sample, struct readings readings)
 {
@@ -367,6 +378,11 @@ static void visit_sample(struct engine *e, const struct segment *segment,
 	struct cell_key key = {};
 	bool passes = combine(e, parts, 1, &key);
 
+	if ((e->filtered & BIT(FIELD_STACK)) && (passes || readings.len) &&
+	    !stack_passes(e, d, sample->stack, passes)) {
+		parts[PART_FRAME].fails = true;
+		passes = false;
+	}
 	if (!passes && !readings.len)
 		return;
 	if (e->query->by_stack)
@@ -462,6 +478,8 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 			 { facts_of(&e, &cell->key), 0, cell->key.stack, cell->samples,
 			   cell->weight + round_weight(cell->extra_weight), cell->squares,
 			   cell->unnamed_weight + round_weight(cell->extra_unnamed_weight) });
+	ret->filtered_flat_stacks = stack_filter_saw_no_callers(&e.stack_filter);
+	stack_filter_deinit(&e.stack_filter);
 	hash_deinit(&e.groups);
 	hash_deinit(&e.cells);
 	vec_deinit(&e.events);

@@ -3,6 +3,7 @@
 
 #include "report/fleet/fields.h"
 #include "report/names/builds.h"
+#include "report/query/stack_filter.h"
 #include "store/event_name.h"
 #include "store/fleet/read.h"
 #include "symbols/names/function_name.h"
@@ -21,6 +22,8 @@ struct asker {
 	struct fleet_question question;
 	uint64_t by;
 	uint64_t filtered_here; /* fields of the filter that the server cannot apply */
+	bool filters_stacks;
+	struct stack_filter stack_filter;
 	name_index events, images;
 	HASH_TABLE(struct {
 		uint64_t key;
@@ -42,6 +45,7 @@ struct asker {
 static void asker_deinit(struct asker *a)
 {
 	fleet_question_deinit(&a->question);
+	stack_filter_deinit(&a->stack_filter);
 	hash_deinit(&a->events);
 	hash_deinit(&a->images);
 	hash_deinit(&a->build_qualifiers);
@@ -52,7 +56,8 @@ static void asker_deinit(struct asker *a)
 
 static struct error *check_query(const struct query *query, const char *url)
 {
-	if (query->by & FIELDS(FIELD_LINE, FIELD_FRAME) || (query->each && !query->interval))
+	if (query->by & FIELDS(FIELD_LINE, FIELD_FRAME) ||
+	    query->site_detail != SITES_BY_FUNCTION || (query->each && !query->interval))
 		return error_remedy(
 			error_usage(
 				"%s stores only totals for each function and second, and no lines, addresses or single samples",
@@ -178,9 +183,9 @@ static void index_catalogue(struct asker *a)
 			image - r->images.items;
 }
 
-static uint32_t stack_of(struct asker *a, const struct fleet_row *row, bool cut)
+static uint32_t stack_of(struct asker *a, struct stack_tree *tree, const struct fleet_row *row,
+			 bool cut)
 {
-	struct stack_tree *tree = &a->result->stacks;
 	uint32_t stack = cut ? STACK_TRUNCATED : STACK_WHOLE;
 
 	vec_for_each(frame, &row->stack) {
@@ -192,6 +197,16 @@ static uint32_t stack_of(struct asker *a, const struct fleet_row *row, bool cut)
 							  frame->inlined));
 	}
 	return stack;
+}
+
+static bool stack_passes(struct asker *a, const struct fleet_row *row, bool cut)
+{
+	enum stack_verdict verdict =
+		stack_filter_test(&a->stack_filter, a->profile,
+				  stack_of(a, &a->stack_filter.tree, row, cut));
+
+	a->result->lacking[FIELD_STACK] += verdict == STACK_IS_TOO_SHORT ? row->samples : 0;
+	return verdict == STACK_PASSES;
 }
 
 static void add_row(struct asker *a, const struct fleet_row *row, const struct facts *facts,
@@ -234,15 +249,17 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 	all.of[FIELD_PMU] = profile_text(p, info->pmu);
 	if (!filter_passes(&p->filter, &p->strings, &all, a->filtered_here & ~a->query->ignored))
 		return NULL;
+	bool cut = all.of[FIELD_STACK_STATE] == STACK_IS_TRUNCATED;
+
+	if (a->filters_stacks && !stack_passes(a, row, cut))
+		return NULL;
 	hash_get(&a->result->events, all.of[FIELD_EVENT])->selected = true;
 	all.of[FIELD_IMAGE_ROW] = image ? image->position : 0;
 	all.of[FIELD_TIME] = (row->time - p->recording->start_time) / NS_PER_MS;
 	for_each_field(field, a->by)
 		facts.of[field] = all.of[field];
 
-	uint32_t stack = a->query->by_stack ?
-				 stack_of(a, row, all.of[FIELD_STACK_STATE] == STACK_IS_TRUNCATED) :
-				 0;
+	uint32_t stack = a->query->by_stack ? stack_of(a, &a->result->stacks, row, cut) : 0;
 
 	if (a->query->each) {
 		struct sample sample = { row->time, row->weight, .event = event->position };
@@ -270,9 +287,12 @@ struct error *fleet_query_run(struct http *http, struct profile *profile, const 
 	list_build_qualifiers(&a);
 	if (query->by_stack || (by & BIT(FIELD_SYMBOL)))
 		by |= BIT(FIELD_UNNAMED);
+	a.filters_stacks = profile->filter.fields & ~query->ignored & BIT(FIELD_STACK);
+	a.question.by_stack = query->by_stack || a.filters_stacks;
 	a.question.keys = fleet_keys_of(by | a.filtered_here |
-					(query->by_stack ? BIT(FIELD_STACK_STATE) : 0));
-	a.question.by_stack = query->by_stack;
+					(a.question.by_stack ? BIT(FIELD_STACK_STATE) : 0));
 	a.question.interval = (by & BIT(FIELD_TIME)) || query->each ? query->interval : 0;
-	return fleet_ask(http, profile->recording, &a.question, visit_row, &a);
+	TRY(fleet_ask(http, profile->recording, &a.question, visit_row, &a));
+	ret->filtered_flat_stacks = stack_filter_saw_no_callers(&a.stack_filter);
+	return NULL;
 }

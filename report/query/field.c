@@ -32,6 +32,7 @@ const struct field_info fields[FIELD_COUNT] = {
 	[FIELD_TIME] = { "time_ms", .is_text = false },
 	[FIELD_HOST] = { "host", .is_text = true },
 	[FIELD_LABELS] = { "label", .is_text = true },
+	[FIELD_STACK] = { "stack", .is_text = true },
 	[FIELD_PMU] = { "pmu", .is_text = true },
 };
 

@@ -41,6 +41,7 @@ enum field {
 	FIELD_IMAGE_ROW, /* a position in the recording's images */
 	/* Fields of the sample's stack. */
 	FIELD_STACK_STATE,
+	FIELD_STACK, /* any of its functions; only for filters, see stack_filter.h */
 	FIELD_COUNT,
 };
 
@@ -67,6 +68,7 @@ static inline enum stack_end stack_state_end(uint64_t state)
 #define FIELDS(first, last) (BIT((last) + 1) - BIT(first))
 #define EVENT_FIELDS FIELDS(FIELD_EVENT, FIELD_UNIT_MASK)
 #define TASK_FIELDS FIELDS(FIELD_PROCESS, FIELD_TID)
+#define SITE_FIELDS (BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL))
 #define DETAIL_FIELDS FIELDS(FIELD_EXIT, FIELD_CPU - 1)
 #define for_each_field(field, mask)                                       \
 	for (enum field field = next_field(mask, 0); field < FIELD_COUNT; \

@@ -30,7 +30,7 @@ static const struct tag {
 	{ "mode", FIELD_MODE },	      { "session", FIELD_SESSION },
 	{ "host", FIELD_HOST },	      { "label", FIELD_LABELS },
 	{ "exit", FIELD_EXIT },	      { "state", FIELD_STATE },
-	{ "time", TAG_TIME },
+	{ "stack", FIELD_STACK },     { "time", TAG_TIME },
 };
 
 static struct error *find_tag(char *name, struct filter_value *ret)
@@ -242,6 +242,7 @@ static bool text_matches(enum field field, const char *pattern, const char *text
 {
 	switch (field) {
 	case FIELD_SYMBOL:
+	case FIELD_STACK:
 		return function_name_matches(pattern, text);
 	case FIELD_LABELS:
 		return label_matches(pattern, text);
@@ -326,6 +327,24 @@ bool filter_passes(struct filter *filter, const struct string_pool *strings,
 	return !excluded && !unmet &&
 	       (!(filter->required & mask & BIT(FIELD_LABELS)) ||
 		has_every_key(filter, strings, facts));
+}
+
+unsigned int filter_match_function(struct filter *filter, const struct string_pool *strings,
+				   uint64_t symbol)
+{
+	const struct facts facts = { .of[FIELD_STACK] = symbol };
+	unsigned int matches = 0;
+
+	vec_for_each(value, &filter->values) {
+		if (value->field != FIELD_STACK)
+			continue;
+		value->was_tried = true;
+		if (value_matches(value, strings, &facts)) {
+			value->has_matched = true;
+			matches |= value->exclude ? FUNCTION_EXCLUDED : FUNCTION_WANTED;
+		}
+	}
+	return matches;
 }
 
 bool filter_passes_time(const struct filter *filter, int64_t time)

@@ -62,6 +62,16 @@ void filter_replace_field(struct filter *filter, enum field old, enum field new)
  */
 bool filter_passes(struct filter *filter, const struct string_pool *strings,
 		   const struct facts *facts, uint64_t mask);
+
+enum {
+	FUNCTION_WANTED = 1,
+	FUNCTION_EXCLUDED = 2,
+};
+
+/* Which kinds of stack: term match the function @symbol, as a mask of the values above. */
+unsigned int filter_match_function(struct filter *filter, const struct string_pool *strings,
+				   uint64_t symbol);
+
 bool filter_passes_time(const struct filter *filter, int64_t time);
 /* A range that contains every time that passes. */
 struct time_range filter_time_bounds(const struct filter *filter);

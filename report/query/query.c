@@ -100,6 +100,7 @@ struct error *query_run(struct profile *profile, const struct query *query, stru
 		by |= BIT(FIELD_HOSTED);
 	list_events(profile, query, ret);
 	ret->stacks.for_unnamed = query->for_unnamed;
+	ret->stacks.detail = query->site_detail;
 	ret->is_wider = query->ignored & profile->filter.fields;
 	struct error *err = profile->backend->query(profile, query, by, ret);
 

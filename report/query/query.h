@@ -23,9 +23,10 @@ struct visit {
 struct query {
 	uint64_t by; /* a mask of fields; the event is always included */
 	bool by_stack;
-	bool for_unnamed;   /* with `by_stack`; see struct stack_tree */
-	bool needs_squares; /* compute `squares`, which the stored totals lack */
-	uint64_t ignored;   /* fields whose terms in the filter do not apply */
+	enum site_detail site_detail; /* with `by_stack` */
+	bool for_unnamed;	      /* with `by_stack`; see struct stack_tree */
+	bool needs_squares;	      /* compute `squares`, which the stored totals lack */
+	uint64_t ignored;	      /* fields whose terms in the filter do not apply */
 	bool ignores_time;
 	int64_t interval; /* with FIELD_TIME: a whole number of milliseconds, in nanoseconds */
 	bool from_epoch;  /* intervals start at the Unix epoch, not with the recording */
@@ -58,7 +59,8 @@ struct result {
 	rows; /* by event, by time if that is a field, and then the heaviest first */
 	HASH_TABLE(struct event_total) events;
 	uint64_t samples;
-	bool is_wider; /* some terms of the filter were ignored */
+	bool is_wider;		   /* some terms of the filter were ignored */
+	bool filtered_flat_stacks; /* the filter has stack: terms, but no sample had a caller */
 
 	uint64_t lacking[FIELD_COUNT]; /* samples that have no value for a field that is filtered on
 					*/

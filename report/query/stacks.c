@@ -18,19 +18,54 @@ void stack_tree_begin_segment(struct stack_tree *tree)
 	tree->stacks.len = tree->frames.len = tree->frame_sites.len = 0;
 }
 
-uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
+static uint32_t intern_site(struct stack_tree *tree, struct site_key key, bool inlined)
 {
 	size_t known = tree->sites.len;
-	uint32_t id = hash_intern(&tree->sites, { image, symbol, NAMED });
+	uint32_t id = hash_intern(&tree->sites, key);
 	struct site *site = &tree->sites.items[id];
 
 	site->inlined_only = inlined && (id == known || site->inlined_only);
 	return id;
 }
 
-static void add_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
+uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
 {
-	vec_push(&tree->frame_sites, stack_tree_site(tree, image, symbol, inlined));
+	uint64_t line = tree->detail == SITES_BY_LINE ? NO_VALUE : 0;
+
+	return intern_site(tree, (struct site_key){ image, symbol, .line = line }, inlined);
+}
+
+uint64_t source_line_text(struct profile *profile, const struct source_frame *source)
+{
+	_cleanup_free_ char *text = source->file && source->line ?
+					    xasprintf("%s:%u", source->file, source->line) :
+					    NULL;
+
+	return profile_text(profile, text);
+}
+
+static uint32_t add_site(struct stack_tree *tree, struct site_key key, bool inlined)
+{
+	return *vec_push(&tree->frame_sites, intern_site(tree, key, inlined));
+}
+
+/* Adds the function that holds @frame's code, and then those that are inlined there. */
+static void add_source_sites(struct stack_tree *tree, struct profile *profile, struct frame frame,
+			     struct site_key key)
+{
+	const source_frames *source = symbolizer_source(profile->symbolizer, frame);
+
+	for (size_t depth = 0; depth < (profile->inlines ? source->len : 1); depth++) {
+		const struct source_frame *at = vec_last(source) - depth;
+
+		if (depth)
+			key.symbol =
+				profile_text(profile, symbolizer_inlined_name(profile->symbolizer,
+									      frame, at->function));
+		if (tree->detail == SITES_BY_LINE)
+			key.line = source_line_text(profile, at);
+		add_site(tree, key, depth > 0);
+	}
 }
 
 static const uint32_t *sites_of(struct stack_tree *tree, struct profile *profile,
@@ -42,27 +77,26 @@ static const uint32_t *sites_of(struct stack_tree *tree, struct profile *profile
 	struct frame frame = dictionary->frames.items[id];
 	uint32_t image_row = r->functions.items[frame.function].image;
 	struct named_frame named = symbolizer_name(profile->symbolizer, frame);
-	uint64_t image = profile_text(profile, r->images.items[image_row].info.path);
+	struct site_key key = {
+		.image = profile_text(profile, r->images.items[image_row].info.path),
+		.symbol = tree->for_unnamed ? NO_VALUE : profile_text(profile, named.name)
+	};
 	size_t first = tree->frame_sites.len;
 
 	vec_push(&tree->frame_sites, 0);
 	if (tree->for_unnamed) {
-		uint32_t site = hash_intern(&tree->sites, { image, NO_VALUE, named.unnamed });
+		key.unnamed = named.unnamed;
+		uint32_t site = add_site(tree, key, false);
 
 		tree->sites.items[site].image_row = image_row;
-		vec_push(&tree->frame_sites, site);
+	} else if (tree->detail == SITES_BY_FRAME) {
+		key.address = frame.address;
+		key.function = frame.function;
+		add_site(tree, key, false);
+	} else if (profile->inlines || tree->detail == SITES_BY_LINE) {
+		add_source_sites(tree, profile, frame, key);
 	} else {
-		add_site(tree, image, profile_text(profile, named.name), false);
-	}
-	if (profile->inlines && !tree->for_unnamed) {
-		const source_frames *source = symbolizer_source(profile->symbolizer, frame);
-
-		for (size_t i = source->len - 1; i-- > 0;) {
-			const char *name = symbolizer_inlined_name(profile->symbolizer, frame,
-								   source->items[i].function);
-
-			add_site(tree, image, profile_text(profile, name), true);
-		}
+		add_site(tree, key, false);
 	}
 	tree->frame_sites.items[first] = tree->frame_sites.len - first - 1;
 	tree->frames.items[id] = first + 1;

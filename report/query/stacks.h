@@ -9,12 +9,21 @@
 #include "report/query/profile.h"
 #include "store/scan.h"
 
-/* A function. Its image and its symbol are ids in the profile's strings. */
+/* What tells the sites of a tree apart. */
+enum site_detail {
+	SITES_BY_FUNCTION,
+	SITES_BY_LINE,	/* a function and a line in it; a caller's line is that of the call */
+	SITES_BY_FRAME, /* a recorded frame, without the functions that are inlined there */
+};
+
+/* A function, or a place in one. Its image, symbol and line are ids in the profile's strings. */
 struct site {
 	struct site_key {
 		uint64_t image, symbol;
 		uint64_t
 			unnamed; /* an enum unnamed if the tree is `for_unnamed`, and otherwise 0 */
+		uint64_t line;	 /* with SITES_BY_LINE: FILE:NUMBER, or NO_VALUE */
+		uint64_t address, function; /* with SITES_BY_FRAME; see site_frame() */
 	} key;
 	uint32_t image_row; /* if it is unnamed: a position in the recording's images */
 	bool inlined_only;
@@ -27,6 +36,7 @@ struct site {
 struct stack_tree {
 	bool has_callers; /* some stack has a real caller, not only inlined frames */
 	bool for_unnamed; /* a site is only an image and its reason for having no name */
+	enum site_detail detail;
 	HASH_TABLE(struct site) sites;
 	HASH_TABLE(struct { struct stack_node key; }) nodes;
 
@@ -61,6 +71,14 @@ static inline const struct stack_node *stack_tree_node(const struct stack_tree *
 {
 	return &tree->nodes.items[stack - STACK_FIRST].key;
 }
+
+static inline struct frame site_frame(const struct site *site)
+{
+	return (struct frame){ site->key.address, site->key.function };
+}
+
+/* The id of "FILE:NUMBER" in the profile's strings, or NO_VALUE. */
+uint64_t source_line_text(struct profile *profile, const struct source_frame *source);
 
 /* Appends a site's symbol or, if it has none, its image in brackets. */
 void site_label(const struct profile *profile, const struct site *site, buffer *ret);

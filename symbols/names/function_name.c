@@ -4,7 +4,11 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/buffer.h"
+
 #define PLT_SUFFIX "@plt"
+#define ELIDED_ARGUMENTS "<..>"
+#define LONGEST_ARGUMENTS_KEPT 10 /* with their brackets */
 
 const char *function_name_qualifier(const char *name)
 {
@@ -87,6 +91,64 @@ char *function_name_without_clone(const char *name)
 			 starts_with(qualifier, " [clone ") ? "" : qualifier);
 }
 
+static bool is_name_character(char c)
+{
+	return isalnum((uint8_t)c) || c == '_' || c == '$' || (uint8_t)c >= 0x80;
+}
+
+/* Steps over one character, or over a whole operator, whose < and > are not brackets. */
+static const char *next_token(const char *name, const char *s)
+{
+	static const char *const operators[] = { "<=>", "<<=", ">>=", "<<", ">>",
+						 "<=",	">=",  "->",  "<",  ">" };
+	const char *rest = s == name || !is_name_character(s[-1]) ? starts_with(s, "operator") :
+								    NULL;
+
+	for (size_t i = 0; rest && i < ARRAY_SIZE(operators); i++) {
+		if (starts_with(rest, operators[i]))
+			return rest + strlen(operators[i]);
+	}
+	return starts_with(s, "->") ?: s + 1;
+}
+
+/* The end of the brackets that open at @s, or NULL if they never close. */
+static const char *end_of_brackets(const char *name, const char *s)
+{
+	for (size_t depth = 0; *s; s = next_token(name, s)) {
+		depth += (*s == '<') - (*s == '>');
+		if (!depth)
+			return s + 1;
+	}
+	return NULL;
+}
+
+/* Rust's <Type as Trait> and a script's <anonymous> follow no name, and are not arguments. */
+static bool opens_arguments(const char *name, const char *s)
+{
+	if (*s != '<' || s == name)
+		return false;
+	if (s[-1] == ' ')
+		return s - name > 1 && s[-2] == '<';
+	return is_name_character(s[-1]) || strchr(")]=", s[-1]);
+}
+
+char *function_name_shorten(const char *name)
+{
+	buffer text = {};
+
+	for (const char *s = name, *next; *s; s = next) {
+		bool has_arguments = opens_arguments(name, s);
+		const char *end = has_arguments ? end_of_brackets(name, s) : NULL;
+
+		next = has_arguments ? end ?: strchr(s, '\0') : next_token(name, s);
+		if (end && end - s > LONGEST_ARGUMENTS_KEPT)
+			buffer_puts(&text, ELIDED_ARGUMENTS);
+		else
+			buffer_append(&text, s, next - s);
+	}
+	return buffer_take(&text);
+}
+
 /* A name such as operator[] is itself before it is a pattern. */
 static bool glob_matches(const char *pattern, const char *text)
 {
@@ -107,6 +169,10 @@ static bool matches_one_function(const char *pattern, const char *name)
 
 bool function_name_matches(const char *pattern, const char *name)
 {
+	_cleanup_free_ char *shortened =
+		strstr(pattern, ELIDED_ARGUMENTS) ? function_name_shorten(name) : NULL;
+
+	name = shortened ?: name;
 	const char *qualifier = function_name_qualifier(name);
 
 	if (!function_name_is_shared(name))

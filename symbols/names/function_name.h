@@ -24,9 +24,11 @@ bool function_name_is_shared(const char *name);
 char *function_name_base(const char *name);
 /* parse.constprop.0 [a.c] gives parse [a.c]. The caller frees it. */
 char *function_name_without_clone(const char *name);
+/* Replaces each long list of template arguments with <..>. The caller frees the result. */
+char *function_name_shorten(const char *name);
 /*
- * Whether @pattern, as a glob or literally, matches @name or a less specific form of it. A shared
- * body matches if any of its functions does.
+ * Whether @pattern, as a glob or literally, matches @name or a less specific or shortened form
+ * of it. A shared body matches if any of its functions does.
  */
 bool function_name_matches(const char *pattern, const char *name);
 

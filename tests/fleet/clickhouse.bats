@@ -64,7 +64,8 @@ agrees() {
 	local spec pid
 	pid=$(json '.rows[0].pid' -i "$files/b.db" --by pid)
 	for spec in 'hea*' 'process:it*' "process:it's\\a"$'\t'name process-exclude:split "process:$pid,split" "pid:$pid" \
-		image:chain cpu:0-4095 event:PAGE-FAULTS count:1 mode:user domain:host host-exclude:a; do
+		image:chain cpu:0-4095 event:PAGE-FAULTS count:1 mode:user domain:host host-exclude:a \
+		stack:mid stack:hot,light stack-exclude:heavy; do
 		agrees "$shared" "$files/both.db" report --format csv --by process,symbol "$spec"
 	done
 	refuses 1 "The values of host: are a, b" ovprof report -i "$shared" host:c

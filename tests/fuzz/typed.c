@@ -3,6 +3,7 @@
 #include "daemon/service/service.h"
 #include "daemon/sources/board/events.h"
 #include "report/query/filter.h"
+#include "symbols/names/function_name.h"
 #include "tests/fuzz/targets.h"
 
 struct error *fuzz_events(struct cursor input)
@@ -47,6 +48,12 @@ struct error *fuzz_specs(struct cursor input)
 	array_for_each(fact, facts.of)
 		*fact = string_pool_id(&strings, "a=b,/c:d");
 	filter_passes(&filter, &strings, &facts, filter.fields);
+	vec_for_each(spec, &specs) {
+		_cleanup_free_ char *shortened = function_name_shorten(*spec);
+
+		promise(strlen(shortened) <= strlen(*spec));
+		filter_match_function(&filter, &strings, string_pool_id(&strings, *spec));
+	}
 	struct time_range bounds = filter_time_bounds(&filter);
 
 	promise(bounds.to == INT64_MAX || !filter_passes_time(&filter, bounds.to));

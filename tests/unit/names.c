@@ -140,6 +140,30 @@ static void only_the_symbols_of_ada_packages_are_ada(void **state _unused_)
 	assert_names(false, "shop__add ada__put", "shop__add; ada__put");
 }
 
+static void only_long_template_arguments_are_shortened(void **state _unused_)
+{
+	static const char *const names[][2] = {
+		{ "work<double>", "work<double>" },
+		{ "A<B<int, char>, 3>::f<unsigned long>(C<long long>&)", "A<..>::f<..>(C<..>&)" },
+		{ "operator< <char, traits<char> >", "operator< <..>" },
+		{ "operator<<(stream&, vector<unsigned long>)", "operator<<(stream&, vector<..>)" },
+		{ "call<&A::operator>, int>::operator->", "call<..>::operator->" },
+		{ "my_operator<unsigned long>", "my_operator<..>" },
+		{ "<vec::Vec<T, Global> as core::Drop>::drop",
+		  "<vec::Vec<..> as core::Drop>::drop" },
+		{ "apply<fn(u32) -> u64>::run", "apply<..>::run" },
+		{ "Outer.<locals>.<lambda>", "Outer.<locals>.<lambda>" },
+		{ "JS:*<anonymous>", "JS:*<anonymous>" },
+		{ "never<closed<at all>", "never<closed<at all>" },
+	};
+
+	array_for_each(name, names) {
+		_cleanup_free_ char *shortened = function_name_shorten((*name)[0]);
+
+		assert_string_equal(shortened, (*name)[1]);
+	}
+}
+
 static void a_filter_matches_the_less_specific_forms_of_a_name(void **state _unused_)
 {
 	static const char *const matching[][2] = {
@@ -151,6 +175,8 @@ static void a_filter_matches_the_less_specific_forms_of_a_name(void **state _unu
 		{ "*::f", "A::f(int)" },
 		{ "f@plt", "f(int)@plt" },
 		{ "g", "f | g(int) [a.cc] [shared]" },
+		{ "map<..>::operator[]", "map<long, less<long> >::operator[]" },
+		{ "*<..>::find", "map<long, less<long> >::find(long)" },
 		{ "operator|", "operator| | operator& [shared]" },
 	};
 	static const char *const other[][2] = {
@@ -178,6 +204,7 @@ int main(void)
 		cmocka_unit_test(the_parts_of_one_function_share_its_name),
 		cmocka_unit_test(folded_functions_are_listed_and_declared_aliases_are_not),
 		cmocka_unit_test(only_the_symbols_of_ada_packages_are_ada),
+		cmocka_unit_test(only_long_template_arguments_are_shortened),
 		cmocka_unit_test(a_filter_matches_the_less_specific_forms_of_a_name),
 	};
 
