@@ -26,8 +26,10 @@ ovprof_SOURCES = \
 	cli/oprofile/opannotate.c cli/oprofile/oparchive.c cli/oprofile/opcontrol.c \
 	cli/oprofile/operf.c cli/oprofile/ophelp.c cli/oprofile/opreport.c cli/oprofile/oprofile.h \
 	cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c cli/report.c \
-	cli/table_options.c cli/table_options.h cli/top/model.c cli/top/model.h cli/top/screen.c \
-	cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c cli/verb.h
+	cli/table_options.c cli/table_options.h cli/top/keys.c cli/top/keys.h cli/top/model.c \
+	cli/top/model.h cli/top/page.c cli/top/page.h cli/top/place.h cli/top/screen.c \
+	cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c cli/top/tree_page.c \
+	cli/verb.h
 
 ovprofd_SOURCES = daemon/main.c
 ovprofd_LDADD = $(daemon_libraries)

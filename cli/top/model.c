@@ -3,220 +3,367 @@
 
 #include "base/text/escape.h"
 #include "base/text/format.h"
+#include "base/text/split.h"
+#include "store/session_dir.h"
 
-#define MAX_ROWS 500
 #define RECENT "time-exclude:..-5s"
 
-static const char *const groupings[] = { "symbol", "line",	  "image", "process",
-					 "thread", "domain,mode", "cpu",   "cgroup" };
-static const enum field choice_fields[CHOICE_COUNT] = { FIELD_EVENT, FIELD_CPU, FIELD_DOMAIN };
+static const struct {
+	const char *keys;
+	uint64_t needs; /* a field that only some events have */
+} groupings[] = {
+	{ "symbol", 0 },
+	{ "state", BIT(FIELD_STATE) },
+	{ "exit", BIT(FIELD_EXIT) },
+	{ "line", 0 },
+	{ "image", 0 },
+	{ "process", 0 },
+	{ "thread", 0 },
+	{ "domain,mode", 0 },
+	{ "cpu", 0 },
+	{ "cgroup", 0 },
+};
 
-static void row_deinit(struct top_row *row)
+void top_model_start(struct top_model *model, const word_list *specs)
 {
-	free(row->domain);
-	free(row->image);
-	free(row->symbol);
+	_cleanup_vec_ buffer text = {};
+
+	vec_for_each(spec, specs) {
+		buffer_puts(&text, text.len ? " " : "");
+		buffer_put_shell_word(&text, *spec);
+	}
+	model->place = (struct top_place){
+		.filter = string_pool_intern(&model->strings, buffer_string(&text)),
+		.grouping = groupings[0].keys,
+	};
 }
 
-static void forget(struct top_model *model)
+static void close_profile(struct top_model *model)
 {
-	vec_for_each(row, &model->rows)
-		row_deinit(row);
-	vec_deinit(&model->rows);
-	string_list_deinit(&model->lines);
-	array_for_each(list, model->choices)
-		string_list_deinit(list);
-	free(take(model->title));
-	free(take(model->state));
+	page_cache_clear(&model->cache);
+	profile_close(&model->profile);
+	notes_deinit(&model->notes);
+	model->profile = (struct profile){};
+	model->notes = (struct notes){};
 }
 
 void top_model_deinit(struct top_model *model)
 {
-	forget(model);
-	row_deinit(&model->function);
-	array_for_each(chosen, model->chosen)
-		free(*chosen);
+	close_profile(model);
+	vec_deinit(&model->history);
+	hash_deinit(&model->folds);
+	string_pool_deinit(&model->strings);
+	free(model->title);
+	free(model->state);
+	top_sheet_deinit(&model->sheet);
 }
 
-static int compare_choices(const void *a, const void *b)
+/* The words are in @memory. */
+static struct error *split_words(const char *text, struct arena *memory, word_list *ret)
 {
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
+	for (const char *s = skip_spaces(text); *s; s = skip_spaces(s)) {
+		_cleanup_vec_ buffer word = {};
+		char quote = '\0';
 
-static void add_choice(string_list *list, const char *text)
-{
-	vec_for_each(known, list) {
-		if (streq(*known, text))
-			return;
+		for (; *s && (quote || !space_length(s)); s++) {
+			if (*s == quote)
+				quote = '\0';
+			else if (!quote && (*s == '\'' || *s == '"'))
+				quote = *s;
+			else
+				buffer_append(&word, !quote && *s == '\\' && s[1] ? ++s : s, 1);
+		}
+		if (quote)
+			return error_usage("the filter lacks a closing %c", quote);
+		vec_push(ret, arena_strdup(memory, buffer_string(&word)));
 	}
-	vec_push(list, xstrdup(text));
+	return NULL;
 }
 
-static void find_choices(struct top_model *model, struct profile *profile)
+static struct error *apply_specs(struct top_model *model, const word_list *specs)
 {
-	_cleanup_result_ struct result all = {};
+	struct profile *profile = &model->profile;
 
-	error_destroy(query_run(profile, &(struct query){ .by = 0 }, &all));
-	vec_for_each(event, &all.events) {
-		if (event->selected)
-			add_choice(&model->choices[CHOICE_EVENT], event->info->name);
+	if (!profile->recording) {
+		TRY(profile_open(profile, &model->input, specs, &model->notes));
+		model->lasting_notes = model->notes.lines.len;
+		return NULL;
 	}
-	vec_for_each(domain, &profile->recording->domains)
-		add_choice(&model->choices[CHOICE_DOMAIN], domain->info.name);
-	vec_sort(&model->choices[CHOICE_DOMAIN], compare_choices);
-	if (!model->chosen[CHOICE_EVENT] && model->choices[CHOICE_EVENT].len)
-		model->chosen[CHOICE_EVENT] = xstrdup(model->choices[CHOICE_EVENT].items[0]);
+	while (model->notes.lines.len > model->lasting_notes)
+		free(model->notes.lines.items[--model->notes.lines.len]);
+	filter_deinit(&profile->filter);
+	profile->filter = (struct filter){};
+	return profile_parse_filter(profile, specs, profile->recording->end_time);
 }
 
-/* That takes a pass over the samples, so it is done only when the key is pressed. */
-static void find_cpus(struct top_model *model)
+static void narrow(struct filter *filter, const struct top_values *only)
 {
-	_cleanup_(notes_deinit) struct notes notes = {};
-	_cleanup_(profile_close) struct profile profile = {};
-	_cleanup_result_ struct result all = {};
+	_cleanup_vec_ buffer text = {};
+
+	for_each_field(field, BIT(FIELD_COUNT) - 1) {
+		if (only->of[field])
+			buffer_printf(&text, "%s%s:%s", text.len ? " " : "", fields[field].name,
+				      only->of[field]);
+	}
+	if (filter->text)
+		buffer_join(&text, " ", filter->text);
+	for_each_field(field, BIT(FIELD_COUNT) - 1)
+		filter_narrow(filter, field, only->of[field]);
+	filter->text = text.len ? arena_strdup(&filter->memory, buffer_string(&text)) : NULL;
+}
+
+/* Waits are split at whole seconds. A window that cut one would count all of it or none. */
+static void align_window(struct profile *profile)
+{
+	int64_t *from = &profile->filter.times.items[profile->filter.times.len - 1].range.to;
+	int64_t start = profile->recording->start_time, step = profile_resolution(profile);
+
+	if (*from > start && step > 0)
+		*from = start + (*from - start + step / 2) / step * step;
+}
+
+/* Opens the profile if it is closed, and gives it the filter of @place. */
+static struct error *select_samples(struct top_model *model, const struct top_place *place)
+{
+	_cleanup_(arena_deinit) struct arena memory = {};
+	_cleanup_vec_ word_list specs = {};
+
+	TRY(split_words(place->filter, &memory, &specs));
+	if (place->recent_only)
+		vec_push(&specs, RECENT);
+	TRY(apply_specs(model, &specs));
+	if (place->recent_only)
+		align_window(&model->profile);
+	narrow(&model->profile.filter, &place->only);
+	return NULL;
+}
+
+/* A reader keeps the recorder from emptying its journal. A paused daemon may start again. */
+static void close_if_changing(struct top_model *model)
+{
+	const struct recording *r = model->profile.recording;
+
+	if (!r || r->file.live || strcaseeq(input_name(&model->input), DAEMON_INPUT))
+		close_profile(model);
+}
+
+static int compare_values(const void *a, const void *b)
+{
+	return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Lists the values that @field has among the place's samples, were it not narrowed by @field. */
+static struct error *list_values(struct top_model *model, enum field field, word_list *ret)
+{
+	struct top_place wider = model->place;
+	_cleanup_result_ struct result result = {};
 	char space[24];
 
-	if (failed(profile_open(&profile, &model->input, model->specs, &notes) ?:
-			   query_run(&profile, &(struct query){ .by = BIT(FIELD_CPU) }, &all)))
-		return;
-	vec_for_each(row, &all.rows) {
-		if (row->facts.of[FIELD_CPU] != NO_VALUE)
-			add_choice(&model->choices[CHOICE_CPU],
-				   field_text(&profile.strings, &row->facts, FIELD_CPU, space));
+	wider.only.of[field] = NULL;
+	TRY(select_samples(model, &wider));
+	TRY(query_run(&model->profile, &(struct query){ .by = BIT(field) }, &result));
+	if (field == FIELD_EVENT) {
+		vec_for_each(event, &result.events) {
+			if (event->selected)
+				vec_push(ret,
+					 string_pool_intern(&model->strings, event->info->name));
+		}
+		return NULL;
 	}
-	vec_sort(&model->choices[CHOICE_CPU], compare_choices);
+	vec_for_each(row, &result.rows) {
+		const char *text = field_text(&model->profile.strings, &row->facts, field, space);
+
+		if (text)
+			vec_push(ret, string_pool_intern(&model->strings, text));
+	}
+	vec_sort(ret, compare_values);
+	return NULL;
 }
 
-void top_model_step_choice(struct top_model *model, enum top_choice choice)
+static struct error *step_value(struct top_model *model, enum field field)
 {
-	const string_list *list = &model->choices[choice];
+	const char **chosen = &model->place.only.of[field];
+	_cleanup_vec_ word_list values = {};
 	size_t next = 0;
 
-	if (choice == CHOICE_CPU)
-		find_cpus(model);
-	for (size_t i = 0; model->chosen[choice] && i < list->len; i++)
-		next = streq(list->items[i], model->chosen[choice]) ? i + 1 : next;
-	free(model->chosen[choice]);
-	model->chosen[choice] = xstrdup(next < list->len ? list->items[next] : NULL);
+	TRY(list_values(model, field, &values));
+	for (size_t i = 0; i < values.len; i++)
+		next = values.items[i] == *chosen ? i + 1 : next;
+	if (field == FIELD_EVENT && next == values.len)
+		next = 0;
+	*chosen = next < values.len ? values.items[next] : NULL;
+	return NULL;
 }
 
-void top_model_step_grouping(struct top_model *model)
+struct error *top_model_step_value(struct top_model *model, enum field field)
 {
-	model->grouping = (model->grouping + 1) % ARRAY_SIZE(groupings);
-	model->page = PAGE_TABLE;
+	struct error *err = step_value(model, field);
+
+	close_if_changing(model);
+	return err;
 }
 
-bool top_model_open(struct top_model *model, size_t row, enum top_page page)
+void top_model_step_grouping(struct top_model *model, int step)
 {
-	if (model->page == PAGE_TABLE) {
-		if (row >= model->rows.len || !model->rows.items[row].symbol)
-			return false;
-		const struct top_row *chosen = &model->rows.items[row];
+	size_t at = 0, count = ARRAY_SIZE(groupings);
 
-		row_deinit(&model->function);
-		model->function = (struct top_row){ xstrdup(chosen->domain), xstrdup(chosen->image),
-						    xstrdup(chosen->symbol) };
-	}
-	model->page = page;
+	while (!streq(groupings[at].keys, model->place.grouping))
+		at++;
+	do
+		at = (at + count + step) % count;
+	while (groupings[at].needs & ~model->details);
+	model->place.grouping = groupings[at].keys;
+}
+
+struct top_place *top_model_visit(struct top_model *model, enum top_page page)
+{
+	struct top_place *place = &model->place;
+
+	vec_push(&model->history, *place);
+	place->page = page;
+	place->visit = ++model->visits;
+	place->cursor_path = 0;
+	place->is_picker = false;
+	place->search = NULL;
+	place->cursor = NO_CURSOR;
+	place->first_shown = 0;
+	return place;
+}
+
+bool top_model_go_back(struct top_model *model)
+{
+	if (!model->history.len)
+		return false;
+	model->place = model->history.items[--model->history.len];
 	return true;
 }
 
-static struct error *print_table(struct top_model *model, struct view *view)
+const struct top_target *top_model_selection(const struct top_model *model)
 {
-	struct profile *profile = view->profile;
-	_cleanup_result_ struct result result = {};
+	const struct top_sheet *sheet = &model->sheet;
 
-	TRY(columns_parse(groupings[model->grouping], &view->columns));
-	if (profile_has_several_domains(profile))
-		columns_separate_domains(&view->columns);
-	profile_hide_idle(profile, view->columns.mask);
-	TRY(query_run(profile, &(struct query){ .by = view->columns.mask }, &result));
-	text_format.rows(view, &result);
-	for (size_t i = 0;
-	     (view->columns.mask & BIT(FIELD_SYMBOL)) && i < MIN(result.rows.len, MAX_ROWS); i++) {
-		const uint64_t *of = result.rows.items[i].facts.of;
+	return model->place.cursor < sheet->targets.len ?
+		       &sheet->targets.items[model->place.cursor] :
+		       NULL;
+}
 
-		vec_push(&model->rows, { xstrdup(profile_string(profile, of[FIELD_DOMAIN])),
-					 xstrdup(profile_string(profile, of[FIELD_IMAGE])),
-					 xstrdup(profile_string(profile, of[FIELD_SYMBOL])) });
+void top_model_copy_values(struct top_model *model, const struct top_values *from,
+			   struct top_values *to)
+{
+	for_each_field(field, BIT(FIELD_COUNT) - 1) {
+		if (from->of[field])
+			to->of[field] = string_pool_intern(&model->strings, from->of[field]);
 	}
-	if (!result.rows.len)
-		fputs(profile->recording->file.live ? "Waiting for samples.\n" :
-						      "There are no samples here.\n",
-		      view->terminal.out);
-	return NULL;
 }
 
-static struct error *print_page(struct top_model *model, struct view *view)
+struct error *top_model_set_filter(struct top_model *model, const char *text)
 {
-	_cleanup_(call_graph_deinit) struct call_graph graph = {};
-	struct filter *filter = &view->profile->filter;
+	struct top_place trial = { .filter = string_pool_intern(&model->strings, text) };
+	struct error *err = select_samples(model, &trial);
 
-	for (int i = 0; i < CHOICE_COUNT; i++)
-		filter_narrow(filter, choice_fields[i], model->chosen[i]);
-	if (model->page == PAGE_TABLE)
-		return print_table(model, view);
-	filter_narrow(filter, FIELD_DOMAIN, model->function.domain);
-	filter_narrow(filter, FIELD_IMAGE, model->function.image);
-	filter_narrow(filter, FIELD_SYMBOL, model->function.symbol);
-	view->narrowed = true;
-	if (model->page == PAGE_CODE)
-		return annotate(view->profile, &model->annotate, print_text_annotation, view);
-	view->limit = SIZE_MAX;
-	TRY(columns_parse("symbol", &view->columns));
-	TRY(call_graph_build(view->profile, &graph));
-	text_format.graph(view, &graph);
-	return NULL;
+	if (!err) {
+		struct top_place *place = top_model_visit(model, model->place.page);
+
+		place->filter = trial.filter;
+		/* A value that a key chose would override what was just typed. */
+		for_each_field(field, model->profile.filter.fields)
+			place->only.of[field] = NULL;
+		if (model->profile.filter.fields & (BIT(FIELD_THREAD) | BIT(FIELD_TID)))
+			place->only.of[FIELD_THREAD] = place->only.of[FIELD_TID] = NULL;
+	}
+	close_if_changing(model);
+	return err;
 }
 
-static void describe(struct top_model *model, struct profile *profile)
+static char *describe_recording(struct profile *profile)
 {
 	const struct recording *r = profile->recording;
 	_cleanup_free_ char *losses = profile_describe_losses(profile);
 	_cleanup_free_ char *title =
-		xasprintf("%s, %s samples, %s%s: %s",
+		xasprintf("%s, %s samples, %s%s%s: %s",
 			  format_duration(r->end_time - r->start_time).text,
-			  format_count(r->samples).text, losses, r->file.live ? "" : ", ended",
+			  format_count(r->samples).text, losses, r->file.live ? "" : ", ",
+			  r->file.live		 ? "" :
+			  profile_state(profile) ?:
+						   "ended",
 			  r->runs.len ? vec_last(&r->runs)->info.target ?: "" : "");
-	_cleanup_free_ char *state =
-		xasprintf("event:%s  cpu:%s  domain:%s  by %s  %s",
-			  model->chosen[CHOICE_EVENT] ?: "none", model->chosen[CHOICE_CPU] ?: "all",
-			  model->chosen[CHOICE_DOMAIN] ?: "all", groupings[model->grouping],
-			  model->recent_only ? "last 5 s" : "all the time");
 
-	model->title = text_printable(title);
-	model->state = text_printable(state);
+	return text_printable(title);
 }
 
-struct error *top_model_refresh(struct top_model *model, size_t width)
+static char *describe_place(const struct top_place *place, const struct top_sheet *sheet,
+			    const char *filter)
 {
-	_cleanup_(notes_deinit) struct notes notes = {};
-	_cleanup_(profile_close) struct profile profile = {};
-	_cleanup_vec_ word_list specs = {};
+	_cleanup_vec_ buffer text = {};
+
+	if (place->page == PAGE_TABLE)
+		buffer_printf(&text, "by %s", place->grouping);
+	else
+		buffer_puts(&text, place->page == PAGE_CALLS ? "callers and callees" :
+				   place->page == PAGE_CODE  ? "code" :
+				   place->from_leaves	     ? "tree of callers" :
+							       "tree");
+	if (place->search)
+		buffer_printf(&text, "  /%s%s", place->search,
+			      sheet->search_failed ? " (not found)" : "");
+	if (place->recent_only)
+		buffer_puts(&text, "  last 5 s");
+	if (filter)
+		buffer_printf(&text, "  %s", filter);
+	return text_printable(buffer_string(&text));
+}
+
+static struct error *print_page(struct page_context *c)
+{
+	if (c->place->page == PAGE_TABLE)
+		return print_table_page(c);
+	if (c->place->page == PAGE_CALLS)
+		return print_calls_page(c);
+	return c->place->page == PAGE_TREE ? print_tree_page(c) : print_code_page(c);
+}
+
+static void make_sheet(struct top_model *model, struct page_context *c)
+{
+	struct terminal *terminal = &c->view.terminal;
 	_cleanup_free_ char *text = NULL;
 	size_t size;
 
-	vec_for_each(spec, model->specs)
-		vec_push(&specs, *spec);
-	if (model->recent_only)
-		vec_push(&specs, RECENT);
-	TRY(profile_open(&profile, &model->input, &specs, &notes));
-	forget(model);
-	find_choices(model, &profile);
-	describe(model, &profile);
-	struct view view = { &profile,
-			     { open_memstream(&text, &size), width, false },
-			     .limit = MAX_ROWS,
-			     .bare = true };
-
-	if (!view.terminal.out)
+	top_sheet_deinit(&model->sheet);
+	terminal->out = open_memstream(&text, &size);
+	if (!terminal->out)
 		out_of_memory();
-	note_error(&notes, print_page(model, &view));
-	for (size_t i = 0;
-	     (model->page != PAGE_TABLE || !ftell(view.terminal.out)) && i < notes.lines.len; i++)
-		terminal_paragraph(&view.terminal, "\n", 0, notes.lines.items[i]);
-	fclose(view.terminal.out);
+	note_error(&model->notes, print_page(c));
+	vec_for_each(line, &model->notes.lines)
+		terminal_paragraph(terminal, "\n", 0, *line);
+	fclose(terminal->out);
 	for (char *rest = text + strspn(text, "\n"); rest && *rest;)
-		vec_push(&model->lines, xstrdup(strsep(&rest, "\n")));
+		vec_push(&model->sheet.lines, xstrdup(strsep(&rest, "\n")));
+}
+
+struct error *top_model_refresh(struct top_model *model, struct terminal terminal)
+{
+	struct top_place *place = &model->place;
+	struct profile *profile = &model->profile;
+	struct page_context c = { place,	 { profile, terminal, .bare = true },
+				  &model->sheet, &model->cache,
+				  &model->folds, &model->annotate };
+
+	if (!place->only.of[FIELD_EVENT])
+		TRY(top_model_step_value(model, FIELD_EVENT));
+	TRY(select_samples(model, place));
+	TRY(columns_parse(place->page == PAGE_TABLE ? place->grouping : "symbol", &c.view.columns));
+	if (profile_has_several_domains(profile))
+		columns_separate_domains(&c.view.columns);
+	profile_hide_idle(profile, c.view.columns.mask);
+	model->details = profile_detail_fields(profile);
+	replace_string(&model->title, describe_recording(profile));
+	/* A page may narrow the filter further, to its function. */
+	const char *filter = profile->filter.text;
+
+	make_sheet(model, &c);
+	replace_string(&model->state, describe_place(place, &model->sheet, filter));
+	if (place->cursor == NO_CURSOR)
+		place->cursor = model->sheet.start;
+	close_if_changing(model);
 	return NULL;
 }

@@ -1,59 +1,70 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What `top` shows, as lines of text: a table of hot spots, or the callers or the code of one. */
+/*
+ * The state of `top`, apart from the terminal: the places that the user has visited, and the text
+ * of the current one.
+ *
+ * A finished recording stays open, so that its symbols and source lines are read once. A recording
+ * that is being written is opened for each refresh.
+ */
 #ifndef OVPROF_CLI_TOP_MODEL_H
 #define OVPROF_CLI_TOP_MODEL_H
 
-#include "report/formats/format.h"
+#include "cli/top/page.h"
 #include "report/input.h"
-
-enum top_page {
-	PAGE_TABLE,
-	PAGE_CALLERS,
-	PAGE_CODE
-};
-
-/* The fields whose values the user can cycle through with a key. */
-enum top_choice {
-	CHOICE_EVENT,
-	CHOICE_CPU,
-	CHOICE_DOMAIN,
-	CHOICE_COUNT
-};
-
-struct top_row {
-	char *domain, *image, *symbol; /* any may be NULL */
-};
 
 struct top_model {
 	struct input_options input;
-	const word_list *specs;
 	struct annotate_options annotate;
 
-	enum top_page page;
-	unsigned int grouping;
-	bool recent_only;
-	char *chosen[CHOICE_COUNT]; /* NULL for all */
-	struct top_row function;    /* for the other two pages */
+	struct top_place place;
+	VEC(struct top_place) history;
+	uint64_t visits;
+	fold_table folds;
+	struct string_pool strings; /* of the places */
+
+	struct profile profile; /* zeroed while it is closed */
+	struct notes notes;
+	size_t lasting_notes; /* how many of the notes come from opening the profile */
+	struct page_cache cache;
 
 	/* As of the last refresh. The text is safe to print on a terminal. */
 	char *title, *state;
-	string_list choices[CHOICE_COUNT];
-	string_list lines; /* on the table, the first is the heading */
-	VEC(struct top_row) rows;
+	struct top_sheet sheet;
+	uint64_t details; /* see profile_detail_fields() */
 };
 
+/* Starts at the table of functions, with @specs as the filter. */
+void top_model_start(struct top_model *model, const word_list *specs);
 void top_model_deinit(struct top_model *model);
 
 /*
- * Rereads the recording. A problem that only leaves a page empty is shown on that page, and is not
- * an error.
+ * Makes the text of the current place, for the width and the styles of @terminal. A problem that
+ * only leaves a page empty is shown on that page, and is not an error.
  */
-struct error *top_model_refresh(struct top_model *model, size_t width);
+struct error *top_model_refresh(struct top_model *model, struct terminal terminal);
 
-void top_model_step_choice(struct top_model *model, enum top_choice choice);
-void top_model_step_grouping(struct top_model *model);
+/* Whether the recording is finished, so that only a key can change the text. */
+static inline bool top_model_is_settled(const struct top_model *model)
+{
+	return model->profile.recording;
+}
 
-/* Returns false if that row of the table is not a function. */
-bool top_model_open(struct top_model *model, size_t row, enum top_page page);
+/* Saves the current place in the history, and returns the new one, which starts as a copy. */
+struct top_place *top_model_visit(struct top_model *model, enum top_page page);
+/* Returns false at the first place. */
+bool top_model_go_back(struct top_model *model);
+
+/* What the line under the cursor stands for, or NULL. */
+const struct top_target *top_model_selection(const struct top_model *model);
+/* Copies each value that @from has. */
+void top_model_copy_values(struct top_model *model, const struct top_values *from,
+			   struct top_values *to);
+
+/* Narrows to the field's next value. After the last come all values together, except for events. */
+struct error *top_model_step_value(struct top_model *model, enum field field);
+/* @step is 1 or -1. */
+void top_model_step_grouping(struct top_model *model, int step);
+/* Visits the same page under another filter. Words are split and quoted as in a shell. */
+struct error *top_model_set_filter(struct top_model *model, const char *text);
 
 #endif

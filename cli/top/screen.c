@@ -8,18 +8,34 @@
 #include <locale.h>
 #include <signal.h>
 
+#include "base/text/escape.h"
 #include "base/text/width.h"
+#include "cli/top/keys.h"
 
 #define REFRESH_INTERVAL NS_PER_S
 #define KEY_WAIT_MS 100
-#define KEY_ESCAPE 27
 #define HEADER_LINES 2
+#define KEY_DELETE 0x7f
+#define KEY_ERASE_LINE ('U' & 0x1f)
+
+enum {
+	PAIR_HOT = 1,
+	PAIR_CODE,
+};
+
+/* A line that the user types at the bottom of the screen. */
+struct prompt {
+	const char *label;
+	struct error *(*submit)(struct top_model *model,
+				const char *text); /* NULL if it is closed */
+	buffer text;
+};
 
 struct screen {
 	struct top_model *model;
-	size_t cursor, first[2]; /* the first line shown: of the table, and of the other pages */
-	bool paused, stale;
-	const char *remark;
+	bool styled, paused, stale, shows_help;
+	struct prompt prompt;
+	char *remark; /* why the last key did nothing, or NULL */
 };
 
 static volatile sig_atomic_t quitting;
@@ -29,104 +45,201 @@ static void on_signal(int number _unused_)
 	quitting = true;
 }
 
-static void put_line(int y, const char *text, attr_t attributes)
+/* Steps over an escape that the table printer wrote, and returns its attributes. */
+static attr_t read_style(const char **text)
 {
-	_cleanup_free_ char *cut = xstrdup(text);
+	const attr_t attributes[] = { [STYLE_BOLD] = A_BOLD,
+				      [STYLE_DIM] = A_DIM,
+				      [STYLE_HOT] = A_BOLD | COLOR_PAIR(PAIR_HOT),
+				      [STYLE_CODE] = COLOR_PAIR(PAIR_CODE) };
 
-	text_cut(cut, COLS);
-	attrset(attributes);
-	mvhline(y, 0, ' ' | attributes, COLS);
-	mvaddstr(y, 0, cut);
+	for (enum cell_style style = 0; style < ARRAY_SIZE(attributes); style++) {
+		const char *rest = starts_with(*text, style_escapes[style]);
+
+		if (rest) {
+			*text = rest;
+			return attributes[style];
+		}
+	}
+	return A_NORMAL;
+}
+
+/* A line that has @attributes of its own ignores the styles in its text. */
+static void put_line(size_t y, const char *text, attr_t attributes)
+{
+	mvhline((int)y, 0, ' ' | attributes, COLS);
+	for (size_t room = COLS; *text && room;) {
+		attr_t style = read_style(&text);
+		size_t length = strcspn(text, "\033");
+		_cleanup_free_ char *span = xasprintf("%.*s", (int)length, text);
+
+		text += length;
+		text_cut(span, room);
+		attrset(attributes ?: style);
+		mvaddstr((int)y, COLS - (int)room, span);
+		room -= text_width(span);
+	}
 	attrset(A_NORMAL);
 }
 
-static bool on_table(const struct screen *s)
-{
-	return s->model->page == PAGE_TABLE;
-}
-
-/* The table's heading stays put. */
 static size_t body_height(const struct screen *s)
 {
-	return MAX(LINES - HEADER_LINES - 1 - on_table(s), 1);
+	return MAX(LINES - HEADER_LINES - 1 - (int)s->model->sheet.heading, 1);
+}
+
+/* Keeps the cursor on the page and in view. A cursor that has jumped far ends up in the middle. */
+static void follow_cursor(struct screen *s)
+{
+	struct top_place *place = &s->model->place;
+	size_t count = s->model->sheet.lines.len - s->model->sheet.heading;
+	size_t height = body_height(s), first = place->first_shown;
+	size_t cursor = place->cursor = MIN(place->cursor, count ? count - 1 : 0);
+
+	if (cursor + 1 < first || cursor > first + height)
+		first = cursor - MIN(cursor, height / 2);
+	first = MIN(MAX(first + height, cursor + 1) - height, cursor);
+	place->first_shown = MIN(first, count - MIN(count, height));
+}
+
+static void draw_sheet(struct screen *s)
+{
+	const struct top_sheet *sheet = &s->model->sheet;
+	const struct top_place *place = &s->model->place;
+	size_t y = HEADER_LINES;
+
+	follow_cursor(s);
+	for (size_t i = 0; i < sheet->heading; i++)
+		put_line(y++, sheet->lines.items[i],
+			 A_BOLD | (i + 1 == sheet->heading ? A_UNDERLINE : 0));
+	for (size_t i = place->first_shown;
+	     sheet->heading + i < sheet->lines.len && i < place->first_shown + body_height(s); i++)
+		put_line(y++, sheet->lines.items[sheet->heading + i],
+			 i == place->cursor ? A_REVERSE : A_NORMAL);
+}
+
+static void draw_bottom_line(struct screen *s)
+{
+	_cleanup_vec_ buffer line = {};
+
+	if (s->prompt.submit) {
+		buffer_puts(&line, s->prompt.label);
+		buffer_put_printable(&line, buffer_string(&s->prompt.text));
+		buffer_puts(&line, "_");
+		text_shorten(buffer_string(&line), COLS);
+	} else {
+		buffer_put_printable(&line, s->shows_help ? "Press any key." :
+					    s->remark	  ?:
+							    top_key_hints(&s->model->place));
+	}
+	put_line(LINES - 1, buffer_string(&line), A_REVERSE);
 }
 
 static void draw(struct screen *s)
 {
-	const string_list *lines = &s->model->lines;
-	size_t fixed = on_table(s) && lines->len, count = lines->len - fixed,
-	       height = body_height(s), *first = &s->first[!on_table(s)];
 	_cleanup_free_ char *state =
-		xasprintf("%s%s", s->model->state, s->paused ? "  PAUSED" : "");
+		xasprintf("%s%s", s->paused ? "PAUSED  " : "", s->model->state);
 
-	if (on_table(s)) {
-		s->cursor = MIN(s->cursor, count ? count - 1 : 0);
-		*first = MIN(MAX(*first + height, s->cursor + 1) - height, s->cursor);
-	}
-	*first = MIN(*first, count > height ? count - height : 0);
 	erase();
 	put_line(0, s->model->title, A_BOLD);
 	put_line(1, state, A_NORMAL);
-	if (fixed)
-		put_line(HEADER_LINES, lines->items[0], A_BOLD | A_UNDERLINE);
-	for (size_t i = *first; i < MIN(count, *first + height); i++)
-		put_line((int)(HEADER_LINES + fixed + i - *first), lines->items[fixed + i],
-			 on_table(s) && i == s->cursor ? A_REVERSE : A_NORMAL);
-	put_line(
-		LINES - 1,
-		s->remark ?:
-			on_table(s) ?
-			"Enter callers  a code  e event  c cpu  d domain  b by  w window  p pause  q quit" :
-			"Esc back  Enter callers  a code  v view  w window  p pause  q quit",
-		A_REVERSE);
+	for (size_t i = 0; s->shows_help && top_key_help[i]; i++)
+		put_line(HEADER_LINES + 1 + i, top_key_help[i], A_NORMAL);
+	if (!s->shows_help)
+		draw_sheet(s);
+	draw_bottom_line(s);
 	refresh();
 }
 
 static bool scroll_for(struct screen *s, int key)
 {
-	size_t *at = on_table(s) ? &s->cursor : &s->first[1], page = body_height(s);
+	size_t *at = &s->model->place.cursor, page = body_height(s);
 
 	if (key == KEY_UP || key == 'k' || key == KEY_PPAGE || key == KEY_HOME)
 		*at -= MIN(*at, key == KEY_HOME ? *at : key == KEY_PPAGE ? page : 1);
 	else if (key == KEY_DOWN || key == 'j' || key == KEY_NPAGE || key == KEY_END)
-		*at += key == KEY_END ? s->model->lines.len : key == KEY_NPAGE ? page : 1;
+		*at += key == KEY_END ? s->model->sheet.lines.len : key == KEY_NPAGE ? page : 1;
 	else
 		return false;
 	return true;
 }
 
-static void open_page(struct screen *s, enum top_page page)
+static void finish_action(struct screen *s, struct error *err)
 {
-	if (!top_model_open(s->model, s->cursor, page))
-		s->remark = "That row is not a named function.";
-	s->first[1] = 0;
+	s->remark = err ? error_to_text(err) : NULL;
+	s->stale = true;
+}
+
+static void open_prompt(struct screen *s, struct prompt prompt, const char *text)
+{
+	vec_deinit(&s->prompt.text);
+	s->prompt = prompt;
+	buffer_puts(&s->prompt.text, text);
+}
+
+static void type(struct screen *s, int key)
+{
+	buffer *text = &s->prompt.text;
+
+	if (key == '\n' || key == KEY_ENTER) {
+		finish_action(s, take(s->prompt.submit)(s->model, buffer_string(text)));
+	} else if (key == TOP_KEY_ESCAPE) {
+		s->prompt.submit = NULL;
+	} else if (key == KEY_BACKSPACE || key == KEY_DELETE || key == '\b') {
+		while (text->len && (text->items[--text->len] & 0xc0) == 0x80)
+			;
+	} else if (key == KEY_ERASE_LINE) {
+		text->len = 0;
+	} else if (key >= ' ' && key <= UINT8_MAX) {
+		vec_push(text, (char)key);
+	}
+}
+
+static int translate(int key)
+{
+	switch (key) {
+	case KEY_ENTER:
+		return TOP_KEY_ENTER;
+	case KEY_BACKSPACE:
+	case KEY_DELETE:
+		return TOP_KEY_ESCAPE;
+	case KEY_LEFT:
+	case 'h':
+		return TOP_KEY_LEFT;
+	case KEY_RIGHT:
+	case 'l':
+		return TOP_KEY_RIGHT;
+	default:
+		return key <= UINT8_MAX ? key : 0;
+	}
 }
 
 static void press(struct screen *s, int key)
 {
-	static const char choice_keys[CHOICE_COUNT + 1] = "ecd";
-	struct top_model *model = s->model;
-
-	s->remark = NULL;
-	if (scroll_for(s, key))
-		return;
-	if (key == 'q')
+	free(take(s->remark));
+	if (key == KEY_RESIZE)
+		s->stale = true;
+	else if (s->prompt.submit)
+		type(s, key);
+	else if (s->shows_help || key == '?')
+		s->shows_help = !s->shows_help;
+	else if (key == 'q')
 		quitting = true;
 	else if (key == 'p' || key == ' ')
 		s->paused = !s->paused;
-	else if (key == 'w')
-		model->recent_only = !model->recent_only;
-	else if (key == 'b')
-		top_model_step_grouping(model);
-	else if (key == 'v')
-		model->annotate.view = (model->annotate.view + 1) % (VIEW_ASM + 1);
-	else if (key > 0 && key < 128 && strchr(choice_keys, key))
-		top_model_step_choice(model, strchr(choice_keys, key) - choice_keys);
-	else if (key == '\n' || key == KEY_ENTER || key == KEY_RIGHT || key == 'a')
-		open_page(s, key == 'a' ? PAGE_CODE : PAGE_CALLERS);
-	else if (key == KEY_ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE)
-		model->page = PAGE_TABLE;
-	s->stale = key != 'p' && key != ' ';
+	else if (key == '/')
+		open_prompt(s, (struct prompt){ "Search: ", top_search, {} }, "");
+	else if (key == 'f')
+		open_prompt(s, (struct prompt){ "Filter: ", top_model_set_filter, {} },
+			    s->model->place.filter);
+	else if (!scroll_for(s, key))
+		finish_action(s, top_press(s->model, translate(key)));
+}
+
+/* Only a table follows a live recording. The other pages stand still, to be read. */
+static bool follows_recording(const struct screen *s)
+{
+	return !s->paused && s->model->place.page == PAGE_TABLE && !s->model->place.is_picker &&
+	       !top_model_is_settled(s->model);
 }
 
 static struct error *run(struct screen *s)
@@ -134,9 +247,9 @@ static struct error *run(struct screen *s)
 	for (int64_t due = 0; !quitting;) {
 		int64_t now = monotonic_now();
 
-		/* The other pages stand still, to be read. */
-		if (s->stale || (now >= due && !s->paused && on_table(s))) {
-			TRY(top_model_refresh(s->model, COLS));
+		if (s->stale || (now >= due && follows_recording(s))) {
+			TRY(top_model_refresh(s->model,
+					      (struct terminal){ NULL, COLS, s->styled }));
 			/* A large recording is read less often, so that it stays a small load. */
 			due = now + MAX(REFRESH_INTERVAL, 5 * (monotonic_now() - now));
 			s->stale = false;
@@ -150,6 +263,18 @@ static struct error *run(struct screen *s)
 			break;
 	}
 	return NULL;
+}
+
+/* Returns whether to use styles. */
+static bool start_styles(void)
+{
+	if (!terminal_for(stdout).styled || !has_colors() || start_color() == ERR)
+		return false;
+	short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
+
+	init_pair(PAIR_HOT, COLOR_RED, background);
+	init_pair(PAIR_CODE, COLOR_CYAN, background);
+	return true;
 }
 
 struct error *top_screen_check(void)
@@ -180,8 +305,11 @@ struct error *top_screen_run(struct top_model *model)
 	keypad(stdscr, true);
 	set_escdelay(KEY_WAIT_MS / 2);
 	timeout(KEY_WAIT_MS);
-	struct error *err = run(&(struct screen){ .model = model, .stale = true });
+	struct screen screen = { .model = model, .styled = start_styles(), .stale = true };
+	struct error *err = run(&screen);
 
+	free(screen.remark);
+	vec_deinit(&screen.prompt.text);
 	endwin();
 	delscreen(terminal);
 	return err;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Draws `top` on the terminal, and handles its keys. */
+/* Draws `top` on the terminal, and reads the keyboard. */
 #ifndef OVPROF_CLI_TOP_SCREEN_H
 #define OVPROF_CLI_TOP_SCREEN_H
 

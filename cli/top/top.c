@@ -25,17 +25,18 @@ struct error *verb_top(struct invocation *invocation)
 {
 	struct record_options options = {};
 	_cleanup_(top_model_deinit) struct top_model model = {
-		.annotate = { .functions = 1, .context = USUAL_CONTEXT }
+		.annotate = { .view = VIEW_SOURCE, .functions = 1, .context = USUAL_CONTEXT }
 	};
 	_cleanup_line_ struct command_line line = {
 		.name = "ovprof top",
 		.synopsis = "[OPTIONS] [SPEC...] [-- COMMAND]",
 		.description =
-			"Show the hot spots as they happen: of the whole system, a command or -p, or of\n"
-			"a recording that is being written (-i). With -o the recording is kept.\n"
+			"Show the hot spots as they happen: of the whole system, a command or -p. With -o\n"
+			"the recording is kept. With -i, browse a recording, finished or not: search it,\n"
+			"walk callers and callees, and open the tree and the source. Press ? for the keys.\n"
 			"SPEC is as for 'ovprof report'.",
-		.examples =
-			"  sudo ovprof top -g\n  ovprof top mode:user -- ./server\n  sudo ovprof top -i @daemon\n",
+		.examples = "  sudo ovprof top -g\n  ovprof top mode:user -- ./server\n"
+			    "  ovprof top -i ovprof.db\n  sudo ovprof top -i @daemon\n",
 		.groups = { { input_option_specs, &model.input },
 			    { specs, &model.annotate.source_paths },
 			    RECORD_OPTION_GROUPS(&options),
@@ -69,7 +70,7 @@ struct error *verb_top(struct invocation *invocation)
 	struct error *err = model.input.input ? NULL :
 						top_session_start(&session, &options, command);
 
-	model.specs = &words;
+	top_model_start(&model, &words);
 	model.input.input = model.input.input ?: session.path;
 	model.input.symbols = options.symbols;
 	/* Guests come and go, and the recorder has saved their names. */

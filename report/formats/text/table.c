@@ -13,6 +13,11 @@
 #define WIDEST_PADDING 40
 #define USUAL_WIDTH 80
 
+const char *const style_escapes[] = {
+	[STYLE_PLAIN] = "\033[0m",  [STYLE_BOLD] = "\033[1m",  [STYLE_DIM] = "\033[2m",
+	[STYLE_HOT] = "\033[1;31m", [STYLE_CODE] = "\033[36m",
+};
+
 struct terminal terminal_for(FILE *out)
 {
 	const char *columns = getenv("COLUMNS"), *no_color = getenv("NO_COLOR"),
@@ -116,10 +121,6 @@ static void fit(struct text_table *table, size_t limit)
 
 void text_table_finish(struct text_table *table, const struct terminal *terminal)
 {
-	static const char *const escapes[] = { [STYLE_BOLD] = "\033[1m",
-					       [STYLE_DIM] = "\033[2m",
-					       [STYLE_HOT] = "\033[1;31m",
-					       [STYLE_CODE] = "\033[36m" };
 	size_t owed = 0; /* spaces, put off so that no line ends with any */
 
 	fit(table, terminal->width);
@@ -128,7 +129,8 @@ void text_table_finish(struct text_table *table, const struct terminal *terminal
 			&table->columns.items[i % table->columns.len];
 		char *text = table->texts.items + table->cells.items[i].at;
 		size_t width = table->cells.items[i].width;
-		const char *escape = terminal->styled ? escapes[table->cells.items[i].style] : NULL;
+		enum cell_style style = terminal->styled ? table->cells.items[i].style :
+							   STYLE_PLAIN;
 
 		if (terminal->width && width > column->width) {
 			(column->kind == COLUMN_CODE ? text_cut : text_shorten)(text,
@@ -141,8 +143,9 @@ void text_table_finish(struct text_table *table, const struct terminal *terminal
 		if (*text) {
 			for (; owed; owed--)
 				putc_unlocked(' ', terminal->out);
-			if (escape)
-				fprintf(terminal->out, "%s%s\033[0m", escape, text);
+			if (style != STYLE_PLAIN)
+				fprintf(terminal->out, "%s%s%s", style_escapes[style], text,
+					style_escapes[STYLE_PLAIN]);
 			else
 				fputs_unlocked(text, terminal->out);
 		}

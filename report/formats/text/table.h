@@ -33,6 +33,9 @@ enum cell_style {
 	STYLE_CODE,
 };
 
+/* What starts each style on a styled terminal. STYLE_PLAIN's ends the others. */
+extern const char *const style_escapes[];
+
 enum column_kind {
 	COLUMN_NUMBER, /* right-aligned */
 	COLUMN_WORD,   /* left-aligned, and never shortened */
