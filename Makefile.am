@@ -25,11 +25,11 @@ ovprof_SOURCES = \
 	cli/oprofile/daemonrc.c cli/oprofile/daemonrc.h cli/oprofile/ocount.c \
 	cli/oprofile/opannotate.c cli/oprofile/oparchive.c cli/oprofile/opcontrol.c \
 	cli/oprofile/operf.c cli/oprofile/ophelp.c cli/oprofile/opreport.c cli/oprofile/oprofile.h \
-	cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c cli/report.c \
-	cli/table_options.c cli/table_options.h cli/top/keys.c cli/top/keys.h cli/top/model.c \
-	cli/top/model.h cli/top/page.c cli/top/page.h cli/top/place.h cli/top/screen.c \
-	cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c cli/top/tree_page.c \
-	cli/verb.h
+	cli/output.c cli/output.h cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c \
+	cli/report.c cli/table_options.c cli/table_options.h cli/top/keys.c cli/top/keys.h \
+	cli/top/model.c cli/top/model.h cli/top/page.c cli/top/page.h cli/top/place.h \
+	cli/top/screen.c cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c \
+	cli/top/tree_page.c cli/verb.h
 
 ovprofd_SOURCES = daemon/main.c
 ovprofd_LDADD = $(daemon_libraries)
@@ -212,7 +212,9 @@ libreport_a_SOURCES = \
 	report/fleet/fields.c report/fleet/fields.h report/fleet/push.c report/fleet/push.h \
 	report/fleet/query.c report/fleet/query.h report/formats/callgrind.c report/formats/csv.c \
 	report/formats/export.c report/formats/folded.c report/formats/format.c \
-	report/formats/format.h report/formats/html/html.c report/formats/json.c \
+	report/formats/format.h report/formats/html/document.c report/formats/html/document.h \
+	report/formats/html/lines.c report/formats/html/lines.h report/formats/html/profile.c \
+	report/formats/html/tree.c report/formats/html/tree.h report/formats/json.c \
 	report/formats/json.h report/formats/oprofile/layout.h report/formats/oprofile/table.c \
 	report/formats/oprofile/table.h report/formats/oprofile/text.c \
 	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
@@ -232,8 +234,10 @@ libreport_a_SOURCES = \
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html
-html_scripts = $(html)/data.js $(html)/canvas.js $(html)/flame.js $(html)/timeline.js \
-	$(html)/table.js $(html)/main.js
+js = $(html)/scripts
+html_scripts = $(js)/text.js $(js)/data.js $(js)/samples.js $(js)/frames.js $(js)/canvas.js \
+	$(js)/flame.js $(js)/timeline.js $(js)/table.js $(js)/selection.js $(js)/page.js \
+	$(js)/profile.js $(js)/comparison.js $(js)/main.js
 nodist_libreport_a_SOURCES = html_files.c
 CLEANFILES = html_files.c
 
@@ -328,7 +332,7 @@ bench: test-programs
 nobase_dist_doc_DATA = \
 	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
 	docs/events.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
-	docs/migrating.md docs/module.md docs/msc8251.md docs/page.png docs/performance.md \
+	docs/migrating.md docs/module.md docs/msc8251.md docs/page.md docs/page.png docs/performance.md \
 	docs/blind_spots.md docs/probe.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md
 
 # The module is installed as source, for DKMS to build.

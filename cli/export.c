@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
-#include "base/os/process.h"
-#include "base/os/replacement.h"
 #include "base/text/split.h"
+#include "cli/output.h"
 #include "cli/verb.h"
+#include "report/annotate/source_files.h"
 #include "report/formats/format.h"
 #include "report/input.h"
 
 struct export_options {
 	const char *format, *output;
 	struct input_options input;
+	bool with_source;
+	word_list source_paths;
 };
 
 static const struct option_spec specs[] = {
@@ -20,6 +20,10 @@ static const struct option_spec specs[] = {
 	  "folded, samples, pprof, callgrind or html; by\ndefault chosen by FILE's extension, or folded" },
 	{ "output", 'o', OPTION_STRING, offsetof(struct export_options, output), "FILE",
 	  "write to FILE, not standard output" },
+	{ "with-source", 0, OPTION_FLAG, offsetof(struct export_options, with_source), NULL,
+	  "put the text of the sampled lines in a web page" },
+	{ "source-path", 0, OPTION_LIST, offsetof(struct export_options, source_paths), "DIRS",
+	  "look for source files in DIRS first" },
 	{},
 };
 
@@ -46,9 +50,7 @@ static struct error *choose_format(const struct export_options *options, const s
 {
 	const char *path = options->output ?: "", *name = options->format ?: format_by_name(path);
 
-	if (!failed(recording_file_probe(path, &(struct recording_file){})))
-		return error_remedy(error_new("will not overwrite %s: it is a recording", path),
-				    "To read it, name it with -i.");
+	TRY(output_check(path));
 	if (!name && strchr(path_basename(path), '.'))
 		return error_remedy(
 			error_usage("cannot tell the export format from the name %s", path),
@@ -56,34 +58,29 @@ static struct error *choose_format(const struct export_options *options, const s
 	return format_find(name, true, ret);
 }
 
-/* For a device, a FIFO or a symbolic link, which must not be replaced. */
-static struct error *write_in_place(struct profile *profile, const struct format *format,
-				    const char *path)
+struct export_job {
+	const struct format *format;
+	struct profile *profile;
+};
+
+static struct error *put_export(FILE *out, void *data)
 {
-	FILE *out = fopen(path, "we");
+	const struct export_job *job = data;
 
-	if (!out)
-		return error_errno("cannot write %s", path);
-	struct error *err = format->export(profile, out);
-	bool bad = ferror(out);
-
-	return fclose(out) != 0 || bad ? error_first(err, error_errno("cannot write %s", path)) :
-					 err;
+	return job->format->export(job->profile, out);
 }
 
-/* A file is replaced only by a whole export. */
-static struct error *export_to(struct profile *profile, const struct format *format,
-			       const char *path)
+static struct error *check_source_options(const struct export_options *options,
+					  const struct format *format, struct notes *notes)
 {
-	struct stat st;
-
-	if (lstat(path, &st) == 0 && !S_ISREG(st.st_mode))
-		return write_in_place(profile, format, path);
-	_cleanup_(replacement_deinit) struct replacement file = {};
-
-	TRY(replacement_init(&file, path, 0666, sudo_caller()));
-	TRY(format->export(profile, file.out));
-	return replacement_publish(&file);
+	if (options->with_source && format != &html_format)
+		return error_usage("--with-source is only for the html format");
+	if (options->source_paths.len && !options->with_source)
+		return error_remedy(error_usage(
+					    "--source-path has no effect without --with-source"),
+				    "Add --with-source to put source text in the page.");
+	source_directories_check(&options->source_paths, notes);
+	return NULL;
 }
 
 struct error *verb_export(struct invocation *invocation)
@@ -109,9 +106,11 @@ struct error *verb_export(struct invocation *invocation)
 	if (line.help)
 		return NULL;
 	TRY(choose_format(&options, &format));
+	TRY(check_source_options(&options, format, &invocation->notes));
 	TRY(profile_open(&profile, &options.input, &line.operands, &invocation->notes));
 	profile_hide_idle(&profile, 0);
-	if (!options.output || streq(options.output, "-"))
-		return format->export(&profile, stdout);
-	return export_to(&profile, format, options.output);
+	profile.source_text = (struct source_text_request){ options.with_source,
+							    &options.source_paths,
+							    options.input.symbols.root };
+	return output_write(options.output, put_export, &(struct export_job){ format, &profile });
 }

@@ -29,26 +29,42 @@ stop_browser() {
 }
 
 # The value of a JavaScript expression in the page.
-js() { webdriver /execute/sync "$(jq -nc --arg js "return $1" '{script: $js, args: []}')"; }
+js() {
+	local script=${1//\\/\\\\}
+	script=${script//\"/\\\"}
+	webdriver /execute/sync "{\"script\": \"return ${script//[$'\n\t']/ }\", \"args\": []}"
+}
+
 text_of() { js "document.querySelector('$1').textContent"; }
 is_ready() { has_value "$(js document.body.dataset.ready)"; }
 console_errors() { webdriver /se/log '{"type": "browser"}' | jq -r '.[] | select(.level == "SEVERE").message'; }
 screenshot() { webdriver /screenshot | base64 -d >"$1"; }
 
+# open_page FILE [VIEW]: VIEW is what follows the # of its URL.
 open_page() {
-	webdriver /url "$(jq -nc --arg url "file://$(realpath "$1")" '{$url}')" >/dev/null
+	webdriver /url '{"url": "about:blank"}' >/dev/null
+	webdriver /url "$(jq -nc --arg url "file://$(realpath "$1")${2:+#$2}" '{$url}')" >/dev/null
 	wait_until is_ready
 }
 
-# drag SELECTOR X1 X2 [Y]: X as a fraction of its width, and Y in pixels from its top.
-drag() {
-	webdriver /actions "$(js "document.querySelector('$1').getBoundingClientRect()" | jq -c "
-		def to(x): {type: \"pointerMove\", x: (.left + x * .width | floor), y: (.top + ${4:-8} | floor)};
-		{actions: [{type: \"pointer\", id: \"mouse\", actions:
-			[to($2), {type: \"pointerDown\", button: 0}, to($3), {type: \"pointerUp\", button: 0}]}]}")" >/dev/null
+# resize WIDTH HEIGHT: of the page, without the browser's frame.
+resize() {
+	webdriver /goog/cdp/execute "{\"cmd\": \"Emulation.setDeviceMetricsOverride\",
+		\"params\": {\"width\": $1, \"height\": $2, \"deviceScaleFactor\": 1, \"mobile\": false}}" >/dev/null
 }
 
-click() { drag "$1" "${2:-0.5}" "${2:-0.5}" "${3:-8}"; }
+# mouse SELECTOR Y ACTIONS: the actions are to(X), down and up, separated by commas. X is a fraction of the
+# element's width, and Y is in pixels from its top.
+mouse() {
+	webdriver /actions "$(js "document.querySelector('$1').getBoundingClientRect()" | jq -c "
+		def to(x): {type: \"pointerMove\", duration: 0, x: (.left + x * .width | floor), y: (.top + $2 | floor)};
+		def down: {type: \"pointerDown\", button: 0}; def up: {type: \"pointerUp\", button: 0};
+		{actions: [{type: \"pointer\", id: \"mouse\", actions: [$3]}]}")" >/dev/null
+}
+
+# drag SELECTOR X1 X2 [Y], and click SELECTOR [X [Y]]
+drag() { mouse "$1" "${4:-8}" "to($2), down, to($3), up"; }
+click() { mouse "$1" "${3:-8}" "to(${2:-0.5}), down, up"; }
 
 # press KEY...: Tab, Enter, Escape, Left, Up, Right, Down, or text to type.
 press() {

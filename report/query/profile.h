@@ -15,6 +15,13 @@ enum domain_role {
 	ROLE_GUEST,
 };
 
+/* Source text can be secret, so a web page has it only on request. */
+struct source_text_request {
+	bool is_made;
+	const word_list *directories; /* to search first */
+	const char *root;	      /* or NULL */
+};
+
 /* It must not move once it is open. */
 struct profile {
 	const struct backend *backend;
@@ -25,6 +32,7 @@ struct profile {
 	/* Runs that the filter leaves out for a reason other than their host or session. */
 	HASH_TABLE(struct { const struct run_info *key; }) excluded_runs;
 	bool inlines;
+	struct source_text_request source_text;
 	struct string_pool strings;
 	struct notes *notes;
 	HASH_TABLE(struct domain_entry {

@@ -64,9 +64,9 @@ bench_many_stacks() {
 	bench_page
 }
 
-# The web page of the large recording. It has no targets.
+# The web page of the large recording.
 bench_page() {
-	local part
+	local part opened
 	# shellcheck source=tests/browser.bash
 	source "$here/../browser.bash"
 	measure export ovprof export -i large-g -o page.html
@@ -74,8 +74,10 @@ bench_page() {
 	line "  export, CPU s" - - "$(last export.cpu)"
 	start_browser "$work"
 	open_page page.html
-	line "  open, s" - - "$(js 'document.body.dataset.ready / 1000')"
-	for part in 'window:change({ window: [10, 200] })' 'bottom-up:turn(true)'; do
+	opened=$(js 'document.body.dataset.ready / 1000')
+	row "  open, s" - - "$opened" "2 / $opened" 'r > 1' "under 2 s"
+	for part in 'window:chooseWindow([10, 200])' 'bottom-up:change({ direction: "up" })' \
+		'select:select(page.table.rows[0].fn)'; do
 		line "  ${part%%:*}, s" - - "$(js "((start) => (page.${part#*:}, (performance.now() - start) / 1000))(performance.now())")"
 	done
 	stop_browser

@@ -51,7 +51,7 @@ by_exit() { ovprof report --format csv --by domain,exit event:kvm-exits "$@"; }
 	ovprof export -o exits.pb.gz
 	gzip -dc exits.pb.gz | grep -aq 'PF excp'
 	ovprof export -o exits.html
-	grep -q '"exit": "PF excp"' exits.html
+	grep -qE '"exit": \[.*"PF excp"' exits.html
 
 	cp ovprof.db oprofile_data
 	oparchive -o archive domain:web

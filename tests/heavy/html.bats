@@ -13,11 +13,13 @@ setup_file() {
 	ovprof record -q -g -e cpu-clock,page-faults/period=1/ -- sh -c './split 600; sleep 1.5; ./chain 200'
 	ovprof export -o page.html
 	start_browser "$PWD"
+	resize 1280 900
 }
 
 teardown_file() { stop_browser; }
 
 teardown() {
+	resize 1280 900
 	is_empty "$(console_errors)"
 	check_for_failures
 }
@@ -29,6 +31,17 @@ use_page() {
 
 cell() { text_of "#rows tr:nth-child($1) td:nth-child($2)"; }
 frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((box) => box.frame.fn.name).join(' ')"; }
+
+# show [OPTION or SPEC...]: opens the page of ovprof.db.
+show() { ovprof export -o page.html "$@" && open_page page.html; }
+# The cells of a table's body, with | between its rows.
+rows_of() { js "[...byId('$1').rows].map((row) => [...row.cells].map((cell) => cell.textContent).join(' ')).join('|')"; }
+lanes() { js "page.timeline.rows.map((row) => row.name + ':' + row.parts.map(([colour]) => colour).join('+')).join()"; }
+# Whether a point of an element, given as for `click`, is in the window with nothing on top of it.
+is_in_view() {
+	equal "$(js "((it, box = it.getBoundingClientRect()) => it.contains(document.elementFromPoint(
+		box.left + ${2:-0.5} * box.width, box.top + ${3:-8})))(document.querySelector('$1'))")" true
+}
 
 @test "one file that loads nothing, with the report's numbers in a table that sorts" {
 	use_page
@@ -64,7 +77,7 @@ frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((
 	drag '#timeline' 0.6 0.999
 	equal "$(cell 1 4)" hot
 	drag '#timeline' 0.1 0.2
-	window=$(js "page.filter.window.map((bucket) => bucket * page.profile.bucketTime + 'ns').join('..')")
+	window=$(js page.view.time)
 	equal "$(shown_samples)" "$(json .samples event:cpu-clock "time:$window")"
 	click '#reset'
 	equal "$(shown_samples)" "$(json .samples event:cpu-clock)"
@@ -79,7 +92,7 @@ frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((
 	cpu=$(json '.rows[0].cpu' --by cpu event:page-faults process:chain)
 	choose cpu "$cpu"
 	equal "$(shown_samples)" "$(json .samples event:page-faults process:chain "cpu:$cpu")"
-	equal "$(js "page.timeline.rows().map((row) => row.name).join()")" "CPU $cpu,cpu-clock,page-faults"
+	equal "$(js "page.timeline.rows.map((row) => row.name).join()")" "CPU $cpu,cpu-clock,page-faults"
 }
 
 @test "it works by keyboard alone, in light and dark" {
@@ -87,7 +100,7 @@ frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((
 	light=$(js 'getComputedStyle(document.body).backgroundColor')
 	press Tab Enter
 	lacks "$(js 'getComputedStyle(document.body).backgroundColor')" "$light"
-	tab_to() { for _ in {1..12}; do [[ $(js document.activeElement.id) == "$1" ]] || press Tab; done; }
+	tab_to() { for _ in {1..20}; do [[ $(js document.activeElement.id) == "$1" ]] || press Tab; done; }
 	tab_to timeline
 	press Right Right
 	holds "$(shown_samples) < $(json .samples event:cpu-clock) / 2"
@@ -97,9 +110,9 @@ frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((
 	equal "$(frames_at 1)" chain
 }
 
-@test "each kind of code has its own colour" {
+@test "each kind of code and each state has its own colour" {
 	use_page
-	equal "$(js 'new Set(palette().kinds).size')" 6
+	equal "$(js 'new Set(TONES.map(palette())).size')" 15
 	need_kernel_samples
 	equal "$(text_of '#legend')" userkernel
 }
@@ -125,4 +138,167 @@ frames_at() { js "page.flame.drawn.filter((box) => box.frame.depth === $1).map((
 	click '#flame'
 	press Down Enter
 	click '#up'
+}
+
+@test "a selected function has all its time, and the callers and callees of the report" {
+	{
+		cat <<-'END'
+			300 main;load;parse;scan
+			100 main;check;parse;parse;parse;scan
+			1 main;rare;parse
+			99 main;check;parse;emit
+		END
+		printf '5 main;other%s\n' {1..100}
+	} | make_recording
+	show
+	js 'scrollTo(0, 500)' >/dev/null
+	click '#rows button'
+	is_in_view '#flame'
+	equal "$(rows_of callers)" "40.00% parse"
+	click '#callers button'
+	contains "$(text_of '#detail')" "parse in app 50.00%"
+	equal "$(rows_of callers)" "30.00% load|19.90% check|10.00% parse|0.10% rare"
+	equal "$(rows_of callees)" "40.00% scan|10.00% parse|9.90% emit"
+	equal "$(ovprof report -g parse | awk '$3 == "from" { print $1, $4 }' | paste -sd'|')" "$(rows_of callers)"
+	equal "$(frames_at 1)" "load check rare"
+	click '#calls [value=callees]'
+	equal "$(frames_at 1)" "scan parse emit"
+	# This one has no samples of its own.
+	click '#callers button'
+	equal "$(frames_at 0) $(rows_of callers)" "load 30.00% main"
+	press Escape
+	equal "$(js location.hash.length) $(frames_at 0) $(frames_at 1)" "0 all app"
+	mouse '#flame' 50 'to(0.3), down, up, down, up'
+	equal "$(text_of '#selected')" "main in app"
+	click '#reset'
+	equal "$(frames_at 0)" all
+	focus '#more' && press Enter
+	equal "$(js 'document.activeElement.closest("tr").rowIndex')" 51
+}
+
+@test "the view is in the URL, and times count from the start of the recording" {
+	make_recording <<-'END'
+		3000 main;early
+		process "a&b=c"
+		1000 main;first
+		1000 main;second;leaf
+		process app
+		3000 main;late
+	END
+	show time:3s..6s
+	equal "$(shown_samples)" 3000
+	choose process 'a&'
+	drag '#timeline' 0.5 0.99
+	contains "$(text_of '#window')" "4."
+	equal "$(shown_samples)" "$(json .samples 'process:a&b=c' "time:$(js page.view.time)")"
+	click '#up'
+	click '#flame' 0.5 30
+	press / sec
+	state() { js "[page.flame.zoom.fn.name, ...['process', 'search'].map((id) => byId(id).value), byId('summary').value].join()"; }
+	before=$(state)
+	contains "$before" "leaf,a&b=c,sec,"
+	open_page page.html "$(js 'location.hash.slice(1)')"
+	equal "$(state)" "$before"
+	click '#reset'
+	equal "$(state)" "all,,,3,000 samples · 3 s"
+	webdriver /back {} >/dev/null
+	is_back() { [[ $(state) == "$before" ]]; }
+	wait_until is_back
+	open_page page.html 'event=x&cpu=9&time=9..x&zoom=7.q&function=main&nth=length&sort=z&lanes=y&search=app'
+	equal "$(shown_samples) $(text_of '#matched')" "3000 No match"
+}
+
+@test "threads and processes have lanes, coloured by state" {
+	make_recording <<-'END'
+		event wall-clock unit=ns period=1000000
+		process server pid=10
+		thread reader tid=11
+		10 main;read state=blocked
+		20 main;work state=running
+		thread writer tid=12
+		40 main;wait state=sleeping
+		5 main;work state=runnable
+		process client pid=20
+		3 main;work state=running
+	END
+	show
+	equal "$(lanes)" "client 20:running,reader 11:running+blocked,writer 12:runnable+sleeping"
+	equal "$(text_of '#tones')" runningrunnableblockedsleeping
+	mouse '#timeline' 50 'to(0.5)'
+	contains "$(text_of '#tip')" "running 20 msblocked 10 ms"
+	click '#timeline' 0.02 50
+	equal "$(shown_samples) $(js "byId('thread').value")" "$(json .samples tid:11) reader 11"
+	choose process server
+	equal "$(shown_samples) $(text_of '#thread')" "75 allreader 11writer 12"
+	click '#lanes [value=process]'
+	equal "$(lanes)" server:running+runnable+blocked+sleeping
+}
+
+@test "64 CPUs, guests and long names fit in a narrow window" {
+	long=hash_table\<$(printf 'traits<key, value>, %.0s' {1..30})int\>::find
+	for cpu in {0..63}; do
+		((cpu != 60)) || echo "domain web kind=kvm"
+		printf 'process job%s\n%s "main;%s" cpu=%s\n' "$cpu" $((cpu + 1)) "$long" "$cpu"
+	done | make_recording
+	resize 1280 800
+	show
+	equal "$(js page.timeline.rows.length) $(text_of '#legend')" "64 userguest"
+	holds "$(js page.timeline.height) < 300"
+	mouse '#flame' 70 'to(0.01)'
+	contains "$(text_of '#tip')" "$long in job63"
+	equal "$(js "((box) => box.top >= 0 && box.left >= 0 && box.bottom <= innerHeight)(byId('tip').getBoundingClientRect())")" true
+	click '#lanes [value=process]'
+	contains "$(lanes)" "job59:user,web/job60:guest,web/job61:guest,web/job62:guest,web/job63:guest,49 others:user"
+	resize 500 800
+	js "byId('rows').scrollIntoView()" >/dev/null
+	holds "$(js "document.querySelector('#rows button').offsetWidth") > 200"
+	click '#rows button' 0.1
+	equal "$(text_of '#selected')" "hash_table<..>::find in job63"
+	is_in_view '#flame'
+	holds "$(js document.documentElement.scrollWidth) <= 500"
+}
+
+@test "every label of the flame graph has enough contrast" {
+	use_page
+	holds "$(js "Math.min(...['light', 'dark'].flatMap((theme) => ['', 'heavy'].flatMap((search) => {
+		page.change({ theme, search });
+		const pen = prepareCanvas(document.body.appendChild(element('canvas', {})), 1), colour = palette();
+		const light = (name, strength) => {
+			for (const [fill, alpha] of [['card', 1], [name, strength]])
+				Object.assign(pen, { fillStyle: colour(fill), globalAlpha: alpha }).fillRect(0, 0, 1, 1);
+			const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((part) => ((part / 255 + 0.055) / 1.055) ** 2.4);
+			return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+		};
+		return KINDS.flatMap((kind) => page.tree.functions.slice(0, 12).map((fn) => page.flame.paint({ frame: { fn: { ...fn, kind } } })))
+			.map(({ fill, ink, strength }) => light(fill, strength) / light(ink, 1)).map((ratio) => Math.max(ratio, 1 / ratio));
+	})))") >= 4.5"
+}
+
+@test "lines are charged with their calls, and source text goes in only when asked for" {
+	cat >app.c <<-'END'
+		volatile int sink; /* a secret */
+		static inline __attribute__((always_inline)) void bump(void) { sink++; }
+		__attribute__((noinline)) void work(void) {
+			bump(); /* </script> */
+		}
+		int main(void) { work(); return sink; }
+	END
+	gcc -O1 -g -o app app.c
+	make_recording <<-END
+		image $PWD/app real=yes
+		30 app!main;app!work
+		10 app!main
+	END
+	ovprof export -o page.html
+	lacks "$(<page.html)" 'sink++'
+	open_page page.html function=work
+	equal "$(rows_of lines) $(rows_of callees)" "75.00% 0.00% app.c:4 75.00% bumpinlined"
+	mkdir moved && mv app.c moved
+	contains "$(ovprof export --with-source -o page.html 2>&1)" --source-path
+	ovprof export --with-source --source-path moved -o page.html
+	lacks "$(<page.html)" 'a secret'
+	open_page page.html function=work
+	contains "$(rows_of lines)" "bump(); /* </script> */"
+	refuses 2 "only for the html" ovprof export --with-source --format folded
+	refuses 2 "Add --with-source" ovprof export --source-path moved -o page.html
 }

@@ -332,8 +332,8 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 	start_browser "$PWD"
 	open_page page.html
 	equal "$(text_of '#legend')" firmware
-	contains "$(js "page.timeline.rows().map((row) => row.name).join()")" dma-reads,C5:8
-	equal "$(js 'page.sums.counters[1].reduce((a, b) => a + b)')" "$(json '[.rows[].weight] | add' event:dma-reads)"
+	contains "$(js "page.timeline.rows.map((row) => row.name).join()")" dma-reads,C5:8
+	equal "$(js 'page.counters[1].reduce((a, b) => a + b)')" "$(json '[.rows[].weight] | add' event:dma-reads)"
 }
 
 @test "the daemon samples firmware, and a pause frees the monitor" {

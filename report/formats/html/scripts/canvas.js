@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the two drawings share. */
-/* global KINDS */
-/* exported palette, prepareCanvas, FONT */
+/* exported palette, prepareCanvas, fitText, FONT */
 
 const FONT = "12px system-ui, sans-serif";
 
-/* The style sheet's colours, as they are in the present theme. */
+/* Returns a function that gives a colour of the style sheet, as it is in the present theme. */
 function palette() {
   const style = getComputedStyle(document.documentElement);
-  const colour = (name) => style.getPropertyValue(`--${name}`).trim();
-  const named = ["page", "card", "line", "text", "faint", "accent", "ink", "match"].map((name) => [name, colour(name)]);
-  return { ...Object.fromEntries(named), kinds: KINDS.map(colour) };
+  const known = {};
+  return (name) => known[name] || (known[name] = style.getPropertyValue(`--${name}`).trim());
 }
 
 /* Clears it, and returns a context that draws in CSS pixels at the screen's own resolution. */
@@ -25,4 +23,12 @@ function prepareCanvas(canvas, height) {
   context.font = FONT;
   context.textBaseline = "middle";
   return context;
+}
+
+/* As much of the start of `text` as fits in `width`. */
+function fitText(context, text, width) {
+  let fitted = text.length > width / 2 ? `${text.slice(0, width / 2)}…` : text;
+  for (let over; (over = context.measureText(fitted).width - width) > 0 && fitted.length > 1;)
+    fitted = `${fitted.slice(0, -1 - Math.min(Math.ceil(over / 12), fitted.length - 1))}…`;
+  return fitted;
 }
