@@ -21,15 +21,16 @@ LDADD = libreport.a $(daemon_libraries) $(NCURSES_LIBS) -lm
 
 ovprof_SOURCES = \
 	cli/annotate.c cli/count.c cli/daemon.c cli/daemon.h cli/diff.c cli/doctor.c cli/events.c \
-	cli/export.c cli/import.c cli/info.c cli/main.c cli/merge.c cli/oprofile/common.c \
-	cli/oprofile/daemonrc.c cli/oprofile/daemonrc.h cli/oprofile/ocount.c \
-	cli/oprofile/opannotate.c cli/oprofile/oparchive.c cli/oprofile/opcontrol.c \
-	cli/oprofile/operf.c cli/oprofile/ophelp.c cli/oprofile/opreport.c cli/oprofile/oprofile.h \
-	cli/output.c cli/output.h cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c \
-	cli/report.c cli/table_options.c cli/table_options.h cli/top/keys.c cli/top/keys.h \
-	cli/top/model.c cli/top/model.h cli/top/page.c cli/top/page.h cli/top/place.h \
-	cli/top/screen.c cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c \
-	cli/top/tree_page.c cli/verb.h
+	cli/export.c cli/import.c cli/importer.c cli/importer.h cli/info.c cli/main.c cli/merge.c \
+	cli/oprofile/common.c cli/oprofile/daemonrc.c cli/oprofile/daemonrc.h \
+	cli/oprofile/ocount.c cli/oprofile/opannotate.c cli/oprofile/oparchive.c \
+	cli/oprofile/opcontrol.c cli/oprofile/operf.c cli/oprofile/ophelp.c \
+	cli/oprofile/opreport.c cli/oprofile/oprofile.h cli/output.c cli/output.h \
+	cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c cli/report.c \
+	cli/table_options.c cli/table_options.h cli/top/keys.c cli/top/keys.h cli/top/model.c \
+	cli/top/model.h cli/top/page.c cli/top/page.h cli/top/place.h cli/top/screen.c \
+	cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c cli/top/tree_page.c \
+	cli/verb.h
 
 ovprofd_SOURCES = daemon/main.c
 ovprofd_LDADD = $(daemon_libraries)

@@ -42,7 +42,7 @@ static bool is_recording_name(const char *word)
 	struct recording_file file;
 
 	return strcaseeq(word, DAEMON_INPUT) || is_url(word) ||
-	       !failed(recording_file_probe(word, &file)) ||
+	       !failed(recording_file_probe(word, &file)) || is_perf_data(word) ||
 	       (!strchr(word, ':') &&
 		(strchr(word, '/') || strstr(word, ".db") || ends_with(word, ".data")));
 }

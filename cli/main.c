@@ -2,8 +2,10 @@
 #include "base/os/process.h"
 #include "base/text/split.h"
 #include "base/text/suggest.h"
+#include "cli/importer.h"
 #include "cli/oprofile/oprofile.h"
 #include "config.h"
+#include "report/input.h"
 
 static const struct verb {
 	const char *name;
@@ -46,6 +48,10 @@ static const char *const perfs_verbs[][2] = { { "stat", "count" },
 struct error *verb_parse(struct invocation *invocation, struct command_line *line)
 {
 	line->notes = &invocation->notes;
+	array_for_each(group, line->groups) {
+		if (group->specs == input_option_specs)
+			((struct input_options *)group->values)->importer = invocation->importer;
+	}
 	TRY(command_line_parse(line, invocation->args));
 	if (line->help)
 		command_line_print_help(line, stdout);
@@ -121,8 +127,10 @@ int main(int argc, char **argv)
 	struct invocation invocation = {};
 
 	survive_file_size_limit();
+	invocation.importer = importer_create(&invocation.notes);
 	struct error *err = run(argc, argv, &invocation);
 
+	importer_destroy(invocation.importer);
 	if (fflush(stdout) != 0 || ferror(stdout))
 		err = error_first(err, error_errno("cannot write the output"));
 	notes_print(&invocation.notes);

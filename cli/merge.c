@@ -7,12 +7,14 @@
 #include "base/text/split.h"
 #include "cli/verb.h"
 #include "daemon/output.h"
+#include "report/file/backend.h"
 
 struct merge_verb {
 	const char *output, *shift;
 	bool quiet;
 	VEC(struct merge_input) inputs;
 	struct notes *notes;
+	struct importer *importer;
 };
 
 #define FIELD(name) offsetof(struct merge_verb, name)
@@ -120,11 +122,12 @@ static struct error *add_input(struct merge_verb *verb, const char *operand)
 {
 	const char *equals = access(operand, F_OK) == 0 ? NULL : strchr(operand, '=');
 	_cleanup_free_ char *domain = equals ? xstrndup(operand, equals - operand) : NULL;
+	const char *path = equals ? equals + 1 + strspn(equals + 1, " ") : operand;
 	struct recording *r;
 
 	if (domain && !verb->inputs.len)
 		return error_usage("the host's recording must come before %s", operand);
-	TRY(recording_open(equals ? equals + 1 + strspn(equals + 1, " ") : operand, &r));
+	TRY(recording_open_or_import(verb->importer, path, &(struct symbol_options){}, &r));
 	struct merge_input *input = vec_push(&verb->inputs, { .recording = r });
 
 	for (const struct merge_input *other = verb->inputs.items; other < input; other++) {
@@ -223,7 +226,8 @@ static struct error *write_output(struct merge_verb *verb)
 
 struct error *verb_merge(struct invocation *invocation)
 {
-	_cleanup_(merge_verb_deinit) struct merge_verb verb = { .notes = &invocation->notes };
+	_cleanup_(merge_verb_deinit) struct merge_verb verb = { .notes = &invocation->notes,
+								.importer = invocation->importer };
 	_cleanup_line_ struct command_line line = {
 		.name = "ovprof merge",
 		.synopsis = "[OPTIONS] FILE [GUEST=]FILE...",

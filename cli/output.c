@@ -11,6 +11,9 @@ struct error *output_check(const char *path)
 	if (!failed(recording_file_probe(path, &(struct recording_file){})))
 		return error_remedy(error_new("will not overwrite %s: it is a recording", path),
 				    "To read it, name it with -i.");
+	if (is_perf_data(path))
+		return error_remedy(error_new("will not overwrite %s: it is perf's file", path),
+				    "To read it, name it with -i.");
 	return NULL;
 }
 

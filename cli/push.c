@@ -181,6 +181,8 @@ struct error *verb_push(struct invocation *invocation)
 		return fleet_print_schema(verb.schema, address.database ?: DEFAULT_DATABASE,
 					  stdout);
 	}
+	/* Two imports of a file can differ, so the server could not tell that they are the same. */
+	verb.input.importer = NULL;
 	TRY(join_labels(&verb.labels, &verb.joined_labels));
 	TRY(http_create(url, &verb.input.fleet, &invocation->notes, &verb.http));
 	verb.writer = fleet_writer_create(verb.http, verb.host, buffer_string(&verb.joined_labels));

@@ -10,9 +10,13 @@ struct invocation {
 	char **args;		    /* after the verb */
 	struct notes notes;	    /* printed when the verb returns */
 	int status;		    /* the exit status, if there is no error */
+	struct importer *importer;
 };
 
-/* Parses the arguments. If they ask for help, prints it and sets line->help. */
+/*
+ * Parses the arguments. If they ask for help, prints it and sets line->help. If the verb has input
+ * options, gives them the importer.
+ */
 struct error *verb_parse(struct invocation *invocation, struct command_line *line);
 #define _cleanup_line_ _cleanup_(command_line_deinit)
 

@@ -215,7 +215,7 @@ static struct error *convert(struct perf_data *data, const struct import_options
 		     perf_data_damage(data));
 	if (pipeline_stats(pipeline)->dropped && !options->trust_maps)
 		note(&status->notes,
-		     "perf lost records, so later samples are named only in code that cannot have been unloaded; --trust-maps names them all");
+		     "perf lost records, so later samples are named only in code that cannot have been unloaded; 'ovprof import --trust-maps' names them all");
 	TRY(pipeline_finish(pipeline, end));
 	if (!perf_data_damage(data))
 		store_end_run(store);
@@ -240,5 +240,21 @@ struct error *import_perf_data(const struct import_options *options, struct reco
 	TRY(store_prepare_to_publish(store));
 	TRY(store_publish(store));
 	status->size = store_size(store);
+	return NULL;
+}
+
+struct error *import_to_memory(const struct import_options *options, struct record_status *status,
+			       struct store_writer **ret)
+{
+	_cleanup_(perf_data_closep) struct perf_data *data = NULL;
+	_cleanup_(store_writer_destroyp) struct store_writer *store = NULL;
+	_cleanup_(finder_deinit) struct finder finder = {};
+
+	*status = (struct record_status){ .source = options->input };
+	TRY(finder_init(&finder, &options->symbols, ELF_ACCESS_READ));
+	TRY(perf_data_open(options->input, &data));
+	TRY(store_writer_create_in_memory(options->input, &store));
+	TRY(convert(data, options, &finder, store, status));
+	*ret = take(store);
 	return NULL;
 }

@@ -13,5 +13,8 @@ struct import_options {
 
 /* The output appears only once it is whole. The caller frees the notes in @status. */
 struct error *import_perf_data(const struct import_options *options, struct record_status *status);
+/* Like import_perf_data(), but writes no file. Read the result with store_read_back(). */
+struct error *import_to_memory(const struct import_options *options, struct record_status *status,
+			       struct store_writer **ret);
 
 #endif

@@ -10,7 +10,8 @@ static const struct backend *const backends[] = { &fleet_backend, &file_backend 
 
 const struct option_spec input_option_specs[] = {
 	{ "input", 'i', OPTION_SINGLE, offsetof(struct input_options, input), "FILE",
-	  "read FILE, not " DEFAULT_RECORDING "; or " DAEMON_INPUT ", or\na fleet's URL" },
+	  "read FILE, not " DEFAULT_RECORDING "; or a perf.data,\n" DAEMON_INPUT
+	  " or a fleet's URL" },
 	{ "session-dir", 0, OPTION_STRING, offsetof(struct input_options, session_dir), "DIR",
 	  "read the recording of the daemon in DIR" },
 	{ "no-inline", 0, OPTION_FLAG, offsetof(struct input_options, no_inline), NULL,

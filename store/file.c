@@ -51,6 +51,23 @@ static struct error *cannot_open(const char *path)
 	return err;
 }
 
+static bool has_perf_magic(const void *header)
+{
+	/* The second is from a machine of the other byte order. */
+	return memcmp(header, "PERFILE2", 8) == 0 || memcmp(header, "2ELIFREP", 8) == 0;
+}
+
+bool is_perf_data(const char *path)
+{
+	struct stat st;
+	bool is_directory = stat(path, &st) == 0 && S_ISDIR(st.st_mode);
+	_cleanup_free_ char *first = xasprintf(is_directory ? "%s/data" : "%s", path);
+	_cleanup_close_ int fd = open_regular(first, 0);
+	char header[8] = {};
+
+	return fd >= 0 && read_at(fd, header, sizeof(header), 0) >= 0 && has_perf_magic(header);
+}
+
 struct error *recording_file_open(const char *path, struct recording_file *ret, int *fd_ret)
 {
 	int fd = *fd_ret = open_regular(path, 0);
@@ -61,7 +78,7 @@ struct error *recording_file_open(const char *path, struct recording_file *ret, 
 		return cannot_open(path);
 	struct cursor c = { header, sizeof(header), HEADER_APPLICATION_ID, .big_endian = true };
 
-	if (memcmp(header, "PERFILE2", 8) == 0)
+	if (has_perf_magic(header))
 		return error_remedy(
 			error_new("%s is not an ovprof recording: it is a perf.data file", path),
 			"Convert it with: ovprof import %s", path);

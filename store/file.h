@@ -26,6 +26,12 @@ struct error *recording_file_probe(const char *path, struct recording_file *ret)
  */
 struct error *recording_file_open(const char *path, struct recording_file *ret, int *fd_ret);
 
+/*
+ * Whether @path is a file that perf wrote, or the directory of `perf record --threads`. Like
+ * recording_file_probe(), this drops the process's locks on the file.
+ */
+bool is_perf_data(const char *path);
+
 /* SQLite would apply a leftover write-ahead log to the next file with the same name. */
 void recording_file_remove_logs(const char *path);
 /* Removes the file and its logs. */

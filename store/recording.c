@@ -358,21 +358,15 @@ struct recording *recording_create(const char *path)
 	return r;
 }
 
-struct error *recording_open(const char *path, struct recording **ret)
+static struct error *load_catalog(struct recording *r)
 {
-	_cleanup_(recording_closep) struct recording *r = recording_create(path);
-
-	TRY(recording_file_open(path, &r->file, &r->fd));
-	_cleanup_free_ char *uri = location_of(r);
-
-	TRY(sql_open(r->sql, uri, r->path, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI));
 	sql_script(r->sql, "BEGIN");
 	r->version = (int)sql_value_of(r->sql, "PRAGMA user_version", NULL);
 	if (r->version > FORMAT_VERSION)
 		return error_remedy(
 			error_new("%s has format %d, which is newer than the %d that this "
 				  "ovprof reads",
-				  path, r->version, FORMAT_VERSION),
+				  r->path, r->version, FORMAT_VERSION),
 			"Upgrade ovprof to read it.");
 	/* Reading a generated column would run the file's own SQL. */
 	if (sql_value_of(r->sql,
@@ -380,7 +374,7 @@ struct error *recording_open(const char *path, struct recording **ret)
 			 " WHERE m.type = 'table' AND m.name COLLATE NOCASE IN (" SCHEMA_TABLE_NAMES
 			 ") AND hidden",
 			 NULL))
-		return error_damaged("%s is damaged: its tables are not ovprof's", path);
+		return error_damaged("%s is damaged: its tables are not ovprof's", r->path);
 	load_runs(r);
 	load_events(r);
 	load_code(r);
@@ -391,6 +385,40 @@ struct error *recording_open(const char *path, struct recording **ret)
 	find_weight_factors(r);
 	find_gaps_between_runs(r);
 	recording_upgrade_catalog(r);
+	return NULL;
+}
+
+struct error *recording_open(const char *path, struct recording **ret)
+{
+	_cleanup_(recording_closep) struct recording *r = recording_create(path);
+
+	TRY(recording_file_open(path, &r->file, &r->fd));
+	_cleanup_free_ char *uri = location_of(r);
+
+	TRY(sql_open(r->sql, uri, r->path, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI));
+	TRY(load_catalog(r));
+	*ret = take(r);
+	return NULL;
+}
+
+static struct error *copy_database(struct sql *to, struct sql *from)
+{
+	sqlite3_backup *backup = sqlite3_backup_init(to->db, "main", from->db, "main");
+	int status = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+
+	sqlite3_backup_finish(backup);
+	return status == SQLITE_DONE ?
+		       NULL :
+		       error_new("cannot write %s: %s", to->name, sqlite3_errstr(status));
+}
+
+struct error *recording_open_copy(struct sql *from, const char *name, struct recording **ret)
+{
+	_cleanup_(recording_closep) struct recording *r = recording_create(name);
+
+	TRY(sql_open(r->sql, ":memory:", r->path, SQLITE_OPEN_READWRITE));
+	TRY(copy_database(r->sql, from));
+	TRY(load_catalog(r));
 	*ret = take(r);
 	return NULL;
 }
@@ -425,14 +453,9 @@ struct error *recording_copy(struct recording *r, const char *path)
 					     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW);
 
 	if (!err) {
-		sqlite3_backup *backup = sqlite3_backup_init(to.db, "main", r->sql->db, "main");
-		int status = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
-
-		sqlite3_backup_finish(backup);
+		err = copy_database(&to, r->sql);
 		sql_script(&to, WITHOUT_WAL);
-		err = status == SQLITE_DONE ?
-			      sql_check(&to) :
-			      error_new("cannot write %s: %s", path, sqlite3_errstr(status));
+		err = error_first(err, sql_check(&to));
 	}
 	sql_close(&to);
 	return err ?: output_file_publish(&file);

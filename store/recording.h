@@ -66,6 +66,8 @@ struct recorded_gap {
 	int64_t from, to;
 };
 
+struct sql;
+
 struct recording {
 	const char *path, *uuid, *writer;
 	int version;
@@ -93,13 +95,16 @@ struct recording {
 	}) notes;
 
 	struct sql *sql;
-	int fd;
+	int fd; /* -1 if it is not read from a file of its own */
 	struct arena strings;
 };
 
 /* One with nothing in it. */
 struct recording *recording_create(const char *path);
 struct error *recording_open(const char *path, struct recording **ret);
+/* For the rest of store/: opens a copy, in memory, of the database @from. Messages call it @name.
+ */
+struct error *recording_open_copy(struct sql *from, const char *name, struct recording **ret);
 void recording_close(struct recording *recording);
 DEFINE_CLEANUP(struct recording, recording_close)
 

@@ -26,9 +26,9 @@ static struct error *check_specs(const struct input_options *options, const word
 				options->input ?
 					"To compare two: ovprof diff OLD NEW. To add them up: ovprof merge." :
 					"Name it with -i.");
-		if (streq(path_basename(*spec), "perf.data"))
+		if (streq(path_basename(*spec), "perf.data") || is_perf_data(*spec))
 			return error_remedy(error_usage("%s is perf's file, not a filter", *spec),
-					    "Convert it with 'ovprof import'.");
+					    "Name it with -i, or convert it with 'ovprof import'.");
 	}
 	return NULL;
 }
@@ -61,9 +61,21 @@ static bool should_recover(const struct recording *r)
 	       (st.st_mode & S_IWUSR);
 }
 
-static struct error *open_recording(const char *path, struct recording **ret)
+struct error *recording_open_or_import(struct importer *importer, const char *path,
+				       const struct symbol_options *symbols, struct recording **ret)
 {
-	TRY(recording_open(path, ret));
+	struct error *err = recording_open(path, ret);
+
+	if (!err || !importer || !(streq(path, "-") || is_perf_data(path)))
+		return err;
+	error_destroy(err);
+	return importer->open(importer, path, symbols, ret);
+}
+
+static struct error *open_recording(const char *path, const struct input_options *options,
+				    struct recording **ret)
+{
+	TRY(recording_open_or_import(options->importer, path, &options->symbols, ret));
 	if (!should_recover(*ret))
 		return NULL;
 	_cleanup_free_ char *real = realpath(path, NULL);
@@ -81,7 +93,7 @@ static struct error *open_file(struct profile *profile, const char *name,
 						xstrdup(name);
 
 	TRY(check_specs(options, specs));
-	TRY(open_recording(path, &profile->recording));
+	TRY(open_recording(path, options, &profile->recording));
 	TRY(profile_parse_filter(profile, specs, profile->recording->end_time));
 	if (of_daemon)
 		TRY(choose_current(profile, specs));
@@ -93,6 +105,9 @@ static char *describe_file(struct profile *profile)
 {
 	const struct recording *r = profile->recording;
 
+	if (r->fd < 0)
+		return xasprintf("%s, in perf's format, %s", r->path,
+				 profile_state(profile) ?: "complete");
 	return xasprintf("%s, %s, format %d, %s", r->path, format_size(r->file.size).text,
 			 r->version, profile_state(profile) ?: "complete");
 }

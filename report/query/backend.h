@@ -10,11 +10,18 @@
 #include "report/query/query.h"
 #include "store/fleet/address.h"
 
+/* Opens a perf.data file as a recording. That takes the recorder, so the program supplies it. */
+struct importer {
+	struct error *(*open)(struct importer *importer, const char *path,
+			      const struct symbol_options *symbols, struct recording **ret);
+};
+
 struct input_options {
 	const char *input, *session_dir;
 	bool no_inline;
 	struct symbol_options symbols;
 	struct fleet_options fleet;
+	struct importer *importer; /* or NULL, which refuses perf's files */
 };
 
 struct backend {

@@ -8,6 +8,7 @@
 #include "config.h"
 #include "store/file.h"
 #include "store/migration.h"
+#include "store/recording.h"
 #include "store/schema.h"
 #include "store/write/open_segment.h"
 #include "store/write/retention.h"
@@ -73,6 +74,24 @@ struct error *store_writer_create(const char *path, uid_t owner, gid_t group,
 	return NULL;
 }
 
+struct error *store_writer_create_in_memory(const char *name, struct store_writer **ret)
+{
+	_cleanup_(store_writer_destroyp) struct store_writer *w = new0(struct store_writer);
+
+	w->name = xstrdup(name);
+	w->codec = chunk_codec_create();
+	w->file.fd = -1;
+	TRY(connect_to(w, ":memory:"));
+	TRY(create_schema(w));
+	*ret = take(w);
+	return NULL;
+}
+
+struct error *store_read_back(struct store_writer *w, struct recording **ret)
+{
+	return recording_open_copy(&w->sql, w->name, ret);
+}
+
 void store_writer_destroy(struct store_writer *w)
 {
 	if (!w)
@@ -81,7 +100,7 @@ void store_writer_destroy(struct store_writer *w)
 	 * A file in WAL mode does not open on read-only media. A reader can keep us from leaving
 	 * the mode, which loses nothing.
 	 */
-	if (!w->sql.db && w->file.path && store_is_in_place(w))
+	if (!w->sql.db && store_is_in_place(w))
 		error_destroy(connect_to(w, w->file.path));
 	if (w->sql.db) {
 		sqlite3_exec(w->sql.db, "ROLLBACK", NULL, NULL, NULL);
@@ -319,7 +338,7 @@ void store_add_chunk(struct store_writer *w, const struct dictionary *added,
 {
 	samples_map_events(samples, event_id, w);
 	open_segment_add_chunk(begin_segment(w), transaction(w), w->codec, added, samples);
-	if (!w->file.temporary && open_segment_totals_are_due(&w->segment))
+	if (w->file.path && !w->file.temporary && open_segment_totals_are_due(&w->segment))
 		open_segment_write_totals(&w->segment, &w->sql, false);
 }
 
@@ -503,7 +522,7 @@ bool store_is_in_place(const struct store_writer *w)
 {
 	struct stat own, named;
 
-	return fstat(w->file.fd, &own) == 0 && stat(w->file.path, &named) == 0 &&
+	return w->file.path && fstat(w->file.fd, &own) == 0 && stat(w->file.path, &named) == 0 &&
 	       is_same_file(&own, &named);
 }
 

@@ -11,11 +11,16 @@
 
 #include "store/chunk.h"
 
+struct recording;
 struct store_writer;
 
 /* Creates the file under a temporary name, and touches nothing else. @owner may be -1. */
 struct error *store_writer_create(const char *path, uid_t owner, gid_t group,
 				  struct store_writer **ret);
+/* Creates a recording that is never a file. Messages call it @name. */
+struct error *store_writer_create_in_memory(const char *name, struct store_writer **ret);
+/* Opens a copy of what such a writer has committed. */
+struct error *store_read_back(struct store_writer *w, struct recording **ret);
 /* A file that was never published is removed. */
 void store_writer_destroy(struct store_writer *w);
 DEFINE_CLEANUP(struct store_writer, store_writer_destroy)

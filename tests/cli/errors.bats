@@ -144,7 +144,7 @@ harmless() {
 		harmless 1 "ovprof record" ovprof $verb -i missing
 		harmless 1 "text is not an ovprof recording" ovprof $verb -i text
 		harmless 1 "not a regular file" ovprof $verb -i fifo
-		harmless 1 "ovprof import perf.data" ovprof $verb -i perf.data
+		harmless 1 "cannot import perf.data" ovprof $verb -i perf.data
 		harmless 1 "has format 99, which is newer" ovprof $verb
 	done
 }

@@ -144,3 +144,45 @@ compare_with_perf() {
 		done
 	done
 }
+
+@test "the verbs that read a recording read perf's file too, and leave nothing behind" {
+	compile split split.c
+	perf_record -g ./split 100
+	perf record -q -e cpu-clock -o second ./split 100
+	ovprof import -q -o perf.db
+	ovprof import -q -o second.db second
+	mkdir tmp
+	export TMPDIR=$PWD/tmp
+	before=$(find . | sort)
+	for verb in 'report --format csv' 'report --by line --format csv' export; do
+		# shellcheck disable=SC2086
+		equal "$(ovprof $verb -i perf.data)" "$(ovprof $verb -i perf.db)"
+	done
+	equal "$(samples_on . -i perf.data heavy)" "$(samples_on . -i perf.db heavy)"
+	equal "$(ovprof diff --format csv second perf.data)" "$(ovprof diff --format csv second.db perf.db)"
+	contains "$(ovprof info -i perf.data)" "perf.data, in perf's format, complete"
+	equal "$(find . | sort)" "$before"
+	ovprof merge -q perf.data second
+	holds "$(info .samples) == $(info .samples -i perf.db) + $(info .samples -i second.db)"
+	refuses 1 "hold the same samples" ovprof merge perf.data ./perf.data
+	refuses 2 "Name it with -i" ovprof report second
+	refuses 1 "it is perf's file" ovprof export -i perf.data -o second
+	refuses 1 "ovprof import perf.data" ovprof push -i perf.data http://127.0.0.1:1
+}
+
+@test "a reader takes perf's pipe, and leaves nothing behind if it is killed" {
+	compile split split.c
+	perf record -q -e cpu-clock -o - ./split 50 >piped
+	equal "$(info .samples -i - <piped)" "$(perf script -i piped -F ip | wc -l)"
+	mkdir tmp
+	mkfifo pipe
+	before=$(find . | sort)
+	exec 7<>pipe
+	TMPDIR=$PWD/tmp background sh -c 'exec ovprof report -i - <pipe'
+	timeout 60 cat piped >&7
+	has_read_it() { (($(awk '/^rchar/ { print $2 }' "/proc/$pid/io") > $(stat -c %s piped))); }
+	wait_until has_read_it
+	kill -9 "$pid"
+	ends_with 137 "$pid"
+	equal "$(find . | sort)" "$before"
+}
