@@ -204,10 +204,12 @@ libreport_a_SOURCES = \
 	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/call_tree.c \
 	report/analysis/call_tree.h report/analysis/counts.c report/analysis/counts.h \
 	report/analysis/diff.c report/analysis/diff.h report/analysis/explain.c \
-	report/analysis/explain.h report/analysis/gaps.c report/analysis/gaps.h \
-	report/analysis/summary.c report/analysis/summary.h report/analysis/truncation.c \
-	report/analysis/truncation.h report/annotate/annotation.c report/annotate/annotation.h \
-	report/annotate/disassembly.c report/annotate/disassembly.h report/annotate/source_files.c \
+	report/analysis/explain.h report/analysis/frame_roles.c report/analysis/frame_roles.h \
+	report/analysis/gaps.c report/analysis/gaps.h report/analysis/outline.c \
+	report/analysis/outline.h report/analysis/summary.c report/analysis/summary.h \
+	report/analysis/truncation.c report/analysis/truncation.h report/annotate/annotation.c \
+	report/annotate/annotation.h report/annotate/disassembly.c report/annotate/disassembly.h \
+	report/annotate/functions.c report/annotate/functions.h report/annotate/source_files.c \
 	report/annotate/source_files.h report/file/backend.c report/file/backend.h \
 	report/file/query.c report/file/query.h report/fleet/backend.c report/fleet/backend.h \
 	report/fleet/fields.c report/fleet/fields.h report/fleet/push.c report/fleet/push.h \
@@ -220,18 +222,18 @@ libreport_a_SOURCES = \
 	report/formats/oprofile/table.h report/formats/oprofile/text.c \
 	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
 	report/formats/text/annotation.c report/formats/text/counts.c report/formats/text/diff.c \
-	report/formats/text/report.c report/formats/text/summary.c report/formats/text/table.c \
-	report/formats/text/table.h report/input.c report/input.h report/names/builds.c \
-	report/names/builds.h report/names/given_files.c report/names/given_files.h \
-	report/names/guest_names.c report/names/guest_names.h report/names/images.c \
-	report/names/images.h report/names/late_names.c report/names/late_names.h \
-	report/names/lines.c report/names/lines.h report/names/symbolizer.c \
-	report/names/symbolizer.h report/query/backend.h report/query/field.c report/query/field.h \
-	report/query/filter.c report/query/filter.h report/query/profile.c report/query/profile.h \
-	report/query/query.c report/query/query.h report/query/stack_filter.c \
-	report/query/stack_filter.h report/query/stacks.c report/query/stacks.h \
-	report/query/statistics.c report/query/statistics.h report/query/time_range.c \
-	report/query/time_range.h
+	report/formats/text/graph.c report/formats/text/report.c report/formats/text/summary.c \
+	report/formats/text/table.c report/formats/text/table.h report/formats/text/tree.c \
+	report/input.c report/input.h report/names/builds.c report/names/builds.h \
+	report/names/given_files.c report/names/given_files.h report/names/guest_names.c \
+	report/names/guest_names.h report/names/images.c report/names/images.h \
+	report/names/late_names.c report/names/late_names.h report/names/lines.c \
+	report/names/lines.h report/names/symbolizer.c report/names/symbolizer.h \
+	report/query/backend.h report/query/field.c report/query/field.h report/query/filter.c \
+	report/query/filter.h report/query/profile.c report/query/profile.h report/query/query.c \
+	report/query/query.h report/query/stack_filter.c report/query/stack_filter.h \
+	report/query/stacks.c report/query/stacks.h report/query/statistics.c \
+	report/query/statistics.h report/query/time_range.c report/query/time_range.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html
@@ -334,7 +336,7 @@ nobase_dist_doc_DATA = \
 	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
 	docs/events.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
 	docs/migrating.md docs/module.md docs/msc8251.md docs/page.md docs/page.png docs/performance.md \
-	docs/blind_spots.md docs/probe.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md
+	docs/blind_spots.md docs/calls.md docs/probe.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md
 
 # The module is installed as source, for DKMS to build.
 kmoddir = $(prefix)/src/$(PACKAGE)-$(VERSION)

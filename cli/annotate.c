@@ -8,7 +8,7 @@
 
 struct annotate_verb {
 	struct annotate_options options;
-	const char *view, *limit, *context;
+	const char *view, *limit, *context, *format;
 	struct input_options input;
 };
 
@@ -23,6 +23,7 @@ static const struct option_spec specs[] = {
 	  "show only functions with at least PERCENT" },
 	{ "context", 0, OPTION_STRING, FIELD(context), "N",
 	  "lines to show around a hot line, or all; 3 by\ndefault" },
+	{ "format", 0, OPTION_STRING, FIELD(format), "FORMAT", "text, csv or json" },
 	{ "source-path", 0, OPTION_LIST, FIELD(options.source_paths), "DIRS",
 	  "look for source files in DIRS first" },
 	{},
@@ -53,7 +54,9 @@ struct error *verb_annotate(struct invocation *invocation)
 		.synopsis = "[OPTIONS] [SPEC...]",
 		.description =
 			"Show the source and the instructions of the hottest function, with the samples\n"
-			"on each line. SPEC is as for 'ovprof report', so a bare word is a function.",
+			"on each line. A line's total includes the code inlined or called there.\n\n"
+			"SPEC is as for 'ovprof report', so a bare word is a function. It can be one that\n"
+			"is inlined, or that only calls others.",
 		.examples = "  ovprof annotate\n"
 			    "  ovprof annotate --view source 'parse_*'\n"
 			    "  ovprof annotate --view asm --vmlinux /boot/vmlinuz mode:kernel\n",
@@ -63,16 +66,21 @@ struct error *verb_annotate(struct invocation *invocation)
 		.takes_operands = true,
 	};
 	_cleanup_(profile_close) struct profile profile = {};
+	struct view view = { .profile = &profile, .terminal = terminal_for(stdout) };
+	const struct format *format;
 
 	TRY(verb_parse(invocation, &line));
 	if (line.help)
 		return NULL;
 	TRY(check_options(&verb));
+	TRY(format_find(verb.format, false, &format));
+	TRY(columns_parse("symbol", &view.columns));
+	if (format != &text_format)
+		verb.options.context = SIZE_MAX;
 	source_directories_check(&verb.options.source_paths, &invocation->notes);
 	TRY(profile_open(&profile, &verb.input, &line.operands, &invocation->notes));
 	if (!verb.options.functions)
 		verb.options.functions =
 			profile.filter.required & BIT(FIELD_SYMBOL) ? MATCHES_SHOWN : 1;
-	return annotate(&profile, &verb.options, print_text_annotation,
-			&(struct view){ .profile = &profile, .terminal = terminal_for(stdout) });
+	return format->annotate(&view, &verb.options);
 }

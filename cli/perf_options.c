@@ -72,7 +72,7 @@ const struct option_spec perf_stat_specs[] = {
 
 const struct option_spec perf_report_specs[] = {
 	IGNORED("stdio", 0, NULL, "output is always text"),
-	IGNORED("no-children", 0, NULL, "totals with callees come only with -g"),
+	IGNORED("no-children", 0, NULL, "totals with callees come only with --total, --tree or -g"),
 	IGNORED("force", 'f', NULL, "any readable recording opens"),
 	IGNORED("show-nr-samples", 0, NULL, "the samples are always shown"),
 	IGNORED("group", 0, NULL, "events are always shown side by side"),
@@ -80,9 +80,9 @@ const struct option_spec perf_report_specs[] = {
 	IGNORED("demangle", 0, NULL, "names are always demangled"),
 	IGNORED("verbose", 'v', NULL, "'ovprof doctor' and 'ovprof info' give the details"),
 	REFUSED("tui", 0, NULL, "use 'ovprof top -i FILE'"),
-	REFUSED("children", 0, NULL, "use 'ovprof report -g'"),
+	REFUSED("children", 0, NULL, "use 'ovprof report --total', or 'ovprof report -g'"),
 	REFUSED("call-graph", 0, NULL,
-		"use 'ovprof report -g', or 'ovprof export' for folded stacks"),
+		"use 'ovprof report --tree', or 'ovprof export' for folded stacks"),
 	REFUSED("percent-limit", 0, "PERCENT", "use 'ovprof report --threshold'"),
 	REFUSED("dsos", 'd', "IMAGES", "use a filter, such as image:libc.so.6"),
 	REFUSED("comms", 'c', "NAMES", "use a filter, such as comm:nginx"),

@@ -62,6 +62,7 @@ struct error *command_opannotate(struct invocation *invocation)
 	add_word(&words, "--threshold=%g", o.threshold);
 	add_word(&words, "--limit=all");
 	add_word(&words, "--context=all");
+	add_word(&words, "--no-inline");
 	if (selection.options.symbols.root)
 		add_word(&words, "--root=%s", selection.options.symbols.root);
 	vec_for_each(list, &o.input.options.symbols.image_paths)

@@ -2,6 +2,11 @@
 #include "report/analysis/call_graph.h"
 
 #include "report/analysis/explain.h"
+#include "report/analysis/frame_roles.h"
+
+/* The share of a function's total that may go elsewhere than to the callee that it links to. */
+#define LINK_LOSS_PERCENT 5.0
+#define HOT_PERCENT 1.0
 
 void amount_count_once(struct amount *amount, const struct result *result, const struct row *row)
 {
@@ -12,6 +17,20 @@ void amount_count_once(struct amount *amount, const struct result *result, const
 					   amount->weight + row->weight, number };
 }
 
+static bool is_by_image(const struct call_graph *graph)
+{
+	return (graph->by & SITE_FIELDS) == BIT(FIELD_IMAGE);
+}
+
+static uint32_t site_of(struct call_graph *graph, uint32_t site)
+{
+	struct stack_tree *stacks = &graph->result.stacks;
+
+	return is_by_image(graph) ? stack_tree_site(stacks, stacks->sites.items[site].key.image,
+						    NO_VALUE, false) :
+				    site;
+}
+
 static void add_row(struct call_graph *graph, const struct row *row)
 {
 	const struct result *result = &graph->result;
@@ -19,9 +38,10 @@ static void add_row(struct call_graph *graph, const struct row *row)
 
 	for (uint32_t stack = row->stack; stack >= STACK_FIRST;) {
 		const struct stack_node *node = stack_tree_node(&result->stacks, stack);
-		uint32_t id = hash_intern(&graph->functions,
-					  { row->facts.of[FIELD_DOMAIN],
-					    row->facts.of[FIELD_HOSTED], row->event, node->frame });
+		uint32_t id =
+			hash_intern(&graph->functions,
+				    { row->facts.of[FIELD_DOMAIN], row->facts.of[FIELD_HOSTED],
+				      row->event, site_of(graph, node->frame) });
 		struct graph_function *function = &graph->functions.items[id];
 
 		amount_count_once(&function->total, result, row);
@@ -31,6 +51,7 @@ static void add_row(struct call_graph *graph, const struct row *row)
 				  result, row);
 		if (node->parent == STACK_TRUNCATED)
 			amount_count_once(&function->cut, result, row);
+		function->is_outermost |= node->parent < STACK_FIRST;
 		callee = id;
 		stack = node->parent;
 	}
@@ -54,14 +75,56 @@ static int compare_functions(const void *a, const void *b)
 								   COMPARE(y, x);
 }
 
+static bool is_link(const struct profile *profile, const struct call_graph *graph,
+		    const struct graph_function *function)
+{
+	if (function->is_outermost || function->callers.len != 1 || !function->callees.len)
+		return false;
+	const struct site *sites = graph->result.stacks.sites.items;
+	const struct call *call = function->callees.items[0];
+	const struct graph_function *callee = &graph->functions.items[call->key.callee];
+
+	return callee != function &&
+	       percent_of(function->total.weight - call->amount.weight, function->total.weight) <
+		       LINK_LOSS_PERCENT &&
+	       !sites_cross_library(profile, &sites[function->key.site], &sites[callee->key.site]);
+}
+
+static void find_roles(const struct profile *profile, struct call_graph *graph)
+{
+	_cleanup_vec_ site_flags is_startup = {};
+
+	find_startup_sites(profile, &graph->result.stacks, &is_startup);
+	vec_for_each(function, &graph->functions) {
+		uint64_t whole = graph->result.events.items[function->key.event].weight;
+
+		if (percent_of(function->self.weight, whole) >= HOT_PERCENT)
+			continue;
+		uint64_t called = 0; /* by functions that start nothing */
+
+		vec_for_each(call, &function->callers) {
+			if (!is_startup.items[graph->functions.items[(*call)->key.caller].key.site])
+				called += (*call)->amount.weight;
+		}
+		function->is_startup = is_startup.items[function->key.site] &&
+				       percent_of(called, whole) < HOT_PERCENT;
+		function->is_link = is_link(profile, graph, function);
+	}
+}
+
 struct error *call_graph_build(struct profile *profile, struct call_graph *graph)
 {
 	const struct result *result = &graph->result;
+	struct query query = { .by = BIT(FIELD_DOMAIN), .by_stack = true, .ignored = SITE_FIELDS };
 
-	TRY(query_run(profile,
-		      &(struct query){
-			      .by = BIT(FIELD_DOMAIN), .by_stack = true, .ignored = SITE_FIELDS },
-		      &graph->result));
+	if (graph->by & BIT(FIELD_LINE)) {
+		query.by |= SITE_FIELDS | BIT(FIELD_LINE);
+		query.site_detail = SITES_BY_LINE;
+	}
+	/* An image has no symbol, so symbol: selects samples, as in a flat report. */
+	if (is_by_image(graph))
+		query.ignored = BIT(FIELD_IMAGE);
+	TRY(query_run(profile, &query, &graph->result));
 	TRY(explain_filter(profile, result));
 	vec_for_each(row, &result->rows)
 		add_row(graph, row);
@@ -77,19 +140,23 @@ struct error *call_graph_build(struct profile *profile, struct call_graph *graph
 		function->facts.of[FIELD_HOSTED] = function->key.hosted;
 		function->facts.of[FIELD_IMAGE] = site->key.image;
 		function->facts.of[FIELD_SYMBOL] = site->key.symbol;
+		function->facts.of[FIELD_LINE] = site->key.line;
 		function->inlined_only = site->inlined_only;
 		vec_sort(&function->callers, compare_calls);
 		vec_sort(&function->callees, compare_calls);
 		if (filter_passes(&profile->filter, &profile->strings, &function->facts,
-				  SITE_FIELDS))
+				  query.ignored))
 			vec_push(&graph->shown, function);
 	}
 	vec_sort(&graph->shown, compare_functions);
+	find_roles(profile, graph);
 	if (result->rows.len && !graph->shown.len)
 		return explain_no_function(profile);
 	if (!(profile->filter.fields & ~SITE_FIELDS))
 		explain_idle_values(profile);
-	explain_no_stacks(profile, result, SITE_FIELDS);
+	explain_no_stacks(profile, result, query.ignored);
+	if (graph->by & BIT(FIELD_LINE))
+		explain_missing_lines(profile, result);
 	return NULL;
 }
 

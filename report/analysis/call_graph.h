@@ -29,12 +29,20 @@ struct graph_function {
 	} key;
 	struct facts facts;
 	bool inlined_only;
+	bool is_startup;   /* it only starts programs or threads, and is cold itself */
+	bool is_link;	   /* it has one caller, and passes nearly all its time to one callee */
+	bool is_outermost; /* on some stack it has no caller */
 	struct amount self, total,
 		cut; /* `cut` counts truncated stacks that end at this function */
 	VEC(const struct call *) callers, callees; /* the heaviest first */
 };
 
 struct call_graph {
+	/*
+	 * Set this before building it. With FIELD_LINE its "functions" are source lines, and with
+	 * FIELD_IMAGE alone they are images.
+	 */
+	uint64_t by;
 	struct result result;
 	HASH_TABLE(struct graph_function) functions;
 	HASH_TABLE(struct call) calls;

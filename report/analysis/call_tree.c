@@ -3,6 +3,11 @@
 
 #include "report/analysis/explain.h"
 
+const char *const node_kind_names[NODE_CUT + 1] = { [NODE_EVENT] = "event",
+						    [NODE_GROUP] = "group",
+						    [NODE_FUNCTION] = "function",
+						    [NODE_CUT] = "cut" };
+
 struct builder {
 	struct call_tree *tree;
 	bool has_groups;

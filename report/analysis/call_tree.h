@@ -20,6 +20,8 @@ enum node_kind {
 	NODE_CUT, /* the callers that truncated stacks lack */
 };
 
+extern const char *const node_kind_names[NODE_CUT + 1];
+
 struct tree_amount {
 	uint64_t samples, weight;
 };

@@ -5,10 +5,12 @@
 #include "base/text/format.h"
 #include "base/text/split.h"
 #include "base/text/suggest.h"
+#include "report/analysis/frame_roles.h"
 #include "report/query/backend.h"
 #include "symbols/names/function_name.h"
 
 #define MAX_VALUES_SHOWN 8
+#define HEADERS_THAT_MATTER 10.0   /* percent */
 #define UNMATCHED_THAT_MATTERS 1.0 /* percent */
 #define UNNAMED_THAT_MATTERS 2.0   /* percent */
 
@@ -347,4 +349,18 @@ void explain_missing_lines(const struct profile *profile, const struct result *r
 		note(profile->notes,
 		     "%.0f%% of the profile has no line, such as the code in %s. Lines need the exact build that ran, compiled with -g, or its debug file; see --image-path and --vmlinux",
 		     missing, image);
+}
+
+void explain_header_lines(const struct profile *profile, const struct result *result)
+{
+	double share = 0;
+
+	vec_for_each(row, &result->rows) {
+		if (is_system_header(profile_string(profile, row->facts.of[FIELD_LINE]) ?: ""))
+			share += overall_percent(result, row, row->weight);
+	}
+	if (share >= HEADERS_THAT_MATTER)
+		note(profile->notes,
+		     "%.0f%% of the profile is on lines of system headers. To charge it to the lines that call them, add -g",
+		     share);
 }

@@ -28,6 +28,9 @@ void explain_unnamed(const struct profile *profile, const struct result *result)
  */
 void explain_missing_lines(const struct profile *profile, const struct result *result);
 
+/* If a result by line blames the standard library's headers, adds a note that points to -g. */
+void explain_header_lines(const struct profile *profile, const struct result *result);
+
 #define SHARED_CODE_ADVICE \
 	"several functions share its code. To separate them, build without identical code folding (--icf)"
 

@@ -5,6 +5,7 @@
 
 #include "base/text/escape.h"
 #include "report/analysis/explain.h"
+#include "report/analysis/outline.h"
 #include "report/formats/format.h"
 
 /* A spreadsheet would run a cell that starts like a formula, so such a one gets a ' before it. */
@@ -86,6 +87,73 @@ static void print_graph(const struct view *view, const struct call_graph *graph)
 			   event->weight);
 		putc('\n', view->terminal.out);
 	}
+}
+
+static void print_tree(const struct view *view, const struct call_tree *tree)
+{
+	_cleanup_vec_ node_list list = {};
+	FILE *out = view->terminal.out;
+
+	outline_list_nodes(tree, view->limit, view->threshold, &list);
+	put_header(view,
+		   ",total_samples,total_weight,total_percent,depth,parent,kind,inlined,recursive");
+	vec_for_each(entry, &list) {
+		const struct tree_node *node = entry->node;
+		const struct event_total *event = &tree->result.events.items[node->event];
+		const struct site *site = call_tree_site(tree, node);
+		struct facts facts = call_tree_facts(tree, node);
+
+		put_row(view, event, &facts, node->self.samples, node->self.weight);
+		put_amount(out, node->total.samples, node->total.weight, event->weight);
+		fprintf(out, ",%zu,", entry->depth);
+		if (entry->parent != UNKNOWN)
+			fprintf(out, "%" PRId64, entry->parent);
+		fprintf(out, ",%s,%d,%d\n", node_kind_names[node->key.kind],
+			site && site->inlined_only, node->is_recursive);
+	}
+}
+
+static void begin_annotations(struct view *view)
+{
+	if (!view->bare)
+		put_header(
+			view,
+			",total_samples,total_weight,total_percent,inlined,file,line,address,text");
+	view->bare = true;
+}
+
+static void put_annotation(const struct annotation *a, void *data)
+{
+	struct view *view = data;
+	FILE *out = view->terminal.out;
+
+	begin_annotations(view);
+	for (size_t i = 0; i < a->result->events.len; i++) {
+		struct event_total function = annotation_event(a, i);
+
+		vec_for_each(line, &a->lines) {
+			const struct line_amount *amount = &a->amounts.items[line->amounts + i];
+
+			if (!amount->total.weight)
+				continue;
+			put_row(view, &function, &a->facts, amount->samples, amount->weight);
+			put_amount(out, amount->total.samples, amount->total.weight,
+				   function.weight);
+			put_cell(out, a->is_inlined ? ",1," : ",0,", line->file);
+			fprintf(out, ",%.0u,", line->line);
+			if (line->kind == LINE_INSTRUCTION)
+				fprintf(out, "0x%" PRIx64, line->number);
+			put_cell(out, ",", line->text);
+			putc('\n', out);
+		}
+	}
+}
+
+static struct error *print_annotations(struct view *view, const struct annotate_options *options)
+{
+	TRY(annotate(view->profile, options, put_annotation, view));
+	begin_annotations(view);
+	return NULL;
 }
 
 static void put_fact(FILE *out, const char *item, const char *name, uint64_t value,
@@ -230,5 +298,13 @@ static void print_diff(const struct view *view, const struct diff *diff)
 	putc('\n', out);
 }
 
-const struct format csv_format = { "csv",	 print_rows, print_graph, print_summary,
-				   print_counts, print_diff, NULL };
+const struct format csv_format = {
+	.name = "csv",
+	.rows = print_rows,
+	.graph = print_graph,
+	.tree = print_tree,
+	.annotate = print_annotations,
+	.summary = print_summary,
+	.counts = print_counts,
+	.diff = print_diff,
+};

@@ -4,6 +4,7 @@
 #define OVPROF_REPORT_FORMATS_FORMAT_H
 
 #include "report/analysis/call_graph.h"
+#include "report/analysis/call_tree.h"
 #include "report/analysis/counts.h"
 #include "report/analysis/diff.h"
 #include "report/analysis/gaps.h"
@@ -20,9 +21,18 @@ struct view {
 	double threshold; /* the smallest share to show, in percent */
 	int64_t interval; /* for --by time */
 	bool confidence;  /* show each share's confidence interval */
+	bool totals_only; /* a call graph without callers and callees */
+	bool full_names;  /* never shorten template arguments */
 	bool bare;	  /* text with nothing above or below its table */
 	bool narrowed;	  /* limited to one function, so its share is not shown */
 };
+
+/* With --by time and another key, the limit is for each interval. */
+static inline bool view_limits_intervals(const struct view *view)
+{
+	return (view->columns.mask & BIT(FIELD_TIME)) &&
+	       (view->columns.mask & ~(BIT(FIELD_TIME) | BIT(FIELD_EVENT)));
+}
 
 struct count_view {
 	struct terminal terminal;
@@ -41,6 +51,8 @@ struct format {
 	void (*counts)(const struct count_view *view, const count_rows *rows);
 	void (*diff)(const struct view *view, const struct diff *diff);
 	struct error *(*export)(struct profile *profile, FILE *out);
+	void (*tree)(const struct view *view, const struct call_tree *tree);
+	struct error *(*annotate)(struct view *view, const struct annotate_options *options);
 };
 
 extern const struct format text_format, csv_format, json_format, folded_format, samples_format,
@@ -53,6 +65,8 @@ extern const struct format text_format, csv_format, json_format, folded_format, 
 struct error *format_find(const char *name, bool for_export, const struct format **ret);
 
 /* The parts of the text format that have files of their own. */
+void print_text_graph(const struct view *view, const struct call_graph *graph);
+void print_text_tree(const struct view *view, const struct call_tree *tree);
 void print_text_counts(const struct count_view *view, const count_rows *rows);
 void print_text_summary(const struct view *view, const struct summary *summary);
 
@@ -62,14 +76,23 @@ void print_text_diff(const struct view *view, const struct diff *diff);
  * gets a header.
  */
 void print_text_annotation(const struct annotation *annotation, void *view);
+struct error *print_text_annotations(struct view *view, const struct annotate_options *options);
 
 /* Helpers for the parts above. */
 /* How the CPUs spent a whole-system recording, or NULL. The caller frees it. */
 char *text_cpu_times(struct profile *profile);
 void print_text_header(const struct view *view, const struct result *result);
 struct columns text_columns(const struct view *view);
+enum column_kind text_column_kind(enum field field);
 void text_add_field(const struct view *view, struct text_table *table, const struct facts *facts,
 		    enum field field);
+void text_add_percent(struct text_table *table, double percent);
+/* A function's name, with long template arguments shortened. The caller frees it. */
+char *text_short_name(const struct view *view, const struct facts *facts);
+/* If the result has several events, prints the name of @event. @is_first omits the empty line. */
+void print_event_heading(const struct view *view, const struct result *result, uint32_t event,
+			 bool is_first);
+void print_left_out(const struct view *view, size_t count);
 
 /*
  * For the formats of `export`. Runs a query by stack, and explains an empty or incomplete result.

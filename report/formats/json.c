@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/formats/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "report/analysis/explain.h"
+#include "report/analysis/outline.h"
 #include "report/formats/format.h"
 
 void json_field(struct json *json, struct profile *profile, const struct facts *facts,
@@ -109,6 +111,13 @@ static void put_calls(struct json *json, const struct view *view, const struct c
 	json_close(json, ']');
 }
 
+static void put_total(struct json *json, uint64_t samples, uint64_t weight, uint64_t whole)
+{
+	json_uint(json, "total_samples", samples);
+	json_uint(json, "total_weight", weight);
+	json_double(json, "total_percent", percent_of(weight, whole), 4);
+}
+
 static void print_graph(const struct view *view, const struct call_graph *graph)
 {
 	struct json json = begin(view, &graph->result);
@@ -120,18 +129,98 @@ static void print_graph(const struct view *view, const struct call_graph *graph)
 
 		begin_row(&json, view, event, &function->facts, function->self.samples,
 			  function->self.weight);
-		json_uint(&json, "total_samples", function->total.samples);
-		json_uint(&json, "total_weight", function->total.weight);
-		json_double(&json, "total_percent",
-			    percent_of(function->total.weight, event->weight), 4);
+		put_total(&json, function->total.samples, function->total.weight, event->weight);
 		json_uint(&json, "cut_samples", function->cut.samples);
 		json_bool(&json, "inlined", function->inlined_only);
-		put_calls(&json, view, graph, function, true);
-		put_calls(&json, view, graph, function, false);
+		if (!view->totals_only) {
+			put_calls(&json, view, graph, function, true);
+			put_calls(&json, view, graph, function, false);
+		}
 		json_close(&json, '}');
 	}
 	json_close(&json, ']');
 	json_close(&json, '}');
+}
+
+static void print_tree(const struct view *view, const struct call_tree *tree)
+{
+	struct json json = begin(view, &tree->result);
+	_cleanup_vec_ node_list list = {};
+
+	outline_list_nodes(tree, view->limit, view->threshold, &list);
+	json_open(&json, "rows", '[');
+	vec_for_each(entry, &list) {
+		const struct tree_node *node = entry->node;
+		const struct event_total *event = &tree->result.events.items[node->event];
+		const struct site *site = call_tree_site(tree, node);
+		struct facts facts = call_tree_facts(tree, node);
+
+		begin_row(&json, view, event, &facts, node->self.samples, node->self.weight);
+		put_total(&json, node->total.samples, node->total.weight, event->weight);
+		json_uint(&json, "depth", entry->depth);
+		json_optional(&json, "parent", entry->parent);
+		json_string(&json, "kind", node_kind_names[node->key.kind]);
+		json_bool(&json, "inlined", site && site->inlined_only);
+		json_bool(&json, "recursive", node->is_recursive);
+		json_close(&json, '}');
+	}
+	json_close(&json, ']');
+	json_close(&json, '}');
+}
+
+struct annotation_writer {
+	const struct view *view;
+	struct json json;
+};
+
+static void begin_annotations(struct annotation_writer *w, const struct result *result)
+{
+	if (w->json.out)
+		return;
+	w->json = begin(w->view, result);
+	json_open(&w->json, "rows", '[');
+}
+
+static void put_annotation(const struct annotation *a, void *data)
+{
+	struct annotation_writer *w = data;
+	struct json *json = &w->json;
+
+	begin_annotations(w, a->result);
+	for (size_t i = 0; i < a->result->events.len; i++) {
+		struct event_total function = annotation_event(a, i);
+
+		vec_for_each(line, &a->lines) {
+			const struct line_amount *amount = &a->amounts.items[line->amounts + i];
+			char address[24];
+
+			if (!amount->total.weight)
+				continue;
+			snprintf(address, sizeof(address), "0x%" PRIx64, line->number);
+			begin_row(json, w->view, &function, &a->facts, amount->samples,
+				  amount->weight);
+			put_total(json, amount->total.samples, amount->total.weight,
+				  function.weight);
+			json_bool(json, "inlined", a->is_inlined);
+			json_string(json, "file", line->file);
+			json_optional(json, "line", line->file ? (int64_t)line->line : UNKNOWN);
+			json_string(json, "address",
+				    line->kind == LINE_INSTRUCTION ? address : NULL);
+			json_string(json, "text", line->text);
+			json_close(json, '}');
+		}
+	}
+}
+
+static struct error *print_annotations(struct view *view, const struct annotate_options *options)
+{
+	struct annotation_writer w = { .view = view };
+
+	TRY(annotate(view->profile, options, put_annotation, &w));
+	begin_annotations(&w, &(struct result){});
+	json_close(&w.json, ']');
+	json_close(&w.json, '}');
+	return NULL;
 }
 
 static void put_runs(struct json *json, const struct recording *r)
@@ -337,5 +426,13 @@ static void print_diff(const struct view *view, const struct diff *diff)
 	json_close(&json, '}');
 }
 
-const struct format json_format = { "json",	  print_rows, print_graph, print_summary,
-				    print_counts, print_diff, NULL };
+const struct format json_format = {
+	.name = "json",
+	.rows = print_rows,
+	.graph = print_graph,
+	.tree = print_tree,
+	.annotate = print_annotations,
+	.summary = print_summary,
+	.counts = print_counts,
+	.diff = print_diff,
+};

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 
 #define PLT_SUFFIX "@plt"
+#define ELIDED_SCOPE ".."
 #define ELIDED_ARGUMENTS "<..>"
 #define LONGEST_ARGUMENTS_KEPT 10 /* with their brackets */
 
@@ -147,6 +148,26 @@ char *function_name_shorten(const char *name)
 			buffer_append(&text, s, next - s);
 	}
 	return buffer_take(&text);
+}
+
+bool function_name_drop_scope(char *text)
+{
+	char *start = text;
+	int depth = 0;
+
+	for (char *s = text; *s && !starts_with(s, "operator"); s++) {
+		depth += strchr("<({", *s) ? 1 : strchr(">)}", *s) ? -1 : 0;
+		if (*s == ' ' && !depth)
+			start = s + 1;
+		if (depth || !starts_with(s, "::") || s - start <= (ptrdiff_t)strlen(ELIDED_SCOPE))
+			continue;
+		/* A call operator is known only by its class. */
+		if (starts_with(s, "::operator()"))
+			return false;
+		memmove(mempcpy(start, ELIDED_SCOPE, strlen(ELIDED_SCOPE)), s, strlen(s) + 1);
+		return true;
+	}
+	return false;
 }
 
 /* A name such as operator[] is itself before it is a pattern. */

@@ -27,6 +27,11 @@ char *function_name_without_clone(const char *name);
 /* Replaces each long list of template arguments with <..>. The caller frees the result. */
 char *function_name_shorten(const char *name);
 /*
+ * Replaces the outermost remaining namespace or class in @text with "..", in place. Words may come
+ * before the name. Returns false if there is none left.
+ */
+bool function_name_drop_scope(char *text);
+/*
  * Whether @pattern, as a glob or literally, matches @name or a less specific or shortened form
  * of it. A shared body matches if any of its functions does.
  */

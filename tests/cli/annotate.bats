@@ -107,3 +107,13 @@ build_here() {
 	is_empty "$({ ovprof annotate --context all | true; } 2>&1)"
 	refuses 2 "source" ovprof annotate --view pretty
 }
+
+@test "a recursive function's lines and instructions count each sample once" {
+	compile stacks stacks.c
+	record -g ./stacks recurse 24
+	for view in source asm; do
+		equal "$(ask_for_json annotate '[.rows[] | select(.total_percent > 100)] | length' --view $view recurse)" 0
+	done
+	equal "$(ask_for_json annotate '[.rows[] | [.line, .total_samples]] | sort | @json' --view source recurse)" \
+		"$(json '[.rows[] | [(.line | sub(".*:"; "") | tonumber), .total_samples]] | sort | @json' -g --by line recurse)"
+}

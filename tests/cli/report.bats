@@ -46,7 +46,7 @@ use_recording() {
 	equal "$(notes symbol:heavy,ligth process-exclude:splat,tasks)" "symbol:ligth process-exclude:splat"
 	equal "$(notes -g symbol:main,mian)" symbol:mian
 	is_empty "$(notes 'process-exclude:split,s*' cpu:all)"
-	is_empty "$(notes process:split,tasks time:..100ms)"
+	is_empty "$(notes process:split,absent time:0s..)"
 	is_empty "$(notes -g process:split image:split,tasks)"
 	cd "$BATS_FILE_TMPDIR"
 	equal "$(json .samples image:./split)" "$(json .samples image:split)"

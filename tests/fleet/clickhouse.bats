@@ -54,6 +54,8 @@ agrees() {
 	done
 	agrees "$shared" "$files/both.db" report --format csv --confidence
 	agrees "$shared" "$files/both.db" report --format csv -g
+	agrees "$shared" "$files/both.db" report --format csv --tree
+	agrees "$shared" "$files/both.db" report --format csv --callers stack:main
 	agrees "$shared" "$files/b.db" report --format csv host:B
 	equal "$(info '[.samples, .stacks, .cut_stacks, (.unnamed | map(.samples) | add)]' -i "$shared")" \
 		"$(info '[.samples, .stacks, .cut_stacks, (.unnamed | map(.samples) | add)]' -i "$files/both.db")"

@@ -140,6 +140,18 @@ static void only_the_symbols_of_ada_packages_are_ada(void **state _unused_)
 	assert_names(false, "shop__add ada__put", "shop__add; ada__put");
 }
 
+static void a_name_loses_its_scopes_from_the_left(void **state _unused_)
+{
+	char text[] = "  from std::map<a::b, c>::find(x::y) (inlined)", call[] = "less::operator()";
+
+	assert_true(function_name_drop_scope(text));
+	assert_string_equal(text, "  from ..::map<a::b, c>::find(x::y) (inlined)");
+	assert_true(function_name_drop_scope(text));
+	assert_string_equal(text, "  from ..::find(x::y) (inlined)");
+	assert_false(function_name_drop_scope(text));
+	assert_false(function_name_drop_scope(call));
+}
+
 static void only_long_template_arguments_are_shortened(void **state _unused_)
 {
 	static const char *const names[][2] = {
@@ -204,6 +216,7 @@ int main(void)
 		cmocka_unit_test(the_parts_of_one_function_share_its_name),
 		cmocka_unit_test(folded_functions_are_listed_and_declared_aliases_are_not),
 		cmocka_unit_test(only_the_symbols_of_ada_packages_are_ada),
+		cmocka_unit_test(a_name_loses_its_scopes_from_the_left),
 		cmocka_unit_test(only_long_template_arguments_are_shortened),
 		cmocka_unit_test(a_filter_matches_the_less_specific_forms_of_a_name),
 	};

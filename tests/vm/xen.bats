@@ -153,7 +153,7 @@ setup_file() {
 @test "the hypervisor is annotated, and the page and pprof tell the domains apart" {
 	local symbol
 	symbol=$(top_symbol -i xen.db mode:hypervisor event:cycles 'symbol:*')
-	equal "$(samples_on ': +[a-z]' -i xen.db --xen xen-syms -n all --context all event:cycles mode:hypervisor "symbol:$symbol")" \
+	equal "$(samples_on ': +[a-z]' -i xen.db --xen xen-syms --no-inline -n all --context all event:cycles mode:hypervisor "symbol:$symbol")" \
 		"$(samples_of "$symbol" -i xen.db event:cycles mode:hypervisor)"
 	ovprof export -i xen.db -o xen.pb.gz
 	contains "$(go tool pprof -top -sample_index=cycles_samples -nodefraction=0 -tagfocus=domain=beta xen.pb.gz)" \

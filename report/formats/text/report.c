@@ -5,12 +5,12 @@
 #include "base/text/split.h"
 #include "base/text/width.h"
 #include "report/formats/format.h"
+#include "symbols/names/function_name.h"
 
 #define HOT_PERCENT 10.0
 #define BAR_WIDTH 8
 /* With more events than this side by side, only their percentages fit. */
 #define MAX_EVENTS_WITH_COUNTS 2
-#define MAX_CALLS_SHOWN 6
 
 char *text_cpu_times(struct profile *profile)
 {
@@ -116,6 +116,13 @@ struct columns text_columns(const struct view *view)
 	return shown;
 }
 
+enum column_kind text_column_kind(enum field field)
+{
+	return field == FIELD_SYMBOL ? COLUMN_NAME :
+	       fields[field].is_text ? COLUMN_TEXT :
+				       COLUMN_NUMBER;
+}
+
 static void lay_out(struct layout *l)
 {
 	const struct view *view = l->view;
@@ -181,8 +188,7 @@ static void add_headings(const struct layout *l, struct text_table *table)
 	if (l->bars)
 		text_table_column(table, COLUMN_WORD);
 	for (size_t i = 0; i < l->columns.count; i++)
-		text_table_column(table,
-				  fields[l->columns.list[i]].is_text ? COLUMN_TEXT : COLUMN_NUMBER);
+		text_table_column(table, text_column_kind(l->columns.list[i]));
 	vec_for_each(event, &l->events) {
 		const struct event_info *info = l->result->events.items[*event].info;
 
@@ -205,7 +211,7 @@ static void add_headings(const struct layout *l, struct text_table *table)
 		text_table_text(table, STYLE_BOLD, fields[l->columns.list[i]].name);
 }
 
-static void add_percent(struct text_table *table, double percent)
+void text_add_percent(struct text_table *table, double percent)
 {
 	text_table_text(table, percent >= HOT_PERCENT ? STYLE_HOT : STYLE_PLAIN,
 			format_percent(percent).text);
@@ -221,13 +227,24 @@ static void add_bar(struct text_table *table, double percent)
 	text_table_text(table, STYLE_DIM, buffer_string(&bar));
 }
 
+char *text_short_name(const struct view *view, const struct facts *facts)
+{
+	const char *name = profile_string(view->profile, facts->of[FIELD_SYMBOL]) ?: "[unknown]";
+
+	return view->full_names ? xstrdup(name) : function_name_shorten(name);
+}
+
 void text_add_field(const struct view *view, struct text_table *table, const struct facts *facts,
 		    enum field field)
 {
 	char space[24];
 	const char *text = profile_field_label(view->profile, facts, field, space);
 	bool is_path = field == FIELD_IMAGE || field == FIELD_LINE;
+	bool is_too_wide = text && field == FIELD_SYMBOL && view->terminal.width &&
+			   strlen(text) > view->terminal.width / 2;
+	_cleanup_free_ char *shortened = is_too_wide ? text_short_name(view, facts) : NULL;
 
+	text = shortened ?: text;
 	if (text && is_path && (view->columns.mask & BIT(FIELD_SYMBOL)))
 		text = path_basename(text);
 	text_table_text(table, text ? STYLE_PLAIN : STYLE_DIM,
@@ -246,7 +263,7 @@ static void add_line(const struct layout *l, struct text_table *table, const str
 			text_table_blanks(table, count_cells(l, i) - 1);
 			continue;
 		}
-		add_percent(table, row_percent(l->result, row));
+		text_add_percent(table, row_percent(l->result, row));
 		if (l->view->confidence)
 			text_table_cell(table, STYLE_DIM, "%.2f to %.2f%%",
 					row_interval(l->result, row).low,
@@ -268,7 +285,15 @@ static void add_line(const struct layout *l, struct text_table *table, const str
 		text_add_field(l->view, table, &line->first->facts, l->columns.list[i]);
 }
 
-static void print_left_out(const struct view *view, size_t count)
+void print_event_heading(const struct view *view, const struct result *result, uint32_t event,
+			 bool is_first)
+{
+	if (result->events.len > 1)
+		terminal_paragraph(&view->terminal, is_first ? "Event: " : "\nEvent: ", 0,
+				   result->events.items[event].info->name);
+}
+
+void print_left_out(const struct view *view, size_t count)
 {
 	if (count && !view->bare)
 		fprintf(view->terminal.out, "\n%s more %s left out; '--limit all' shows them.\n",
@@ -279,7 +304,7 @@ static void print_rows(const struct view *view, const struct result *result)
 {
 	struct layout l = { .view = view, .result = result };
 	struct text_table table = {};
-	size_t shown = 0;
+	size_t shown = 0, taken = 0;
 
 	print_text_header(view, result);
 	if (!result->rows.len)
@@ -287,8 +312,12 @@ static void print_rows(const struct view *view, const struct result *result)
 	lay_out(&l);
 	add_headings(&l, &table);
 	vec_for_each(line, &l.lines) {
-		if (shown < view->limit && line->greatest >= view->threshold) {
+		if (view_limits_intervals(view) && line > l.lines.items &&
+		    line->first->facts.of[FIELD_TIME] != line[-1].first->facts.of[FIELD_TIME])
+			taken = 0;
+		if (taken < view->limit && line->greatest >= view->threshold) {
 			add_line(&l, &table, line);
+			taken++;
 			shown++;
 		}
 	}
@@ -299,100 +328,13 @@ static void print_rows(const struct view *view, const struct result *result)
 	vec_deinit(&l.rows);
 }
 
-static void add_function_name(const struct view *view, struct text_table *table,
-			      const struct graph_function *function, const char *lead)
-{
-	text_add_field(view, table, &function->facts, FIELD_IMAGE);
-	text_table_cell(table, *lead ? STYLE_PLAIN : STYLE_BOLD, "%s%s%s", lead,
-			profile_string(view->profile, function->facts.of[FIELD_SYMBOL]) ?:
-											  "[unknown]",
-			function->inlined_only ? " (inlined)" : "");
-}
-
-static void add_calls(const struct view *view, struct text_table *table,
-		      const struct call_graph *graph, const struct graph_function *function,
-		      bool callers)
-{
-	uint64_t whole = graph->result.events.items[function->key.event].weight;
-	const struct call *const *calls = callers ? function->callers.items :
-						    function->callees.items;
-	size_t count = callers ? function->callers.len : function->callees.len;
-	size_t shown = view->limit == SIZE_MAX || count == MAX_CALLS_SHOWN + 1 ?
-			       count :
-			       MIN(count, MAX_CALLS_SHOWN);
-
-	for (size_t i = 0; i < shown; i++) {
-		text_table_text(table, STYLE_DIM,
-				format_percent(percent_of(calls[i]->amount.weight, whole)).text);
-		text_table_blanks(table, 1);
-		add_function_name(view, table,
-				  &graph->functions.items[callers ? calls[i]->key.caller :
-								    calls[i]->key.callee],
-				  callers ? "  from " : "  calls ");
-	}
-	if (shown < count) {
-		text_table_blanks(table, 3);
-		text_table_cell(table, STYLE_DIM, "  %s %zu more", callers ? "from" : "calls",
-				count - shown);
-	}
-	if (callers && function->cut.weight) {
-		text_table_text(table, STYLE_DIM,
-				format_percent(percent_of(function->cut.weight, whole)).text);
-		text_table_blanks(table, 2);
-		text_table_cell(table, STYLE_DIM, "  from [cut]");
-	}
-}
-
-/* Returns how many of the event's functions were left out. */
-static size_t print_event_graph(const struct view *view, const struct call_graph *graph,
-				uint32_t event)
-{
-	static const char *const headings[] = { "total", "self", "image", "symbol" };
-	const struct event_total *total = &graph->result.events.items[event];
-	struct text_table table = {};
-	size_t shown = 0, left_out = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
-		text_table_column(&table, i < 2 ? COLUMN_NUMBER : COLUMN_TEXT);
-	array_for_each(heading, headings)
-		text_table_text(&table, STYLE_BOLD, *heading);
-	vec_for_each(entry, &graph->shown) {
-		const struct graph_function *function = *entry;
-		double percent = percent_of(function->total.weight, total->weight);
-
-		if (function->key.event != event)
-			continue;
-		if (shown == view->limit || percent < view->threshold) {
-			left_out++;
-			continue;
-		}
-		text_table_blanks(&table, shown++ ? ARRAY_SIZE(headings) : 0);
-		add_percent(&table, percent);
-		add_percent(&table, percent_of(function->self.weight, total->weight));
-		add_function_name(view, &table, function, "");
-		add_calls(view, &table, graph, function, true);
-		add_calls(view, &table, graph, function, false);
-	}
-	text_table_finish(&table, &view->terminal);
-	return left_out;
-}
-
-static void print_graph(const struct view *view, const struct call_graph *graph)
-{
-	size_t printed = 0;
-
-	print_text_header(view, &graph->result);
-	for (uint32_t event = 0; event < graph->result.events.len; event++) {
-		if (!graph->result.events.items[event].weight)
-			continue;
-		if (graph->result.events.len > 1)
-			terminal_paragraph(&view->terminal, printed++ ? "\nEvent: " : "Event: ", 0,
-					   graph->result.events.items[event].info->name);
-		print_left_out(view, print_event_graph(view, graph, event));
-	}
-}
-
 const struct format text_format = {
-	"text",		 print_rows, print_graph, print_text_summary, print_text_counts,
-	print_text_diff, NULL
+	.name = "text",
+	.rows = print_rows,
+	.graph = print_text_graph,
+	.tree = print_text_tree,
+	.annotate = print_text_annotations,
+	.summary = print_text_summary,
+	.counts = print_text_counts,
+	.diff = print_text_diff,
 };

@@ -6,6 +6,7 @@
 #include "base/parse.h"
 #include "base/text/escape.h"
 #include "base/text/width.h"
+#include "symbols/names/function_name.h"
 
 #define GAP 2
 #define NARROWEST_TEXT 8
@@ -133,6 +134,9 @@ void text_table_finish(struct text_table *table, const struct terminal *terminal
 							   STYLE_PLAIN;
 
 		if (terminal->width && width > column->width) {
+			while (column->kind == COLUMN_NAME && text_width(text) > column->width &&
+			       function_name_drop_scope(text))
+				continue;
 			(column->kind == COLUMN_CODE ? text_cut : text_shorten)(text,
 										column->width);
 			width = text_width(text);

@@ -40,6 +40,7 @@ enum column_kind {
 	COLUMN_NUMBER, /* right-aligned */
 	COLUMN_WORD,   /* left-aligned, and never shortened */
 	COLUMN_TEXT,
+	COLUMN_NAME, /* of functions, which lose their namespaces before their middles */
 	COLUMN_CODE, /* left-aligned, and shortened at the end */
 };
 
