@@ -33,7 +33,7 @@ struct error *verb_top(struct invocation *invocation)
 		.description =
 			"Show the hot spots as they happen: of the whole system, a command or -p. With -o\n"
 			"the recording is kept. With -i, browse a recording, finished or not: search it,\n"
-			"walk callers and callees, and open the tree and the source. Press ? for the keys.\n"
+			"walk callers and callees, and open the tree and the source. ? lists the keys.\n"
 			"SPEC is as for 'ovprof report'.",
 		.examples = "  sudo ovprof top -g\n  ovprof top mode:user -- ./server\n"
 			    "  ovprof top -i ovprof.db\n  sudo ovprof top -i @daemon\n",

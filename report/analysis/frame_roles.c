@@ -5,6 +5,7 @@
 #include "symbols/names/function_name.h"
 
 #define LIBC_ENTRY "__libc_start_main"
+#define RUST_ENTRY "std::rt::lang_start"
 
 static const char *const startup_functions[] = {
 	/* C libraries */
@@ -25,12 +26,13 @@ static const char *const startup_functions[] = {
 	"std::thread::_State_impl<*",
 	"std::thread::_Invoker<*",
 	"std::__invoke*",
-	/* Rust's threads */
+	/* Rust */
+	"std::rt::*",
 	"std::sys*",
+	"<std::sys::*",
 	"std::thread::*",
 	"std::panic*",
-	"<* as core::ops::function::FnOnce*",
-	"core::ops::function::*",
+	"*core::ops::function::Fn*",
 	/* Go */
 	"runtime.goexit",
 	"runtime.goexit.abi0",
@@ -77,12 +79,12 @@ void find_startup_sites(const struct profile *profile, const struct stack_tree *
 		return;
 	vec_push(&starts, true); /* STACK_WHOLE */
 	vec_extend_to(&starts, STACK_FIRST + stacks->nodes.len);
-	/* A stripped _start is known by what it calls. */
+	/* A stripped _start, and the main() that Rust generates, are known by what they call. */
 	vec_for_each(node, &stacks->nodes) {
+		const char *name = symbol_of(profile, &stacks->sites.items[node->key.frame]);
+
 		if (node->key.parent >= STACK_FIRST &&
-		    stack_tree_node(stacks, node->key.parent)->parent == STACK_WHOLE &&
-		    starts_with(symbol_of(profile, &stacks->sites.items[node->key.frame]),
-				LIBC_ENTRY))
+		    (starts_with(name, LIBC_ENTRY) || starts_with(name, RUST_ENTRY)))
 			starts.items[node->key.parent] = true;
 	}
 	for (uint32_t id = STACK_FIRST; id < starts.len; id++) {

@@ -128,6 +128,8 @@ static bool opens_arguments(const char *name, const char *s)
 {
 	if (*s != '<' || s == name)
 		return false;
+	if (s[-1] == ':')
+		return s - name > 1 && s[-2] == ':' && !starts_with(s, "<lambda");
 	if (s[-1] == ' ')
 		return s - name > 1 && s[-2] == '<';
 	return is_name_character(s[-1]) || strchr(")]=", s[-1]);

@@ -106,6 +106,8 @@ END
 	equal "$(table --tree -n all | wc -l)" "$(json '.rows | length' --tree)"
 	contains "$(table --tree --full-names)" "std::less<std::string> >::find"
 	equal "$(json .samples 'stack:std::map<..>::find')" 600
+	make_recording rust.db <<<"9 ?stripped;libc.so.6!__libc_start_main;main;std::rt::lang_start_internal;core::ops::function::FnOnce::call_once;app::main"
+	equal "$(table --tree -i rust.db)" "100.00% 100.00% app::main  in app"
 	for rows in 1 2 3 5 60; do
 		holds "0 < $(table --tree -n $rows | wc -l) && $(table --tree -n $rows | wc -l) <= $rows"
 	done

@@ -164,6 +164,8 @@ static void only_long_template_arguments_are_shortened(void **state _unused_)
 		{ "<vec::Vec<T, Global> as core::Drop>::drop",
 		  "<vec::Vec<..> as core::Drop>::drop" },
 		{ "apply<fn(u32) -> u64>::run", "apply<..>::run" },
+		{ "catch_unwind::<&dyn Fn<()>, i32>", "catch_unwind::<..>" },
+		{ "main()::<lambda(int, int)>", "main()::<lambda(int, int)>" },
 		{ "Outer.<locals>.<lambda>", "Outer.<locals>.<lambda>" },
 		{ "JS:*<anonymous>", "JS:*<anonymous>" },
 		{ "never<closed<at all>", "never<closed<at all>" },
