@@ -3,6 +3,7 @@
 
 const char *const top_key_help[] = {
 	"Enter   A function: its callers and callees. Another row: its functions.",
+	"Tab     From the callers to the callees, and back.",
 	"a       The function's source. Then v: source, instructions or both.",
 	"g  G    The call tree, or the tree of the function's callers.",
 	"        Right and Left open and close a branch.",
@@ -19,8 +20,7 @@ const char *const top_key_help[] = {
 	"w       The last five seconds, or all the time.",
 	"x       Drop all filters.",
 	"",
-	"p       Pause.",
-	"q       Quit.",
+	"p  q    Pause, and quit.",
 	NULL,
 };
 
@@ -30,7 +30,7 @@ const char *top_key_hints(const struct top_place *place)
 		[PAGE_TABLE] =
 			"Enter callers  a source  g tree  / search  t thread  b by  ? keys  q quit",
 		[PAGE_CALLS] =
-			"Enter follow  Esc back  a source  g tree  z zoom  t thread  ? keys  q quit",
+			"Enter follow  Tab callees  Esc back  a source  g tree  t thread  ? keys  q quit",
 		[PAGE_TREE] =
 			"Right open  Left close  Enter callers  Esc back  a source  / search  ? keys",
 		[PAGE_CODE] = "Esc back  v view  Enter callers  / search  t thread  ? keys  q quit",
@@ -235,6 +235,12 @@ struct error *top_press(struct top_model *model, int key)
 	case TOP_KEY_ESCAPE:
 	case TOP_KEY_LEFT:
 		top_model_go_back(model);
+		break;
+	case '\t':
+		if (model->place.page == PAGE_CALLS)
+			model->place.cursor = model->place.cursor < model->sheet.first_callee ?
+						      model->sheet.first_callee :
+						      1;
 		break;
 	case 'a':
 		return open_code(model);

@@ -227,6 +227,7 @@ static void print_calls(struct page_context *c, const struct graph_function *fun
 		text_table_text(&table, STYLE_DIM, "  from [cut]");
 		vec_push(&c->sheet->targets, {});
 	}
+	c->sheet->first_callee = function->callees.len ? c->sheet->targets.len : 0;
 	vec_for_each(call, &function->callees)
 		add_function(c, &table, &all[(*call)->key.callee], *call, "  calls ");
 	text_table_finish(&table, &c->view.terminal);

@@ -44,6 +44,7 @@ struct top_sheet {
 	size_t heading;	   /* how many of the lines do not scroll */
 	VEC(struct top_target) targets; /* for the first lines after the heading */
 	size_t start;			/* where a new cursor goes */
+	size_t first_callee;		/* a line, or 0 */
 	bool search_failed;
 	struct arena texts;
 };

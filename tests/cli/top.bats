@@ -168,6 +168,10 @@ make_compiler() {
 	await '40.00% +400 +libc.so +calls malloc$'
 	keys Down Enter
 	await_row 1 '70.00% +700 +10.00% +app +parse$'
+	keys Tab Enter
+	await_row 1 ' lex$'
+	keys Escape
+	await_row 1 ' parse$'
 	keys Escape
 	await_row 1 ' lex$'
 	keys Escape
