@@ -10,7 +10,7 @@ const char *const top_key_help[] = {
 	"Esc     Go back. This also undoes a search or a filter.",
 	"",
 	"/       Search. Outside a table, n and N find the next and the previous.",
-	"s       Sort functions by self or by total.",
+	"s       Sort functions or lines by self or by total.",
 	"b  B    Group by the next or the previous key, as with --by.",
 	"",
 	"t       Choose a thread.",
@@ -38,8 +38,7 @@ const char *top_key_hints(const struct top_place *place)
 
 	if (place->is_picker)
 		return "Enter choose this thread  Esc cancel  / search";
-	if (place->page == PAGE_TABLE && !streq(place->grouping, "symbol") &&
-	    !streq(place->grouping, "line"))
+	if (place->page == PAGE_TABLE && !place_lists_functions(place))
 		return "Enter functions  b by  / search  f filter  ? keys  q quit";
 	return hints[place->page];
 }
@@ -140,8 +139,7 @@ static void fold_branch(struct top_model *model, bool open)
 
 	if (open ? branch->to_open : branch->can_close) {
 		hash_get(&model->folds, branch->path)->fold = open ? branch->to_open : FOLD_CLOSED;
-		/* The line of cold children has no path of its own, so the cursor keeps its line.
-		 */
+		/* Cold children have no path of their own, so the cursor keeps its line. */
 		if (branch->to_open != FOLD_ALL) {
 			place->cursor_path = branch->path;
 			place->cursor = NO_CURSOR;
@@ -211,8 +209,7 @@ struct error *top_search(struct top_model *model, const char *text)
 		place->search = search;
 		return search ? find_line(model, 1) : NULL;
 	}
-	/* A table keeps only the rows that match, and a tree opens the branches that lead to them.
-	 */
+	/* A table keeps only the rows that match. A tree opens the branches that lead to them. */
 	if (search || place->search) {
 		top_model_visit(model, place->page)->search = search;
 		place->is_picker = is_picker;
@@ -261,7 +258,8 @@ struct error *top_press(struct top_model *model, int key)
 		return find_line(model, key == 'n' ? 1 : -1);
 	case 's':
 		model->place.by_total = !new_table(model)->by_total;
-		model->place.grouping = "symbol";
+		if (!place_lists_functions(&model->place))
+			model->place.grouping = "symbol";
 		break;
 	case 'b':
 	case 'B':

@@ -325,19 +325,19 @@ static struct error *print_page(struct page_context *c)
 static void make_sheet(struct top_model *model, struct page_context *c)
 {
 	struct terminal *terminal = &c->view.terminal;
-	_cleanup_free_ char *text = NULL;
 	size_t size;
 
 	top_sheet_deinit(&model->sheet);
-	terminal->out = open_memstream(&text, &size);
+	terminal->out = open_memstream(&c->text, &size);
 	if (!terminal->out)
 		out_of_memory();
 	note_error(&model->notes, print_page(c));
 	vec_for_each(line, &model->notes.lines)
 		terminal_paragraph(terminal, "\n", 0, *line);
 	fclose(terminal->out);
-	for (char *rest = text + strspn(text, "\n"); rest && *rest;)
+	for (char *rest = c->text + strspn(c->text, "\n"); rest && *rest;)
 		vec_push(&model->sheet.lines, xstrdup(strsep(&rest, "\n")));
+	free(c->text);
 }
 
 struct error *top_model_refresh(struct top_model *model, struct terminal terminal)
@@ -346,7 +346,8 @@ struct error *top_model_refresh(struct top_model *model, struct terminal termina
 	struct profile *profile = &model->profile;
 	struct page_context c = { place,	 { profile, terminal, .bare = true },
 				  &model->sheet, &model->cache,
-				  &model->folds, &model->annotate };
+				  &model->folds, &model->annotate,
+				  NULL };
 
 	if (!place->only.of[FIELD_EVENT])
 		TRY(top_model_step_value(model, FIELD_EVENT));

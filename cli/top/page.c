@@ -4,7 +4,6 @@
 #include "base/text/format.h"
 #include "base/text/split.h"
 #include "report/analysis/explain.h"
-#include "symbols/names/function_name.h"
 
 #define MAX_ROWS 1000
 #define FUNCTION_FIELDS \
@@ -29,18 +28,20 @@ void top_sheet_deinit(struct top_sheet *sheet)
 
 static struct error *load_graph(struct page_context *c)
 {
+	struct page_cache *cache = c->cache;
 	struct profile *profile = c->view.profile;
 	const char *filter = profile->filter.text ?: "";
 
-	if (c->cache->graph_key && streq(c->cache->graph_key, filter)) {
-		explain_no_stacks(profile, &c->cache->graph.result, EVENT_FIELDS);
+	if (cache->graph_key && streq(cache->graph_key, filter) &&
+	    cache->graph.by == c->view.columns.mask) {
+		explain_no_stacks(profile, &cache->graph.result, EVENT_FIELDS);
 		return NULL;
 	}
-	free(take(c->cache->graph_key));
-	call_graph_deinit(&c->cache->graph);
-	c->cache->graph = (struct call_graph){};
-	TRY(call_graph_build(profile, &c->cache->graph));
-	c->cache->graph_key = xstrdup(filter);
+	free(take(cache->graph_key));
+	call_graph_deinit(&cache->graph);
+	cache->graph = (struct call_graph){ .by = c->view.columns.mask };
+	TRY(call_graph_build(profile, &cache->graph));
+	cache->graph_key = xstrdup(filter);
 	return NULL;
 }
 
@@ -115,6 +116,17 @@ static struct error *print_by_self(struct page_context *c)
 	return NULL;
 }
 
+/* The symbol comes last, where it gets the most room. */
+static struct columns function_columns(const struct page_context *c)
+{
+	struct columns shown = text_columns(&c->view);
+
+	shown.list[shown.count - 2] = c->view.columns.mask & BIT(FIELD_LINE) ? FIELD_LINE :
+									       FIELD_IMAGE;
+	shown.list[shown.count - 1] = FIELD_SYMBOL;
+	return shown;
+}
+
 static const struct event_total *event_of(const struct page_context *c,
 					  const struct graph_function *function)
 {
@@ -141,7 +153,7 @@ void page_add_headings(struct page_context *c, struct text_table *table,
 void page_add_amount(struct text_table *table, const struct event_total *event, uint64_t samples,
 		     uint64_t weight)
 {
-	text_table_text(table, STYLE_PLAIN, format_percent(percent_of(weight, event->weight)).text);
+	text_add_percent(table, percent_of(weight, event->weight));
 	text_table_text(table, STYLE_PLAIN,
 			event_is_wall_clock(event->info) ? format_latency(weight).text :
 							   format_count(samples ?: weight).text);
@@ -154,9 +166,8 @@ static void add_function(struct page_context *c, struct text_table *table,
 {
 	const struct event_total *event = event_of(c, function);
 	const struct amount *amount = call ? &call->amount : &function->total;
-	const char *name = profile_string(c->view.profile, function->facts.of[FIELD_SYMBOL]);
-	_cleanup_free_ char *short_name = function_name_shorten(name ?: "[unknown]");
-	struct columns shown = text_columns(&c->view);
+	_cleanup_free_ char *name = text_short_name(&c->view, &function->facts);
+	struct columns shown = function_columns(c);
 
 	page_add_amount(table, event, amount->samples, amount->weight);
 	text_table_text(
@@ -164,14 +175,14 @@ static void add_function(struct page_context *c, struct text_table *table,
 		call ? "" : format_percent(percent_of(function->self.weight, event->weight)).text);
 	for (size_t i = 0; i + 1 < shown.count; i++)
 		text_add_field(&c->view, table, &function->facts, shown.list[i]);
-	text_table_cell(table, STYLE_PLAIN, "%s%s%s", lead, short_name,
+	text_table_cell(table, STYLE_PLAIN, "%s%s%s", lead, name,
 			function->inlined_only ? " (inlined)" : "");
 	page_add_target(c, &function->facts, FUNCTION_FIELDS);
 }
 
 static struct error *print_by_total(struct page_context *c)
 {
-	struct columns shown = text_columns(&c->view);
+	struct columns shown = function_columns(c);
 	struct text_table table = {};
 	size_t found = 0;
 
@@ -191,7 +202,7 @@ static struct error *print_by_total(struct page_context *c)
 struct error *print_table_page(struct page_context *c)
 {
 	/* A function that only calls others has no self, and a search must find it too. */
-	if (streq(c->place->grouping, "symbol") && (c->place->by_total || c->place->search))
+	if (place_lists_functions(c->place) && (c->place->by_total || c->place->search))
 		return print_by_total(c);
 	return print_by_self(c);
 }
@@ -213,7 +224,7 @@ bool page_is_about(const struct page_context *c, const struct facts *facts)
 static void print_calls(struct page_context *c, const struct graph_function *function)
 {
 	const struct graph_function *all = c->cache->graph.functions.items;
-	struct columns shown = text_columns(&c->view);
+	struct columns shown = function_columns(c);
 	struct text_table table = {};
 
 	page_add_headings(c, &table, event_of(c, function)->info, &shown);
@@ -246,9 +257,45 @@ struct error *print_calls_page(struct page_context *c)
 			 c->place->function.of[FIELD_SYMBOL] ?: "this code");
 }
 
+static size_t lines_printed(struct page_context *c)
+{
+	size_t count = 0;
+
+	fflush(c->view.terminal.out);
+	for (const char *s = c->text + strspn(c->text, "\n"); *s; s++)
+		count += *s == '\n';
+	return count;
+}
+
 static void print_annotation(const struct annotation *annotation, void *data)
 {
-	print_text_annotation(annotation, &((struct page_context *)data)->view);
+	struct page_context *c = data;
+	struct top_sheet *sheet = c->sheet;
+	struct annotation listing = *annotation;
+	bool is_first = !lines_printed(c);
+	uint64_t most = 0;
+
+	/* The cursor starts on the hottest line, so no summary of the hot lines is needed. */
+	listing.hottest.len = 0;
+	print_text_annotation(&listing, &c->view);
+	if (!is_first) {
+		/* A function that is also inlined has two listings, so neither title can stay. */
+		sheet->start += sheet->heading;
+		sheet->heading = 0;
+		return;
+	}
+	sheet->heading = lines_printed(c) - listing.lines.len;
+	vec_for_each(line, &listing.lines) {
+		uint64_t weight = 0;
+
+		/* Only the chosen event has any. */
+		for (size_t i = 0; i < listing.result->events.len; i++)
+			weight += listing.amounts.items[line->amounts + i].total.weight;
+		if (line->kind != LINE_FOLD && weight > most) {
+			most = weight;
+			sheet->start = line - listing.lines.items;
+		}
+	}
 }
 
 struct error *print_code_page(struct page_context *c)

@@ -63,6 +63,7 @@ struct page_context {
 	struct page_cache *cache;
 	const fold_table *folds;
 	const struct annotate_options *annotate;
+	char *text; /* what has been printed to the view, as of the last flush */
 };
 
 struct error *print_table_page(struct page_context *c);

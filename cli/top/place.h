@@ -49,4 +49,9 @@ struct top_place {
 	size_t cursor, first_shown;
 };
 
+static inline bool place_lists_functions(const struct top_place *place)
+{
+	return streq(place->grouping, "symbol") || streq(place->grouping, "line");
+}
+
 #endif

@@ -25,7 +25,7 @@ struct error *verb_top(struct invocation *invocation)
 {
 	struct record_options options = {};
 	_cleanup_(top_model_deinit) struct top_model model = {
-		.annotate = { .view = VIEW_SOURCE, .functions = 1, .context = USUAL_CONTEXT }
+		.annotate = { .view = VIEW_SOURCE, .functions = SIZE_MAX, .context = USUAL_CONTEXT }
 	};
 	_cleanup_line_ struct command_line line = {
 		.name = "ovprof top",

@@ -13,6 +13,7 @@ keys() { term send-keys "$@"; }
 row_is() { screen | sed -n "$(($1 + 3))p" | grep -qE -- "$2"; }
 first_row() { row_is 1 "$1"; }
 await_row() { wait_until row_is "$@" || { screen && false; }; }
+cursor_is_on() { term capture-pane -ep | sed '$d' | grep -E $'^(\e\\[[0-9;]*m)*\e\\[(0;)?7m' | grep -qE -- "$1"; }
 # press KEY PATTERN: also waits for the key's effect.
 press() { keys "$1" && await "$2"; }
 search() { keys / && keys -l "$1" && keys Enter; }
@@ -301,6 +302,26 @@ make_compiler() {
 	quit
 }
 
+@test "the source opens at its hottest line, also for a function that only calls others" {
+	compile chain chain.c
+	record -g ./chain 100
+	start_top -i ovprof.db
+	await ' hot$'
+	search mid
+	await_row 1 'chain +mid$'
+	press a '^mid in chain'
+	wait_until cursor_is_on 'HOT\(ms\);'
+	press v ' [0-9a-f]+:( |$)'
+	press Enter 'calls hot'
+	keys Tab a
+	await '^hot in chain'
+	wait_until cursor_is_on '%'
+	press b 'by line'
+	search chain.c:2
+	await "% .* chain.c:$(grep -n '^.HOT(ms);' "$programs/chain.c" | cut -d: -f1) +mid\$"
+	quit
+}
+
 @test "the last five seconds of wall-clock time start at a whole second, where waits are split" {
 	make_recording <<-'END'
 		event wall-clock period=1000000 unit=ns
@@ -336,5 +357,7 @@ make_compiler() {
 	search sleep_once
 	await '/sleep_once  event'
 	await '[0-9] s .* waits .*sleep_once'
+	press a '^sleep_once in waits'
+	await '^ *self +time +total'
 	quit
 }

@@ -103,11 +103,21 @@ static void add_headings(struct text_table *table, const struct annotation *a, b
 				totals			  ? "self" :
 							    "percent");
 		text_table_text(table, STYLE_BOLD,
-				event_is_sampled(event->info) ? "samples" : "count");
+				event_is_wall_clock(event->info) ? "time" :
+				event_is_sampled(event->info)	 ? "samples" :
+								   "count");
 		if (totals)
 			text_table_text(table, STYLE_BOLD, "total");
 	}
 	text_table_blanks(table, 2);
+}
+
+static struct short_text format_self(const struct event_info *event,
+				     const struct line_amount *amount)
+{
+	if (event_is_wall_clock(event))
+		return format_latency(amount->weight);
+	return format_count(event_is_sampled(event) ? amount->samples : amount->weight);
 }
 
 static void add_amounts(struct text_table *table, const struct annotation *a,
@@ -122,11 +132,7 @@ static void add_amounts(struct text_table *table, const struct annotation *a,
 			continue;
 		if (amount->weight) {
 			text_add_percent(table, percent_of(amount->weight, whole));
-			text_table_text(table, STYLE_PLAIN,
-					format_count(event_is_sampled(event->info) ?
-							     amount->samples :
-							     amount->weight)
-						.text);
+			text_table_text(table, STYLE_PLAIN, format_self(event->info, amount).text);
 		} else {
 			text_table_text(table, STYLE_DIM, amount->total.weight ? "-" : "");
 			text_table_blanks(table, 1);
