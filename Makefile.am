@@ -79,10 +79,10 @@ libsymbols_a_SOURCES = \
 	symbols/dwarf/inlined_names.c symbols/dwarf/inlined_names.h symbols/dwarf/line_table.c \
 	symbols/dwarf/line_table.h symbols/dwarf/package.c symbols/dwarf/package.h \
 	symbols/dwarf/split.c symbols/dwarf/split.h symbols/elf/arch.c symbols/elf/arch.h \
-	symbols/elf/debuginfod.c symbols/elf/debuginfod.h symbols/elf/dynamic.c \
-	symbols/elf/dynamic.h symbols/elf/eh_frame.c symbols/elf/eh_frame.h symbols/elf/embedded.c \
-	symbols/elf/embedded.h symbols/elf/file.c symbols/elf/file.h symbols/elf/finder.c \
-	symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
+	symbols/elf/cache.c symbols/elf/cache.h symbols/elf/debuginfod.c symbols/elf/debuginfod.h \
+	symbols/elf/dynamic.c symbols/elf/dynamic.h symbols/elf/eh_frame.c symbols/elf/eh_frame.h \
+	symbols/elf/embedded.c symbols/elf/embedded.h symbols/elf/file.c symbols/elf/file.h \
+	symbols/elf/finder.c symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
 	symbols/elf/inferred_sections.c symbols/elf/inferred_sections.h symbols/elf/layout.c \
 	symbols/elf/layout.h symbols/elf/plt.c symbols/elf/plt.h symbols/elf/symbols.c \
 	symbols/elf/symbols.h symbols/jit_map.c symbols/jit_map.h symbols/kernel/given.c \
@@ -122,17 +122,18 @@ libdaemon_a_SOURCES = \
 	daemon/guests/vcpus.h daemon/guests/vmm.c daemon/guests/vmm.h daemon/guests/xen_image.c \
 	daemon/guests/xen_image.h daemon/images/file_watch.c daemon/images/file_watch.h \
 	daemon/images/identity.c daemon/images/identity.h daemon/images/image.c \
-	daemon/images/image.h daemon/images/loader.c daemon/images/loader.h \
-	daemon/images/symbols.c daemon/images/symbols.h daemon/images/unwind_info.c \
-	daemon/images/unwind_info.h daemon/import.c daemon/import.h daemon/introspect/access.h \
-	daemon/introspect/btf.c daemon/introspect/btf.h daemon/introspect/copy.h \
-	daemon/introspect/files.c daemon/introspect/files.h daemon/introspect/find_kernel.c \
-	daemon/introspect/find_kernel.h daemon/introspect/layout.c daemon/introspect/layout.h \
-	daemon/introspect/mappings.c daemon/introspect/mappings.h daemon/introspect/memory.c \
-	daemon/introspect/memory.h daemon/introspect/modules.c daemon/introspect/modules.h \
-	daemon/introspect/paging.h daemon/introspect/paused.c daemon/introspect/paused.h \
-	daemon/introspect/state.h daemon/introspect/structures.h daemon/machine/address_space.c \
-	daemon/machine/address_space.h daemon/machine/bare_metal.c daemon/machine/cgroups.c \
+	daemon/images/image.h daemon/images/keep.c daemon/images/keep.h daemon/images/loader.c \
+	daemon/images/loader.h daemon/images/symbols.c daemon/images/symbols.h \
+	daemon/images/unwind_info.c daemon/images/unwind_info.h daemon/import.c daemon/import.h \
+	daemon/introspect/access.h daemon/introspect/btf.c daemon/introspect/btf.h \
+	daemon/introspect/copy.h daemon/introspect/files.c daemon/introspect/files.h \
+	daemon/introspect/find_kernel.c daemon/introspect/find_kernel.h daemon/introspect/layout.c \
+	daemon/introspect/layout.h daemon/introspect/mappings.c daemon/introspect/mappings.h \
+	daemon/introspect/memory.c daemon/introspect/memory.h daemon/introspect/modules.c \
+	daemon/introspect/modules.h daemon/introspect/paging.h daemon/introspect/paused.c \
+	daemon/introspect/paused.h daemon/introspect/state.h daemon/introspect/structures.h \
+	daemon/machine/address_space.c daemon/machine/address_space.h daemon/machine/arguments.c \
+	daemon/machine/arguments.h daemon/machine/bare_metal.c daemon/machine/cgroups.c \
 	daemon/machine/cgroups.h daemon/machine/copied_code.c daemon/machine/copied_code.h \
 	daemon/machine/file_match.c daemon/machine/file_match.h daemon/machine/imported.c \
 	daemon/machine/kernel_space.c daemon/machine/kernel_space.h daemon/machine/live.c \
@@ -205,35 +206,37 @@ libreport_a_SOURCES = \
 	report/analysis/call_tree.h report/analysis/counts.c report/analysis/counts.h \
 	report/analysis/diff.c report/analysis/diff.h report/analysis/explain.c \
 	report/analysis/explain.h report/analysis/frame_roles.c report/analysis/frame_roles.h \
-	report/analysis/gaps.c report/analysis/gaps.h report/analysis/outline.c \
-	report/analysis/outline.h report/analysis/summary.c report/analysis/summary.h \
-	report/analysis/truncation.c report/analysis/truncation.h report/annotate/annotation.c \
-	report/annotate/annotation.h report/annotate/disassembly.c report/annotate/disassembly.h \
-	report/annotate/functions.c report/annotate/functions.h report/annotate/source_files.c \
-	report/annotate/source_files.h report/file/backend.c report/file/backend.h \
-	report/file/query.c report/file/query.h report/fleet/backend.c report/fleet/backend.h \
-	report/fleet/fields.c report/fleet/fields.h report/fleet/push.c report/fleet/push.h \
-	report/fleet/query.c report/fleet/query.h report/formats/callgrind.c report/formats/csv.c \
-	report/formats/export.c report/formats/folded.c report/formats/format.c \
-	report/formats/format.h report/formats/html/document.c report/formats/html/document.h \
-	report/formats/html/lines.c report/formats/html/lines.h report/formats/html/profile.c \
-	report/formats/html/tree.c report/formats/html/tree.h report/formats/json.c \
-	report/formats/json.h report/formats/oprofile/layout.h report/formats/oprofile/table.c \
+	report/analysis/gaps.c report/analysis/gaps.h report/analysis/gate.c \
+	report/analysis/gate.h report/analysis/outline.c report/analysis/outline.h \
+	report/analysis/summary.c report/analysis/summary.h report/analysis/truncation.c \
+	report/analysis/truncation.h report/annotate/annotation.c report/annotate/annotation.h \
+	report/annotate/disassembly.c report/annotate/disassembly.h report/annotate/functions.c \
+	report/annotate/functions.h report/annotate/source_files.c report/annotate/source_files.h \
+	report/file/backend.c report/file/backend.h report/file/query.c report/file/query.h \
+	report/fleet/backend.c report/fleet/backend.h report/fleet/fields.c report/fleet/fields.h \
+	report/fleet/push.c report/fleet/push.h report/fleet/query.c report/fleet/query.h \
+	report/formats/callgrind.c report/formats/csv.c report/formats/export.c \
+	report/formats/folded.c report/formats/format.c report/formats/format.h \
+	report/formats/html/document.c report/formats/html/document.h report/formats/html/lines.c \
+	report/formats/html/lines.h report/formats/html/profile.c report/formats/html/tree.c \
+	report/formats/html/tree.h report/formats/json.c report/formats/json.h \
+	report/formats/oprofile/layout.h report/formats/oprofile/table.c \
 	report/formats/oprofile/table.h report/formats/oprofile/text.c \
 	report/formats/oprofile/xml.c report/formats/pprof.c report/formats/samples.c \
-	report/formats/text/annotation.c report/formats/text/counts.c report/formats/text/diff.c \
-	report/formats/text/graph.c report/formats/text/report.c report/formats/text/summary.c \
-	report/formats/text/table.c report/formats/text/table.h report/formats/text/tree.c \
-	report/input.c report/input.h report/names/builds.c report/names/builds.h \
-	report/names/given_files.c report/names/given_files.h report/names/guest_names.c \
-	report/names/guest_names.h report/names/images.c report/names/images.h \
-	report/names/late_names.c report/names/late_names.h report/names/lines.c \
-	report/names/lines.h report/names/symbolizer.c report/names/symbolizer.h \
-	report/query/backend.h report/query/field.c report/query/field.h report/query/filter.c \
-	report/query/filter.h report/query/profile.c report/query/profile.h report/query/query.c \
-	report/query/query.h report/query/stack_filter.c report/query/stack_filter.h \
-	report/query/stacks.c report/query/stacks.h report/query/statistics.c \
-	report/query/statistics.h report/query/time_range.c report/query/time_range.h
+	report/formats/text/annotation.c report/formats/text/command.c \
+	report/formats/text/counts.c report/formats/text/diff.c report/formats/text/graph.c \
+	report/formats/text/report.c report/formats/text/summary.c report/formats/text/table.c \
+	report/formats/text/table.h report/formats/text/tree.c report/input.c report/input.h \
+	report/names/builds.c report/names/builds.h report/names/given_files.c \
+	report/names/given_files.h report/names/guest_names.c report/names/guest_names.h \
+	report/names/images.c report/names/images.h report/names/late_names.c \
+	report/names/late_names.h report/names/lines.c report/names/lines.h \
+	report/names/symbolizer.c report/names/symbolizer.h report/query/backend.h \
+	report/query/field.c report/query/field.h report/query/filter.c report/query/filter.h \
+	report/query/profile.c report/query/profile.h report/query/query.c report/query/query.h \
+	report/query/stack_filter.c report/query/stack_filter.h report/query/stacks.c \
+	report/query/stacks.h report/query/statistics.c report/query/statistics.h \
+	report/query/time_range.c report/query/time_range.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html
@@ -287,7 +290,8 @@ tests_tools_make_recording_LDADD = $(with_writers)
 
 if HAVE_CMOCKA
 TESTS = \
-	tests/unit/base tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events tests/unit/exits \
+	tests/unit/arguments tests/unit/base tests/unit/busy_machine \
+	tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events tests/unit/exits \
 	tests/unit/guests tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
 	tests/unit/properties tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)
@@ -336,7 +340,8 @@ nobase_dist_doc_DATA = \
 	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
 	docs/events.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
 	docs/migrating.md docs/module.md docs/msc8251.md docs/page.md docs/page.png docs/performance.md \
-	docs/blind_spots.md docs/calls.md docs/probe.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md
+	docs/blind_spots.md docs/calls.md docs/comparing.md \
+	docs/probe.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md
 
 # The module is installed as source, for DKMS to build.
 kmoddir = $(prefix)/src/$(PACKAGE)-$(VERSION)

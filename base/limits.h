@@ -12,6 +12,7 @@
 #define MAX_EVENTS 64
 #define MAX_CPUS 4096
 #define MAX_NAME (64 * KIB)
+#define MAX_COMMAND (32 * KIB)
 #define MAX_UNPACKED (2 * GIB)
 
 #endif

@@ -14,6 +14,7 @@ struct count_verb {
 	bool by_pmu;
 	const struct format *format;
 	struct metrics metrics;
+	struct count_means means;
 	struct count_view view;
 };
 
@@ -23,6 +24,8 @@ static const struct option_spec specs[] = {
 	{ "event", 'e', OPTION_LIST, FIELD(options.events), "EVENTS",
 	  "what to count; see 'ovprof events'" },
 	{ "interval", 'I', OPTION_STRING, FIELD(interval), "MS", "print every MS milliseconds" },
+	{ "repeat", 'r', OPTION_COUNT, FIELD(options.repeat), "N",
+	  "run the command N times, and show the means and\nthe spread between the runs" },
 	{ "by", 0, OPTION_STRING, FIELD(by), "cpu|pmu",
 	  "show a row for each CPU, or each kind of core" },
 	{ "detailed", 'd', OPTION_FLAG, FIELD(options.detailed), NULL,
@@ -37,6 +40,13 @@ static const struct option_spec specs[] = {
 	{},
 };
 
+static struct error *print_rows(struct count_verb *verb, const count_rows *rows)
+{
+	verb->format->counts(&verb->view, rows);
+	verb->view.continues = true;
+	return fflush(stdout) != 0 ? error_errno("cannot write the output") : NULL;
+}
+
 static struct error *show_counts(const struct count_results *results, void *data)
 {
 	struct count_verb *verb = data;
@@ -44,15 +54,20 @@ static struct error *show_counts(const struct count_results *results, void *data
 				     verb->by_pmu };
 	_cleanup_vec_ count_rows rows = {};
 
-	if (!results->counts)
+	if (!results->counts) {
+		verb->metrics.list.len = 0;
 		return metrics_parse(&verb->metrics, &verb->metric_texts, table.events,
 				     table.nr_events);
+	}
 	count_rows_add(&rows, &table, results->counts, results->nr_counts);
+	/* Part of a run would lower the means, so it is shown only if there is nothing else. */
+	if (verb->options.repeat)
+		return results->is_whole || !verb->means.runs ?
+			       count_means_add(&verb->means, &rows) :
+			       NULL;
 	verb->view.regions = results->regions;
 	verb->view.events = results->events;
-	verb->format->counts(&verb->view, &rows);
-	verb->view.continues = true;
-	return fflush(stdout) != 0 ? error_errno("cannot write the output") : NULL;
+	return print_rows(verb, &rows);
 }
 
 static struct error *check_options(struct count_verb *verb)
@@ -63,6 +78,9 @@ static struct error *check_options(struct count_verb *verb)
 	verb->by_pmu = verb->by && strcaseeq(verb->by, "pmu");
 	if (verb->by && !verb->options.per_cpu && !verb->by_pmu)
 		return error_usage("count supports only --by cpu and --by pmu");
+	if (verb->options.repeat && (verb->interval || verb->options.board.region))
+		return error_usage(
+			"--repeat shows the means of whole runs, so it takes no -I and no --region");
 	verb->options.board.events = &verb->options.events;
 
 	if (verb->interval)
@@ -81,6 +99,7 @@ struct error *verb_count(struct invocation *invocation)
 			"Count events without sampling, for a command, running processes (-p) or the\n"
 			"whole system (-a), and show their rates and ratios.",
 		.examples = "  ovprof count -- make\n"
+			    "  ovprof count --repeat 10 -o base.db -- ./bench\n"
 			    "  sudo ovprof count -a --by cpu -I 1000\n"
 			    "  ovprof count --metric 'miss rate=branch-misses/branches' -p 1234\n",
 		.groups = { { scope_option_specs, &verb.options.scope },
@@ -97,6 +116,10 @@ struct error *verb_count(struct invocation *invocation)
 	struct error *err = count_events(&verb.options, line.operands.items, show_counts, &verb,
 					 &invocation->notes, &invocation->status);
 
+	verb.view.runs = verb.means.runs;
+	if (verb.means.runs)
+		err = error_first(err, print_rows(&verb, &verb.means.rows));
+	count_means_deinit(&verb.means);
 	metrics_deinit(&verb.metrics);
 	return err;
 }

@@ -10,6 +10,7 @@
 
 struct export_options {
 	const char *format, *output;
+	bool arguments;
 	struct input_options input;
 	bool with_source;
 	word_list source_paths;
@@ -24,6 +25,8 @@ static const struct option_spec specs[] = {
 	  "put the text of the sampled lines in a web page" },
 	{ "source-path", 0, OPTION_LIST, offsetof(struct export_options, source_paths), "DIRS",
 	  "look for source files in DIRS first" },
+	{ "arguments", 0, OPTION_FLAG, offsetof(struct export_options, arguments), NULL,
+	  "name each process by its command line, which\ncan hold secrets" },
 	{},
 };
 
@@ -108,6 +111,7 @@ struct error *verb_export(struct invocation *invocation)
 	TRY(choose_format(&options, &format));
 	TRY(check_source_options(&options, format, &invocation->notes));
 	TRY(profile_open(&profile, &options.input, &line.operands, &invocation->notes));
+	profile.with_arguments = options.arguments;
 	profile_hide_idle(&profile, 0);
 	profile.source_text = (struct source_text_request){ options.with_source,
 							    &options.source_paths,

@@ -17,7 +17,7 @@ struct push_verb {
 	const char *host, *schema;
 	word_list labels;
 	int64_t every;
-	bool quiet;
+	bool quiet, arguments;
 	struct input_options input;
 
 	struct http *http;
@@ -34,6 +34,8 @@ static const struct option_spec specs[] = {
 	  "label the samples, for label: and --by label" },
 	{ "host", 0, OPTION_STRING, FIELD(host), "NAME",
 	  "use this host name, not the recording's" },
+	{ "arguments", 0, OPTION_FLAG, FIELD(arguments), NULL,
+	  "also upload processes' command lines, which can\nhold secrets" },
 	{ "schema", 0, OPTION_STRING, FIELD(schema), "KIND",
 	  "only print the SQL that creates the tables, for\none node or a cluster" },
 	{ "quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "no summary" },
@@ -97,6 +99,7 @@ static struct error *push_once(struct push_verb *verb, struct notes *notes)
 
 	if (profile.recording->runs.len && recording_only_counts(profile.recording))
 		return error_new("%s has counts and no samples, so there is nothing to push", path);
+	profile.with_arguments = verb->arguments;
 	struct error *err = profile_push(&profile, verb->writer, &progress);
 
 	if (progress.missed)

@@ -6,6 +6,12 @@
 
 #define ERASE_LINE "\r\033[K"
 
+static const struct option_spec specs[] = {
+	{ "repeat", 0, OPTION_COUNT, offsetof(struct record_options, repeat), "N",
+	  "run the command N times, so that 'ovprof diff'\ncan allow for the spread between runs" },
+	{},
+};
+
 /* Only where it can be redrawn, and not over a job in the background. */
 static bool shows_progress(const struct record_options *options)
 {
@@ -41,7 +47,9 @@ struct error *verb_record(struct invocation *invocation)
 		.examples = "  ovprof record -- make -j8\n"
 			    "  ovprof record -g -p 1234 --duration 10s\n"
 			    "  sudo ovprof record -a -e cycles,cache-misses -- sleep 5\n",
-		.groups = { RECORD_OPTION_GROUPS(&options), { perf_record_specs, &options } },
+		.groups = { RECORD_OPTION_GROUPS(&options),
+			    { specs, &options },
+			    { perf_record_specs, &options } },
 		.takes_command = true,
 	};
 

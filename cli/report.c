@@ -154,6 +154,8 @@ static struct error *report_rows(const struct view *view, const struct format *f
 		explain_missing_lines(view->profile, &result);
 		explain_header_lines(view->profile, &result);
 	}
+	if (view->columns.mask & BIT(FIELD_COMMAND))
+		explain_missing_commands(view->profile, &result);
 	if (format != &text_format)
 		trim_rows(view, &result);
 	format->rows(view, &result);

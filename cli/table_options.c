@@ -7,7 +7,7 @@
 
 const struct option_spec table_option_specs[] = {
 	{ "by", 0, OPTION_LIST, FIELD(by), "KEYS",
-	  "group by some of: symbol image line address\nprocess pid thread comm cgroup cpu event pmu\ndomain vcpu mode state exit session host label\ntime" },
+	  "group by some of: symbol image line address\nprocess command pid ppid thread comm cgroup\ncpu event pmu domain vcpu mode state exit\nsession repeat host label time" },
 	{ "format", 0, OPTION_STRING, FIELD(format), "FORMAT", "text, csv or json" },
 	{ "limit", 'n', OPTION_STRING, FIELD(limit), "N",
 	  "rows to show, or all; in text, 25 by default" },

@@ -12,6 +12,7 @@ struct counting {
 	struct counter_set *set;
 	VEC(struct event_info) infos;
 	struct store_writer *store;
+	uint64_t number; /* of the run, from 1 */
 	int64_t wall_offset, read_at;
 };
 
@@ -49,21 +50,24 @@ static struct error *report(struct counting *c, bool is_last, count_fn *fn, void
 	c->read_at = now;
 	TRY(fn(&(struct count_results){ c->infos.items, nr_events, counts.items, counts.len,
 					c->set->regions && !is_last ? &(region_counts){} :
-								      c->set->regions },
+								      c->set->regions,
+					run_loop_is_whole(&c->loop) },
 	       data));
 	return c->store ? store_commit(c->store, now + c->wall_offset) : NULL;
 }
 
 static struct error *prepare_store(struct counting *c)
 {
-	TRY(create_recording(c->options->output, &c->store));
+	if (c->number == 1)
+		TRY(create_recording(c->options->output, &c->store));
 	c->wall_offset = wall_now() - monotonic_now();
 	struct run_info run =
 		live_run_info("count", c->set->description, c->set->arch, c->wall_offset);
 
+	run.repeated = c->options->repeat;
 	begin_run_of_events(c->store, &run, &c->set->events);
 	TRY(store_commit(c->store, run.start_time));
-	return store_prepare_to_publish(c->store);
+	return c->number == 1 ? store_prepare_to_publish(c->store) : NULL;
 }
 
 static struct error *count_until_over(struct counting *c, count_fn *fn, void *data)
@@ -99,11 +103,11 @@ static struct error *run(struct counting *c, count_fn *fn, void *data, struct no
 		TRY(c->set->enable(c->set, true));
 	TRY(run_loop_start(&c->loop));
 	c->read_at = c->loop.begin;
-	if (c->store)
+	if (c->store && c->number == 1)
 		TRY(store_publish(c->store));
 	struct error *err = count_until_over(c, fn, data);
 
-	if (c->store && !err)
+	if (c->store && !err && (!c->options->repeat || run_loop_is_whole(&c->loop)))
 		store_end_run(c->store);
 	/* What was counted before a failure is still worth having. */
 	err = error_first(err, report(c, true, fn, data));
@@ -120,6 +124,7 @@ static struct error *prepare(struct counting *c, const char *const *command, str
 	TRY(board_options_check(&options->board, &on_board));
 	c->scope = options->scope;
 	c->scope.all |= on_board && !scope_options_name_tasks(&c->scope);
+	TRY(run_loop_check_repeat(&c->scope, command, options->repeat));
 	TRY(run_loop_init(&c->loop, &c->scope, command));
 	struct counter_set *set = NULL;
 	struct error *err = (on_board ? board_counting_open :
@@ -134,26 +139,43 @@ static struct error *prepare(struct counting *c, const char *const *command, str
 	return NULL;
 }
 
+static struct error *count_run(struct counting *c, const char *const *command, count_fn *fn,
+			       void *data, struct notes *notes, int *status_ret)
+{
+	struct error *err = prepare(c, command, notes) ?:
+				    fn(&(struct count_results){ .events = c->infos.items,
+								.nr_events = c->infos.len },
+				       data);
+
+	if (!err && c->options->output)
+		err = prepare_store(c);
+	err = err ?: run(c, fn, data, notes);
+	if (err)
+		notes_deinit(notes);
+	if (c->set)
+		c->set->close(c->set);
+	if (c->loop.options && c->loop.command.link < 0)
+		*status_ret = run_loop_finish(&c->loop, notes);
+	return err;
+}
+
 struct error *count_events(const struct count_options *options, const char *const *command,
 			   count_fn *fn, void *data, struct notes *notes, int *status_ret)
 {
-	struct counting c = { .options = options, .loop = RUN_LOOP_UNUSED };
-	struct error *err = prepare(&c, command, notes) ?:
-				    fn(&(struct count_results){ .events = c.infos.items,
-								.nr_events = c.infos.len },
-				       data);
+	_cleanup_(store_writer_destroyp) struct store_writer *store = NULL;
 
-	if (!err && options->output)
-		err = prepare_store(&c);
-	err = err ?: run(&c, fn, data, notes);
-	if (err)
-		notes_deinit(notes);
-	store_writer_destroy(c.store);
-	if (c.set)
-		c.set->close(c.set);
-	if (c.loop.options && c.loop.command.link < 0)
-		*status_ret = run_loop_finish(&c.loop, notes);
-	run_loop_deinit(&c.loop);
-	vec_deinit(&c.infos);
-	return err;
+	for (uint64_t number = 1;; number++) {
+		struct counting c = { .options = options,
+				      .loop = RUN_LOOP_UNUSED,
+				      .store = store,
+				      .number = number };
+		struct error *err = count_run(&c, command, fn, data, notes, status_ret);
+		bool again = !err && run_loop_repeats(&c.loop, number, options->repeat, notes);
+
+		store = c.store;
+		run_loop_deinit(&c.loop);
+		vec_deinit(&c.infos);
+		if (!again)
+			return err;
+	}
 }

@@ -13,9 +13,10 @@ struct count_results {
 	size_t nr_counts;
 	/* NULL unless regions of firmware are measured. It is empty until the last interval. */
 	const region_counts *regions;
+	bool is_whole; /* see run_loop_is_whole() */
 };
 
-/* It is first called with no counts before anything runs, so that it can return an error early. */
+/* It is first called with no counts before each run, so that it can return an error early. */
 typedef struct error *count_fn(const struct count_results *results, void *data);
 
 /* *@status_ret is the command's. */

@@ -63,6 +63,8 @@ void note_summary(struct record_status *status)
 	double truncated = percent_of(stats->truncated, stats->samples);
 	_cleanup_vec_ buffer text = {};
 
+	if (status->runs > 1)
+		buffer_printf(&text, "%s runs, ", format_count(status->runs).text);
 	buffer_printf(&text, "%s samples in %s from %s, %s lost", format_count(stats->samples).text,
 		      format_duration(status->elapsed).text, status->source,
 		      format_count(stats->dropped).text);

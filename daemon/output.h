@@ -24,6 +24,7 @@ struct record_status {
 	struct pipeline_stats stats;
 	int64_t elapsed;
 	uint64_t size;
+	uint64_t runs; /* that have started */
 	const char *output, *source;
 	struct notes notes;
 	int exit_status;    /* at the end: the command's */

@@ -23,6 +23,11 @@ const struct option_spec record_option_specs[] = {
 	{ "stack-size", 0, OPTION_SIZE, FIELD(stack_size), "SIZE",
 	  "the most stack to copy; 1M, or 32k without BPF" },
 	{ "buffer-size", 0, OPTION_SIZE, FIELD(buffer_size), "SIZE", "the ring of each CPU" },
+	{ "arguments", 0, OPTION_FLAG, FIELD(arguments), NULL,
+	  "store processes' command lines even with -a or\nin the daemon; they can hold secrets" },
+	{ "no-arguments", 0, OPTION_FLAG, FIELD(no_arguments), NULL, "never store them" },
+	{ "no-buildid-cache", 'N', OPTION_FLAG, FIELD(no_cache), NULL,
+	  "keep no copies of your binaries in ~/.cache" },
 	{ "quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "no progress and no summary" },
 	{},
 };
@@ -66,5 +71,7 @@ struct error *record_options_to_request(const struct record_options *options,
 	TRY(source_choose(&options->source, &options->symbols, &ret->type));
 	if (options->period && options->frequency)
 		return error_usage("-F and -c are two ways to set the rate: give one");
+	if (options->arguments && options->no_arguments)
+		return error_usage("give either --arguments or --no-arguments");
 	return choose_call_graph(options, ret);
 }

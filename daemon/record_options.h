@@ -12,6 +12,8 @@ struct record_options {
 	bool stacks, off_cpu;
 	const char *call_graph;
 	uint64_t stack_size, buffer_size;
+	bool arguments, no_arguments, no_cache;
+	uint64_t repeat; /* or 0 */
 	bool quiet;
 	struct store_writer *store; /* if set, one from store_writer_keep() to add a run to */
 	bool outlasts_store;	    /* if writing fails, go on and count the samples */

@@ -30,14 +30,24 @@ struct recorder {
 	struct pipeline *pipeline;
 	poll_list polled;
 	int64_t side_band_resumes;
+	struct record_status before;	  /* of the earlier repeats */
 	struct cpu_times first_cpu_times; /* or zeros, unless the whole machine is recorded */
 	int64_t next_cpu_times;
 };
 
 static void update_status(struct recorder *r, int64_t now)
 {
-	r->status->stats = *pipeline_stats(r->pipeline);
-	r->status->elapsed = MAX(now - r->loop.begin, 0);
+	const struct pipeline_stats *before = &r->before.stats;
+	struct pipeline_stats *stats = &r->status->stats;
+
+	*stats = *pipeline_stats(r->pipeline);
+	stats->samples += before->samples;
+	stats->dropped += before->dropped;
+	stats->throttled += before->throttled;
+	stats->map_losses += before->map_losses;
+	stats->frozen_time += before->frozen_time;
+	stats->truncated += before->truncated;
+	r->status->elapsed = r->before.elapsed + MAX(now - r->loop.begin, 0);
 	r->status->size = store_size(r->store);
 }
 
@@ -61,6 +71,18 @@ static void update_cpu_times(struct recorder *r, int64_t now)
 	r->next_cpu_times = now + MIN((now - r->loop.begin) / 2, LONGEST_CPU_TIMES_INTERVAL);
 }
 
+/* The whole system's arguments would include the secrets of other users. */
+static bool stores_arguments(const struct recorder *r)
+{
+	return r->options->arguments ||
+	       (!r->options->no_arguments && r->loop.scope.kind != SCOPE_SYSTEM);
+}
+
+static bool is_new_file(const struct recorder *r)
+{
+	return !r->options->store && !r->before.runs;
+}
+
 /* Everything that can fail for a reason of the user's comes before the command runs. */
 static struct error *prepare(struct recorder *r, const char *const *command)
 {
@@ -71,15 +93,17 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	r->scope = options->scope;
 	r->scope.all |= (request->type->capabilities & SOURCE_WHOLE_SYSTEM) &&
 			!scope_options_name_tasks(&r->scope);
+	TRY(run_loop_check_repeat(&r->scope, command, options->repeat));
 	TRY(run_loop_init(&r->loop, &r->scope, command));
 	TRY(event_catalog_init(&r->catalog, NULL));
 	TRY(finder_init(&r->finder, &options->symbols, ELF_ACCESS_READ));
+	r->finder.fills_cache = !options->no_cache;
 	r->status->source = request->type->name;
 	request->scope = &r->loop.scope;
 	request->catalog = &r->catalog;
 	request->notes = &r->status->notes;
-	r->store = options->store;
-	TRY(r->store ? store_connect(r->store) : create_recording(r->status->output, &r->store));
+	TRY(is_new_file(r) ? create_recording(r->status->output, &r->store) :
+			     store_connect(r->store));
 	/*
 	 * A batch is allocated and freed every second. Keep its pages, rather than fault them in
 	 * again.
@@ -88,11 +112,12 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 	mallopt(M_ARENA_MAX, 1);
 	TRY(source_open(request, &r->finder, &r->source));
-	TRY(pipeline_create(&(struct pipeline_options){ &r->source->origin, &r->finder,
-							request->notes,
-							options->source.read_guest_memory,
-							options->outlasts_store },
-			    &r->pipeline));
+	TRY(pipeline_create(
+		&(struct pipeline_options){ &r->source->origin, &r->finder, request->notes,
+					    options->source.read_guest_memory,
+					    options->outlasts_store, stores_arguments(r),
+					    r->before.notes.lines.len },
+		&r->pipeline));
 	request->type->describe(r->source, pipeline_sink(r->pipeline));
 	pipeline_prepare(r->pipeline);
 	return NULL;
@@ -106,15 +131,16 @@ static struct error *start(struct recorder *r)
 					    source->arch, source->origin.wall_offset);
 	int64_t now = run.start_clock;
 
+	run.repeated = r->options->repeat;
 	begin_run_of_events(r->store, &run, &r->request.events);
 	TRY(store_commit(r->store, run.start_time));
-	if (!r->options->store)
+	if (is_new_file(r))
 		TRY(store_prepare_to_publish(r->store));
 	if (!r->request.starts_late)
 		TRY(enable(r));
 	TRY(run_loop_start(&r->loop));
 	/* Only now that the command is known to run may an earlier recording make way. */
-	if (!r->options->store)
+	if (is_new_file(r))
 		TRY(store_publish(r->store));
 	TRY(pipeline_start(r->pipeline, r->store, now));
 	/* This thread alone, and only where allowed: it must get a CPU before a ring fills. */
@@ -216,7 +242,7 @@ static struct error *finish(struct recorder *r, struct error *err)
 	TRY(err);
 	if (failure)
 		store_add_note(r->store, failure->cause);
-	else
+	else if (!r->options->repeat || run_loop_is_whole(&r->loop))
 		store_end_run(r->store);
 	TRY(store_commit(r->store, now + r->source->origin.wall_offset));
 	update_status(r, now);
@@ -225,35 +251,57 @@ static struct error *finish(struct recorder *r, struct error *err)
 	return take(failure);
 }
 
-struct error *record(const struct record_options *options, const char *const *command,
-		     record_progress_fn *progress, struct record_status *status)
+/* Records one run into *@store, which it creates if that is NULL. */
+static struct error *record_run(const struct record_options *options, const char *const *command,
+				record_progress_fn *progress, struct record_status *status,
+				struct store_writer **store, bool *again_ret)
 {
-	struct recorder r = {
-		.loop = RUN_LOOP_UNUSED, .options = options, .status = status, .progress = progress
-	};
-
-	*status = (struct record_status){ .output = options->output ?: DEFAULT_RECORDING };
+	struct recorder r = { .loop = RUN_LOOP_UNUSED,
+			      .options = options,
+			      .status = status,
+			      .progress = progress,
+			      .store = *store,
+			      .before = *status };
+	int priority = getpriority(PRIO_PROCESS, 0);
 	struct error *err = prepare(&r, command) ?: start(&r);
 
-	if (err) {
+	if (!err) {
+		status->runs++;
+		err = finish(&r, sample(&r));
+	} else if (!status->runs) {
 		/* They describe a recording that is not going to be. */
 		notes_deinit(&status->notes);
-	} else {
-		err = finish(&r, sample(&r));
 	}
 	pipeline_destroy(r.pipeline);
 	if (r.source)
 		r.source->type->close(r.source);
-	if (options->store)
-		store_disconnect(options->store);
-	else
-		store_writer_destroy(r.store);
+	*store = r.store;
+	if (r.store)
+		store_disconnect(r.store);
 	status->command_ended = *command && r.loop.over && !r.loop.timed_out && !r.loop.stop_signal;
 	if (r.loop.options && r.loop.command.link < 0)
 		status->exit_status = run_loop_finish(&r.loop, &status->notes);
+	*again_ret = !err &&
+		     run_loop_repeats(&r.loop, status->runs, options->repeat, &status->notes);
+	/* The next run's command must not inherit the sampling thread's priority. */
+	setpriority(PRIO_PROCESS, 0, priority);
 	run_loop_deinit(&r.loop);
 	finder_deinit(&r.finder);
 	vec_deinit(&r.polled);
 	event_list_deinit(&r.request.events);
+	return err;
+}
+
+struct error *record(const struct record_options *options, const char *const *command,
+		     record_progress_fn *progress, struct record_status *status)
+{
+	struct store_writer *store = options->store;
+	struct error *err = NULL;
+
+	*status = (struct record_status){ .output = options->output ?: DEFAULT_RECORDING };
+	for (bool again = true; again;)
+		err = record_run(options, command, progress, status, &store, &again);
+	if (!options->store)
+		store_writer_destroy(store);
 	return err;
 }

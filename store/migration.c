@@ -8,6 +8,9 @@
 /* New columns go last, so that a reader finds the others in the same places in every format. */
 static const char to_format_2[] = "ALTER TABLE events ADD pmu TEXT;"
 				  "ALTER TABLE events ADD scale REAL;"
+				  "ALTER TABLE runs ADD repeated INTEGER;"
+				  "ALTER TABLE processes ADD ppid INTEGER;"
+				  "ALTER TABLE processes ADD command TEXT;"
 				  "PRAGMA user_version = 2";
 
 /* No run has more than MAX_EVENTS, and a run's events are consecutive in a file. */

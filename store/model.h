@@ -39,6 +39,15 @@ struct run_info {
 	bool complete;
 	const char *machine_uuid; /* lets `merge` match a guest's recording with the host's */
 	struct cpu_times cpu_times;
+	bool repeated; /* it is one of the runs of --repeat */
+};
+
+/* One program in one process. */
+struct process_info {
+	int32_t pid, ppid;
+	uint32_t generation;
+	const char *name;
+	const char *command; /* its arguments, quoted for a shell */
 };
 
 /* Where a run was first recorded. A copy in another file still has the same origin. */

@@ -61,14 +61,13 @@ static void load_runs(struct recording *r)
 	}
 	sql_for_each_row(
 		row, r->sql,
-		"SELECT r.id, s.name, source, target, host, boot_id, arch, kernel, start_time,"
-		"  start_clock, end_time, complete, machine_uuid"
-		" FROM runs r JOIN sessions s ON s.id = r.session ORDER BY r.id",
+		"SELECT r.*, s.name FROM runs r JOIN sessions s ON s.id = r.session ORDER BY r.id",
 		NULL) {
-		struct run_info *run = &hash_get(&r->runs, sql_int(row, 0))->info;
+		struct recorded_run *recorded = hash_get(&r->runs, sql_int(row, 0));
+		struct run_info *run = &recorded->info;
 
 		*run = (struct run_info){
-			.session = text(r, row, 1) ?: "",
+			.session = text(r, row, sqlite3_column_count(row) - 1) ?: "",
 			.source = text(r, row, 2) ?: "",
 			.target = text(r, row, 3),
 			.host = text(r, row, 4),
@@ -80,7 +79,9 @@ static void load_runs(struct recording *r)
 			.end_time = time_at(row, 10),
 			.complete = sql_int(row, 11),
 			.machine_uuid = text(r, row, 12),
+			.repeated = r->version >= 2 && sql_int(row, 13),
 		};
+		recorded->repeat = run->repeated ? ++r->repeats : 0;
 		r->start_time = r->runs.len > 1 ? MIN(r->start_time, run->start_time) :
 						  run->start_time;
 		r->end_time = MAX(r->end_time, run->end_time);
@@ -325,8 +326,12 @@ static void find_gaps_between_runs(struct recording *r)
 {
 	_cleanup_vec_ VEC(struct sampled_time) times = {};
 
-	vec_for_each(run, &r->runs)
-		vec_push(&times, { run - r->runs.items, run->info.start_time, run->info.end_time });
+	/* Nothing is missed between repeats, as the command is not running then. */
+	vec_for_each(run, &r->runs) {
+		if (!run->repeat)
+			vec_push(&times,
+				 { run - r->runs.items, run->info.start_time, run->info.end_time });
+	}
 	recording_find_gaps(r, times.items, times.len);
 }
 

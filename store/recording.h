@@ -15,6 +15,7 @@ struct recorded_run {
 	struct run_info info;
 	struct run_origin origin;
 	uint64_t samples;
+	uint32_t repeat; /* its number among the recording's repeated runs, from 1; or 0 */
 };
 
 struct recorded_event {
@@ -44,9 +45,9 @@ struct recorded_function {
 struct recorded_process {
 	int64_t key;
 	uint32_t domain;
-	int32_t pid;
+	int32_t pid, ppid;
 	uint32_t generation;
-	const char *name;
+	const char *name, *command;
 };
 
 struct recorded_segment {
@@ -74,6 +75,7 @@ struct recording {
 	struct recording_file file;
 	bool complete;
 	uint64_t samples;
+	uint32_t repeats; /* how many of its runs are repeated ones */
 	int64_t start_time, end_time;
 	int64_t resolution; /* of the times of its samples */
 

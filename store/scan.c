@@ -105,19 +105,19 @@ static void scan_totals(struct scanner *s, struct recorded_segment *segment)
 
 static void load_processes(struct scanner *s, int64_t segment)
 {
+	struct string_pool *strings = &s->segment.dictionary.strings;
 	struct recording *r = s->recording;
 
-	sql_for_each_row(
-		row, r->sql,
-		"SELECT id, domain, pid, name, generation FROM processes WHERE segment = ?",
-		SQL_VALUES(SQL_INT(segment))) {
+	sql_for_each_row(row, r->sql, "SELECT * FROM processes WHERE segment = ?",
+			 SQL_VALUES(SQL_INT(segment))) {
 		struct recorded_process *process = hash_get(&s->segment.processes, sql_int(row, 0));
 
-		process->domain = recording_position(r, &r->domains, sql_int(row, 1));
-		process->pid = (int32_t)sql_int_or(row, 2, UNKNOWN);
+		process->domain = recording_position(r, &r->domains, sql_int(row, 2));
+		process->pid = (int32_t)sql_int_or(row, 3, UNKNOWN);
 		process->generation = sql_int(row, 4);
-		process->name =
-			string_pool_intern(&s->segment.dictionary.strings, sql_text(row, 3));
+		process->name = string_pool_intern(strings, sql_text(row, 5));
+		process->ppid = (int32_t)sql_int_or(row, 6, UNKNOWN);
+		process->command = string_pool_intern(strings, sql_text(row, 7));
 	}
 }
 

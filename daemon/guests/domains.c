@@ -362,7 +362,8 @@ struct job *attribution_complete(struct attribution *a, const struct sample_reco
 		a->vcpu = a->vcpu_probe->vcpu;
 	if (a->vcpu_probe && job_is_awaited(&a->vcpu_probe->job))
 		return &a->vcpu_probe->job;
-	return a->site.process->guest ? complete_guest_site(a, sample) : NULL;
+	return a->site.process->guest ? complete_guest_site(a, sample) :
+					arguments_awaited(a->site.process->arguments);
 }
 
 void attribution_pin(struct attribution *a)

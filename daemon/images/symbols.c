@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/images/symbols.h"
 
+#include "daemon/images/keep.h"
 #include "symbols/elf/symbols.h"
 
 /* The files and findings of one load. */
@@ -135,5 +136,6 @@ struct image_symbols *image_symbols_load(struct loader *loader,
 		loader_submit(loader, &s->job);
 	else
 		s->job.has_run = true;
+	image_keep(loader, identity);
 	return s;
 }

@@ -57,9 +57,30 @@ void machine_put(struct machine *m)
 	free(m);
 }
 
+/* @process may be NULL. While records are missing, nothing could show that a read came too late. */
+static void read_arguments(struct machine *m, struct process *process)
+{
+	if (m->reads_arguments && m->maps_valid_from != INT64_MAX && process && process->pid > 0 &&
+	    !process->arguments)
+		process->arguments = arguments_read(m->loader, process->pid, process->generation,
+						    process->in_exec, m->maps_valid_from);
+}
+
+/* A pid whose process has exited may already belong to a process that we do not follow. */
+static void read_arguments_again(struct machine *m)
+{
+	vec_for_each(thread, &m->tasks.threads) {
+		if (thread->key == thread->process->pid && !thread->exited &&
+		    !thread->process->superseded)
+			read_arguments(m, thread->process);
+	}
+}
+
 static void add_task(struct machine *m, const struct task_record *task, int64_t time)
 {
 	tasks_apply(&m->tasks, task, time);
+	if (task->change != TASK_EXIT && task->tid == task->pid)
+		read_arguments(m, tasks_find_process(&m->tasks, task->pid));
 	if (task->change != TASK_EXIT || task->pid <= 0 || m->noted_privileged ||
 	    time < m->maps_valid_from)
 		return;
@@ -163,8 +184,10 @@ struct error *machine_apply(struct machine *m, const struct record *record, stru
 		cgroups_add(&m->cgroups, record->cgroup);
 		break;
 	case RECORD_LOSS:
-		if (record->loss->kind == LOSS_MAPS)
+		if (record->loss->kind == LOSS_MAPS) {
 			m->maps_valid_from = INT64_MAX;
+			tasks_forget_arguments(&m->tasks);
+		}
 		break;
 	case RECORD_MAPS_DOUBTFUL:
 		if (m->type->doubt_maps)
@@ -177,6 +200,7 @@ struct error *machine_apply(struct machine *m, const struct record *record, stru
 	case RECORD_RESCAN_END:
 		m->maps_valid_from = m->type->complete_rescan ? m->type->complete_rescan(m, sink) :
 								record->time;
+		read_arguments_again(m);
 		break;
 	default:
 		break;

@@ -95,6 +95,7 @@ struct machine {
 	/* When code last appeared that no record announces, such as a JIT's or a module. */
 	int64_t last_unannounced;
 	size_t max_files;
+	bool reads_arguments; /* only if it is live */
 	bool noted_privileged;
 };
 

@@ -12,6 +12,7 @@ void process_put(struct process *process)
 		return;
 	*process->all_inherited -= process->inherited;
 	address_space_deinit(&process->space);
+	arguments_put(process->arguments);
 	image_put(process->jit);
 	free(process->guest);
 	free(process);
@@ -31,13 +32,17 @@ void tasks_deinit(struct tasks *tasks)
 static struct process *process_create(struct tasks *tasks, int32_t pid, int64_t time)
 {
 	struct process **current = &hash_get(&tasks->processes, pid)->process;
+	int32_t ppid = *current ? (*current)->ppid : UNKNOWN;
 
-	if (*current)
+	if (*current) {
 		(*current)->superseded = true;
+		arguments_end((*current)->arguments, (*current)->generation, time);
+	}
 	process_put(*current);
 	*current = new0(struct process);
 	**current = (struct process){ .references = 1,
 				      .pid = pid,
+				      .ppid = ppid,
 				      .started = time,
 				      .generation = ++tasks->last_generation,
 				      .all_inherited = &tasks->inherited };
@@ -127,9 +132,32 @@ static void apply_fork(struct tasks *tasks, const struct task_record *record, in
 	/* /proc may have been read since the fork. The child's mappings are then already right. */
 	if (!child || child->mapped_at <= time) {
 		child = process_create(tasks, record->pid, time);
-		inherit_maps(tasks, child, tasks_find_process(tasks, record->parent_pid));
+		const struct process *from = tasks_find_process(tasks, record->parent_pid);
+
+		inherit_maps(tasks, child, from);
+		if (from && time >= from->mapped_at)
+			child->arguments = arguments_get(from->arguments);
 	}
+	child->ppid = record->parent_pid > 0 ? record->parent_pid : UNKNOWN;
 	thread_create(tasks, child, record->tid, name);
+}
+
+static void apply_name(struct tasks *tasks, const struct task_record *record)
+{
+	struct thread *thread = tasks_thread(tasks, record->pid, record->tid);
+
+	set_name(tasks, thread, record->name);
+	if (record->parent_pid > 0)
+		thread->process->ppid = record->parent_pid;
+}
+
+static void apply_exit(struct tasks *tasks, const struct task_record *record, int64_t time)
+{
+	struct thread *thread = tasks_thread(tasks, record->pid, record->tid);
+
+	thread->exited = MAX(time, 1);
+	if (record->tid == record->pid)
+		arguments_end(thread->process->arguments, thread->process->generation, time);
 }
 
 void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t time)
@@ -148,10 +176,10 @@ void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t 
 			->process->in_exec = true;
 		break;
 	case TASK_NAME:
-		set_name(tasks, tasks_thread(tasks, record->pid, record->tid), record->name);
+		apply_name(tasks, record);
 		break;
 	case TASK_EXIT:
-		tasks_thread(tasks, record->pid, record->tid)->exited = MAX(time, 1);
+		apply_exit(tasks, record, time);
 		break;
 	}
 }
@@ -180,5 +208,13 @@ void tasks_forget_maps(struct tasks *tasks)
 	vec_for_each(entry, &tasks->processes) {
 		address_space_deinit(&entry->process->space);
 		entry->process->maps_forgotten = true;
+	}
+}
+
+void tasks_forget_arguments(struct tasks *tasks)
+{
+	vec_for_each(entry, &tasks->processes) {
+		arguments_end(entry->process->arguments, entry->process->generation, 0);
+		arguments_put(take(entry->process->arguments));
 	}
 }

@@ -4,6 +4,7 @@
 #define OVPROF_DAEMON_MACHINE_TASKS_H
 
 #include "daemon/machine/address_space.h"
+#include "daemon/machine/arguments.h"
 #include "daemon/stream/record.h"
 
 #define TASK_NAME_SIZE 64
@@ -16,6 +17,7 @@ struct process {
 	bool superseded;     /* another process has its pid now */
 	bool maps_forgotten; /* some of its mappings may be unknown */
 	int32_t pid;
+	int32_t ppid;	     /* or UNKNOWN */
 	uint32_t generation; /* unique within a run */
 	uint32_t name_version;
 	bool in_exec;	   /* as far as samples have shown, its execve has not returned */
@@ -23,6 +25,7 @@ struct process {
 	int64_t mapped_at; /* the time of its newest mapping, or 0 */
 	size_t inherited, *all_inherited; /* mappings copied at a fork */
 	char name[TASK_NAME_SIZE];	  /* or empty */
+	struct arguments *arguments;	  /* or NULL */
 	struct address_space space;
 	uint64_t doubted_version; /* of `space`, when only its permanent code was last left in it */
 	/* See moved_code.h. */
@@ -72,5 +75,7 @@ struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid);
 /* Forgets threads that exited well before @time. A thread runs on briefly after its exit record. */
 void tasks_reap(struct tasks *tasks, int64_t time);
 void tasks_forget_maps(struct tasks *tasks);
+/* After lost records, any process may be running another program. */
+void tasks_forget_arguments(struct tasks *tasks);
 
 #endif

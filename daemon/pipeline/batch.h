@@ -21,9 +21,7 @@ struct batch_place {
 /* The process and the domain of a context. The strings are in the batch's dictionary. */
 struct context_owner {
 	struct domain_info domain;
-	int32_t pid;
-	uint32_t generation;
-	const char *name;
+	struct process_info process;
 };
 
 /* A stack node whose place is PLACE_BEFORE_INTERRUPT or PLACE_BEFORE_CALLEE. */

@@ -31,21 +31,28 @@ struct sample_context *contexts_look_up(struct contexts *contexts,
 	return context;
 }
 
+void context_facts_update_command(struct context_facts *facts, const struct site *site)
+{
+	facts->process.command = arguments_text(site->process->arguments, site->time);
+	facts->key.has_command = facts->process.command != NULL;
+}
+
 struct context_facts context_facts_of(const struct sample_context *context)
 {
 	const struct attribution *a = &context->attribution;
 	const struct process *process = a->site.process;
 	const struct thread *thread = hash_find(&a->site.machine->tasks.threads, a->tid);
-
-	return (struct context_facts){
-		.key = { context->cgroup, thread->serial, process->name_version, a->mode, a->vcpu,
-			 a->site.machine->serial, a->domain->serial, context->details },
+	struct context_facts facts = {
+		.key = { context->cgroup, thread->serial, process->name_version, a->mode, false,
+			 a->vcpu, a->site.machine->serial, a->domain->serial, context->details },
 		.domain = &a->domain->domain,
-		.pid = process->pid,
+		.process = { process->pid, process->ppid, process->generation,
+			     *process->name ? process->name : NULL, NULL },
 		.tid = a->tid,
-		.generation = process->generation,
-		.process = *process->name ? process->name : NULL,
 		.thread = *thread->name ? thread->name : NULL,
 		.cgroup = cgroups_path(&a->host->cgroups, context->cgroup),
 	};
+
+	context_facts_update_command(&facts, &a->site);
+	return facts;
 }

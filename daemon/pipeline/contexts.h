@@ -64,5 +64,7 @@ _inline_ struct sample_context *contexts_get(struct contexts *contexts,
 
 /* The strings are valid until the next record. */
 struct context_facts context_facts_of(const struct sample_context *context);
+/* A parked sample keeps no copy of the command, which may have been read since. */
+void context_facts_update_command(struct context_facts *facts, const struct site *site);
 
 #endif

@@ -21,7 +21,8 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 	struct parked_sample head = { *sample, *attribution, *facts, .size = sizeof(head) };
 	struct cursor *cursors[] = { &head.sample.kernel_chain, &head.sample.user_chain,
 				     &head.sample.user.registers, &head.sample.user.stack };
-	const char **strings[] = { &head.facts.process, &head.facts.thread, &head.facts.cgroup };
+	const char **strings[] = { &head.facts.process.name, &head.facts.thread,
+				   &head.facts.cgroup };
 	size_t readings_size = sample->readings.len * sizeof(struct reading);
 	size_t scripts_size = sample->scripts.len * sizeof(struct script_frame);
 	size_t pieces_size = sample->user.nr_pieces * sizeof(struct stack_piece);

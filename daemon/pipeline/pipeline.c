@@ -108,6 +108,7 @@ static void retry(struct pipeline *p, struct parked_sample *parked)
 		return;
 	}
 	parked->facts.key.vcpu = attribution->vcpu;
+	context_facts_update_command(&parked->facts, &attribution->site);
 	if (parked->kept) {
 		fill(p, parked->kept, parked->facts, attribution->domain, end);
 	} else {
@@ -254,7 +255,8 @@ static __attribute__((noinline)) void add_other(struct pipeline *p, const struct
 		segment_builder_add_count(&p->segment, *record->count);
 	else if (record->type == RECORD_DOMAIN)
 		domains_apply(&p->domains, record->domain);
-	if (record->type == RECORD_TASK || record->type == RECORD_DOMAIN)
+	if (record->type == RECORD_TASK || record->type == RECORD_DOMAIN ||
+	    record->type == RECORD_LOSS)
 		contexts_invalidate(&p->contexts);
 	struct error *err = machine_apply(p->host, record, &p->sink);
 
@@ -283,9 +285,11 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	p->ledger = (struct time_ledger){ .keep = keep, .charge = charge };
 	p->needs_states = origin->has_kernel_chains;
 	p->notes = options->notes;
+	p->saved_notes = options->saved_notes;
 	p->outlast_store = options->outlast_store;
 	TRY(loader_create(options->finder, origin->kind == ORIGIN_IMPORTED, &p->loader));
 	TRY(machine_create(origin, p->loader, p->notes, &p->host));
+	p->host->reads_arguments = options->read_arguments && p->host->type->is_live;
 	TRY(domains_init(&p->domains, p->host, options->read_guest_memory));
 	contexts_init(&p->contexts, &p->domains);
 	segment_builder_init(&p->segment, p->loader, origin->wall_offset, p->host->max_files);

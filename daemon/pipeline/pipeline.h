@@ -18,6 +18,8 @@ struct pipeline_options {
 	struct notes *notes;   /* new lines in it are saved in the recording */
 	bool read_guest_memory;
 	bool outlast_store; /* if the store fails, go on and count the samples that are lost */
+	bool read_arguments;
+	size_t saved_notes; /* how many lines of `notes` an earlier run has saved */
 };
 
 struct pipeline_stats {

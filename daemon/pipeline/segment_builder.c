@@ -220,10 +220,10 @@ uint32_t segment_builder_context(struct segment_builder *b, const struct context
 
 	if (id < known)
 		return id;
-	struct context_owner *owner =
-		vec_push(&batch->owners, { *facts->domain, facts->pid, facts->generation,
-					   string_pool_intern(strings, facts->process) });
+	struct context_owner *owner = vec_push(&batch->owners, { *facts->domain, facts->process });
 
+	owner->process.name = string_pool_intern(strings, owner->process.name);
+	owner->process.command = string_pool_intern(strings, owner->process.command);
 	owner->domain.name = string_pool_intern(strings, owner->domain.name);
 	owner->domain.uuid = string_pool_intern(strings, owner->domain.uuid);
 	struct context *context =

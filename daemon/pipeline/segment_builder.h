@@ -25,7 +25,7 @@ struct known_frame {
 struct context_key {
 	uint64_t cgroup;
 	uint32_t thread_serial, name_version;
-	uint32_t mode;
+	uint16_t mode, has_command;
 	int32_t vcpu;
 	uint32_t machine, domain; /* the serials of the thread's machine, and of the one that it is
 				     charged to */
@@ -36,9 +36,9 @@ struct context_key {
 struct context_facts {
 	struct context_key key;
 	const struct domain_info *domain;
-	int32_t pid, tid;
-	uint32_t generation;
-	const char *process, *thread, *cgroup;
+	struct process_info process;
+	int32_t tid;
+	const char *thread, *cgroup;
 };
 
 /* A sample of one frame that has no stack id yet. */

@@ -86,7 +86,7 @@ static struct error *store_batch(struct store_thread *t, struct batch *batch)
 
 		batch->added.contexts.items[i].process =
 			store_add_process(store, store_add_domain(store, &owner->domain),
-					  owner->pid, owner->generation, owner->name);
+					  &owner->process);
 	}
 	if (batch->samples.list.len)
 		store_add_chunk(store, &batch->added, &batch->samples);

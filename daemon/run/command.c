@@ -5,12 +5,43 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/parse.h"
 
 #define STOP_WAIT_MS 2000
+
+/*
+ * What ovprof changes in its own process for a run, as it was before the first run. The commands of
+ * later runs must start in the same conditions.
+ */
+static struct {
+	bool is_saved;
+	sigset_t blocked;
+	struct sigaction broken_pipe, file_too_large;
+	struct rlimit files;
+} original;
+
+static void save_original(void)
+{
+	if (original.is_saved)
+		return;
+	original.is_saved = true;
+	sigprocmask(SIG_BLOCK, NULL, &original.blocked);
+	sigaction(SIGPIPE, NULL, &original.broken_pipe);
+	sigaction(SIGXFSZ, NULL, &original.file_too_large);
+	getrlimit(RLIMIT_NOFILE, &original.files);
+}
+
+static void restore_original(void)
+{
+	setrlimit(RLIMIT_NOFILE, &original.files);
+	sigaction(SIGXFSZ, &original.file_too_large, NULL);
+	sigaction(SIGPIPE, &original.broken_pipe, NULL);
+	sigprocmask(SIG_SETMASK, &original.blocked, NULL);
+}
 
 static struct error *find_user(const char *user, const struct passwd **ret)
 {
@@ -42,6 +73,7 @@ static _Noreturn void child_main(int link, const char *const *argv, const struct
 {
 	char go;
 
+	restore_original();
 	if (read(link, &go, 1) == 1 && (!user || become(user)))
 		execvp(argv[0], (char *const *)argv);
 	int errnum = errno;
@@ -64,6 +96,7 @@ struct error *command_prepare(struct command *command, const char *const *argv, 
 		return error_errno("cannot start %s", argv[0]);
 	/* Our parent may have left SIGCHLD ignored, which would hide the command's exit status. */
 	signal(SIGCHLD, SIG_DFL);
+	save_original();
 	pid_t pid = fork();
 
 	if (pid == 0) {

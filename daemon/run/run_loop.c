@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/run/run_loop.h"
 
+#include <inttypes.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
@@ -68,7 +69,7 @@ static void read_signals(struct run_loop *loop)
 			loop->over |= command_poll(&loop->command);
 			continue;
 		}
-		loop->over = true;
+		loop->over = loop->interrupted = true;
 		/* The terminal sends Ctrl-C to the command as well. */
 		loop->stop_signal = info.ssi_code == SI_KERNEL ? 0 : (int)info.ssi_signo;
 	}
@@ -129,4 +130,49 @@ int run_loop_finish(struct run_loop *loop, struct notes *notes)
 	if (!command_stop(command, cut_short ? SIGTERM : loop->stop_signal))
 		note(notes, "%s is still running, as pid %d", command->name, command->pid);
 	return cut_short ? 0 : command->status;
+}
+
+struct error *run_loop_check_repeat(const struct scope_options *options, const char *const *command,
+				    uint64_t repeat)
+{
+	if (repeat && !*command && !options->duration)
+		return error_usage("--repeat needs a command or a --duration, to end each run");
+	return NULL;
+}
+
+bool run_loop_is_whole(const struct run_loop *loop)
+{
+	return !loop->interrupted && !loop->command.status;
+}
+
+static bool stop_is_pending(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+		sigismember(&pending, SIGHUP));
+}
+
+bool run_loop_repeats(const struct run_loop *loop, uint64_t done, uint64_t wanted,
+		      struct notes *notes)
+{
+	const struct command *command = &loop->command;
+	bool has_failed = !loop->timed_out && command->status;
+
+	if (!wanted)
+		return false;
+	if (loop->interrupted)
+		note(notes, "run %" PRIu64 " of %" PRIu64 " was interrupted, so it is incomplete",
+		     done, wanted);
+	else if (has_failed)
+		note(notes,
+		     "run %" PRIu64 " of %" PRIu64
+		     " is incomplete, as %s exited with status %d. To repeat it regardless, run it as: sh -c '...; true'",
+		     done, wanted, command->name, command->status);
+	else if (done < wanted && (command->pid || stop_is_pending()))
+		note(notes, "stopped after %" PRIu64 " of %" PRIu64 " runs", done, wanted);
+	else
+		return done < wanted;
+	return false;
 }

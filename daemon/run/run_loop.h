@@ -22,6 +22,7 @@ struct run_loop {
 	int stop_signal;    /* the signal to forward to the command, or 0 */
 	/* `timed_out` means that --duration passed, or that the given processes all exited. */
 	bool over, timed_out;
+	bool interrupted; /* by a signal */
 	/* A pidfd for each given process, or -1 if it has exited or has no pidfd. */
 	VEC(int) processes;
 	bool polls_proc; /* some process has no pidfd */
@@ -50,5 +51,17 @@ void run_loop_wait(struct run_loop *loop, poll_list *fds, int64_t deadline);
  * status that ovprof should exit with.
  */
 int run_loop_finish(struct run_loop *loop, struct notes *notes);
+
+/* Fails unless @repeat, the value of --repeat or 0, makes sense for such a run. */
+struct error *run_loop_check_repeat(const struct scope_options *options, const char *const *command,
+				    uint64_t repeat);
+/* Whether the run did all its work, so that it can be compared with other repeats. */
+bool run_loop_is_whole(const struct run_loop *loop);
+/*
+ * For after run_loop_finish(). Whether run number @done of @wanted should be followed by another.
+ * If the repeats have to end early, a note says why.
+ */
+bool run_loop_repeats(const struct run_loop *loop, uint64_t done, uint64_t wanted,
+		      struct notes *notes);
 
 #endif

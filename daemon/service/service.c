@@ -402,6 +402,7 @@ static struct error *check_options(struct service_options *options)
 		return error_remedy(
 			error_usage("the daemon takes no -o, --duration, --delay or --user"),
 			"It writes to its --session-dir, from 'ovprof start' to 'ovprof stop'.");
+	options->record.no_arguments |= !record->arguments;
 	options->record.scope.all |= !scope_options_name_tasks(&record->scope);
 	return NULL;
 }

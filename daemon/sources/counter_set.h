@@ -13,6 +13,7 @@ struct count_options {
 	bool per_cpu;
 	bool detailed, topdown; /* each adds some events */
 	int64_t interval;	/* or 0 */
+	uint64_t repeat;	/* or 0 */
 	const char *output;	/* a recording to save the counts in, or NULL */
 	struct scope_options scope;
 	struct board_options board;

@@ -123,7 +123,8 @@ enum task_change {
 
 struct task_record {
 	enum task_change change;
-	int32_t pid, tid, parent_pid, parent_tid;
+	int32_t pid, tid;
+	int32_t parent_pid, parent_tid; /* with TASK_NAME, 0 unless the record is from /proc */
 	const char *name;
 };
 

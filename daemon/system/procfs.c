@@ -228,6 +228,8 @@ void procfs_emit_process(int32_t pid, struct sink *sink)
 		name.len--; /* the newline; spaces are part of the name */
 		struct task_record task = { TASK_NAME, pid, *tid, .name = buffer_string(&name) };
 
+		if (*tid == pid)
+			task.parent_pid = (int32_t)procfs_status(pid, "PPid");
 		emit(sink, RECORD_TASK, 0, .task = &task);
 	}
 	procfs_emit_maps(pid, "x", sink);

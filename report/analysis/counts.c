@@ -211,7 +211,8 @@ static struct count_row empty_row(const struct count_set *set, const char *name,
 				   .counted = NAN,
 				   .per_second = NAN,
 				   .per_million_cycles = NAN,
-				   .time_percent = NAN };
+				   .time_percent = NAN,
+				   .deviation = NAN };
 }
 
 static struct count_row event_row(const struct count_set *set, const struct event_info *event,
@@ -283,4 +284,54 @@ void count_rows_add(count_rows *rows, const struct count_table *table, const str
 			left &= ~set.events;
 		}
 	}
+}
+
+static void begin_means(struct count_means *means, const count_rows *rows)
+{
+	vec_for_each(row, rows) {
+		struct count_row *mean = vec_push(&means->rows, *row);
+
+		mean->pmu = arena_strdup(&means->names, row->pmu);
+		mean->name = arena_strdup(&means->names, row->name);
+		mean->unit = arena_strdup(&means->names, row->unit);
+	}
+	vec_extend_to(&means->spreads, rows->len);
+}
+
+static void add_to_mean(struct count_row *mean, const struct count_row *row, size_t runs)
+{
+	mean->time += (row->time - mean->time) / (int64_t)runs;
+	mean->value += (row->value - mean->value) / (double)runs;
+	mean->raw += (row->raw - mean->raw) / (double)runs;
+	mean->counted += (row->counted - mean->counted) / (double)runs;
+	mean->per_second += (row->per_second - mean->per_second) / (double)runs;
+	mean->per_million_cycles +=
+		(row->per_million_cycles - mean->per_million_cycles) / (double)runs;
+	mean->time_percent += (row->time_percent - mean->time_percent) / (double)runs;
+}
+
+struct error *count_means_add(struct count_means *means, const count_rows *rows)
+{
+	if (!means->runs)
+		begin_means(means, rows);
+	if (rows->len != means->rows.len)
+		return error_new("the CPUs or the events changed between two runs");
+	means->runs++;
+	for (size_t i = 0; i < rows->len; i++) {
+		struct count_row *mean = &means->rows.items[i];
+
+		add_to_mean(mean, &rows->items[i], means->runs);
+		spread_add(&means->spreads.items[i], rows->items[i].value);
+		if (means->runs > 1 && !isnan(mean->value))
+			mean->deviation =
+				sqrt(spread_variance(means->spreads.items[i], means->runs));
+	}
+	return NULL;
+}
+
+void count_means_deinit(struct count_means *means)
+{
+	vec_deinit(&means->rows);
+	vec_deinit(&means->spreads);
+	arena_deinit(&means->names);
 }

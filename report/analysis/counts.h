@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/options.h"
+#include "report/query/statistics.h"
 #include "store/count_sum.h"
 
 /* A row is an event or a metric. Members that do not apply are NAN. */
@@ -20,6 +21,7 @@ struct count_row {
 	double counted; /* the percentage of the time that it had a counter */
 	double per_second, per_million_cycles;
 	double time_percent; /* for an event that counts cycles in some state */
+	double deviation;    /* in the means of several runs: the standard deviation of `value` */
 };
 
 typedef VEC(struct count_row) count_rows;
@@ -57,5 +59,17 @@ struct count_table {
 /* @counts are by CPU and then by event. */
 void count_rows_add(count_rows *rows, const struct count_table *table, const struct count *counts,
 		    size_t nr_counts);
+
+/* The means of the rows of repeated runs. A zeroed struct is empty. */
+struct count_means {
+	count_rows rows;
+	size_t runs;
+	VEC(struct spread) spreads; /* by row */
+	struct arena names;
+};
+
+/* Fails if @rows, which are those of one more run, are not the same rows as before. */
+struct error *count_means_add(struct count_means *means, const count_rows *rows);
+void count_means_deinit(struct count_means *means);
 
 #endif

@@ -7,12 +7,11 @@
 #include "base/text/split.h"
 #include "report/analysis/counts.h"
 #include "report/analysis/explain.h"
-#include "report/analysis/gaps.h"
+#include "report/analysis/gate.h"
 #include "store/event_name.h"
 #include "symbols/names/function_name.h"
 
 #define FEWEST_SAMPLES 100
-#define SHARE_THAT_GATES 0.01
 #define UNLIKE_LENGTHS 1.1
 
 const char *const change_names[] = { "noise", "more", "less" };
@@ -22,6 +21,15 @@ struct function_sides {
 		uint64_t image, name;
 	} key;
 	bool in[SIDE_COUNT];
+};
+
+struct run_amount {
+	struct {
+		uint64_t repeat;
+		uint32_t event;
+		uint32_t row; /* plus one, or 0 for the total */
+	} key;
+	double value;
 };
 
 struct matcher {
@@ -41,6 +49,8 @@ struct matcher {
 		uint32_t row; /* plus one */
 	})
 	matches;
+	/* What each row, and each event's total, came to in each repeat of one side. */
+	HASH_TABLE(struct run_amount) amounts;
 };
 
 static void matcher_deinit(struct matcher *m)
@@ -51,6 +61,7 @@ static void matcher_deinit(struct matcher *m)
 	hash_deinit(&m->functions);
 	hash_deinit(&m->one_sided);
 	hash_deinit(&m->matches);
+	hash_deinit(&m->amounts);
 }
 
 double diff_percent(const struct diff_row *row, double amount)
@@ -274,7 +285,7 @@ static struct facts match_key(struct matcher *m, uint64_t by, struct facts *fact
 	struct facts key = *facts;
 
 	if (!streq(m->diff->sides[SIDE_OLD]->recording->uuid ?: "", profile->recording->uuid ?: ""))
-		key.of[FIELD_PID] = key.of[FIELD_TID] = NO_VALUE;
+		key.of[FIELD_PID] = key.of[FIELD_TID] = key.of[FIELD_PPID] = NO_VALUE;
 
 	if (by & BIT(FIELD_LINE))
 		key.of[FIELD_LINE] = base_name(m, SIDE_NEW, key.of[FIELD_LINE]);
@@ -301,6 +312,25 @@ static void note_multiplexed(struct profile *profile, const struct event_info *e
 		     profile->recording->path, event->name, count_sum_counted_percent(sum));
 }
 
+static void add_spreads(struct matcher *m, enum side side)
+{
+	struct diff *diff = m->diff;
+
+	vec_for_each(amount, &m->amounts) {
+		const struct run_amount *total =
+			hash_find(&m->amounts, { amount->key.repeat, amount->key.event, 0 });
+		struct diff_row *row = amount->key.row ?
+					       &diff->rows.items[amount->key.row - 1] :
+					       &diff->events.items[amount->key.event].total;
+
+		if (total && total->value > 0)
+			spread_add(&row->spreads[side], diff->options.normalize ?
+								100 * amount->value / total->value :
+								amount->value);
+	}
+	hash_deinit(&m->amounts);
+}
+
 static void add_rows(struct matcher *m, enum side side, uint64_t by)
 {
 	struct diff *diff = m->diff;
@@ -324,6 +354,7 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 									      facts.of[field]));
 		}
 		facts.of[FIELD_EVENT] = event->key;
+		facts.of[FIELD_REPEAT] = 0;
 		struct facts key = match_key(m, by, &facts);
 		uint32_t *known = &hash_get(&m->matches, key)->row;
 
@@ -333,7 +364,16 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 		}
 		add_amount(&diff->rows.items[*known - 1], side, row, scale);
 		add_amount(&event->total, side, row, scale);
+		if (!diff_knows_spread(diff))
+			continue;
+		uint64_t repeat = diff->runs[side] > 1 ? row->facts.of[FIELD_REPEAT] : 0;
+
+		hash_get(&m->amounts, { repeat, event->total.event, *known })->value +=
+			(double)row->weight * scale;
+		hash_get(&m->amounts, { repeat, event->total.event, 0 })->value +=
+			(double)row->weight * scale;
 	}
+	add_spreads(m, side);
 }
 
 static struct error *check_enough(struct diff *diff)
@@ -366,18 +406,6 @@ static struct error *check_enough(struct diff *diff)
 	if (!any || diff->options.fail_above >= 0)
 		TRY(take(err));
 	note_error(notes, take(err));
-	array_for_each(side, diff->sides) {
-		const struct recording *r = (*side)->recording;
-		double missing = profile_missing_percent(*side);
-
-		/* What is missing could hide the very growth that is looked for. */
-		if (diff->options.fail_above >= 0 && missing > MAX(diff->options.fail_above, 1))
-			return error_remedy(
-				error_new(
-					"%s lost %.1f%% of its samples, which is too many for --fail-above",
-					r->path, missing),
-				"Record again at a lower rate.");
-	}
 	return NULL;
 }
 
@@ -388,7 +416,8 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		TRY(query_run(diff->sides[side],
 			      &(struct query){
-				      .by = by | (by & BIT(FIELD_SYMBOL) ? BIT(FIELD_UNNAMED) : 0),
+				      .by = by | (by & BIT(FIELD_SYMBOL) ? BIT(FIELD_UNNAMED) : 0) |
+					    (diff->runs[side] > 1 ? BIT(FIELD_REPEAT) : 0),
 				      .needs_squares = true },
 			      &m.results[side]));
 		TRY(explain_filter(diff->sides[side], &m.results[side]));
@@ -417,45 +446,69 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 	return check_enough(diff);
 }
 
-static struct error *add_counts(struct diff *diff, enum side side)
+/* Adds the counts of the run @only, or else of all selected runs, as one value of each event. */
+static struct error *add_counts_of(struct diff *diff, enum side side,
+				   const struct recorded_run *only)
 {
 	struct profile *profile = diff->sides[side];
 	const struct recording *r = profile->recording;
+	_cleanup_vec_ VEC(struct count_sum) sums = {};
 	struct count_sum cycle_sum = {};
 
-	if ((profile->filter.fields & ~FIELDS(FIELD_EVENT, FIELD_HOST)) ||
-	    profile->filter.times.len)
-		return error_usage(
-			"saved counts can be filtered only by event:, pmu:, session: and host:");
 	vec_for_each(count, &r->counts) {
 		const struct recorded_event *event = &r->events.items[count->event];
+		const struct recorded_run *run = &r->runs.items[event->run];
+
+		if (only ? run != only : !profile_selects_run(profile, &run->info))
+			continue;
 		struct facts facts = query_event_facts(profile, event);
 
-		if (!profile_selects_run(profile, &r->runs.items[event->run].info))
-			continue;
 		if (event_counts_cycles(&event->info))
 			count_sum_add(&cycle_sum, &event->info, count);
-		if (filter_passes(&profile->filter, &profile->strings, &facts,
-				  FIELDS(FIELD_EVENT, FIELD_PMU)))
-			count_sum_add(&event_named(diff, &event->info, side)->counts[side],
-				      &event->info, count);
+		if (!filter_passes(&profile->filter, &profile->strings, &facts,
+				   FIELDS(FIELD_EVENT, FIELD_PMU)))
+			continue;
+		uint32_t position = event_named(diff, &event->info, side)->total.event;
+
+		vec_extend_to(&sums, position + 1);
+		count_sum_add(&sums.items[position], &event->info, count);
 	}
 	double cycles = count_sum_value(&cycle_sum);
-	double seconds = (double)(r->end_time - r->start_time) / NS_PER_S;
+	int64_t length = only ? only->info.end_time - only->info.start_time :
+				profile_span(profile).length;
 
-	vec_for_each(event, &diff->events) {
-		double *value = &event->total.of[side].value;
+	vec_for_each(sum, &sums) {
+		struct diff_event *event = &diff->events.items[sum - sums.items];
+		double value = count_sum_value(sum);
 
-		*value = count_sum_value(&event->counts[side]);
-		note_multiplexed(profile, event->info[side], &event->counts[side]);
-		if (isnan(*value))
+		note_multiplexed(profile, event->info[side], sum);
+		if (isnan(value))
 			return error_new(
 				"%s has no count of %s, because that event never got a counter",
 				r->path, event->info[side]->name);
 		if (diff->options.normalize) {
-			*value /= cycles > 0 ? cycles / 1e6 : MAX(seconds, 1e-9);
+			value /= cycles > 0 ? cycles / 1e6 : (double)MAX(length, 1) / NS_PER_S;
 			event->unit = cycles > 0 ? "a million cycles" : "a second";
 		}
+		event->total.of[side].value += value;
+		spread_add(&event->total.spreads[side], value);
+	}
+	return NULL;
+}
+
+static struct error *add_counts(struct diff *diff, enum side side)
+{
+	struct profile *profile = diff->sides[side];
+
+	if ((profile->filter.fields & ~(FIELDS(FIELD_EVENT, FIELD_HOST) | BIT(FIELD_REPEAT))) ||
+	    profile->filter.times.len)
+		return error_usage(
+			"saved counts can be filtered only by event:, pmu:, session:, host: and repeat:");
+	if (diff->runs[side] == 1)
+		return add_counts_of(diff, side, NULL);
+	vec_for_each(run, &profile->recording->runs) {
+		if (profile_selects_run(profile, &run->info))
+			TRY(add_counts_of(diff, side, run));
 	}
 	return NULL;
 }
@@ -475,50 +528,80 @@ static void note_lengths(struct diff *diff)
 	bool windows = diff->sides[SIDE_OLD]->filter.times.len ||
 		       diff->sides[SIDE_NEW]->filter.times.len;
 
-	if ((diff->of_counts || windows) && !diff->options.normalize &&
+	if (((diff->of_counts && !diff_knows_spread(diff)) || windows) &&
+	    !diff->options.normalize &&
 	    (double)MAX(old, new) > UNLIKE_LENGTHS * (double)MIN(old, new))
 		note(diff->sides[SIDE_NEW]->notes,
 		     "the old side lasts %s and the new side %s; use --normalize to compare shares",
 		     format_duration(old).text, format_duration(new).text);
 }
 
-/* Part of a run does less work than all of it, so would pass. */
-static struct error *check_whole(struct profile *profile)
+/* A range of time cuts across the runs, so it is compared as a whole. */
+static struct error *count_runs(struct profile *profile, size_t *ret)
 {
+	size_t repeats = 0, others = 0;
+
 	vec_for_each(run, &profile->recording->runs) {
-		if (!run->info.complete && !profile->filter.times.len &&
-		    profile_selects_run(profile, &run->info))
-			return error_remedy(
-				error_new("%s is %s", profile->recording->path,
-					  profile_state(profile)),
-				"--fail-above needs runs that ended cleanly, or a time: range within them.");
+		if (!profile->filter.times.len && profile_selects_run(profile, &run->info))
+			++*(run->repeat ? &repeats : &others);
 	}
+	*ret = MAX(repeats, 1);
+	if (repeats && others)
+		return error_remedy(
+			error_new("%s has both runs of --repeat and other runs, so it has no mean",
+				  profile->recording->path),
+			"Select the first kind with repeat:1-%u, or leave them out with repeat-exclude:1-%u.",
+			profile->recording->repeats, profile->recording->repeats);
 	return NULL;
+}
+
+/*
+ * The part of the error rate that a row's spread may use. A few runs give wide intervals, so the
+ * totals get half of it, and large rows get more than small ones.
+ */
+static double error_rate_of(const struct diff *diff, const struct diff_row *row)
+{
+	double half = ERROR_RATE / 2, events = (double)diff->events.len;
+
+	if (diff->of_counts)
+		return ERROR_RATE / events;
+	if (row->is_total)
+		return half / events;
+	double by_size = (row->shares[SIDE_OLD] + row->shares[SIDE_NEW]) / SIDE_COUNT / events;
+
+	return half * (by_size + 1 / (double)diff->rows.len) / 2;
+}
+
+/* Turns the sums over a side's runs into the values that are compared. */
+static void take_means(struct diff *diff, struct diff_row *row)
+{
+	const struct diff_row *total = &diff->events.items[row->event].total;
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		struct estimate *of = &row->of[side], share = estimate_share(*of, total->of[side]);
+		double runs = (double)diff->runs[side];
+
+		row->shares[side] = share.value;
+		if (diff->options.normalize && !diff->of_counts)
+			*of = (struct estimate){ 100 * share.value, 1e4 * share.variance };
+		else
+			*of = (struct estimate){ of->value / runs, of->variance / (runs * runs) };
+	}
 }
 
 static void decide_verdict(struct diff *diff, struct diff_row *row, double z)
 {
-	const struct diff_row *total = &diff->events.items[row->event].total;
-	bool matters = row->is_total;
+	double margin = z * sqrt(row->of[SIDE_OLD].variance + row->of[SIDE_NEW].variance);
 
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		struct estimate share = estimate_share(row->of[side], total->of[side]);
-
-		matters |= share.value >= SHARE_THAT_GATES;
-		if (diff->options.normalize && !diff->of_counts)
-			row->of[side] =
-				(struct estimate){ 100 * share.value, 1e4 * share.variance };
-	}
-	double reach = z * sqrt(row->of[SIDE_OLD].variance + row->of[SIDE_NEW].variance);
-
+	/* The spread includes the sampling noise, but a few runs can agree by chance. */
+	if (diff_knows_spread(diff))
+		margin = fmax(margin,
+			      spread_margin(row->spreads, diff->runs, error_rate_of(diff, row)));
 	row->change = row->of[SIDE_NEW].value - row->of[SIDE_OLD].value;
-	row->interval = (struct interval){ row->change - reach, row->change + reach };
+	row->interval = (struct interval){ row->change - margin, row->change + margin };
 	row->verdict = row->interval.low > 0  ? CHANGE_MORE :
 		       row->interval.high < 0 ? CHANGE_LESS :
 						CHANGE_NOISE;
-	row->fails = diff->options.fail_above >= 0 && matters && row->verdict == CHANGE_MORE &&
-		     row->change > row->of[SIDE_OLD].value * diff->options.fail_above / 100;
-	diff->failures += row->fails;
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -539,8 +622,13 @@ struct error *diff_build(struct diff *diff, uint64_t by)
 
 	diff->of_counts = old->counts.len && new->counts.len &&
 			  (recording_only_counts(old) || recording_only_counts(new));
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		TRY(count_runs(diff->sides[side], &diff->runs[side]));
+	if (by & BIT(FIELD_REPEAT))
+		return error_remedy(error_usage("diff does not support --by repeat"),
+				    "Compare two runs with --old repeat:1 --new repeat:2.");
 	if (diff->options.fail_above >= 0)
-		TRY(check_whole(diff->sides[SIDE_OLD]) ?: check_whole(diff->sides[SIDE_NEW]));
+		TRY(gate_check_sides(diff));
 	TRY(diff->of_counts ? compare_counts(diff) : compare_samples(diff, by));
 	note_lengths(diff);
 	vec_for_each(event, &diff->events) {
@@ -553,9 +641,13 @@ struct error *diff_build(struct diff *diff, uint64_t by)
 	}
 	double z = critical_value(diff->rows.len);
 
-	vec_for_each(row, &diff->rows)
+	vec_for_each(row, &diff->rows) {
+		take_means(diff, row);
 		decide_verdict(diff, row, z);
+	}
 	vec_sort(&diff->rows, compare_rows);
+	if (diff->options.fail_above >= 0)
+		gate_judge(diff);
 	return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What changed between two profiles, and whether that is more than sampling noise. */
+/* What changed between two profiles, and whether that is more than noise. */
 #ifndef OVPROF_REPORT_ANALYSIS_DIFF_H
 #define OVPROF_REPORT_ANALYSIS_DIFF_H
 
@@ -28,7 +28,10 @@ struct diff_row {
 	uint32_t event;
 	bool is_total;
 	uint64_t samples[SIDE_COUNT];
-	struct estimate of[SIDE_COUNT]; /* weights; with `normalize`, percentages or rates */
+	/* The mean weight of a run; with `normalize`, a percentage or a rate. */
+	struct estimate of[SIDE_COUNT];
+	struct spread spreads[SIDE_COUNT]; /* of that value over the side's runs */
+	double shares[SIDE_COUNT];	   /* of its event, from 0 to 1 */
 	double change;
 	struct interval interval; /* of the change; the confidence level covers all rows at once */
 	enum change verdict;
@@ -39,14 +42,14 @@ struct diff_event {
 	uint64_t key; /* its name */
 	const struct event_info *info[SIDE_COUNT];
 	struct diff_row total;
-	struct count_sum counts[SIDE_COUNT];
 	const char *unit; /* of the values */
 };
 
 struct diff {
 	struct profile *sides[SIDE_COUNT];
 	struct diff_options options;
-	bool of_counts; /* it compares exact counts, which have totals only */
+	bool of_counts;		 /* it compares exact counts, which have totals only */
+	size_t runs[SIDE_COUNT]; /* the repeats that are selected; 1 if there are none */
 	HASH_TABLE(struct diff_event) events;
 	VEC(struct diff_row)
 	rows; /* for each event: its total, then significant changes, largest first */
@@ -56,6 +59,12 @@ struct diff {
 /* Set the sides and the options first. Fails if the two cannot be compared. */
 struct error *diff_build(struct diff *diff, uint64_t by);
 void diff_deinit(struct diff *diff);
+
+/* Whether the intervals allow for the spread between runs, and not only for sampling noise. */
+static inline bool diff_knows_spread(const struct diff *diff)
+{
+	return diff->runs[SIDE_OLD] > 1 || diff->runs[SIDE_NEW] > 1;
+}
 
 extern const char *const change_names[];
 

@@ -364,3 +364,14 @@ void explain_header_lines(const struct profile *profile, const struct result *re
 		     "%.0f%% of the profile is on lines of system headers. To charge it to the lines that call them, add -g",
 		     share);
 }
+
+void explain_missing_commands(const struct profile *profile, const struct result *result)
+{
+	vec_for_each(row, &result->rows) {
+		if (row->facts.of[FIELD_COMMAND] != NO_VALUE)
+			return;
+	}
+	if (result->rows.len)
+		note(profile->notes,
+		     "no arguments were stored for these processes. With -a, the daemon and push, add --arguments; perf.data and guests have none");
+}

@@ -30,6 +30,8 @@ void explain_missing_lines(const struct profile *profile, const struct result *r
 
 /* If a result by line blames the standard library's headers, adds a note that points to -g. */
 void explain_header_lines(const struct profile *profile, const struct result *result);
+/* Adds a note if no row has a command. The result must be grouped by command. */
+void explain_missing_commands(const struct profile *profile, const struct result *result);
 
 #define SHARED_CODE_ADVICE \
 	"several functions share its code. To separate them, build without identical code folding (--icf)"

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/analysis/gaps.h"
 
+#include <math.h>
+
+#include "base/parse.h"
 #include "base/text/format.h"
 
 static bool selects(struct profile *profile, uint32_t run)
@@ -56,17 +59,39 @@ struct loss_totals profile_losses(struct profile *profile)
 	return totals;
 }
 
-double profile_missing_percent(struct profile *profile)
+static uint64_t selected_time(struct profile *profile)
 {
-	struct loss_totals losses = profile_losses(profile);
 	uint64_t time = 0;
 
 	vec_for_each(run, &profile->recording->runs) {
 		if (profile_selects_run(profile, &run->info))
 			time += MAX(run->info.end_time - run->info.start_time, 0);
 	}
+	return time;
+}
+
+double profile_missing_percent(struct profile *profile)
+{
+	struct loss_totals losses = profile_losses(profile);
+
 	return MAX(percent_of(losses.dropped, losses.dropped + selected_samples(profile)),
-		   percent_of(losses.throttled_time, time));
+		   percent_of(losses.throttled_time, selected_time(profile)));
+}
+
+double profile_frozen_percent(struct profile *profile)
+{
+	struct loss_totals losses = profile_losses(profile);
+	struct cpu_set cores = {};
+
+	if (losses.frozen && !losses.frozen_time)
+		return NAN;
+	vec_for_each(entry, &profile->recording->losses) {
+		if (entry->loss.kind == LOSS_FROZEN && (unsigned int)entry->loss.cpu < MAX_CPUS)
+			cpu_set_add(&cores, entry->loss.cpu);
+	}
+	return fmin(percent_of(losses.frozen_time, selected_time(profile)) /
+			    (cpu_set_count(&cores) ?: 1),
+		    100);
 }
 
 bool profile_count_was_frozen(const struct profile *profile, const char *name)

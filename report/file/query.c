@@ -3,7 +3,7 @@
 
 #include "report/query/stack_filter.h"
 
-#define CONTEXT_FIELDS (FIELDS(FIELD_HOSTED, FIELD_TID) | DETAIL_FIELDS)
+#define CONTEXT_FIELDS (FIELDS(FIELD_HOSTED, FIELD_COMMAND) | DETAIL_FIELDS)
 #define FRAME_FIELDS FIELDS(FIELD_IMAGE, FIELD_IMAGE_ROW)
 #define NAME_FIELDS (BIT(FIELD_SYMBOL) | BIT(FIELD_UNNAMED) | BIT(FIELD_ADDRESS))
 #define TOTALS_FIELDS                                                                     \
@@ -27,7 +27,7 @@ static const uint64_t part_fields[PART_COUNT] = { EVENT_FIELDS, CONTEXT_FIELDS,
  */
 struct outcome {
 	uint32_t group; /* its values for the fields grouped by, as a position in `groups` */
-	uint32_t lacking : FIELD_COUNT;
+	uint32_t lacking : FIELD_LINE; /* no filter tests the later fields */
 	uint32_t known : 1, fails : 1, unnamed : 1;
 };
 
@@ -56,7 +56,7 @@ struct engine {
 	const struct query *query;
 	struct result *result;
 	uint64_t by, filtered;
-	bool filters_time, scales_weights;
+	bool filters_time, scales_weights, names_by_command;
 	HASH_TABLE(struct group) groups;
 	HASH_TABLE(struct cell) cells;
 	outcomes events, cpus, functions, contexts, frames;
@@ -84,8 +84,12 @@ static struct outcome evaluate(struct engine *e, enum part part, const struct fa
 	outcome.unnamed = part == PART_FRAME && facts->of[FIELD_UNNAMED];
 	for_each_field(field, filtered & e->profile->filter.required)
 		outcome.lacking |= facts->of[field] == NO_VALUE ? BIT(field) : 0;
-	for_each_field(field, e->by & part_fields[part])
-		kept.of[count++] = facts->of[field];
+	for_each_field(field, e->by & part_fields[part]) {
+		bool by_command = field == FIELD_PROCESS && e->names_by_command &&
+				  facts->of[FIELD_COMMAND] != NO_VALUE;
+
+		kept.of[count++] = facts->of[by_command ? FIELD_COMMAND : field];
+	}
 	outcome.group = hash_intern(&e->groups, kept);
 	return outcome;
 }
@@ -107,6 +111,8 @@ static struct outcome evaluate_context(struct engine *e, const struct recorded_p
 	facts.of[FIELD_PID] = number(process->pid);
 	facts.of[FIELD_THREAD] = profile_text(p, context->thread);
 	facts.of[FIELD_TID] = number(context->tid);
+	facts.of[FIELD_PPID] = number(process->ppid);
+	facts.of[FIELD_COMMAND] = profile_text(p, process->command);
 	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
 		facts.of[FIELD_EXIT + detail] = profile_text(p, context->details.of[detail]);
 	return evaluate(e, PART_CONTEXT, &facts);
@@ -429,7 +435,7 @@ static void visit_chunk(struct scan *scan, const struct segment *segment,
 static bool totals_will_do(struct engine *e)
 {
 	const struct filter *filter = &e->profile->filter;
-	uint64_t used = e->by | e->filtered;
+	uint64_t used = e->by | e->filtered | (e->names_by_command ? BIT(FIELD_COMMAND) : 0);
 
 	if ((used & ~TOTALS_FIELDS) || e->query->by_stack || e->query->each ||
 	    e->query->needs_squares || e->query->chunks)
@@ -454,6 +460,8 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 		.by = by,
 		.filtered = profile->filter.fields & ~query->ignored,
 		.filters_time = profile->filter.times.len && !query->ignores_time,
+		.names_by_command = profile->with_arguments && (by & BIT(FIELD_PROCESS)) &&
+				    !(by & BIT(FIELD_COMMAND)),
 	};
 
 	if (e.filters_time) {

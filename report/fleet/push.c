@@ -38,7 +38,7 @@ static struct error *push_part(struct fleet_writer *writer, const struct chunk_r
 
 	query.by |= BIT(FIELD_PMU);
 	array_for_each(field, fleet_fields)
-		query.by |= BIT(*field);
+		query.by |= *field != FIELD_COMMAND || profile->with_arguments ? BIT(*field) : 0;
 	struct error *err = query_run(profile, &query, &result);
 
 	for (size_t i = 0; !err && i < result.rows.len; i++) {

@@ -54,8 +54,13 @@ static void asker_deinit(struct asker *a)
 		vec_deinit(list);
 }
 
-static struct error *check_query(const struct query *query, const char *url)
+static struct error *check_query(const struct query *query, const struct profile *profile)
 {
+	const char *url = profile->recording->path;
+
+	if ((query->by | profile->filter.fields) & (BIT(FIELD_PPID) | BIT(FIELD_REPEAT)))
+		return error_remedy(error_usage("%s stores no parents and no repeats", url),
+				    "For those, read the recording on its host.");
 	if (query->by & FIELDS(FIELD_LINE, FIELD_FRAME) ||
 	    query->site_detail != SITES_BY_FUNCTION || (query->each && !query->interval))
 		return error_remedy(
@@ -256,6 +261,8 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 	hash_get(&a->result->events, all.of[FIELD_EVENT])->selected = true;
 	all.of[FIELD_IMAGE_ROW] = image ? image->position : 0;
 	all.of[FIELD_TIME] = (row->time - p->recording->start_time) / NS_PER_MS;
+	if (p->with_arguments && !(a->by & BIT(FIELD_COMMAND)) && all.of[FIELD_COMMAND] != NO_VALUE)
+		all.of[FIELD_PROCESS] = all.of[FIELD_COMMAND];
 	for_each_field(field, a->by)
 		facts.of[field] = all.of[field];
 
@@ -281,12 +288,14 @@ struct error *fleet_query_run(struct http *http, struct profile *profile, const 
 		.http = http, .profile = profile, .query = query, .result = ret, .by = by
 	};
 
-	TRY(check_query(query, profile->recording->path));
+	TRY(check_query(query, profile));
 	TRY(choose_rows(&a));
 	index_catalogue(&a);
 	list_build_qualifiers(&a);
 	if (query->by_stack || (by & BIT(FIELD_SYMBOL)))
 		by |= BIT(FIELD_UNNAMED);
+	if (profile->with_arguments)
+		by |= BIT(FIELD_COMMAND);
 	a.filters_stacks = profile->filter.fields & ~query->ignored & BIT(FIELD_STACK);
 	a.question.by_stack = query->by_stack || a.filters_stacks;
 	a.question.keys = fleet_keys_of(by | a.filtered_here |

@@ -249,10 +249,12 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 	if (!view->continues)
 		fprintf(out,
 			"event,value,unit,raw,counted_percent,per_second,per_million_cycles,cpu,time,time_percent,pmu%s\n",
-			view->regions ? ",region,passes,min,mean,max" : "");
+			view->regions ? ",region,passes,min,mean,max" :
+			view->runs    ? ",runs,stddev" :
+					"");
 	vec_for_each(row, rows) {
 		put_cell(out, "", row->name);
-		put_number(out, row->value, row->is_whole ? 0 : 6);
+		put_number(out, row->value, row->is_whole && view->runs < 2 ? 0 : 6);
 		put_cell(out, ",", row->unit);
 		put_number(out, row->raw, 0);
 		put_number(out, row->counted, 2);
@@ -262,6 +264,10 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 		put_number(out, (double)row->time / NS_PER_S, 6);
 		put_number(out, row->time_percent, 4);
 		put_cell(out, ",", row->pmu);
+		if (view->runs) {
+			fprintf(out, ",%zu", view->runs);
+			put_number(out, row->deviation, 6);
+		}
 		fputs(view->regions ? ",,,,,\n" : "\n", out);
 	}
 	for (size_t i = 0; view->regions && i < view->regions->len; i++)

@@ -37,8 +37,9 @@ static inline bool view_limits_intervals(const struct view *view)
 struct count_view {
 	struct terminal terminal;
 	bool intervals;
-	bool continues;			 /* rows of an earlier interval have been printed */
-	const region_counts *regions;	 /* or NULL */
+	size_t runs;		      /* if it is not 0, the rows are the means of so many runs */
+	bool continues;		      /* rows of an earlier interval have been printed */
+	const region_counts *regions; /* or NULL */
 	const struct event_info *events; /* which `regions` refer to */
 };
 
@@ -93,6 +94,9 @@ char *text_short_name(const struct view *view, const struct facts *facts);
 void print_event_heading(const struct view *view, const struct result *result, uint32_t event,
 			 bool is_first);
 void print_left_out(const struct view *view, size_t count);
+/* For FIELD_COMMAND in a row of @result. On a terminal, it leaves out what the rows share. */
+void text_add_command(const struct view *view, struct text_table *table,
+		      const struct result *result, const struct facts *facts);
 
 /*
  * For the formats of `export`. Runs a query by stack, and explains an empty or incomplete result.

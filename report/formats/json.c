@@ -370,7 +370,7 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 	vec_for_each(row, rows) {
 		json_open(&json, NULL, '{');
 		json_string(&json, "event", row->name);
-		json_double(&json, "value", row->value, row->is_whole ? 0 : 6);
+		json_double(&json, "value", row->value, row->is_whole && view->runs < 2 ? 0 : 6);
 		json_string(&json, "unit", row->unit);
 		json_double(&json, "raw", row->raw, 0);
 		json_double(&json, "counted_percent", row->counted, 2);
@@ -380,6 +380,10 @@ static void print_counts(const struct count_view *view, const count_rows *rows)
 		json_double(&json, "time", (double)row->time / NS_PER_S, 6);
 		json_double(&json, "time_percent", row->time_percent, 4);
 		json_string(&json, "pmu", row->pmu);
+		if (view->runs) {
+			json_uint(&json, "runs", view->runs);
+			json_double(&json, "stddev", row->deviation, 6);
+		}
 		json_close(&json, '}');
 	}
 	json_close(&json, ']');
@@ -418,6 +422,9 @@ static void print_diff(const struct view *view, const struct diff *diff)
 	json_open(&json, NULL, '{');
 	put_gaps(&json, "old_", diff->sides[SIDE_OLD]);
 	put_gaps(&json, "new_", diff->sides[SIDE_NEW]);
+	json_uint(&json, "old_runs", diff->runs[SIDE_OLD]);
+	json_uint(&json, "new_runs", diff->runs[SIDE_NEW]);
+	json_bool(&json, "spread_is_known", diff_knows_spread(diff));
 	json_uint(&json, "failures", diff->failures);
 	json_open(&json, "rows", '[');
 	vec_for_each(row, &diff->rows)

@@ -58,7 +58,8 @@ static struct error *export_samples(struct profile *profile, FILE *out)
 {
 	struct exporter exporter = { profile,
 				     { .out = out },
-				     SAMPLE_FIELDS | profile_detail_fields(profile) };
+				     SAMPLE_FIELDS | profile_detail_fields(profile) |
+					     (profile->with_arguments ? BIT(FIELD_COMMAND) : 0) };
 	_cleanup_result_ struct result result = {};
 
 	TRY(query_run(profile,

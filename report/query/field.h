@@ -14,6 +14,7 @@ enum field {
 	FIELD_SESSION,
 	FIELD_HOST,
 	FIELD_LABELS, /* KEY=VALUE,... Only a fleet has labels. */
+	FIELD_REPEAT,
 	FIELD_PERIOD,
 	FIELD_UNIT_MASK,
 	/* Fields of the sample's context. */
@@ -27,7 +28,9 @@ enum field {
 	FIELD_PID,
 	FIELD_THREAD,
 	FIELD_TID,
-	FIELD_EXIT, /* from here on, one for each enum detail */
+	FIELD_PPID,
+	FIELD_COMMAND, /* it can hold secrets, so only the user may ask for it */
+	FIELD_EXIT,    /* from here on, one for each enum detail */
 	FIELD_STATE,
 	FIELD_CPU,
 	FIELD_TIME, /* the start of its interval, in milliseconds into the recording */
@@ -67,7 +70,7 @@ static inline enum stack_end stack_state_end(uint64_t state)
 /* The fields from @first to @last, as a mask. */
 #define FIELDS(first, last) (BIT((last) + 1) - BIT(first))
 #define EVENT_FIELDS FIELDS(FIELD_EVENT, FIELD_UNIT_MASK)
-#define TASK_FIELDS FIELDS(FIELD_PROCESS, FIELD_TID)
+#define TASK_FIELDS FIELDS(FIELD_PROCESS, FIELD_COMMAND)
 #define SITE_FIELDS (BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL))
 #define DETAIL_FIELDS FIELDS(FIELD_EXIT, FIELD_CPU - 1)
 #define for_each_field(field, mask)                                       \

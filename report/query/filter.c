@@ -30,7 +30,9 @@ static const struct tag {
 	{ "mode", FIELD_MODE },	      { "session", FIELD_SESSION },
 	{ "host", FIELD_HOST },	      { "label", FIELD_LABELS },
 	{ "exit", FIELD_EXIT },	      { "state", FIELD_STATE },
-	{ "stack", FIELD_STACK },     { "time", TAG_TIME },
+	{ "ppid", FIELD_PPID },	      { "command", FIELD_COMMAND },
+	{ "repeat", FIELD_REPEAT },   { "stack", FIELD_STACK },
+	{ "time", TAG_TIME },
 };
 
 static struct error *find_tag(char *name, struct filter_value *ret)

@@ -74,12 +74,14 @@ const char *profile_field_label(struct profile *profile, const struct facts *fac
 
 bool profile_selects_run(struct profile *profile, const struct run_info *run)
 {
+	uint32_t repeat = run->repeated ? container_of(run, struct recorded_run, info)->repeat : 0;
 	struct facts facts = { .of[FIELD_SESSION] = profile_text(profile, run->session),
-			       .of[FIELD_HOST] = profile_text(profile, run->host) };
+			       .of[FIELD_HOST] = profile_text(profile, run->host),
+			       .of[FIELD_REPEAT] = repeat ?: NO_VALUE };
 
 	return !hash_find(&profile->excluded_runs, run) &&
 	       filter_passes(&profile->filter, &profile->strings, &facts,
-			     FIELDS(FIELD_SESSION, FIELD_HOST));
+			     FIELDS(FIELD_SESSION, FIELD_HOST) | BIT(FIELD_REPEAT));
 }
 
 struct time_range profile_window(const struct profile *profile)
@@ -150,8 +152,7 @@ int64_t profile_resolution(const struct profile *profile)
 void profile_hide_idle(struct profile *profile, uint64_t by)
 {
 	const struct recording *r = profile->recording;
-	const uint64_t choosing = BIT(FIELD_PROCESS) | BIT(FIELD_PID) | BIT(FIELD_THREAD) |
-				  BIT(FIELD_TID) | BIT(FIELD_CGROUP);
+	const uint64_t choosing = TASK_FIELDS | BIT(FIELD_CGROUP);
 	bool has_idle_threads = false;
 
 	vec_for_each(event, &r->events)

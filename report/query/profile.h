@@ -33,6 +33,8 @@ struct profile {
 	HASH_TABLE(struct { const struct run_info *key; }) excluded_runs;
 	bool inlines;
 	struct source_text_request source_text;
+	/* For exports: a process goes by its command, in a query that has no column for that. */
+	bool with_arguments;
 	struct string_pool strings;
 	struct notes *notes;
 	HASH_TABLE(struct domain_entry {
@@ -78,7 +80,7 @@ const char *profile_image_label(struct profile *profile, const struct facts *fac
 const char *profile_field_label(struct profile *profile, const struct facts *facts,
 				enum field field, char space[24]);
 
-/* Whether the run's session and host pass the filter. */
+/* Whether the run's session, host and repeat pass the filter. */
 bool profile_selects_run(struct profile *profile, const struct run_info *run);
 
 /* The start and the total length of the runs and time ranges that the filter selects. */

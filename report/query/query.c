@@ -7,13 +7,14 @@
 
 struct facts query_event_facts(struct profile *p, const struct recorded_event *event)
 {
-	const struct run_info *run = &p->recording->runs.items[event->run].info;
+	const struct recorded_run *run = &p->recording->runs.items[event->run];
 	struct facts facts = {};
 
 	facts.of[FIELD_EVENT] = profile_text(p, event->info.name);
 	facts.of[FIELD_PMU] = profile_text(p, event->info.pmu);
-	facts.of[FIELD_SESSION] = profile_text(p, run->session);
-	facts.of[FIELD_HOST] = profile_text(p, run->host);
+	facts.of[FIELD_SESSION] = profile_text(p, run->info.session);
+	facts.of[FIELD_HOST] = profile_text(p, run->info.host);
+	facts.of[FIELD_REPEAT] = run->repeat ?: NO_VALUE;
 	facts.of[FIELD_LABELS] = NO_VALUE;
 	facts.of[FIELD_PERIOD] = event->info.period ?: NO_VALUE;
 	/* As in OProfile, an event without one has 0. */

@@ -33,6 +33,7 @@ static const struct column samples[] = {
 	[FLEET_STACK_STATE] = { "stack_state", TEXT },
 	[FLEET_EXIT] = { "exit", TEXT },
 	[FLEET_STATE] = { "state", TEXT },
+	[FLEET_COMMAND] = { "command", TEXT },
 	{ "stack_images", "Array(String)" },
 	{ "stack_symbols", "Array(String)" },
 	{ "stack_inlined", "Array(UInt8)" },

@@ -313,9 +313,10 @@ static uint32_t context_id(struct merger *m, const struct segment *segment, stru
 	uint32_t id = hash_intern(&m->contexts, { sample->context, context.vcpu });
 
 	if (id == known) {
-		context.process = store_add_process(m->store, domain_id(m, process->domain),
-						    process->pid, process->generation,
-						    process->name);
+		struct process_info info = { process->pid, process->ppid, process->generation,
+					     process->name, process->command };
+
+		context.process = store_add_process(m->store, domain_id(m, process->domain), &info);
 		vec_push(&added->contexts, context);
 	}
 	return id;

@@ -57,21 +57,26 @@ uint32_t open_segment_add_function(struct open_segment *segment, struct sql *sql
 }
 
 uint32_t open_segment_add_process(struct open_segment *segment, struct sql *sql, uint32_t domain,
-				  int32_t pid, uint32_t generation, const char *name)
+				  const struct process_info *p)
 {
-	uint32_t name_id = string_pool_id(&segment->names, name);
-	struct stored_process *process =
-		hash_get(&segment->processes, { domain, generation, name_id, pid });
+	uint32_t name = string_pool_id(&segment->names, p->name);
+	uint32_t command = string_pool_id(&segment->names, p->command);
+	struct stored_process *stored =
+		hash_get(&segment->processes, { domain, p->generation, name, command, p->pid });
 
-	if (!process->id) {
-		process->id = sql_run(sql, "INSERT INTO processes VALUES (NULL, ?, ?, ?, ?, ?)",
-				      SQL_VALUES(SQL_INT(segment->id), SQL_INT(domain),
-						 SQL_INT_IF(pid != UNKNOWN, pid),
-						 SQL_INT(generation), SQL_TEXT(name)));
-		*hash_get(&segment->processes_by_id, process->id) =
-			(struct process_by_id){ process->id, domain, name_id };
+	if (!stored->id) {
+		stored->id = sql_run(sql,
+				     "INSERT INTO processes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+				     SQL_VALUES(SQL_INT(segment->id), SQL_INT(domain),
+						SQL_INT_IF(p->pid != UNKNOWN, p->pid),
+						SQL_INT(p->generation), SQL_TEXT(p->name),
+						SQL_INT_IF(p->ppid != UNKNOWN, p->ppid),
+						SQL_TEXT(p->command)));
+		*hash_get(&segment->processes_by_id, stored->id) =
+			(struct process_by_id){ stored->id, domain, name };
+		segment->bytes += strlen(p->command ?: "");
 	}
-	return process->id;
+	return stored->id;
 }
 
 void open_segment_add_chunk(struct open_segment *segment, struct sql *sql,

@@ -7,7 +7,7 @@
 
 struct stored_process {
 	struct {
-		uint32_t domain, generation, name;
+		uint32_t domain, generation, name, command;
 		int32_t pid;
 	} key;
 	uint32_t id;
@@ -31,7 +31,7 @@ struct open_segment {
 	int64_t id; /* or 0 */
 	int64_t last_chunk;
 	int64_t last_time;
-	uint64_t bytes; /* of its chunks */
+	uint64_t bytes; /* of its chunks, and of its processes' arguments */
 	size_t chunks_since_totals;
 	bool has_totals;
 	buffer dictionary_blob, data_blob;
@@ -51,7 +51,7 @@ void open_segment_deinit(struct open_segment *segment);
 uint32_t open_segment_add_function(struct open_segment *segment, struct sql *sql, uint32_t image,
 				   const struct function_info *function);
 uint32_t open_segment_add_process(struct open_segment *segment, struct sql *sql, uint32_t domain,
-				  int32_t pid, uint32_t generation, const char *name);
+				  const struct process_info *process);
 void open_segment_add_chunk(struct open_segment *segment, struct sql *sql,
 			    struct chunk_codec *codec, const struct dictionary *added,
 			    const struct samples *samples);

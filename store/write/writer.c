@@ -212,13 +212,14 @@ void store_begin_run(struct store_writer *w, const struct run_info *run,
 					  "INSERT INTO sessions VALUES (NULL, ?)",
 					  SQL_VALUES(SQL_TEXT(run->session)));
 
-	w->run =
-		sql_run(&w->sql,
-			"INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?8, 0, ?10)",
-			SQL_VALUES(SQL_INT(session), SQL_TEXT(run->source), SQL_TEXT(run->target),
-				   SQL_TEXT(run->host), SQL_TEXT(run->boot_id), SQL_TEXT(run->arch),
-				   SQL_TEXT(run->kernel), SQL_INT(run->start_time),
-				   SQL_INT(run->start_clock), SQL_TEXT(run->machine_uuid)));
+	w->run = sql_run(
+		&w->sql,
+		"INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?8, 0, ?10, ?11)",
+		SQL_VALUES(SQL_INT(session), SQL_TEXT(run->source), SQL_TEXT(run->target),
+			   SQL_TEXT(run->host), SQL_TEXT(run->boot_id), SQL_TEXT(run->arch),
+			   SQL_TEXT(run->kernel), SQL_INT(run->start_time),
+			   SQL_INT(run->start_clock), SQL_TEXT(run->machine_uuid),
+			   SQL_INT_IF(run->repeated, 1)));
 	w->now = run->start_time;
 	w->first_event = sql_value_of(&w->sql, "SELECT max(id) FROM events", NULL) + 1;
 	for (size_t i = 0; i < nr_events; i++) {
@@ -321,11 +322,10 @@ static struct open_segment *begin_segment(struct store_writer *w)
 	return &w->segment;
 }
 
-uint32_t store_add_process(struct store_writer *w, uint32_t domain, int32_t pid,
-			   uint32_t generation, const char *name)
+uint32_t store_add_process(struct store_writer *w, uint32_t domain,
+			   const struct process_info *process)
 {
-	return open_segment_add_process(begin_segment(w), transaction(w), domain, pid, generation,
-					name);
+	return open_segment_add_process(begin_segment(w), transaction(w), domain, process);
 }
 
 static uint32_t event_id(uint32_t index, void *writer)

@@ -84,8 +84,8 @@ uint32_t store_add_image(struct store_writer *w, uint32_t domain, const struct i
 uint32_t store_add_function(struct store_writer *w, uint32_t image,
 			    const struct function_info *function);
 /* The id holds until the segment is sealed. */
-uint32_t store_add_process(struct store_writer *w, uint32_t domain, int32_t pid,
-			   uint32_t generation, const char *name);
+uint32_t store_add_process(struct store_writer *w, uint32_t domain,
+			   const struct process_info *process);
 
 /* Appends to the open segment, or opens one. Rewrites the event indexes in @samples. */
 void store_add_chunk(struct store_writer *w, const struct dictionary *added,

@@ -154,7 +154,7 @@ struct error *finder_init(struct finder *finder, const struct symbol_options *op
 		}
 	}
 	vec_sort(&finder->files, compare_base_names);
-	return NULL;
+	return elf_cache_init(&finder->cache);
 }
 
 static void guest_paths_deinit(guest_paths *options)
@@ -172,6 +172,7 @@ void finder_deinit(struct finder *finder)
 	guest_paths_deinit(&finder->guest_roots);
 	string_list_deinit(&finder->directories);
 	string_list_deinit(&finder->files);
+	elf_cache_deinit(&finder->cache);
 }
 
 #define add_path(paths, ...) vec_push(paths, xasprintf(__VA_ARGS__))
@@ -326,6 +327,9 @@ static void list_candidates(const struct finder *finder, const struct wanted_ima
 		add_path(paths, "%s/usr/lib/debug%.*s%s", root, directory, path, link.name);
 		finder_indexed_paths(finder, link.name, paths);
 	}
+	elf_cache_paths(&finder->cache,
+			wanted->build_id && *wanted->build_id ? wanted->build_id : wanted->checksum,
+			paths);
 }
 
 static bool has_part(struct elf_file *file, enum wanted_part part)

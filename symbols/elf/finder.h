@@ -8,6 +8,7 @@
 #define OVPROF_SYMBOLS_ELF_FINDER_H
 
 #include "base/options.h"
+#include "symbols/elf/cache.h"
 #include "symbols/elf/layout.h"
 
 struct symbol_options {
@@ -35,7 +36,9 @@ struct finder {
 	guest_paths guest_images, guest_roots;
 	enum elf_access access;
 	string_list directories;
-	string_list files;	       /* all files below `directories`, sorted by base name */
+	string_list files; /* all files below `directories`, sorted by base name */
+	struct elf_cache cache;
+	bool fills_cache;	       /* with the binaries that are sampled */
 	struct debuginfod *debuginfod; /* or NULL; for one thread only */
 };
 

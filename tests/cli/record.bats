@@ -4,6 +4,7 @@
 # Recording: targets, events, losses, and how it ends.
 
 load ../lib
+unset OVPROF_CACHE_SIZE
 
 has_samples() { (($(info .samples) > 0)); }
 

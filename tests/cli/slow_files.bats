@@ -4,6 +4,7 @@
 # Files that hang when the recorder opens or reads them.
 
 load ../lib
+unset OVPROF_CACHE_SIZE
 
 # hang open|read [TRIGGER]: holds up ovprof's accesses to ./stuck, until process $hang is killed.
 hang() {

@@ -113,11 +113,24 @@ agrees() {
 	equal "$(json '.rows[] | "\(.symbol) \(.weight)"' -i "$url" event:reads)" "[whole chip] 120"
 }
 
+@test "arguments are uploaded only when asked" {
+	printf '%s\n' 'process cc1 command="cc1 secret.c"' '30 main;parse' 'process as' '5 main;emit' | make_recording commands.db
+	create_fleet node without
+	ovprof push -i commands.db "$url"
+	is_null "$(json '.rows[0].command' -i "$url" --by command)"
+	create_fleet node commands
+	ovprof push --arguments -i commands.db "$url"
+	agrees "$url" commands.db report --format csv --by command 'command:*secret*'
+	agrees "$url" commands.db export --arguments
+	lacks "$(ovprof export -i "$url")" secret
+	refuses 2 "no parents" ovprof report -i "$url" --by ppid
+}
+
 @test "exits keep their reasons, in a table that has been upgraded" {
 	printf '%s\n' 'event kvm-exits' 'domain web' '30 vmlinux!idle exit=hlt weight=9000' '20 vmlinux!idle exit=io weight=70' |
 		make_recording exits.db
 	create_fleet node exits
-	ask 1 'ALTER TABLE exits.samples DROP COLUMN exit, DROP COLUMN state'
+	ask 1 'ALTER TABLE exits.samples DROP COLUMN exit, DROP COLUMN state, DROP COLUMN command'
 	refuses 1 "add the column" ovprof push -i exits.db "$url"
 	ask 1 "$(grep -o 'ALTER TABLE ovprof.samples ADD [^`]*' "$tests/../CHANGELOG.md" | sed s/ovprof/exits/)"
 	ovprof push -i exits.db "$url"

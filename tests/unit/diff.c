@@ -235,6 +235,100 @@ static void counts_are_exact_so_any_change_is_significant(void **state _unused_)
 		    "total +1 more");
 }
 
+#define RUN "run repeated=yes\n"
+
+/* From printed tables. With one degree of freedom it is also 1 / tan(pi * rate / 2). */
+static void students_t_has_its_published_values(void **state _unused_)
+{
+	assert_float_equal(student_critical_value(1, 0.05), 12.706, 0.001);
+	assert_float_equal(student_critical_value(4, 0.05), 2.776, 0.001);
+	assert_float_equal(student_critical_value(10, 0.001), 4.587, 0.001);
+	assert_float_equal(student_critical_value(120, 0.5), 0.677, 0.001);
+	assert_float_equal(student_critical_value(1000, 0.01), 2.581, 0.001);
+	assert_float_equal(student_critical_value(1, 1e-6), 1 / tan(M_PI * 1e-6 / 2), 1);
+}
+
+#define COUNTED(count) RUN "event faults period=0\n count faults " #count "\n"
+
+static void repeated_counts_get_welchs_interval(void **state _unused_)
+{
+	_cleanup_(comparison_deinit) struct comparison c = {
+		.old = COUNTED(90) COUNTED(100) COUNTED(110), COUNTED(110) COUNTED(120) COUNTED(130)
+	};
+
+	assert_ok(compare(&c));
+	assert_float_equal(c.diff.rows.items[0].change, 20, 1e-6);
+	assert_float_equal(c.diff.rows.items[0].interval.high, 20 + 2.776 * sqrt(200.0 / 3), 0.01);
+	assert_int_equal(c.diff.rows.items[0].verdict, CHANGE_NOISE);
+}
+
+static void a_single_run_is_taken_to_vary_like_the_other_side(void **state _unused_)
+{
+	const char *old = COUNTED(990) COUNTED(1000) COUNTED(1010);
+
+	/* 4.303 * 10 * sqrt(1 + 1 / 3) is 49.7. */
+	assert_rows(OF(old, "event faults period=0\n count faults 1049\n"), "total +49 noise");
+	assert_rows(OF(old, "event faults period=0\n count faults 1050\n"), "total +50 more");
+}
+
+static void repeats_are_compared_by_their_means(void **state _unused_)
+{
+	const char *old = RUN FAULTS "1000 f\n 500 g\n" RUN "1000 f\n 500 g\n";
+
+	assert_rows(OF(old,
+		       RUN FAULTS "1000 f\n 800 g\n" RUN "1000 f\n 800 g\n" RUN "1000 f\n 800 g\n"),
+		    "total +300 more, g +300 more, f +0 noise");
+	/* A run that lacks a row counts as 0, and so widens its spread. */
+	assert_rows(OF(old, RUN FAULTS "1000 f\n 2400 g\n" RUN "1000 f\n" RUN "1000 f\n"),
+		    "total +300 noise, g +300 noise, f +0 noise");
+	/* Runs that agree by chance do not remove the sampling noise. */
+	assert_rows(OF(old, RUN FAULTS "1010 f\n 500 g\n" RUN "1010 f\n 500 g\n"),
+		    "total +10 noise, f +10 noise, g +0 noise");
+	assert_refused(OF(old, RUN FAULTS "1000 f\n run\n 1000 f\n"), "no mean");
+}
+
+static void a_machine_that_slows_whole_runs_leaves_their_shares_steady(void **state _unused_)
+{
+	assert_rows(OF(RUN FAULTS "1000 f\n 1000 g\n" RUN "3000 f\n 3000 g\n",
+		       RUN FAULTS "1200 f\n 800 g\n" RUN "3600 f\n 2400 g\n", .normalize = true),
+		    "total +0 noise, f +10 more, g -10 less");
+}
+
+static bool has_note(struct comparison given, const char *text)
+{
+	_cleanup_(comparison_deinit) struct comparison c = given;
+	bool found = false;
+
+	assert_ok(compare(&c));
+	vec_for_each(line, &c.notes.lines)
+		found |= strstr(*line, text) != NULL;
+	return found;
+}
+
+static void the_gate_says_what_it_cannot_know(void **state _unused_)
+{
+	const char *steady = COUNTED(1000) COUNTED(1001), *varied = COUNTED(1000) COUNTED(1300);
+
+	assert_true(
+		has_note(OF("1000 f\n", "1000 f\n", .fail_above = 5), "cannot know the spread"));
+	assert_false(has_note(OF(steady, steady, .fail_above = 5), "cannot"));
+	assert_true(has_note(OF(steady, varied, .fail_above = 5), "cannot rule out"));
+}
+
+#define FROZEN(time) "1000 f\n lost 1000 kind=frozen cpu=0 duration=" time "\n"
+
+static void frozen_counters_give_the_gate_only_lower_bounds(void **state _unused_)
+{
+	assert_true(has_note(OF(FROZEN("200ms"), FROZEN("210ms"), .fail_above = 5),
+			     "frozen for 21.00%"));
+	assert_true(has_note(OF("1000 f\n", FROZEN("0"), .fail_above = 5),
+			     "frozen for an unknown time"));
+	assert_false(has_note(OF("1000 f\n", "1000 f\n", .fail_above = 5), "lower bounds"));
+	assert_refused(OF(FROZEN("10ms"), FROZEN("100ms"), .fail_above = 5),
+		       "1.0% of the old side and 10.0%");
+	assert_refused(OF(FROZEN("100ms"), "1000 f\n", .fail_above = 5), "differ too much");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -255,6 +349,13 @@ int main(void)
 		cmocka_unit_test(overloads_match_one_by_one_unless_a_rebuild_renames_them),
 		cmocka_unit_test(threads_match_by_name),
 		cmocka_unit_test(counts_are_exact_so_any_change_is_significant),
+		cmocka_unit_test(students_t_has_its_published_values),
+		cmocka_unit_test(repeated_counts_get_welchs_interval),
+		cmocka_unit_test(a_single_run_is_taken_to_vary_like_the_other_side),
+		cmocka_unit_test(repeats_are_compared_by_their_means),
+		cmocka_unit_test(a_machine_that_slows_whole_runs_leaves_their_shares_steady),
+		cmocka_unit_test(the_gate_says_what_it_cannot_know),
+		cmocka_unit_test(frozen_counters_give_the_gate_only_lower_bounds),
 	};
 
 	return cmocka_run_group_tests_name("diff", tests, enter_scratch_directory,

@@ -60,8 +60,9 @@ struct description {
 
 	/* What the next samples belong to. */
 	struct domain_info domain;
-	const char *process, *thread, *image;
-	int32_t pid, tid, last_id;
+	struct process_info process;
+	const char *thread, *image;
+	int32_t tid, last_id;
 	buffer defaults; /* the settings of all `with` statements so far */
 };
 
@@ -128,6 +129,7 @@ static void on_run(struct description *d)
 		.start_time = d->now,
 		.start_clock = llabs(d->now - DESCRIBED_START),
 		.complete = setting_flag(s, "complete", true),
+		.repeated = setting_flag(s, "repeated", false),
 	};
 	d->run.boot_id = setting_text(s, "boot", d->run.host);
 }
@@ -276,12 +278,18 @@ static struct function_info get_function(struct description *d, struct described
 
 static void on_process(struct description *d)
 {
-	d->process = d->thread = next_word(&d->s);
-	d->pid = d->tid = (int32_t)setting_number(&d->s, "pid", ++d->last_id);
-	_cleanup_free_ char *path = xasprintf("/bin/%s", d->process);
+	const char *name = d->thread = next_word(&d->s);
+	_cleanup_free_ char *path = xasprintf("/bin/%s", name);
 
-	d->image = (find_image(d, d->process) ?: add_image(d, arena_strdup(&d->strings, path)))
-			   ->info.path;
+	d->tid = (int32_t)setting_number(&d->s, "pid", ++d->last_id);
+	d->process = (struct process_info){
+		.pid = d->tid,
+		.ppid = (int32_t)setting_number(&d->s, "ppid", UNKNOWN),
+		.name = name,
+		.command = setting_text(&d->s, "command", NULL),
+	};
+	d->image =
+		(find_image(d, name) ?: add_image(d, arena_strdup(&d->strings, path)))->info.path;
 }
 
 static void on_thread(struct description *d)
@@ -336,7 +344,7 @@ static uint32_t add_context(struct description *d, enum mode mode)
 	struct described_segment *segment = &d->segment;
 	uint32_t domain = store_add_domain(d->store, &d->domain);
 	struct context c = {
-		.process = store_add_process(d->store, domain, d->pid, 0, d->process),
+		.process = store_add_process(d->store, domain, &d->process),
 		.tid = d->tid,
 		.vcpu = (int32_t)setting_number(&d->s, "vcpu", UNKNOWN),
 		.mode = setting_choice(&d->s, "mode", mode_names, mode),

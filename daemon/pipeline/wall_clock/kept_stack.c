@@ -24,7 +24,8 @@ void kept_stack_put(struct kept_stack *kept)
 void kept_stack_fill(struct kept_stack *kept, struct stack stack, const struct context_facts *facts,
 		     struct machine *domain)
 {
-	const char **strings[] = { &kept->facts.process, &kept->facts.thread, &kept->facts.cgroup };
+	const char **strings[] = { &kept->facts.process.name, &kept->facts.process.command,
+				   &kept->facts.thread, &kept->facts.cgroup };
 	size_t places_size = stack.depth * sizeof(*stack.places), size = places_size;
 
 	kept->facts = *facts;

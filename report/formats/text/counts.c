@@ -62,12 +62,17 @@ void print_text_counts(const struct count_view *view, const count_rows *rows)
 		shared |= row->counted < 100;
 		time = row->time;
 	}
-	fprintf(view->terminal.out, "%s%s %s:\n", view->continues ? "\n" : "",
-		view->intervals ? "Up to" : "In", format_duration(time).text);
+	if (view->runs > 1)
+		fprintf(view->terminal.out, "The mean of %zu runs, in %s each:\n", view->runs,
+			format_duration(time).text);
+	else
+		fprintf(view->terminal.out, "%s%s %s:\n", view->continues ? "\n" : "",
+			view->intervals ? "Up to" : "In", format_duration(time).text);
 	add_column(&table, cpus, COLUMN_NUMBER, "cpu", &headings);
 	add_column(&table, pmus, COLUMN_WORD, "pmu", &headings);
 	add_column(&table, true, COLUMN_TEXT, "event", &headings);
 	add_column(&table, true, COLUMN_NUMBER, "count", &headings);
+	add_column(&table, view->runs > 1, COLUMN_NUMBER, "stddev", &headings);
 	add_column(&table, true, COLUMN_NUMBER, "a second", &headings);
 	add_column(&table, cycles, COLUMN_NUMBER, "a Mcycle", &headings);
 	add_column(&table, shares, COLUMN_NUMBER, "of time", &headings);
@@ -89,6 +94,11 @@ void print_text_counts(const struct count_view *view, const count_rows *rows)
 		else
 			add_number(&table, row->value / (is_time ? NS_PER_MS : 1),
 				   is_time ? " ms" : unit);
+		if (view->runs > 1 && row->value > 0)
+			text_table_cell(&table, STYLE_PLAIN, "%.1f%%",
+					100 * row->deviation / row->value);
+		else if (view->runs > 1)
+			text_table_blanks(&table, 1);
 		add_number(&table, row->per_second / (is_time ? NS_PER_S : 1),
 			   is_time ? " CPUs" : unit);
 		if (cycles)

@@ -8,15 +8,18 @@
 
 #define NOISE_SHOWN 5
 
-static void print_side(const struct view *view, const char *label, struct profile *profile)
+static void print_side(const struct view *view, const char *label, struct profile *profile,
+		       size_t runs)
 {
 	const struct recording *r = profile->recording;
 	struct span span = profile_span(profile);
 	_cleanup_free_ char *losses = profile_describe_losses(profile);
+	_cleanup_free_ char *repeats = runs > 1 ? xasprintf("the mean of %zu runs of ", runs) :
+						  NULL;
 	_cleanup_free_ char *text =
-		xasprintf("%s%s%s, %s, %s, %s%s%s", r->path, profile->filter.text ? " " : "",
-			  profile->filter.text ?: "", format_time(span.start).text,
-			  format_duration(span.length).text, losses,
+		xasprintf("%s%s%s, %s, %s%s, %s%s%s", r->path, profile->filter.text ? " " : "",
+			  profile->filter.text ?: "", format_time(span.start).text, repeats ?: "",
+			  format_duration(span.length / (int64_t)runs).text, losses,
 			  profile_state(profile) ? "; " : "", profile_state(profile) ?: "");
 
 	terminal_paragraph(&view->terminal, label, 5, text);
@@ -35,6 +38,17 @@ static void add_value(struct text_table *table, const struct diff *diff,
 		text_table_text(table, STYLE_PLAIN, format_amount(value).text);
 }
 
+/* A single count is exact. */
+static bool has_intervals(const struct diff *diff)
+{
+	return !diff->of_counts || diff_knows_spread(diff);
+}
+
+static const char *noise_name(const struct diff *diff)
+{
+	return diff_knows_spread(diff) ? "the spread between runs" : "sampling noise";
+}
+
 static void add_change(struct text_table *table, const struct diff *diff,
 		       const struct diff_row *row)
 {
@@ -47,9 +61,9 @@ static void add_change(struct text_table *table, const struct diff *diff,
 		text_table_text(table, style, row->change > 0 ? "new" : "-");
 	else
 		text_table_cell(table, style, "%+.1f%%", percent);
-	if (!diff->of_counts && isnan(percent))
+	if (has_intervals(diff) && isnan(percent))
 		text_table_blanks(table, 1);
-	else if (!diff->of_counts)
+	else if (has_intervals(diff))
 		text_table_cell(table, STYLE_DIM, "%+.1f to %+.1f%%",
 				MAX(diff_percent(row, row->interval.low), -100),
 				diff_percent(row, row->interval.high));
@@ -83,7 +97,7 @@ static void begin_table(struct text_table *table, const struct columns *columns,
 			const struct diff *diff)
 {
 	static const char *const headings[] = { "old", "new", "change", "95% interval" };
-	size_t numbers = ARRAY_SIZE(headings) - diff->of_counts;
+	size_t numbers = ARRAY_SIZE(headings) - !has_intervals(diff);
 	bool gated = diff->options.fail_above >= 0;
 
 	for (size_t i = 0; i < numbers + gated + columns->count; i++)
@@ -112,7 +126,8 @@ static size_t print_rows(const struct view *view, const struct diff *diff, uint3
 		    (row->is_total && diff->options.normalize))
 			continue;
 		if (!table.columns.len) {
-			fputs(noise ? "\nWithin sampling noise:\n" : "", view->terminal.out);
+			if (noise)
+				fprintf(view->terminal.out, "\nWithin %s:\n", noise_name(diff));
 			begin_table(&table, &columns, diff);
 		}
 		if (row->is_total || count++ < limit || row->fails)
@@ -139,8 +154,8 @@ static void print_counts(const struct view *view, const struct diff *diff)
 
 void print_text_diff(const struct view *view, const struct diff *diff)
 {
-	print_side(view, "Old:", diff->sides[SIDE_OLD]);
-	print_side(view, "New:", diff->sides[SIDE_NEW]);
+	print_side(view, "Old:", diff->sides[SIDE_OLD], diff->runs[SIDE_OLD]);
+	print_side(view, "New:", diff->sides[SIDE_NEW], diff->runs[SIDE_NEW]);
 	if (diff->of_counts)
 		print_counts(view, diff);
 	for (uint32_t i = 0; !diff->of_counts && i < diff->events.len; i++) {
@@ -151,8 +166,8 @@ void print_text_diff(const struct view *view, const struct diff *diff)
 			format_count(event->total.samples[SIDE_OLD]).text,
 			format_count(event->total.samples[SIDE_NEW]).text);
 		if (!print_rows(view, diff, i, false))
-			fputs("No row has changed by more than sampling noise.\n",
-			      view->terminal.out);
+			fprintf(view->terminal.out, "No row has changed by more than %s.\n",
+				noise_name(diff));
 		print_rows(view, diff, i, true);
 	}
 }

@@ -43,6 +43,8 @@ void print_text_header(const struct view *view, const struct result *result)
 	buffer_printf(&line, "%s on %s, %s, ", format_time(r->start_time).text,
 		      hosts ?: "an unknown host",
 		      format_duration(r->end_time - r->start_time).text);
+	if (r->repeats > 1)
+		buffer_printf(&line, "%u runs, ", r->repeats);
 	buffer_printf(&line, "%s samples", format_count(r->samples).text);
 	if (result->events.len == 1)
 		buffer_printf(&line, " of %s", result->events.items[0].info->name);
@@ -281,8 +283,12 @@ static void add_line(const struct layout *l, struct text_table *table, const str
 	}
 	if (l->bars)
 		add_bar(table, line->greatest);
-	for (size_t i = 0; i < l->columns.count; i++)
-		text_add_field(l->view, table, &line->first->facts, l->columns.list[i]);
+	for (size_t i = 0; i < l->columns.count; i++) {
+		if (l->columns.list[i] == FIELD_COMMAND)
+			text_add_command(l->view, table, l->result, &line->first->facts);
+		else
+			text_add_field(l->view, table, &line->first->facts, l->columns.list[i]);
+	}
 }
 
 void print_event_heading(const struct view *view, const struct result *result, uint32_t event,
