@@ -6,7 +6,7 @@ _ovprof_words() {
 	local program=$1 verb=$2 previous=$3 current=$4
 	case $previous in
 	--by) "$program" report --help | sed -n '/--format/q; /--by KEYS/,$ { s/.*some of://; p }' ;;
-	--format) [[ $verb == export ]] && echo folded samples pprof callgrind html || echo text csv json ;;
+	--format) [[ $verb == export ]] && echo folded samples pprof callgrind firefox perf-script html || echo text csv json ;;
 	--source) echo perf kmod intel xen xen-poll msc8251 firmware ;;
 	--call-graph) echo dwarf fp ;;
 	--view) echo source asm both ;;

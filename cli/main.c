@@ -43,7 +43,7 @@ static const struct verb other_names[] = {
 
 static const char *const perfs_verbs[][2] = { { "stat", "count" },
 					      { "list", "events" },
-					      { "script", "export --format samples" } };
+					      { "script", "export --format perf-script" } };
 
 struct error *verb_parse(struct invocation *invocation, struct command_line *line)
 {

@@ -167,6 +167,7 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 			int64_t after_chunk)
 {
 	struct recording *r = s->recording;
+	uint64_t samples = 0;
 
 	s->segment.recorded = segment;
 	load_processes(s, segment->id);
@@ -181,6 +182,8 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 		SQL_VALUES(SQL_INT(segment->id), SQL_INT(after_chunk), SQL_INT(s->scan->from),
 			   SQL_INT(s->scan->to),
 			   SQL_INT(s->scan->chunks ? s->scan->chunks->last : INT64_MAX))) {
+		s->segment.samples_before = samples;
+		samples += sql_int(row, 3);
 		load_dictionary(s, sql_blob(row, 1));
 		if (r->sql->err || sqlite3_column_type(row, 2) == SQLITE_NULL)
 			continue;
@@ -226,5 +229,22 @@ struct error *recording_scan(struct recording *recording, struct scan *scan)
 	samples_deinit(&s.samples);
 	vec_deinit(&s.rows);
 	vec_deinit(&s.event_weights);
+	return sql_check(recording->sql);
+}
+
+struct error *recording_list_chunks(struct recording *recording, chunk_list *ret)
+{
+	vec_for_each(segment, &recording->segments) {
+		uint64_t before = 0;
+
+		sql_for_each_row(
+			row, recording->sql,
+			"SELECT id, first_time, last_time, samples FROM chunks WHERE segment = ? ORDER BY id",
+			SQL_VALUES(SQL_INT(segment->id))) {
+			vec_push(ret, { segment->id, sql_int(row, 0), sql_int(row, 1),
+					sql_int(row, 2), sql_int(row, 3), before });
+			before += vec_last(ret)->samples;
+		}
+	}
 	return sql_check(recording->sql);
 }

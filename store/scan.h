@@ -20,7 +20,8 @@ struct total {
 /* A segment, as far as it has been read. A context's `process` is a position in `processes`. */
 struct segment {
 	const struct recorded_segment *recorded;
-	int64_t chunk_start; /* the first_time of the chunk that is being visited */
+	int64_t chunk_start;	 /* the first_time of the chunk that is being visited */
+	uint64_t samples_before; /* in its chunks before that one */
 	HASH_TABLE(struct recorded_process) processes;
 	struct dictionary dictionary;
 };
@@ -47,5 +48,17 @@ struct scan {
 
 /* Fails if the chunks and the totals of a segment that it reads do not add up to the same. */
 struct error *recording_scan(struct recording *recording, struct scan *scan);
+
+struct chunk_entry {
+	int64_t segment, id;
+	int64_t first_time, last_time;
+	uint64_t samples,
+		samples_before; /* the second counts those of the segment's earlier chunks */
+};
+
+typedef VEC(struct chunk_entry) chunk_list;
+
+/* Lists the chunks in the order of a scan, without reading them. */
+struct error *recording_list_chunks(struct recording *recording, chunk_list *ret);
 
 #endif

@@ -99,3 +99,9 @@ void json_bool(struct json *json, const char *key, bool value)
 	begin_member(json, key);
 	fputs(value ? "true" : "false", json->out);
 }
+
+void json_literal(struct json *json, const char *key, const char *text)
+{
+	begin_member(json, key);
+	fputs(text, json->out);
+}

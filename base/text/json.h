@@ -30,5 +30,7 @@ void json_optional(struct json *json, const char *key, int64_t value);
 /* Writes null if @value is NAN. */
 void json_double(struct json *json, const char *key, double value, int decimals);
 void json_bool(struct json *json, const char *key, bool value);
+/* @text is already JSON. */
+void json_literal(struct json *json, const char *key, const char *text);
 
 #endif

@@ -265,7 +265,8 @@ static void add_to_whole_chip(struct engine *e, struct reading reading, struct o
 	struct cell_key key = { .stack_state = e->by & BIT(FIELD_STACK_STATE) ? STACK_IS_FLAT : 0 };
 	struct stack_tree *tree = &e->result->stacks;
 
-	if ((e->by & BIT(FIELD_FRAME)) || e->query->site_detail == SITES_BY_FRAME ||
+	if ((e->by & BIT(FIELD_FRAME)) ||
+	    (e->query->site_detail == SITES_BY_FRAME && !e->query->with_whole_chip) ||
 	    (e->filtered & p->filter.required & BIT(FIELD_STACK)) || !combine(e, parts, 0, &key))
 		return;
 	if (e->query->by_stack)
@@ -369,9 +370,10 @@ static bool stack_passes(struct engine *e, const struct dictionary *d, uint32_t 
 }
 
 static void visit_sample(struct engine *e, const struct segment *segment,
-			 const struct sample *sample, struct readings readings)
+			 const struct samples *samples, const struct sample *sample)
 {
 	const struct dictionary *d = &segment->dictionary;
+	struct readings readings = sample_readings(samples, sample);
 	uint32_t frame = d->nodes.items[sample->stack - STACK_FIRST].frame;
 
 	if (!e->frames.items[frame].known)
@@ -400,8 +402,10 @@ static void visit_sample(struct engine *e, const struct segment *segment,
 
 		e->result->samples += passes;
 		if (passes)
-			visit_each(e, (struct visit){ &facts, key.stack, sample, readings, segment,
-						      1 });
+			visit_each(e,
+				   (struct visit){ &facts, key.stack, sample, readings, segment, 1,
+						   segment->samples_before +
+							   (sample - samples->list.items) });
 		return;
 	}
 	if (passes)
@@ -428,7 +432,7 @@ static void visit_chunk(struct scan *scan, const struct segment *segment,
 	catch_up(e, segment);
 	vec_for_each(sample, &samples->list) {
 		if (!e->filters_time || filter_passes_time(&e->profile->filter, sample->time))
-			visit_sample(e, segment, sample, sample_readings(samples, sample));
+			visit_sample(e, segment, samples, sample);
 	}
 }
 

@@ -273,7 +273,7 @@ static struct error *visit_row(const struct fleet_row *row, void *data)
 
 		a->result->samples += row->samples;
 		a->query->each(a->result,
-			       &(struct visit){ &facts, stack, &sample, {}, NULL, row->samples },
+			       &(struct visit){ &facts, stack, &sample, {}, NULL, row->samples, 0 },
 			       a->query->data);
 	} else {
 		add_row(a, row, &facts, stack, all.of[FIELD_UNNAMED]);

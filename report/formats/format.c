@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/formats/format.h"
 
-static const struct format *const formats[] = { &text_format,	   &csv_format,	    &json_format,
-						&folded_format,	   &samples_format, &pprof_format,
-						&callgrind_format, &html_format };
+static const struct format *const formats[] = {
+	&text_format,  &csv_format,	  &json_format,	   &folded_format,	&samples_format,
+	&pprof_format, &callgrind_format, &firefox_format, &perf_script_format, &html_format
+};
 
 struct error *format_find(const char *name, bool for_export, const struct format **ret)
 {

@@ -57,7 +57,7 @@ struct format {
 };
 
 extern const struct format text_format, csv_format, json_format, folded_format, samples_format,
-	pprof_format, callgrind_format, html_format;
+	pprof_format, callgrind_format, firefox_format, perf_script_format, html_format;
 
 /*
  * Searches the formats of `export` if @for_export is set, and otherwise those of the other verbs. A

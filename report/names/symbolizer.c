@@ -75,6 +75,19 @@ const char *symbolizer_inlined_name(struct symbolizer *s, struct frame frame,
 	return lines_inlined_name(&s->images, frame, function);
 }
 
+bool symbolizer_file_base(struct symbolizer *s, struct frame frame, uint64_t *ret)
+{
+	struct image_state *image = image_of_frame(&s->images, frame);
+
+	if (image->info.kind != IMAGE_ELF && image->info.kind != IMAGE_FILE)
+		return false;
+	image_find_binary(&s->images, image);
+	if (!image->binary || !image->binary->segments.len)
+		return false;
+	*ret = image->binary->segments.items->p_vaddr;
+	return true;
+}
+
 struct image_files symbolizer_files(const struct symbolizer *s, struct frame frame)
 {
 	const struct image_state *image = image_of_frame(&s->images, frame);

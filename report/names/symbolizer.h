@@ -40,6 +40,9 @@ const source_frames *symbolizer_source(struct symbolizer *s, struct frame frame)
 const char *symbolizer_inlined_name(struct symbolizer *s, struct frame frame,
 				    const struct source_function *function);
 
+/* The link-time address at which the file of @frame's image starts, if that file can be found. */
+bool symbolizer_file_base(struct symbolizer *s, struct frame frame, uint64_t *ret);
+
 /* What a caller needs to search for other files of the image that a frame is in. */
 struct image_files {
 	const struct image_info *info;

@@ -17,16 +17,18 @@ struct visit {
 	const struct sample *sample;
 	struct readings readings;
 	const struct segment *segment; /* NULL for a fleet */
-	uint64_t count; /* 1, except from a fleet, which sums equal samples in each interval */
+	uint64_t count;	   /* 1, except from a fleet, which sums equal samples in each interval */
+	uint64_t position; /* among all of the segment's samples */
 };
 
 struct query {
 	uint64_t by; /* a mask of fields; the event is always included */
 	bool by_stack;
 	enum site_detail site_detail; /* with `by_stack` */
-	bool for_unnamed;	      /* with `by_stack`; see struct stack_tree */
-	bool needs_squares;	      /* compute `squares`, which the stored totals lack */
-	uint64_t ignored;	      /* fields whose terms in the filter do not apply */
+	bool with_whole_chip; /* with SITES_BY_FRAME, keep the readings that have no frame */
+	bool for_unnamed;     /* with `by_stack`; see struct stack_tree */
+	bool needs_squares;   /* compute `squares`, which the stored totals lack */
+	uint64_t ignored;     /* fields whose terms in the filter do not apply */
 	bool ignores_time;
 	int64_t interval; /* with FIELD_TIME: a whole number of milliseconds, in nanoseconds */
 	bool from_epoch;  /* intervals start at the Unix epoch, not with the recording */

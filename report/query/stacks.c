@@ -31,8 +31,11 @@ static uint32_t intern_site(struct stack_tree *tree, struct site_key key, bool i
 uint32_t stack_tree_site(struct stack_tree *tree, uint64_t image, uint64_t symbol, bool inlined)
 {
 	uint64_t line = tree->detail == SITES_BY_LINE ? NO_VALUE : 0;
+	uint64_t function = tree->detail == SITES_BY_FRAME ? NO_VALUE : 0;
 
-	return intern_site(tree, (struct site_key){ image, symbol, .line = line }, inlined);
+	return intern_site(tree,
+			   (struct site_key){ image, symbol, .line = line, .function = function },
+			   inlined);
 }
 
 uint64_t source_line_text(struct profile *profile, const struct source_frame *source)

@@ -72,6 +72,12 @@ static inline const struct stack_node *stack_tree_node(const struct stack_tree *
 	return &tree->nodes.items[stack - STACK_FIRST].key;
 }
 
+/* A site from stack_tree_site() has only a name. */
+static inline bool site_has_frame(const struct stack_tree *tree, const struct site *site)
+{
+	return tree->detail == SITES_BY_FRAME && site->key.function != NO_VALUE;
+}
+
 static inline struct frame site_frame(const struct site *site)
 {
 	return (struct frame){ site->key.address, site->key.function };

@@ -221,7 +221,7 @@ completions() {
 	equal "$(completions re)" "record report reset"
 	equal "$(completions record --call)" --call-graph
 	equal "$(completions report --by cpu,m)" cpu,mode
-	equal "$(completions export --format p)" pprof
+	equal "$(completions export --format p)" "pprof perf-script"
 	equal "$(completions record -e cpu-cl)" cpu-clock
 	is_empty "$(completions record -- ls --call)"
 }
