@@ -197,7 +197,7 @@ static struct error *read_header(struct perf_data *data, const char *path)
 					 "it is not a perf.data file");
 	bool is_file = fstat(fileno(file->stream), &st) == 0 && S_ISREG(st.st_mode);
 
-	data->written_at = is_file ? stat_time(st.st_mtim) : wall_now();
+	data->written_at = is_file ? stat_time(st.st_mtim) : 0;
 	if (start.size == PIPE_HEADER_SIZE)
 		return NULL;
 	if (!is_file)
@@ -236,6 +236,8 @@ struct error *perf_data_open(const char *path, struct perf_data **ret)
 		data->err = error_new("it has no list of events");
 	if (data->err)
 		return error_prefix(take(data->err), "cannot import %s", path);
+	/* The first records can come through a pipe long after the header. */
+	data->written_at = data->written_at ?: wall_now();
 	perf_header_finish(&data->header);
 	data->waits = perf_waits_find(&data->header);
 	data->started = true;
