@@ -26,7 +26,7 @@ ovprof_SOURCES = \
 	cli/oprofile/ocount.c cli/oprofile/opannotate.c cli/oprofile/oparchive.c \
 	cli/oprofile/opcontrol.c cli/oprofile/operf.c cli/oprofile/ophelp.c \
 	cli/oprofile/opreport.c cli/oprofile/oprofile.h cli/output.c cli/output.h \
-	cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c cli/report.c \
+	cli/perf_options.c cli/perf_options.h cli/push.c cli/record.c cli/report.c cli/sql.c \
 	cli/table_options.c cli/table_options.h cli/top/keys.c cli/top/keys.h cli/top/model.c \
 	cli/top/model.h cli/top/page.c cli/top/page.h cli/top/place.h cli/top/screen.c \
 	cli/top/screen.h cli/top/session.c cli/top/session.h cli/top/top.c cli/top/tree_page.c \
@@ -66,11 +66,12 @@ libstore_a_SOURCES = \
 	store/migration.c store/migration.h store/model.c store/model.h store/recording.c \
 	store/recording.h store/samples.c store/samples.h store/scan.c store/scan.h store/schema.c \
 	store/schema.h store/session_dir.c store/session_dir.h store/sql.c store/sql.h \
-	store/totals.c store/totals.h store/write/borrowed_names.c store/write/borrowed_names.h \
-	store/write/coverage.c store/write/coverage.h store/write/merge.c store/write/merge.h \
-	store/write/open_segment.c store/write/open_segment.h store/write/retention.c \
-	store/write/retention.h store/write/stale_totals.c store/write/stale_totals.h \
-	store/write/writer.c store/write/writer.h
+	store/totals.c store/totals.h store/user_query.c store/user_query.h \
+	store/write/borrowed_names.c store/write/borrowed_names.h store/write/coverage.c \
+	store/write/coverage.h store/write/merge.c store/write/merge.h store/write/open_segment.c \
+	store/write/open_segment.h store/write/retention.c store/write/retention.h \
+	store/write/stale_totals.c store/write/stale_totals.h store/write/writer.c \
+	store/write/writer.h
 
 libsymbols_a_SOURCES = \
 	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/disassembler.c \
@@ -225,20 +226,21 @@ libreport_a_SOURCES = \
 	report/formats/oprofile/text.c report/formats/oprofile/xml.c report/formats/perf_script.c \
 	report/formats/pprof.c report/formats/samples.c report/formats/text/annotation.c \
 	report/formats/text/command.c report/formats/text/counts.c report/formats/text/diff.c \
-	report/formats/text/graph.c report/formats/text/report.c report/formats/text/summary.c \
-	report/formats/text/table.c report/formats/text/table.h report/formats/text/tree.c \
-	report/input.c report/input.h report/names/builds.c report/names/builds.h \
-	report/names/given_files.c report/names/given_files.h report/names/guest_names.c \
-	report/names/guest_names.h report/names/images.c report/names/images.h \
-	report/names/late_names.c report/names/late_names.h report/names/lines.c \
-	report/names/lines.h report/names/symbolizer.c report/names/symbolizer.h \
-	report/query/backend.h report/query/code_table.c report/query/code_table.h \
-	report/query/field.c report/query/field.h report/query/filter.c report/query/filter.h \
-	report/query/profile.c report/query/profile.h report/query/query.c report/query/query.h \
-	report/query/sample_list.c report/query/sample_list.h report/query/stack_filter.c \
-	report/query/stack_filter.h report/query/stacks.c report/query/stacks.h \
-	report/query/statistics.c report/query/statistics.h report/query/time_range.c \
-	report/query/time_range.h
+	report/formats/text/graph.c report/formats/text/query.c report/formats/text/report.c \
+	report/formats/text/summary.c report/formats/text/table.c report/formats/text/table.h \
+	report/formats/text/tree.c report/input.c report/input.h report/names/builds.c \
+	report/names/builds.h report/names/given_files.c report/names/given_files.h \
+	report/names/guest_names.c report/names/guest_names.h report/names/images.c \
+	report/names/images.h report/names/late_names.c report/names/late_names.h \
+	report/names/lines.c report/names/lines.h report/names/symbolizer.c \
+	report/names/symbolizer.h report/query/backend.h report/query/code_table.c \
+	report/query/code_table.h report/query/field.c report/query/field.h report/query/filter.c \
+	report/query/filter.h report/query/profile.c report/query/profile.h report/query/query.c \
+	report/query/query.h report/query/sample_list.c report/query/sample_list.h \
+	report/query/stack_filter.c report/query/stack_filter.h report/query/stacks.c \
+	report/query/stacks.h report/query/statistics.c report/query/statistics.h \
+	report/query/time_range.c report/query/time_range.h report/sql/batches.c \
+	report/sql/batches.h report/sql/tables.c report/sql/tables.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html

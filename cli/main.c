@@ -19,6 +19,7 @@ static const struct verb {
 	{ "top", verb_top, "watch the hot spots live" },
 	{ "count", verb_count, "count events without sampling, with rates and ratios" },
 	{ "info", verb_info, "show a recording's events, losses and missing names" },
+	{ "sql", verb_sql, "run an SQL query over every sample and frame" },
 	{ "events", verb_events, "list what can be sampled, or show how an event is encoded" },
 	{ "doctor", verb_doctor, "check what works on this machine" },
 	{ "import", verb_import, "make a recording from a perf.data file" },

@@ -29,6 +29,7 @@ struct error *verb_count(struct invocation *invocation);
 struct error *verb_info(struct invocation *invocation);
 struct error *verb_events(struct invocation *invocation);
 struct error *verb_doctor(struct invocation *invocation);
+struct error *verb_sql(struct invocation *invocation);
 struct error *verb_import(struct invocation *invocation);
 struct error *verb_export(struct invocation *invocation);
 struct error *verb_merge(struct invocation *invocation);

@@ -71,7 +71,7 @@ struct error *sql_open(struct sql *sql, const char *location, const char *name, 
 	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_drop_modules(sql->db, NULL);
+	sqlite3_drop_modules(sql->db, (const char *[]){ "json_each", NULL });
 	sqlite3_busy_timeout(sql->db, BUSY_TIMEOUT_MS);
 	return NULL;
 }

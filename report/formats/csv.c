@@ -7,6 +7,7 @@
 #include "report/analysis/explain.h"
 #include "report/analysis/outline.h"
 #include "report/formats/format.h"
+#include "store/user_query.h"
 
 /* A spreadsheet would run a cell that starts like a formula, so such a one gets a ' before it. */
 static void put_cell(FILE *out, const char *separator, const char *text)
@@ -304,6 +305,27 @@ static void print_diff(const struct view *view, const struct diff *diff)
 	putc('\n', out);
 }
 
+static void print_table(const struct view *view, struct user_query *query)
+{
+	FILE *out = view->terminal.out;
+
+	profile_note_gaps(view->profile);
+	for (int i = 0; i < user_query_width(query); i++)
+		put_cell(out, i ? "," : "", user_query_name(query, i));
+	putc('\n', out);
+	while (user_query_next(query)) {
+		for (int i = 0; i < user_query_width(query); i++) {
+			struct user_value value = user_query_value(query, i);
+
+			if (value.is_number)
+				fprintf(out, "%s%s", i ? "," : "", value.text);
+			else
+				put_cell(out, i ? "," : "", value.text);
+		}
+		putc('\n', out);
+	}
+}
+
 const struct format csv_format = {
 	.name = "csv",
 	.rows = print_rows,
@@ -313,4 +335,5 @@ const struct format csv_format = {
 	.summary = print_summary,
 	.counts = print_counts,
 	.diff = print_diff,
+	.table = print_table,
 };

@@ -12,6 +12,8 @@
 #include "report/annotate/annotation.h"
 #include "report/formats/text/table.h"
 
+struct user_query;
+
 /* What to show, and where. */
 struct view {
 	struct profile *profile;
@@ -54,6 +56,7 @@ struct format {
 	struct error *(*export)(struct profile *profile, FILE *out);
 	void (*tree)(const struct view *view, const struct call_tree *tree);
 	struct error *(*annotate)(struct view *view, const struct annotate_options *options);
+	void (*table)(const struct view *view, struct user_query *query);
 };
 
 extern const struct format text_format, csv_format, json_format, folded_format, samples_format,
@@ -71,6 +74,7 @@ void print_text_tree(const struct view *view, const struct call_tree *tree);
 void print_text_counts(const struct count_view *view, const count_rows *rows);
 void print_text_summary(const struct view *view, const struct summary *summary);
 
+void print_text_query(const struct view *view, struct user_query *query);
 void print_text_diff(const struct view *view, const struct diff *diff);
 /*
  * An annotation_fn whose data is a struct view. It sets view->bare, so that only the first function

@@ -7,6 +7,7 @@
 #include "report/analysis/explain.h"
 #include "report/analysis/outline.h"
 #include "report/formats/format.h"
+#include "store/user_query.h"
 
 void json_field(struct json *json, struct profile *profile, const struct facts *facts,
 		enum field field)
@@ -433,6 +434,31 @@ static void print_diff(const struct view *view, const struct diff *diff)
 	json_close(&json, '}');
 }
 
+static void print_table(const struct view *view, struct user_query *query)
+{
+	struct json json = { view->terminal.out, .line_depth = 2 };
+
+	json_open(&json, NULL, '{');
+	put_gaps(&json, "", view->profile);
+	json_open(&json, "rows", '[');
+	while (user_query_next(query)) {
+		json_open(&json, NULL, '{');
+		for (int i = 0; i < user_query_width(query); i++) {
+			struct user_value value = user_query_value(query, i);
+
+			(value.is_number ? json_literal : json_string)(&json,
+								       user_query_name(query, i),
+								       value.text);
+		}
+		json_close(&json, '}');
+	}
+	/* Part of a result must not parse as a whole one. */
+	if (query->err)
+		return;
+	json_close(&json, ']');
+	json_close(&json, '}');
+}
+
 const struct format json_format = {
 	.name = "json",
 	.rows = print_rows,
@@ -442,4 +468,5 @@ const struct format json_format = {
 	.summary = print_summary,
 	.counts = print_counts,
 	.diff = print_diff,
+	.table = print_table,
 };

@@ -343,4 +343,5 @@ const struct format text_format = {
 	.summary = print_text_summary,
 	.counts = print_text_counts,
 	.diff = print_text_diff,
+	.table = print_text_query,
 };
