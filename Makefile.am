@@ -342,7 +342,7 @@ bench: test-programs
 
 nobase_dist_doc_DATA = \
 	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
-	docs/events.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
+	docs/events.md docs/exports.md docs/sql.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
 	docs/migrating.md docs/module.md docs/msc8251.md docs/page.md docs/page.png docs/performance.md \
 	docs/blind_spots.md docs/calls.md docs/comparing.md \
 	docs/probe.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md

@@ -217,7 +217,9 @@ static void put_function(struct costs *c, uint32_t id, bool as_callee)
 
 static void put_cost(struct costs *c, const struct cost *cost)
 {
-	if (cost == c->list.items || cost->key.function != cost[-1].key.function) {
+	bool is_first = cost == c->list.items || cost->key.function != cost[-1].key.function;
+
+	if (is_first) {
 		putc('\n', c->out);
 		put_function(c, cost->key.function, false);
 	}
@@ -225,6 +227,10 @@ static void put_cost(struct costs *c, const struct cost *cost)
 	if (cost->key.file && cost->key.file != c->file)
 		put_file(c, "fi", c->file = cost->key.file);
 	if (cost->key.callee != ITSELF) {
+		/* callgrind_annotate shows only the lines that have a cost of their own, if only 0.
+		 */
+		if (cost->key.line && (is_first || cost[-1].key.line != cost->key.line))
+			fprintf(c->out, "%u 0\n", cost->key.line);
 		put_function(c, cost->key.callee, true);
 		fputs("calls=1 0\n", c->out);
 	}

@@ -183,7 +183,7 @@ set_size() {
 	with "UPDATE functions SET name = printf('%.*c', 5000000, 'x')"
 	holds "$(capped ovprof report --format csv | wc -L) < 70000"
 	with "UPDATE runs SET start_time = -9e18, end_time = 9e18; UPDATE chunks SET time_unit = -1; UPDATE totals SET samples = -1"
-	for verb in report 'report -I 1' 'export --format html' info 'merge -o merged.db ovprof.db other.db'; do
+	for verb in report 'report -I 1' 'export --format html' 'export --format firefox' 'export --format perf-script' info 'merge -o merged.db ovprof.db other.db'; do
 		# shellcheck disable=SC2086
 		survives ovprof $verb
 	done

@@ -158,6 +158,8 @@ compare_with_perf() {
 		# shellcheck disable=SC2086
 		equal "$(ovprof $verb -i perf.data)" "$(ovprof $verb -i perf.db)"
 	done
+	equal "$(ovprof sql -i perf.data 'SELECT count(*) FROM samples' | tail -n 1 | tr -d ' ')" "$(info .samples -i perf.db)"
+	refuses 2 "sql only reads" ovprof sql -i perf.data "VACUUM INTO 'copy.db'"
 	equal "$(samples_on . -i perf.data heavy)" "$(samples_on . -i perf.db heavy)"
 	equal "$(ovprof diff --format csv second perf.data)" "$(ovprof diff --format csv second.db perf.db)"
 	contains "$(ovprof info -i perf.data)" "perf.data, in perf's format, complete"

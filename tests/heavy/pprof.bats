@@ -31,11 +31,39 @@ pprof_value() { pprof -top -unit=ns -sample_index="$1" "${@:4}" out.pb.gz | awk 
 	is_empty "$(pprof_value page_faults touch 1 -tagfocus=process=split)"
 }
 
-@test "a real recording, with inlined functions" {
-	compile chain chain.c -DINLINED
-	record -g ./chain
+@test "a real recording has inlined functions, lines, instructions and its program" {
+	use_inlined_chain
 	ovprof export -o out.pb.gz
 	equal "$(pprof_value cpu_clock_samples hot 1)" "$(json '.rows[0].samples' -g hot)"
+	pprof -sample_index=cpu_clock_samples -list '^(hot|mid)$' out.pb.gz >listing
+	equal "$(awk '/the hot line/ { print $1; exit }' listing)" "$hot_samples"
+	equal "$(awk '/29:.HOT/ && $2 != "." { print $1, $2 }' listing)" ". $(json '.rows[0].total_samples' -g hot)"
+	read -r samples address < <(json '.rows[0] | "\(.samples) \(.address[2:])"' --by address outer)
+	equal "$(pprof -sample_index=cpu_clock_samples -disasm outer out.pb.gz | awk -v at="$address:" '$3 == at { print $1 }')" "$samples"
+	contains "$(pprof -top out.pb.gz)" "File: chain"$'\n'"Build ID: $(build_id chain)"
+}
+
+@test "the main program is the busiest process's, even if its samples are in libraries" {
+	make_recording <<-'END'
+		process sh
+		5 main
+		process kworker
+		900 vmlinux!work mode=kernel
+		process server
+		60 /lib/libc.so.6!memcpy
+		1 main
+	END
+	ovprof export -o out.pb.gz
+	contains "$(pprof -raw out.pb.gz | grep -A 1 ^Mappings)" " /bin/server "
+	ovprof export -o out.pb.gz memcpy
+	contains "$(pprof -top out.pb.gz)" "File: server"
+}
+
+@test "states and threads are labels" {
+	use_waits
+	ovprof export -o out.pb.gz
+	equal "$(pprof_value wall_clock schedule 1 -tagfocus=state=blocked)" 7000000
+	equal "$(pprof_value wall_clock '[cut]' 4 -tagfocus=thread=helper)" 4000000
 }
 
 @test "awkward names stay text" {
