@@ -77,6 +77,9 @@ static struct error *export_perf_script(struct profile *profile, FILE *out)
 	uint64_t offset = clock_offset(profile->recording);
 
 	TRY(export_timeline(&export, HEADER_FIELDS, profile_detail_fields(profile)));
+	vec_reserve(&frames, export.code.sites.len);
+	vec_reserve(&threads, export.list.facts.len);
+	vec_reserve(&events, profile->recording->events.len);
 	vec_for_each(site, &export.code.sites)
 		vec_push(&frames, frame_text(&export.code, site));
 	vec_for_each(facts, &export.list.facts)

@@ -132,12 +132,12 @@ static struct mapping mapping_of(const struct encoder *e, uint32_t site)
 static bool is_program(struct mapping mapping)
 {
 	const char *name = path_basename(mapping.path);
+	/* A fleet stores only the path. */
+	bool is_file = mapping.image ? mapping.image->info.kind == IMAGE_ELF ||
+					       mapping.image->info.kind == IMAGE_FILE :
+				       name != mapping.path && !strstr(name, ".ko");
 
-	if (mapping.image ? mapping.image->info.kind != IMAGE_ELF &&
-				    mapping.image->info.kind != IMAGE_FILE :
-			    *mapping.path != '/' || strstr(name, ".ko"))
-		return false;
-	return *name != '[' && !ends_with(name, ".so") && !strstr(name, ".so.");
+	return is_file && *name != '[' && !ends_with(name, ".so") && !strstr(name, ".so.");
 }
 
 /* The outermost program on the row's stack. Its path is NULL if there is none. */

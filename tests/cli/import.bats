@@ -159,7 +159,6 @@ compare_with_perf() {
 		equal "$(ovprof $verb -i perf.data)" "$(ovprof $verb -i perf.db)"
 	done
 	equal "$(ovprof sql -i perf.data 'SELECT count(*) FROM samples' | tail -n 1 | tr -d ' ')" "$(info .samples -i perf.db)"
-	refuses 2 "sql only reads" ovprof sql -i perf.data "VACUUM INTO 'copy.db'"
 	equal "$(samples_on . -i perf.data heavy)" "$(samples_on . -i perf.db heavy)"
 	equal "$(ovprof diff --format csv second perf.data)" "$(ovprof diff --format csv second.db perf.db)"
 	contains "$(ovprof info -i perf.data)" "perf.data, in perf's format, complete"
@@ -167,6 +166,7 @@ compare_with_perf() {
 	ovprof merge -q perf.data second
 	holds "$(info .samples) == $(info .samples -i perf.db) + $(info .samples -i second.db)"
 	refuses 1 "hold the same samples" ovprof merge perf.data ./perf.data
+	refuses 2 "sql only reads" ovprof sql -i perf.data "VACUUM INTO 'copy.db'"
 	refuses 2 "Name it with -i" ovprof report second
 	refuses 1 "it is perf's file" ovprof export -i perf.data -o second
 	refuses 1 "ovprof import perf.data" ovprof push -i perf.data http://127.0.0.1:1
