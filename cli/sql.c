@@ -31,9 +31,9 @@ struct error *verb_sql(struct invocation *invocation)
 		.description =
 			"Run one read-only SQLite query on a recording. The table samples has a row for\n"
 			"each sample, with the columns: id time unix_time weight truncated event pmu\n"
-			"session host domain vcpu mode cgroup process pid thread tid exit state cpu\n"
-			"image symbol line address. A time is in seconds from the start, and a condition\n"
-			"on it limits how much is read.\n\n"
+			"session host repeat domain vcpu mode cgroup process pid thread tid ppid command\n"
+			"exit state cpu image symbol line address. A time is in seconds from the start,\n"
+			"and a condition on it limits how much is read.\n\n"
 			"The table frames has a row for each frame of each sample's stack. It has the\n"
 			"same columns, where image, symbol, line and address are the frame's and id is\n"
 			"called sample, and also depth (0 is the innermost) and inlined.\n\n"

@@ -43,7 +43,7 @@ static char *thread_text(struct profile *profile, struct facts facts)
 	uint64_t pid = facts.of[FIELD_PID], tid = facts.of[FIELD_TID];
 	buffer text = {};
 
-	if (facts.of[FIELD_THREAD] != NO_VALUE)
+	if (facts.of[FIELD_THREAD] != NO_VALUE && !profile->with_arguments)
 		facts.of[FIELD_PROCESS] = facts.of[FIELD_THREAD];
 	_cleanup_free_ char *name = export_root_name(profile, &facts);
 	/* A line that starts with one of these is read as a frame, a comment or JSON. */

@@ -6,9 +6,9 @@
 
 /* Both tables have these fields. In `frames`, those of CODE_FIELDS are the frame's own. */
 #define CODE_FIELDS FIELDS(FIELD_IMAGE, FIELD_ADDRESS)
-#define TABLE_FIELDS                                                                           \
-	(FIELDS(FIELD_EVENT, FIELD_HOST) | BIT(FIELD_DOMAIN) | FIELDS(FIELD_VCPU, FIELD_CPU) | \
-	 CODE_FIELDS)
+#define TABLE_FIELDS                                                               \
+	(FIELDS(FIELD_EVENT, FIELD_HOST) | BIT(FIELD_REPEAT) | BIT(FIELD_DOMAIN) | \
+	 FIELDS(FIELD_VCPU, FIELD_CPU) | CODE_FIELDS)
 
 #define DEPTH_BITS 24 /* of a frame's rowid */
 

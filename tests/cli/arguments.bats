@@ -75,10 +75,14 @@ write_worker() {
 @test "exports carry them only when asked" {
 	describe
 	local format
-	for format in folded samples pprof callgrind html; do
+	for format in folded samples pprof callgrind firefox perf-script html; do
 		lacks "$(ovprof export --format "$format" | zcat -f | strings)" secret
 	done
 	contains "$(ovprof export --arguments process:make)" "make --token=secret;main"
+	for format in pprof firefox perf-script; do
+		contains "$(ovprof export --arguments --format "$format" | zcat -f | strings)" "make --token=secret"
+	done
+	equal "$(ovprof sql --format csv 'SELECT DISTINCT command FROM samples' process:make | tail -n +2)" "make --token=secret"
 	contains "$(ovprof export --arguments process:as)" "as;main"
 	equal "$(ovprof export --arguments --format samples | head -n 1 | jq -r '"\(.process): \(.command)"')" "make: make --token=secret"
 }

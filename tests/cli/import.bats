@@ -151,6 +151,7 @@ compare_with_perf() {
 	perf record -q -e cpu-clock -o second ./split 100
 	ovprof import -q -o perf.db
 	ovprof import -q -o second.db second
+	rm -rf "$HOME/.cache"
 	mkdir tmp
 	export TMPDIR=$PWD/tmp
 	before=$(find . | sort)
