@@ -29,7 +29,7 @@ reports_hold() {
 	near "$(stack_percent 'on_big$' mode:user)" 75 4
 	contains "$(ovprof annotate mode:user)" "on_big in cores: 7"
 	ovprof export -o callgrind.out mode:user
-	near "$(callgrind_annotate --show=cycles callgrind.out | sed -n 's/.*(\([0-9.]*\)%).*:on_big .*/\1/p')" 75 4
+	near "$(callgrind_annotate --auto=no --show=cycles callgrind.out | sed -n 's/.*(\([0-9.]*\)%).*:on_big .*/\1/p')" 75 4
 	near "$(ovprof export --format samples mode:user | jq -s '100 * ([.[] | select(.symbol == "on_big").weight] | add) / ([.[].weight] | add)')" 75 4
 	near "$(opreport -l --session-dir . ./cores | awk '$NF == "on_big" { print $2 }')" 75 4
 }
