@@ -71,7 +71,7 @@ class Flame {
     context.globalAlpha = strength;
     context.fillStyle = colour(fill);
     context.beginPath();
-    context.roundRect(x, y, Math.max(width - 1, 0.6), FRAME_HEIGHT - 1, width > 8 ? 3 : 0);
+    context.roundRect(x, y, Math.max(width - 1, fill === "match" ? 1.5 : 0.6), FRAME_HEIGHT - 1, width > 8 ? 3 : 0);
     context.fill();
     context.globalAlpha = 1;
     if (frame === this.current && this.canvas.matches(":focus-visible")) {

@@ -34,8 +34,8 @@ class Timeline {
     return this.samples.bucketAt(from + (offsetX - this.margin) / (this.canvas.clientWidth - this.margin) * (to - from));
   }
 
-  rowAt({ offsetY }) {
-    return this.rows.find(({ y, height }) => offsetY >= y && offsetY < y + height);
+  rowAt({ offsetX, offsetY }) {
+    return (offsetX < this.margin ? this.named : this.rows).filter(({ y }) => y <= offsetY && offsetY < this.height).pop();
   }
 
   laneNamedAt(event) {
@@ -113,9 +113,12 @@ class Timeline {
       ...counters.map((lane) => ({ ...lane, height: LABEL_HEIGHT + TALLEST_LANE, most: this.peak(lane), isCounter: true })),
     ];
     this.height = this.rows.reduce((y, row) => (row.y = y) + row.height, 0);
+    /* Where lanes are lower than a line of text, every second, fourth or eighth has its name. */
+    const every = 2 ** Math.max(Math.ceil(Math.log2(LABEL_HEIGHT / height)), 0);
+    this.named = this.rows.filter((row, i) => row.isCounter || i % every === 0);
   }
 
-  drawLane(context, colour, edges, { parts, most, y, height, isCounter, event }) {
+  drawLane(context, colour, edges, { parts, most, y, height, isCounter }) {
     const bottom = y + height - (height > 20 ? 3 : height > 3 ? 1 : 0);
     const top = isCounter ? y + LABEL_HEIGHT : y;
     const filled = new Float64Array(this.samples.buckets);
@@ -128,19 +131,16 @@ class Timeline {
         if (part) context.fillRect(edges[bucket], bottom - (filled[bucket] += part), edges[bucket + 1] - edges[bucket], part);
       });
     }
-    context.fillStyle = colour("faint");
-    if (isCounter)
-      context.fillText(`up to ${formatWeight(most, event)} in ${formatTime(this.samples.bucketTime)}`, this.margin, y + LABEL_HEIGHT / 2);
   }
 
-  /* Where lanes are lower than a line of text, every second, fourth or eighth has its name. */
   drawNames(context, colour) {
     context.fillStyle = colour("faint");
-    this.rows.forEach(({ name, y, height, isCounter }, i) => {
-      const every = 2 ** Math.max(Math.ceil(Math.log2(LABEL_HEIGHT / height)), 0);
+    for (const { name, y, height, isCounter, most, event } of this.named) {
       const middle = y + (Math.max(height, LABEL_HEIGHT) + (isCounter ? LABEL_HEIGHT : 0)) / 2;
-      if (i % every === 0) context.fillText(fitText(context, name, this.margin - 8), 0, middle);
-    });
+      context.fillText(fitText(context, name, this.margin - 8), 0, middle);
+      if (isCounter)
+        context.fillText(`up to ${formatWeight(most, event)} in ${formatTime(this.samples.bucketTime)}`, this.margin, y + LABEL_HEIGHT / 2 + 1);
+    }
   }
 
   drawAxis(context, colour) {
@@ -172,8 +172,8 @@ class Timeline {
     this.margin = Math.ceil(Math.min(widest + 12, 220, this.canvas.clientWidth / 3));
     const edges = Array.from({ length: this.samples.buckets + 1 }, (_, bucket) => this.xOf(this.samples.startOf(bucket)));
     for (const row of this.rows) this.drawLane(context, colour, edges, row);
+    if (this.window) this.drawWindow(context, colour, ...this.window.map((bucket) => edges[bucket]));
     this.drawNames(context, colour);
     this.drawAxis(context, colour);
-    if (this.window) this.drawWindow(context, colour, ...this.window.map((bucket) => edges[bucket]));
   }
 }
