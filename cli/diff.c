@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <fnmatch.h>
+
+#include "cli/output.h"
 #include "cli/perf_options.h"
 #include "cli/table_options.h"
 #include "cli/verb.h"
+#include "report/formats/html/comparison.h"
 #include "report/input.h"
 #include "store/session_dir.h"
 
@@ -13,6 +17,7 @@ struct diff_verb {
 	word_list specs[SIDE_COUNT];
 	struct table_options table;
 	struct input_options input;
+	const char *output;
 };
 
 #define FIELD(name) offsetof(struct diff_verb, name)
@@ -26,6 +31,8 @@ static const struct option_spec specs[] = {
 	  "compare shares, not totals" },
 	{ "fail-above", 0, OPTION_NUMBER, FIELD(diff.options.fail_above), "PERCENT",
 	  "exit with 3 if the total, or a row with at least\n1% of it, grew significantly by more than PERCENT" },
+	{ "output", 'o', OPTION_STRING, FIELD(output), "FILE.html",
+	  "write a web page with a flame graph of the change" },
 	{},
 };
 
@@ -96,6 +103,26 @@ static void keep_first_rows(struct diff *diff, size_t limit)
 	diff->rows.len = kept;
 }
 
+static struct error *check_page(const struct diff_verb *verb)
+{
+	if (fnmatch("*.html", verb->output, FNM_CASEFOLD) != 0 &&
+	    fnmatch("*.htm", verb->output, FNM_CASEFOLD) != 0)
+		return error_remedy(
+			error_usage("-o writes a web page, but %s does not end in .html",
+				    verb->output),
+			"To save text, CSV or JSON, redirect the output.");
+	if (verb->table.by.len || verb->table.format || verb->table.limit)
+		return error_remedy(
+			error_usage("a web page always compares all functions and call paths"),
+			"With -o, leave out --by, --format and --limit.");
+	return output_check(verb->output);
+}
+
+static struct error *put_page(FILE *out, void *diff)
+{
+	return put_comparison_page(diff, out);
+}
+
 struct error *verb_diff(struct invocation *invocation)
 {
 	_cleanup_(diff_verb_deinit) struct diff_verb verb = { .diff.options.fail_above = -1 };
@@ -109,6 +136,7 @@ struct error *verb_diff(struct invocation *invocation)
 			"that there is no --by time.",
 		.examples = "  ovprof diff before.db after.db\n"
 			    "  ovprof diff --old time:..10s --new time:-10s..\n"
+			    "  ovprof diff -o change.html before.db after.db\n"
 			    "  ovprof diff --fail-above 5 main.db branch.db\n",
 		.groups = { { specs, &verb },
 			    { table_option_specs, &verb.table },
@@ -122,6 +150,8 @@ struct error *verb_diff(struct invocation *invocation)
 	TRY(verb_parse(invocation, &line));
 	if (line.help)
 		return NULL;
+	if (verb.output)
+		TRY(check_page(&verb));
 	TRY(table_options_apply(&verb.table, "symbol", &view, &format));
 	if (view.columns.mask & BIT(FIELD_TIME))
 		return error_remedy(error_usage("diff does not support --by time"),
@@ -135,7 +165,10 @@ struct error *verb_diff(struct invocation *invocation)
 	TRY(diff_build(&verb.diff, view.columns.mask));
 	if (format != &text_format)
 		keep_first_rows(&verb.diff, view.limit);
-	format->diff(&view, &verb.diff);
+	if (verb.output)
+		TRY(output_write(verb.output, put_page, &verb.diff));
+	else
+		format->diff(&view, &verb.diff);
 	if (verb.diff.failures) {
 		note(&invocation->notes, "%zu %s by more than %g%%", verb.diff.failures,
 		     verb.diff.failures == 1 ? "row grew" : "rows grew",

@@ -5,6 +5,7 @@
 
 #include "base/text/format.h"
 #include "base/text/split.h"
+#include "report/analysis/call_paths.h"
 #include "report/analysis/counts.h"
 #include "report/analysis/explain.h"
 #include "report/analysis/gate.h"
@@ -35,6 +36,8 @@ struct run_amount {
 struct matcher {
 	struct diff *diff;
 	struct result results[SIDE_COUNT];
+	/* For call paths: a row for each site, so that functions are matched as rows are. */
+	struct result sites[SIDE_COUNT];
 	HASH_TABLE(struct {
 		uint64_t key; /* a base name */
 		bool in[SIDE_COUNT], has_lines[SIDE_COUNT];
@@ -45,7 +48,10 @@ struct matcher {
 	/* By their full names, and for those that only one side has, by their base names. */
 	HASH_TABLE(struct function_sides) functions, one_sided;
 	HASH_TABLE(struct {
-		struct facts key;
+		struct {
+			struct facts facts;
+			uint64_t stack;
+		} key;
 		uint32_t row; /* plus one */
 	})
 	matches;
@@ -56,6 +62,8 @@ struct matcher {
 static void matcher_deinit(struct matcher *m)
 {
 	array_for_each(result, m->results)
+		result_deinit(result);
+	array_for_each(result, m->sites)
 		result_deinit(result);
 	hash_deinit(&m->images);
 	hash_deinit(&m->functions);
@@ -190,12 +198,23 @@ static uint64_t function_base(struct profile *profile, uint64_t name)
 	return profile_text(profile, base);
 }
 
-static void list_functions(struct matcher *m)
+static void list_images(struct matcher *m, enum side side, const struct result *result)
+{
+	vec_for_each(row, &result->rows) {
+		typeof(m->images.items) image =
+			hash_get(&m->images, base_name(m, side, row->facts.of[FIELD_IMAGE]));
+
+		image->in[side] = true;
+		image->has_lines[side] |= row->facts.of[FIELD_LINE] != NO_VALUE;
+	}
+}
+
+static void list_functions(struct matcher *m, const struct result results[SIDE_COUNT])
 {
 	struct profile *profile = m->diff->sides[SIDE_NEW];
 
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		vec_for_each(row, &m->results[side].rows) {
+		vec_for_each(row, &results[side].rows) {
 			const uint64_t *of = row->facts.of;
 			const char *name = profile_string(m->diff->sides[side], of[FIELD_SYMBOL]);
 
@@ -296,6 +315,55 @@ static struct facts match_key(struct matcher *m, uint64_t by, struct facts *fact
 	return key;
 }
 
+static struct facts in_new_strings(struct diff *diff, enum side side, uint64_t by,
+				   struct facts facts)
+{
+	for_each_field(field, by) {
+		if (fields[field].is_text && !fields[field].names && side == SIDE_OLD)
+			facts.of[field] =
+				profile_text(diff->sides[SIDE_NEW],
+					     profile_string(diff->sides[side], facts.of[field]));
+	}
+	return facts;
+}
+
+/* Turns the rows of both results into call paths, in the diff's own tree. */
+static void match_paths(struct matcher *m)
+{
+	const uint64_t by = BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL);
+	HASH_TABLE(struct { struct facts key; })
+	matched = {}; /* in the order of the diff's sites */
+	struct path_side sides[SIDE_COUNT] = { { &m->results[SIDE_OLD], .sites = {} },
+					       { &m->results[SIDE_NEW], .sites = {} } };
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		vec_for_each(site, &m->results[side].stacks.sites)
+			vec_push(&m->sites[side].rows,
+				 { .facts.of = { [FIELD_IMAGE] = site->key.image,
+						 [FIELD_SYMBOL] = site->key.symbol,
+						 [FIELD_UNNAMED] = site->is_unnamed } });
+		list_images(m, side, &m->sites[side]);
+	}
+	list_functions(m, m->sites);
+	/* The new side first, for its names. */
+	for (enum side side = SIDE_COUNT; side-- > 0;) {
+		vec_for_each(row, &m->sites[side].rows) {
+			struct facts facts = in_new_strings(m->diff, side, by, row->facts);
+			struct facts key = match_key(m, by, &facts);
+			uint32_t site = hash_intern(&matched, key);
+
+			if (site == m->diff->stacks.sites.len)
+				stack_tree_site(&m->diff->stacks, facts.of[FIELD_IMAGE],
+						facts.of[FIELD_SYMBOL], false);
+			vec_push(&sides[side].sites, site);
+		}
+	}
+	m->diff->paths_per_sample = call_paths_build(sides, &m->diff->stacks);
+	hash_deinit(&matched);
+	array_for_each(side, sides)
+		vec_deinit(&side->sites);
+}
+
 static void add_amount(struct diff_row *to, enum side side, const struct row *row, double scale)
 {
 	to->samples[side] += row->samples;
@@ -340,38 +408,38 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 	double scale = 1;
 
 	vec_for_each(row, &result->rows) {
-		struct facts facts = row->facts;
+		struct facts facts = in_new_strings(diff, side, by, row->facts);
 
 		/* The rows come by event. */
 		if (!event || row[-1].event != row->event) {
 			event = event_named(diff, result->events.items[row->event].info, side);
 			scale = event_amount(result->events.items[row->event].info, 1);
 		}
-		for_each_field(field, by) {
-			if (fields[field].is_text && !fields[field].names && side == SIDE_OLD)
-				facts.of[field] = profile_text(diff->sides[SIDE_NEW],
-							       profile_string(diff->sides[side],
-									      facts.of[field]));
-		}
 		facts.of[FIELD_EVENT] = event->key;
 		facts.of[FIELD_REPEAT] = 0;
 		struct facts key = match_key(m, by, &facts);
-		uint32_t *known = &hash_get(&m->matches, key)->row;
+		uint32_t *known = &hash_get(&m->matches, { key, row->stack })->row;
+		/* Call paths overlap, and only their roots add up to the total. */
+		bool is_root = row->stack == STACK_WHOLE;
 
 		if (!*known) {
-			vec_push(&diff->rows, { .facts = facts, .event = event->total.event });
+			vec_push(&diff->rows, { .facts = facts,
+						.event = event->total.event,
+						.stack = row->stack });
 			*known = diff->rows.len;
 		}
 		add_amount(&diff->rows.items[*known - 1], side, row, scale);
-		add_amount(&event->total, side, row, scale);
+		if (is_root)
+			add_amount(&event->total, side, row, scale);
 		if (!diff_knows_spread(diff))
 			continue;
 		uint64_t repeat = diff->runs[side] > 1 ? row->facts.of[FIELD_REPEAT] : 0;
 
 		hash_get(&m->amounts, { repeat, event->total.event, *known })->value +=
 			(double)row->weight * scale;
-		hash_get(&m->amounts, { repeat, event->total.event, 0 })->value +=
-			(double)row->weight * scale;
+		if (is_root)
+			hash_get(&m->amounts, { repeat, event->total.event, 0 })->value +=
+				(double)row->weight * scale;
 	}
 	add_spreads(m, side);
 }
@@ -418,6 +486,7 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 			      &(struct query){
 				      .by = by | (by & BIT(FIELD_SYMBOL) ? BIT(FIELD_UNNAMED) : 0) |
 					    (diff->runs[side] > 1 ? BIT(FIELD_REPEAT) : 0),
+				      .by_stack = diff->options.by_path,
 				      .needs_squares = true },
 			      &m.results[side]));
 		TRY(explain_filter(diff->sides[side], &m.results[side]));
@@ -426,20 +495,14 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 			if (event->selected)
 				event_named(diff, event->info, side);
 		}
-		vec_for_each(row, &m.results[side].rows) {
-			if (!(by & BIT(FIELD_IMAGE)))
-				continue;
-			typeof(m.images.items) image =
-				hash_get(&m.images,
-					 base_name(&m, side, row->facts.of[FIELD_IMAGE]));
-
-			image->in[side] = true;
-			image->has_lines[side] |= row->facts.of[FIELD_LINE] != NO_VALUE;
-		}
+		if (by & BIT(FIELD_IMAGE))
+			list_images(&m, side, &m.results[side]);
 	}
 	TRY(check_events(diff));
 	if (by & BIT(FIELD_SYMBOL))
-		list_functions(&m);
+		list_functions(&m, m.results);
+	if (diff->options.by_path)
+		match_paths(&m);
 	/* The new side first, as a row goes by the names that it first came with. */
 	add_rows(&m, SIDE_NEW, by);
 	add_rows(&m, SIDE_OLD, by);
@@ -567,7 +630,8 @@ static double error_rate_of(const struct diff *diff, const struct diff_row *row)
 		return ERROR_RATE / events;
 	if (row->is_total)
 		return half / events;
-	double by_size = (row->shares[SIDE_OLD] + row->shares[SIDE_NEW]) / SIDE_COUNT / events;
+	double by_size = (row->shares[SIDE_OLD] + row->shares[SIDE_NEW]) / SIDE_COUNT / events /
+			 MAX(diff->paths_per_sample, 1);
 
 	return half * (by_size + 1 / (double)diff->rows.len) / 2;
 }
@@ -655,4 +719,5 @@ void diff_deinit(struct diff *diff)
 {
 	hash_deinit(&diff->events);
 	vec_deinit(&diff->rows);
+	stack_tree_deinit(&diff->stacks);
 }

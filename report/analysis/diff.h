@@ -8,6 +8,7 @@
 
 struct diff_options {
 	bool normalize;
+	bool by_path; /* a row is a call path, with all the weight below it; see call_paths.h */
 	double fail_above; /* a percentage, or below 0 for no gate */
 };
 
@@ -26,6 +27,7 @@ enum side {
 struct diff_row {
 	struct facts facts; /* in the new profile's strings */
 	uint32_t event;
+	uint32_t stack; /* with `by_path`: in the diff's `stacks` */
 	bool is_total;
 	uint64_t samples[SIDE_COUNT];
 	/* The mean weight of a run; with `normalize`, a percentage or a rate. */
@@ -54,6 +56,9 @@ struct diff {
 	VEC(struct diff_row)
 	rows; /* for each event: its total, then significant changes, largest first */
 	size_t failures;
+	/* With `by_path`: the stacks of both sides, and how many rows the average sample is in. */
+	struct stack_tree stacks;
+	double paths_per_sample;
 };
 
 /* Set the sides and the options first. Fails if the two cannot be compared. */

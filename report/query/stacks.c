@@ -101,6 +101,7 @@ static const uint32_t *sites_of(struct stack_tree *tree, struct profile *profile
 	} else {
 		add_site(tree, key, false);
 	}
+	tree->sites.items[tree->frame_sites.items[first + 1]].is_unnamed = named.unnamed;
 	tree->frame_sites.items[first] = tree->frame_sites.len - first - 1;
 	tree->frames.items[id] = first + 1;
 	return &tree->frame_sites.items[first];

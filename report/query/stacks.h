@@ -27,6 +27,7 @@ struct site {
 	} key;
 	uint32_t image_row; /* if it is unnamed: a position in the recording's images */
 	bool inlined_only;
+	bool is_unnamed; /* it has no symbol, or one made from its address; not set for a fleet */
 };
 
 /*

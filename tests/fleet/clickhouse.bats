@@ -173,6 +173,9 @@ agrees() {
 	start_browser "$BATS_TEST_TMPDIR"
 	open_page fleet.html
 	equal "$(shown_samples)" "$(json .samples -i "$shared" event:cpu-clock)"
+	ovprof diff "$shared" -o change.html event:cpu-clock --old host:a --new host:b
+	open_page change.html
+	contains "$(js "page.flame.drawn.map((box) => box.frame.fn.name).join(' ')")" "main"
 	ovprof diff "$files/a.db" "$files/b.db" --format csv event:cpu-clock | sort >ours
 	grep -q heavy ours
 	ovprof diff "$shared" --format csv event:cpu-clock --old host:a --new host:b | sort | diff ours -

@@ -302,3 +302,57 @@ is_in_view() {
 	refuses 2 "only for the html" ovprof export --with-source --format folded
 	refuses 2 "Add --with-source" ovprof export --source-path moved -o page.html
 }
+
+verdicts() { js "page.flame.drawn.map((box) => box.frame.fn.name + ':' + page.paint(box.frame).fill).join(' ')"; }
+
+@test "a comparison colours each call path that changed, and greys out noise" {
+	make_recording old.db <<-'END'
+		process app-1
+		1000 main;load;copy
+		2000 main;save;copy
+		900 main;parse.constprop.0
+		400 main;gone
+		1 main;tiny
+	END
+	make_recording new.db <<-'END'
+		process app-2
+		3000 main;load;copy
+		2030 main;save;copy
+		890 main;parse
+		300 main;added truncated=stack-size
+	END
+	run -3 ovprof diff -o change.html --fail-above 5 old.db new.db
+	open_page change.html
+	equal "$(verdicts)" "all:more main:more [cut]:more load:more save:noise parse:noise main:more copy:more copy:noise added:more"
+	equal "$(js "page.table.rows.map((row) => [row.fn.name, row.verdict])")" \
+		"$(ovprof diff old.db new.db --format json | jq -c '[.rows[] | select(.symbol) | [.symbol, .verdict]]')"
+	equal "$(cell 1 1), $(cell 1 2), $(cell 1 3), $(js "byId('rows').rows[0].className")" "3 s, 5.03 s, +67.7%, more fails"
+	mouse '#flame' 50 'to(0.1)'
+	contains "$(text_of '#tip')" "load in app-21 s → 3 s+200.0% (+1"
+	js "page.select(page.table.rows.find((row) => row.fn.name === 'gone').fn)" >/dev/null
+	contains "$(text_of '#marked')" "gone is absent from the new side"
+	click '#side [value=old]'
+	equal "$(text_of '#marked')" "gone: its frames have 9.30% of the old side"
+	contains "$(verdicts)" "parse:noise gone:less copy"
+	ovprof diff -o change.html --normalize old.db new.db
+	open_page change.html
+	contains "$(verdicts)" "load:more save:less"
+	refuses 2 "does not end in .html" ovprof diff -o change.json old.db new.db
+	refuses 2 "leave out --by" ovprof diff -o change.html --by cpu old.db new.db
+}
+
+@test "a comparison allows for the spread between runs, and for a stripped function that moved" {
+	# runs BUILD STEADY UNSTEADY...: the samples of two functions in each run.
+	runs() {
+		for count in "${@:3}"; do
+			printf '%s\n' "run repeated=yes" "image /lib/libz.so build-id=$1" "function libz.so+0x$1 unnamed=stripped" \
+				"$2 main;steady" "$count main;unsteady" "500 main;libz.so!libz.so+0x$1;inner"
+		done
+	}
+	runs 10 1000 1000 3000 2000 | make_recording old.db
+	runs 20 1600 3600 1600 2600 | make_recording new.db
+	ovprof diff -o change.html old.db new.db
+	open_page change.html
+	equal "$(verdicts)" "all:noise main:noise unsteady:noise steady:more [libz.so]:noise inner:noise"
+	contains "$(text_of '#about')" "the mean of 3 runs"
+}

@@ -32,7 +32,8 @@ static struct error *compare(struct comparison *c)
 	static const char *const paths[] = { "old.db", "new.db" };
 	struct columns columns = {};
 
-	c->diff.options = (struct diff_options){ c->normalize, c->fail_above ?: -1 };
+	c->diff.options = (struct diff_options){ .normalize = c->normalize,
+						 .fail_above = c->fail_above ?: -1 };
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		assert_ok(make_recording(paths[side], side == SIDE_OLD ? c->old : c->new));
 		assert_ok(profile_open(&c->profiles[side],

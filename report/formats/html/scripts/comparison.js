@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The page of `ovprof diff`. Every interval and verdict comes from ovprof, and none is worked out here. */
-/* global Page, topDown, byId, element, legend, formatWeight */
+/* global Page, topDown, byId, element, legend, weightUnder, formatPercent, formatWeight */
 /* exported ComparisonPage */
 
-const readChange = ([id, old, now, low, high, verdict, fails]) => ({ id, old, new: now, low, high, verdict, fails });
+const readChange = ([id, old, now, low, high, verdict, fails, domain]) => ({ id, old, new: now, low, high, verdict, fails, domain });
 const formatGrowth = (amount, { old }) => `${amount < 0 ? "" : "+"}${Math.max(100 * amount / old, -100).toFixed(1)}%`;
 const formatChange = (change) => change.old ? formatGrowth(change.new - change.old, change) : change.new ? "new" : "";
 const formatInterval = (change) => change.old ? `${formatGrowth(change.low, change)} to ${formatGrowth(change.high, change)}` : "";
@@ -12,6 +12,8 @@ class ComparisonPage extends Page {
   constructor(data) {
     super(data);
     byId("legend").append(...legend(["more", "less", "noise"]));
+    byId("noise").textContent = data.knowsSpread ? "Grey is within the spread between runs." :
+      "Grey is within sampling noise. To allow for the spread between runs too, record with --repeat.";
   }
 
   columns() {
@@ -43,12 +45,24 @@ class ComparisonPage extends Page {
     ];
   }
 
+  /* The first row is the total, which is also the root of the graph. */
   readEvent(event) {
+    const [total, ...rows] = event.rows.map(readChange);
     this.event = event;
-    this.paths = new Map(event.paths.map(readChange).map((change) => [change.id, change]));
+    this.paths = new Map([total, ...event.paths.map(readChange)].map((change) => [change.id, change]));
     byId("summary").textContent = event.unit === "%" ? "Shares of each side's total" : this.describe({ nodes: [0] }).join(" · ");
-    return event.rows.map(readChange).map((change, rank) =>
+    byId("summary").className = total.fails ? "fails" : "";
+    return rows.map((change, rank) =>
       ({ ...change, rank, fn: this.tree.functions[change.id], className: `${change.verdict}${change.fails ? " fails" : ""}` }));
+  }
+
+  /* Only whole call paths have verdicts, so a selected function is marked where it stands. */
+  mark(fn, total, side) {
+    const ids = new Set(this.tree.functions.filter(({ name }) => fn && name === fn.name).map(({ id }) => id));
+    const weight = weightUnder(this.tree, total, ids);
+    byId("marked").textContent = !fn ? "" : weight ? `${fn.brief}: its frames have ${formatPercent(weight, total[0])} of the ${side} side` :
+      `${fn.brief} is absent from the ${side} side, or too small to be drawn`;
+    return weight ? ids : null;
   }
 
   update(event, selected) {
@@ -59,6 +73,6 @@ class ComparisonPage extends Page {
       for (const [node, change] of this.paths) total[node] = change[side];
       return { total, root: topDown(this.tree, { total }) };
     });
-    return { ...graph, rows, marked: selected && new Set([selected.id]) };
+    return { ...graph, rows, marked: this.mark(selected, graph.total, side) };
   }
 }

@@ -29,7 +29,7 @@ class Page {
       { key: "name", title: "Function", isText: true, value: (row) => row.fn.name,
         cell: (row) => functionCell(row.fn, row.fn.name, colourOf(row), (fn) => this.select(fn)) },
       { key: "image", title: "Image", className: "image", isText: true, value: (row) => row.fn.image,
-        cell: (row) => element("td", { className: "image", title: row.fn.image }, row.fn.image) },
+        cell: ({ fn, domain }) => element("td", { className: "image", title: fn.image }, domain ? `${domain}: ${fn.image}` : fn.image) },
     ];
   }
 
