@@ -258,6 +258,15 @@ is_in_view() {
 	holds "$(js document.documentElement.scrollWidth) <= 500"
 }
 
+@test "a stack that is deeper than any canvas stays sharp" {
+	echo "10 main$(printf ';down%.0s' {1..5000});bottom" | make_recording
+	show
+	js "byId('flame-box').scrollTop = 1e6" >/dev/null
+	click '#flame' 0.5 "$(js "byId('flame').offsetHeight - 10")"
+	contains "$(text_of '#detail')" "bottom in app 100.00%"
+	equal "$(js "byId('flame').width")" "$(js "byId('flame').offsetWidth")"
+}
+
 @test "every label of the flame graph has enough contrast" {
 	use_page
 	holds "$(js "Math.min(...['light', 'dark'].flatMap((theme) => ['', 'heavy'].flatMap((search) => {

@@ -13,9 +13,8 @@ function palette() {
 
 /* Clears it, and returns a context that draws in CSS pixels at the screen's own resolution. */
 function prepareCanvas(canvas, height) {
-  const LARGEST_SIDE = 32000;
   canvas.style.height = `${height}px`;
-  const scale = Math.min(window.devicePixelRatio, LARGEST_SIDE / height);
+  const scale = window.devicePixelRatio;
   canvas.width = canvas.clientWidth * scale;
   canvas.height = height * scale;
   const context = canvas.getContext("2d");

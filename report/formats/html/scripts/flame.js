@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Draws a flame graph, and follows the mouse and the keyboard in it. */
+/*
+ * Draws a flame graph, and follows the mouse and the keyboard in it. A stack can be deeper than any
+ * canvas, so the canvas stays in place while its parent scrolls, and holds only the rows in view.
+ */
 /* global FONT, childrenOf, palette, prepareCanvas, fitText, formatFunction, showTip, hideTip */
 /* exported Flame */
 
@@ -15,7 +18,7 @@ class Flame {
    *   select(fn)
    */
   constructor(canvas, detail, owner) {
-    Object.assign(this, { canvas, detail, owner, drawn: [] });
+    Object.assign(this, { canvas, detail, owner, scroller: canvas.parentElement.parentElement, drawn: [] });
     const onFrame = (name, act) => canvas.addEventListener(name, (event) => {
       const frame = this.frameAt(event);
       hideTip();
@@ -26,7 +29,8 @@ class Flame {
     onFrame("dblclick", (frame) => owner.select(frame.fn));
     canvas.addEventListener("mouseleave", hideTip);
     canvas.addEventListener("keydown", (event) => this.press(event));
-    for (const name of ["focus", "blur"]) canvas.addEventListener(name, () => this.draw());
+    for (const name of ["focus", "blur"]) canvas.addEventListener(name, () => this.drawInView());
+    this.scroller.addEventListener("scroll", () => this.drawInView());
   }
 
   /* Zooms in on as much of `path` as there is. `matches` is a set of function ids to mark, or null. */
@@ -39,8 +43,9 @@ class Flame {
     }
     const moved = zoom !== this.zoom;
     Object.assign(this, { zoom, matches });
+    this.arrange();
     if (moved) this.moveTo(zoom);
-    else this.draw();
+    else this.drawInView();
   }
 
   layOut(width) {
@@ -86,33 +91,47 @@ class Flame {
     context.fillText(fitText(context, inlined ? `${brief} (inlined)` : brief, width - 10), x + 5, y + FRAME_HEIGHT / 2);
   }
 
-  draw() {
-    const colour = palette();
-    const prepare = () => {
-      this.drawn = this.layOut(this.canvas.clientWidth);
-      return prepareCanvas(this.canvas, (this.drawn.reduce((most, box) => Math.max(most, box.frame.depth), 1) + 1) * FRAME_HEIGHT);
+  drawInView() {
+    const { scrollTop, clientHeight } = this.scroller;
+    const colour = palette(), context = prepareCanvas(this.canvas, clientHeight);
+    context.translate(0, -scrollTop);
+    for (const box of this.drawn) {
+      const y = box.frame.depth * FRAME_HEIGHT - scrollTop;
+      if (y > -FRAME_HEIGHT && y < clientHeight) this.drawBox(context, colour, box);
+    }
+  }
+
+  arrange() {
+    const sheet = this.canvas.parentElement, width = sheet.clientWidth;
+    const fill = () => {
+      this.drawn = this.layOut(sheet.clientWidth);
+      sheet.style.height = `${(this.drawn.reduce((most, box) => Math.max(most, box.frame.depth), 1) + 1) * FRAME_HEIGHT}px`;
     };
-    const width = this.canvas.clientWidth;
-    let context = prepare();
+    this.canvas.style.height = 0;
+    fill();
     /* Its new height may have brought a scroll bar. */
-    if (this.canvas.clientWidth !== width) context = prepare();
-    for (const box of this.drawn) this.drawBox(context, colour, box);
+    if (sheet.clientWidth !== width) fill();
+  }
+
+  draw() {
+    this.arrange();
+    this.drawInView();
   }
 
   frameAt({ offsetX, offsetY }) {
-    const depth = Math.floor(offsetY / FRAME_HEIGHT);
+    const depth = Math.floor((offsetY + this.scroller.scrollTop) / FRAME_HEIGHT);
     const box = this.drawn.find(({ frame, x, width }) => frame.depth === depth && offsetX >= x && offsetX < x + width);
     return box && box.frame;
   }
 
   moveTo(frame) {
-    const box = this.canvas.parentElement;
+    const box = this.scroller;
     const [name, numbers] = this.detail.children;
     this.current = frame;
     name.textContent = frame.weight ? formatFunction(frame.fn) : "There are no samples here.";
     numbers.textContent = frame.weight ? this.owner.describe(frame).join(" · ") : "";
-    this.draw();
     box.scrollTop = Math.max(Math.min(box.scrollTop, frame.depth * FRAME_HEIGHT), (frame.depth + 1) * FRAME_HEIGHT - box.clientHeight);
+    this.drawInView();
   }
 
   zoomTo(frame) {

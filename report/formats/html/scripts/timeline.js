@@ -127,7 +127,8 @@ class Timeline {
     for (const [name, cells] of parts) {
       context.fillStyle = colour(name);
       cells.forEach((weight, bucket) => {
-        const part = weight && (bottom - top) * weight / this.coverage(bucket) / most;
+        /* However little a lane has in a bucket, it shows. */
+        const part = weight && Math.max((bottom - top) * weight / this.coverage(bucket) / most, filled[bucket] ? 0 : 0.5);
         if (part) context.fillRect(edges[bucket], bottom - (filled[bucket] += part), edges[bucket + 1] - edges[bucket], part);
       });
     }
