@@ -343,7 +343,8 @@ bench: test-programs
 .PHONY: test-programs bench
 
 nobase_dist_doc_DATA = \
-	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/architecture.md docs/daemon.md \
+	CHANGELOG.md CONTRIBUTING.md README.md docs/analysis.md docs/annotate.md docs/architecture.md \
+	docs/daemon.md docs/top.md \
 	docs/events.md docs/exports.md docs/sql.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
 	docs/migrating.md docs/module.md docs/msc8251.md docs/page.md docs/page.png docs/performance.md \
 	docs/blind_spots.md docs/calls.md docs/comparing.md \
@@ -419,7 +420,7 @@ uninstall-local:
 EXTRA_DIST = $(capture_files) $(kmod_files) kmod/linux/dkms.conf .clang-format .clang-tidy .eslintrc.json \
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/heavy tests/programs tests/sim tests/vm \
-	tests/run tests/exports.bash \
+	examples/words.cc tests/run tests/exports.bash \
 	tests/lib.bash tests/stacks.bash tests/waits.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

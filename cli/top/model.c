@@ -22,6 +22,7 @@ static const struct {
 	{ "domain,mode", 0 },
 	{ "cpu", 0 },
 	{ "cgroup", 0 },
+	{ "command", 0 },
 };
 
 void top_model_start(struct top_model *model, const word_list *specs)

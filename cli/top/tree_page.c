@@ -203,7 +203,12 @@ static bool add_node(struct tree_printer *p, const struct pending *line, buffer 
 	buffer_printf(text, "%s%s%s%s", is_closed ? "+ " : "", short_name,
 		      site && site->inlined_only ? " (inlined)" : "",
 		      node->is_recursive ? " (recursive)" : "");
-	add_row(p, line, node->self.weight, site ? &facts : NULL, buffer_string(text));
+	/* A caller's `self` in the tree is that of the function at the top, which would mislead. */
+	bool has_self = !p->tree->options.callers ||
+			!call_tree_site(p->tree, &p->tree->nodes.items[line->parent]);
+
+	add_row(p, line, has_self ? node->self.weight : 0, site ? &facts : NULL,
+		buffer_string(text));
 	page_add_target(p->c, &facts, site ? BIT(FIELD_SYMBOL) : 0)->branch =
 		(struct top_branch){ state->path, p->nodes.items[line->parent].line,
 				     is_closed ? FOLD_OPEN : FOLD_NONE,

@@ -254,7 +254,7 @@ make_compiler() {
 	await '/malloc '
 	press G '^tree of callers'
 	await_row 1 '50.00% +500 .* malloc$'
-	await_row 2 '40.00% +400 .*├ lex$'
+	await_row 2 '40.00% +400 +app +├ lex$'
 	await_row 5 '10.00% +100 .*└ emit$'
 	quit
 }
