@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The BPF program for the event wall-clock. It runs at each timer sample, and whenever a thread
- * leaves its CPU. It writes a struct sched_facts, and decides whether this wait is worth a stack.
+ * leaves its CPU. It decides whether this wait is worth a stack, and writes a struct sched_facts
+ * unless that would repeat the thread's last one. See sched_facts.h.
  */
 #include "daemon/capture/common.bpf.h"
 #include "daemon/stream/sched_facts.h"
@@ -18,6 +19,7 @@
 /* Of the other waits, it is taken at one in this many. */
 #define DRAW_ODDS 64
 #define NR_BUCKETS 1024
+#define NR_THREAD_SLOTS 1024
 
 /* For each limit, the time at which what has been taken so far is paid for. */
 struct budget {
@@ -30,6 +32,16 @@ struct sched_record {
 	uint64_t chain[SCHED_MAX_FRAMES];
 };
 
+/*
+ * The last wait that was reported of a thread: its site, and a stamp made from the thread's id and
+ * the slice of time. They share a word, because threads on other CPUs may use the same slot.
+ */
+struct last_waits {
+	struct {
+		uint64_t site_and_stamp, rest_of_cache_line[7];
+	} slots[NR_THREAD_SLOTS];
+};
+
 struct scratch {
 	struct budget budget;
 	struct sched_record record;
@@ -37,6 +49,7 @@ struct scratch {
 
 ONE_VALUE(BPF_MAP_TYPE_ARRAY, struct capture_settings) settings SEC(".maps");
 ONE_VALUE(BPF_MAP_TYPE_PERCPU_ARRAY, struct scratch) scratches SEC(".maps");
+ONE_VALUE(BPF_MAP_TYPE_ARRAY, struct last_waits) last_waits SEC(".maps");
 /* The program that copies the stack. */
 ONE_VALUE(BPF_MAP_TYPE_PROG_ARRAY, uint32_t) next SEC(".maps");
 
@@ -48,9 +61,9 @@ OVPROF_INLINE bool spend(uint64_t *paid_at, uint64_t now, uint64_t interval, uin
 	return true;
 }
 
-OVPROF_INLINE bool is_within_budget(struct budget *budget, uint32_t site)
+OVPROF_INLINE bool is_within_budget(struct budget *budget, uint32_t site, uint64_t now)
 {
-	uint64_t now = bpf_ktime_get_ns(), *paid_at = &budget->sites[site % NR_BUCKETS];
+	uint64_t *paid_at = &budget->sites[site % NR_BUCKETS];
 	bool is_rare = *paid_at < now + (uint64_t)RARE_SITE_BURST * SITE_INTERVAL_NS;
 
 	return spend(paid_at, now, SITE_INTERVAL_NS, SITE_BURST) &&
@@ -73,45 +86,69 @@ OVPROF_INLINE uint32_t site_of(const struct kernel_layout *at, uint64_t task, ui
 	return hash >> 32;
 }
 
+OVPROF_INLINE long write_record(void *context, const struct kernel_layout *at, uint64_t task,
+				struct sched_record *record, long chain_size)
+{
+	uint64_t size =
+		__builtin_offsetof(struct sched_record, chain) + (chain_size > 0 ? chain_size : 0);
+
+	record->facts.run_delay = at->task_run_delay ? kernel_word(task + at->task_run_delay) : 0;
+	record->piece.kind = OVPROF_PIECE_SCHED;
+	record->piece.size = size;
+	return bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, record,
+				     bound(size, sizeof(*record)));
+}
+
 /*
- * The context has the sample's registers, and then its period. That of a switch is 1.
+ * Returns whether the sample is kept.
  *
  * The kernel builds a sample's call chain before it asks whether to keep the sample. So the event
  * for switches has none, and this takes the chain when it is wanted.
  */
+OVPROF_INLINE bool report_switch(void *context, const struct kernel_layout *at, uint64_t task,
+				 uint32_t tid, struct scratch *scratch, struct last_waits *waits)
+{
+	struct sched_record *record = &scratch->record;
+	struct sched_facts *facts = &record->facts;
+	uint64_t now = bpf_ktime_get_ns(),
+		 *last = &waits->slots[tid % NR_THREAD_SLOTS].site_and_stamp;
+	uint32_t stamp = (now >> SCHED_SLICE_BITS) + (uint32_t)(tid * 0x9e3779b9);
+
+	facts->state = at->task_state ? kernel_word(task + at->task_state) : 0;
+	facts->site = site_of(at, task, facts->state);
+	facts->is_exact = is_within_budget(&scratch->budget, facts->site, now);
+	uint64_t current = (uint64_t)facts->site << 32 | stamp;
+
+	if (facts->is_exact || bpf_get_prandom_u32() % DRAW_ODDS == 0) {
+		/* A wait with a stack of its own needs the run delay at its end. */
+		*last = 0;
+		write_record(context, at, task, record,
+			     bpf_get_stack(context, record->chain, sizeof(record->chain), 0));
+		return true;
+	}
+	if (at->task_state && (facts->state ? *last == current : (uint32_t)*last == stamp))
+		return false;
+	*last = write_record(context, at, task, record, 0) ? 0 : current;
+	return false;
+}
+
+/* The context has the sample's registers, and then its period. That of a switch is 1. */
 SEC("perf_event") int ovprof_waits(uint64_t *context)
 {
 	const struct capture_settings *s = value_of(&settings);
 	struct scratch *scratch = value_of(&scratches);
-	uint64_t task = bpf_get_current_task(),
-		 size = __builtin_offsetof(struct sched_record, chain);
-	bool is_kept = true;
+	struct last_waits *last = value_of(&last_waits);
+	uint64_t task = bpf_get_current_task();
+	uint32_t tid = bpf_get_current_pid_tgid();
 
-	if (!s || !scratch || !(uint32_t)bpf_get_current_pid_tgid())
+	if (!s || !scratch || !last || !tid)
 		return DROP_SAMPLE;
-	struct sched_facts *facts = &scratch->record.facts;
-
-	scratch->record.piece.kind = OVPROF_PIECE_SCHED;
-	*facts = (struct sched_facts){
-		.run_delay =
-			s->layout.task_run_delay ? kernel_word(task + s->layout.task_run_delay) : 0
-	};
-	if (context[PT_REGS_WORDS] <= 1) {
-		facts->state = s->layout.task_state ? kernel_word(task + s->layout.task_state) : 0;
-		facts->site = site_of(&s->layout, task, facts->state);
-		facts->is_exact = is_within_budget(&scratch->budget, facts->site);
-		is_kept = facts->is_exact || bpf_get_prandom_u32() % DRAW_ODDS == 0;
-		long got = is_kept ? bpf_get_stack(context, scratch->record.chain,
-						   sizeof(scratch->record.chain), 0) :
-				     0;
-
-		size += got > 0 ? got : 0;
+	if (context[PT_REGS_WORDS] > 1) {
+		scratch->record.facts = (struct sched_facts){};
+		write_record(context, &s->layout, task, &scratch->record, 0);
+	} else if (!report_switch(context, &s->layout, task, tid, scratch, last)) {
+		return DROP_SAMPLE;
 	}
-	scratch->record.piece.size = size;
-	bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &scratch->record,
-			      bound(size, sizeof(scratch->record)));
-	if (!is_kept)
-		return DROP_SAMPLE;
 	bpf_tail_call(context, &next, 0);
 	return KEEP_SAMPLE;
 }

@@ -67,7 +67,7 @@ static void charge_group(struct thread_time *t, struct time_ledger *ledger,
 	       (struct charge){ group->last_time, group->waited, group->cpu, group->state });
 	charge(t, ledger, group->stack,
 	       (struct charge){ group->last_time, group->runnable, group->cpu, STATE_RUNNABLE });
-	group->waited = group->runnable = 0;
+	group->waited = group->runnable = group->unsettled = 0;
 }
 
 static void remove_group(struct thread_time *t, struct time_ledger *ledger,
@@ -107,6 +107,7 @@ static void finish_wait(struct thread_time *t, struct time_ledger *ledger, struc
 	if (group && !wait->stack && wait->charged_until == wait->began) {
 		group->waited += wait->woken - wait->began;
 		group->runnable += wait->ended - wait->woken;
+		group->unsettled += wait->is_unsettled ? wait->woken - wait->began : 0;
 	} else {
 		charge_wait(t, ledger, wait, wait->state, wait->woken);
 		charge_wait(t, ledger, wait, STATE_RUNNABLE, wait->ended);
@@ -122,20 +123,54 @@ static void finish_wait(struct thread_time *t, struct time_ledger *ledger, struc
 	*wait = (struct wait){};
 }
 
-/* What the thread's run delay has grown by is the end of its last wait. @sched may be NULL. */
+/*
+ * Shares @delay, in proportion, among the unsettled waits and a last one of @length. Returns the
+ * last one's part.
+ */
+static uint64_t share_delay(struct thread_time *t, uint64_t delay, uint64_t length)
+{
+	uint64_t all = length;
+
+	vec_for_each(group, &t->groups)
+		all += group->unsettled;
+	double share = delay < all ? (double)delay / (double)all : 1;
+
+	vec_for_each(group, &t->groups) {
+		uint64_t part = (uint64_t)(share * (double)group->unsettled);
+
+		group->waited -= part;
+		group->runnable += part;
+		group->unsettled = 0;
+	}
+	return MIN((uint64_t)(share * (double)length), length);
+}
+
+/*
+ * Settles the last wait, if it has ended. What the thread's run delay has grown by is the end of
+ * that wait. With no @sched, the next record's run delay covers the wait if @is_deferred.
+ */
 static void settle_wait(struct thread_time *t, struct time_ledger *ledger,
-			const struct sched_facts *sched)
+			const struct sched_facts *sched, bool is_deferred)
 {
 	struct wait *wait = &t->wait;
-	uint64_t delay = sched && t->run_delay ? sched->run_delay - t->run_delay : 0;
+	bool slept = wait->state && wait->state != STATE_RUNNABLE;
 
-	if (sched || wait->ended)
-		t->run_delay = sched ? sched->run_delay : 0;
-	if (!wait->ended)
+	if (!wait->ended) {
+		t->run_delay = sched ? sched->run_delay : t->run_delay;
 		return;
+	}
+	if (t->run_delay && wait->state == STATE_RUNNABLE)
+		t->run_delay += wait->ended - wait->began;
 	wait->woken = wait->ended;
-	if (wait->state && wait->state != STATE_RUNNABLE)
-		wait->woken -= (int64_t)MIN(delay, (uint64_t)(wait->ended - wait->charged_until));
+	wait->is_unsettled = !sched && is_deferred && t->run_delay && slept;
+	if (sched || !is_deferred) {
+		bool has_grown = sched && t->run_delay && sched->run_delay > t->run_delay;
+
+		wait->woken -= (int64_t)share_delay(t,
+						    has_grown ? sched->run_delay - t->run_delay : 0,
+						    slept ? wait->ended - wait->charged_until : 0);
+		t->run_delay = sched ? sched->run_delay : 0;
+	}
 	if (wait->probe != PROBE_PENDING) {
 		finish_wait(t, ledger, wait);
 		return;
@@ -175,7 +210,9 @@ static void begin_wait(struct thread_time *t, const struct time_ledger *ledger, 
 void thread_time_init(struct thread_time *t, const struct time_ledger *ledger, struct thread_id id,
 		      enum state state, int64_t time)
 {
-	*t = (struct thread_time){ .key = id.tid, .pid = id.pid, .cpu = UNKNOWN };
+	*t = (struct thread_time){
+		.key = id.tid, .pid = id.pid, .cpu = UNKNOWN, .site_state = STATE_SLEEPING
+	};
 	begin_wait(t, ledger, state, time);
 }
 
@@ -200,7 +237,7 @@ static void add_timer_sample(struct thread_time *t, struct time_ledger *ledger,
 	if (t->phase == THREAD_WAITS)
 		find_running(t, time);
 	t->cpu = sample->cpu;
-	settle_wait(t, ledger, sample->sched);
+	settle_wait(t, ledger, sample->sched, false);
 	count_run(t, time);
 	/* Any more than a period was spent in the kernel. */
 	uint64_t weight =
@@ -229,12 +266,8 @@ void thread_time_add_sample(struct thread_time *t, struct time_ledger *ledger,
 	t->next_is_drawn = !sample->sched || !sample->sched->is_exact;
 }
 
-static enum state state_after(const struct switch_record *record)
+static enum state state_from_kernel(uint16_t kernel)
 {
-	uint16_t kernel = record->sched ? record->sched->state : 0;
-
-	if (record->is_preempted)
-		return STATE_RUNNABLE;
 	if (kernel & KERNEL_STATE_IDLE)
 		return STATE_IDLE;
 	return kernel & KERNEL_STATE_UNINTERRUPTIBLE ? STATE_BLOCKED : STATE_SLEEPING;
@@ -250,7 +283,7 @@ void thread_time_add_switch(struct thread_time *t, struct time_ledger *ledger,
 	if (!record->is_out) {
 		/* It cannot get a CPU twice, so a record is missing. */
 		if (t->phase == THREAD_RUNS) {
-			settle_wait(t, ledger, NULL);
+			settle_wait(t, ledger, NULL, false);
 			begin_wait(t, ledger, STATE_UNKNOWN, t->since);
 		}
 		begin_run(t, time);
@@ -258,10 +291,14 @@ void thread_time_add_switch(struct thread_time *t, struct time_ledger *ledger,
 	}
 	if (t->phase == THREAD_WAITS)
 		find_running(t, time);
-	settle_wait(t, ledger, record->sched);
+	settle_wait(t, ledger, record->sched, true);
 	count_run(t, time);
-	begin_wait(t, ledger, state_after(record), time);
-	t->wait.site = record->sched ? record->sched->site : 0;
+	if (record->sched && (record->sched->state || !record->is_preempted)) {
+		t->site = record->sched->site;
+		t->site_state = state_from_kernel(record->sched->state);
+	}
+	begin_wait(t, ledger, record->is_preempted ? STATE_RUNNABLE : t->site_state, time);
+	t->wait.site = record->is_preempted ? 0 : t->site;
 	t->wait.is_drawn = t->next_is_drawn;
 	if (t->wait.state)
 		t->wait.stack = take(stack);
@@ -272,13 +309,15 @@ static void end_phase(struct thread_time *t, struct time_ledger *ledger, int64_t
 	count_run(t, time);
 	if (t->phase == THREAD_WAITS)
 		begin_run(t, time);
-	settle_wait(t, ledger, NULL);
+	settle_wait(t, ledger, NULL, false);
 	kept_stack_put(take(t->next_stack));
 }
 
 void thread_time_add_gap(struct thread_time *t, struct time_ledger *ledger, int64_t time)
 {
 	kept_stack_put(take(t->next_stack));
+	if (t->site)
+		t->site_state = STATE_UNKNOWN;
 	if (t->phase == THREAD_WAITS && !t->wait.state) {
 		t->wait.known_from = MAX(t->wait.known_from, ledger->gap_end);
 		t->wait.probe = t->wait.probe == PROBE_PENDING ? PROBE_PENDING : PROBE_NONE;
@@ -336,7 +375,7 @@ void thread_time_tick(struct thread_time *t, struct time_ledger *ledger, int64_t
 	count_run(t, time);
 	charge_runs(t, ledger, time - CHUNK_TIME_UNIT, false);
 	if (wait->ended && time - wait->ended > LONG_WAIT)
-		settle_wait(t, ledger, NULL);
+		settle_wait(t, ledger, NULL, false);
 	if (t->phase == THREAD_WAITS && wait->probe != PROBE_PENDING &&
 	    (wait->stack ||
 	     (time - wait->began > LONG_WAIT &&

@@ -35,6 +35,7 @@ struct wait {
 	uint32_t site;
 	int32_t cpu;
 	bool is_drawn;	     /* its stack was taken by chance */
+	bool is_unsettled;   /* no record has given the run delay at its end */
 	bool may_be_running; /* /proc does not tell that from runnable */
 	enum {
 		PROBE_NONE,
@@ -50,6 +51,7 @@ struct wait_group {
 	bool is_drawn;
 	enum state state;
 	uint64_t waited, runnable; /* the time of those with no stack, until it is charged */
+	uint64_t unsettled;	   /* the part of `waited` that the next run delay covers */
 	int64_t last_time;
 	int32_t cpu;
 };
@@ -79,6 +81,9 @@ struct thread_time {
 	struct wait wait;
 	struct wait probed; /* an earlier one, whose probe is still pending */
 	uint64_t run_delay; /* or 0 */
+	/* Of the last wait that the BPF program reported, other than for preemption. */
+	uint32_t site;
+	enum state site_state;
 	VEC(struct wait_group) groups;
 };
 
