@@ -54,7 +54,7 @@ every_verb_holds() {
 	near "$(value_of 'instructions per cycle')" 1.75 0.03
 	near "$(value_of 'miss rate')" 0.01 0.0002
 
-	term new-session -d -x 100 -y 30 bash -c 'ovprof top -- ./cores split 100; echo "status $?"; sleep 100' 3>&-
+	term new-session -d -x 100 -y 30 bash -c 'ovprof top mode:user -- ./cores user 400; echo "status $?"; sleep 100' 3>&-
 	started+=("$(term display-message -p '#{pid}')")
 	wait_until top_shows ', ended'
 	wait_until top_shows '^ *7[0-9]\.[0-9]+% .* on_big'

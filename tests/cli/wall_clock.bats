@@ -42,7 +42,8 @@ start_sleeper() {
 	contains "$(top_symbol)" nanosleep
 	equal "$(json '[.rows[].symbol // "" | select(test("schedule"))] | length' state:sleeping,blocked)" 0
 	ovprof report | grep -qE '^percent +time +image +symbol$'
-	ovprof report | grep -qE '% +30[0-9]\.[0-9]+ ms +vmlinux'
+	holds "abs($(ovprof report | awk '$3 == "ms" && $4 == "vmlinux" { print $2; exit }') - $(json '.rows[0].weight') / 1e6) < 0.01"
+	within 0.02 "$(own main)" "$(json '.rows[0].weight')" "$(own main)"
 	contains "$(ovprof info)" "ms of threads' time"
 }
 
@@ -67,12 +68,17 @@ start_sleeper() {
 
 @test "under heavy switching few stacks are taken, and they split 75/25 by caller" {
 	need_bpf
-	record_waits pipe 3000
-	local heavy light
+	local heavy light switches
+	compile waits waits.c
+	# If other programs had this CPU, a few long waits would outweigh all the short ones.
+	ovprof record -q -e wall-clock -- nice -n -15 ./waits pipe 3000 >own
 	heavy=$(time_under ';heavy;') light=$(time_under ';light;')
 	holds "abs($heavy / ($heavy + $light) - 0.75) < 0.1"
 	time_is_conserved
-	holds "$(json .samples state-exclude:running) < 3e9 / $(own switch) / 4"
+	within 0.02 "$(own main)" "$(time_of thread:waits state:runnable)" "$(own main_runnable)"
+	# A stack can have two samples, one sleeping and one runnable.
+	switches="$(own main) / $(own switch)"
+	holds "$switches > 50000 && $(json .samples state:sleeping,runnable) / 2 < 4000 * $(own main) / 1e9 + $switches / 32"
 }
 
 @test "a rare long wait among many short ones keeps its stack" {
@@ -153,10 +159,16 @@ start_sleeper() {
 
 @test "diff finds that one long wait has grown" {
 	need_bpf
-	record_waits idle 300 -o old.db
-	record_waits idle 400 -o new.db
+	compile waits waits.c
+	local run recorders=()
+	for run in old=2000 same=2000 new=2600; do
+		background ovprof record -q -e wall-clock -o "${run%=*}.db" -- ./waits idle "${run#*=}"
+		recorders+=("$pid")
+	done
+	for pid in "${recorders[@]}"; do
+		ends_with 0 "$pid"
+	done
 	equal "$(ask_for_json diff '.rows[] | select(.symbol // "" | test("nanosleep")) | select(.verdict != "noise").verdict' old.db new.db state:sleeping)" more
-	record_waits idle 300 -o same.db
 	ovprof diff --fail-above 5 old.db same.db state:sleeping
 }
 

@@ -109,7 +109,8 @@ agrees_with_gdb() {
 	for program in stripped switches; do
 		reaches_root "Go, $program" ./$program
 		holds "$(stack_percent "$root;main.walk;runtime.callers;runtime.systemstack[^;]*;runtime.callers.func1" --no-inline) > 5"
-		equal "$(stack_percent "^[a-z]+;\[cut\]|$root;main.walk;runtime.callers;runtime.systemstack[^;]*;runtime.callers.func1$" --no-inline runtime.callers.func1)" 100
+		is_empty "$(ovprof export --format folded --no-inline | grep -F ';runtime.callers.func1' |
+			grep -vE "^[a-z]+;\[cut\]|$root;main.walk;runtime.callers;runtime.systemstack[^;]*;runtime.callers.func1")"
 		equal "$(stack_percent "$root;(main.readClock;time.Now|time.[^;]*|runtime.[^;]*);|runtime.(mstart|mcall|goexit)" --no-inline 'image:[vdso]')" 100
 	done
 	equal "$(stack_percent "$root;main.callC;[^;]*;runtime.cgocall;runtime.asmcgocall[^;]*;[^;]*c_entry;c_leaf$" --no-inline c_leaf)" 100

@@ -12,10 +12,11 @@ import "C"
 
 import (
 	"runtime"
+	"syscall"
 	"time"
 )
 
-const period = 300 * time.Millisecond
+const period = 600 * time.Millisecond
 
 //go:noinline
 func callC() { C.c_entry(100003) }
@@ -41,10 +42,18 @@ func growNewStack() {
 	<-done
 }
 
+func userTime() time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		panic(err)
+	}
+	return time.Duration(usage.Utime.Nano())
+}
+
 //go:noinline
 func repeat(work func()) {
-	for start := time.Now(); time.Since(start) < period; {
-		for i := 0; i < 20; i++ {
+	for start := userTime(); userTime()-start < period; {
+		for i := 0; i < 500; i++ {
 			work()
 		}
 	}

@@ -66,7 +66,7 @@ static void *hold_lock(void *unused)
 	pthread_setname_np(pthread_self(), "holder");
 	for (;;) {
 		pthread_mutex_lock(&lock);
-		usleep(5000);
+		usleep(40000);
 		pthread_mutex_unlock(&lock);
 		usleep(200);
 	}
@@ -230,6 +230,7 @@ int main(int argc, char **argv)
 	} else {
 		run_on_one_cpu(NULL, NULL);
 		pass_bytes(strcmp(argv[1], "rare") == 0);
+		print_schedstat("main");
 	}
 	printf("main %ld\n", now() - start);
 	return 0;
