@@ -121,13 +121,25 @@ static bool has_multiplexed_samples(struct profile *profile)
 	return false;
 }
 
+static bool has_wall_clock(struct profile *profile)
+{
+	vec_for_each(event, &profile->recording->events) {
+		if (event_is_wall_clock(&event->info) && selects(profile, event->run))
+			return true;
+	}
+	return false;
+}
+
 char *profile_describe_losses(struct profile *profile)
 {
 	struct loss_totals losses = profile_losses(profile);
 	buffer text = {};
 
 	buffer_printf(&text, "%s lost", format_count(losses.dropped).text);
-	if (losses.dropped)
+	/* Most are switch records, whose number cannot be compared with that of the samples. */
+	if (losses.dropped && has_wall_clock(profile))
+		buffer_puts(&text, " (records, whose time has an unknown state)");
+	else if (losses.dropped)
 		buffer_printf(&text, " (%.2f%%)",
 			      percent_of(losses.dropped,
 					 losses.dropped + selected_samples(profile)));

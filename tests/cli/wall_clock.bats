@@ -123,6 +123,7 @@ start_sleeper() {
 	ovprof record -q -e wall-clock --buffer-size 512k -- \
 		sh -c './waits rare 4000 & sleep 0.5; kill -STOP $PPID; sleep 2; kill -CONT $PPID; wait' >own
 	holds "$(info .lost) > 0"
+	contains "$(ovprof info)" " lost (records, "
 	holds "$(json '[.rows[] | select(.state == null).weight] | add' --by state thread:waits) > 0.5e9"
 	equal "$(json '[.rows[] | select(.state == null and .symbol != null)] | length' --by state,symbol)" 0
 	holds "$(time_under ';pause_briefly;') < $(own pause_briefly)"

@@ -355,6 +355,16 @@ totals() { json '"\(.samples) \(.lost) \(.complete)"' -i "$url" "$@"; }
 	ovprof diff --fail-above 5 "$url" --old host:a --new label:role=web
 }
 
+@test "a wall-clock recording keeps its states, stacks and times" {
+	need_kernel_samples
+	create_fleet node waits
+	compile waits waits.c
+	ovprof record -q -e wall-clock -F 499 ./waits mix 100 >/dev/null
+	ovprof push "$url"
+	agrees "$url" ovprof.db report --format csv --by state,thread
+	agrees "$url" ovprof.db export --format folded state:sleeping
+}
+
 @test "rows that the server has lost count as lost, and rows that it has twice are refused" {
 	create_fleet node lagging
 	printf '%s\n' 'run host=a' '300 parse' '200 print' | make_recording a.db

@@ -4,15 +4,18 @@
 # The capture program and the module copy the same stacks, on each kernel.
 
 load lib
+load ../waits
 
 # copies_whole_stacks KERNEL
 copies_whole_stacks() {
 	local source
 	compile shadow shadow.c -fno-asynchronous-unwind-tables -g0
 	compile stacks stacks.c
+	compile waits waits.c
 	build_ovprof_module "$1" ovprof.ko
 	guest "$1" <<-'END'
 		ovprof doctor >doctor.txt || true
+		ovprof record -e wall-clock -F 199 -o waits.db ./waits rare 1000 >own
 		insmod ovprof.ko
 		for source in perf kmod; do
 			ovprof record --source $source -e cpu-clock -F 997 -g -o $source-shadow.db ./shadow 800
@@ -23,6 +26,8 @@ copies_whole_stacks() {
 		ovprof record -e cpu-clock -F 97 -g -o late.db sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online; taskset 2 ./shadow 2000'
 	END
 	contains "$(<doctor.txt)" "of stack with BPF"
+	within 0.02 "$(own main)" "$(time_under ';main;.*pause_briefly;' -i waits.db)" "$(own pause_briefly)"
+	holds "$(time_of -i waits.db thread:waits) > 0.99 * $(own main) && $(time_under ';main;' -i waits.db) < 1.01 * $(own main)"
 	for source in perf kmod; do
 		shadow_holds -i $source-shadow.db
 		equal "$(stack_percent "^stacks;[^[]*;deep_worker$(printf ';recurse%.0s' {1..400});hot$" -i $source-deep.db hot)" 100
