@@ -150,7 +150,8 @@ libdaemon_a_SOURCES = \
 	daemon/pipeline/record_names.h daemon/pipeline/segment_builder.c \
 	daemon/pipeline/segment_builder.h daemon/pipeline/store_thread.c \
 	daemon/pipeline/store_thread.h daemon/pipeline/wall_clock/kept_stack.c \
-	daemon/pipeline/wall_clock/kept_stack.h daemon/pipeline/wall_clock/thread_time.c \
+	daemon/pipeline/wall_clock/kept_stack.h daemon/pipeline/wall_clock/prober.c \
+	daemon/pipeline/wall_clock/prober.h daemon/pipeline/wall_clock/thread_time.c \
 	daemon/pipeline/wall_clock/thread_time.h daemon/pipeline/wall_clock/wall_clock.c \
 	daemon/pipeline/wall_clock/wall_clock.h daemon/record_options.c daemon/record_options.h \
 	daemon/recorder.c daemon/recorder.h daemon/recorder_child.c daemon/recorder_child.h \

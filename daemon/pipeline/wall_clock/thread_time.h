@@ -87,6 +87,8 @@ struct thread_time {
 	VEC(struct wait_group) groups;
 };
 
+typedef HASH_TABLE(struct thread_time) thread_times;
+
 /* The thread is in a wait from @time on. Its state may be unknown. */
 void thread_time_init(struct thread_time *t, const struct time_ledger *ledger, struct thread_id id,
 		      enum state state, int64_t time);

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/wall_clock/wall_clock.h"
 
+#include "daemon/pipeline/wall_clock/prober.h"
 #include "daemon/system/procfs.h"
-#include "daemon/system/sleeper.h"
 
-#define MAX_PROBED_AT_ONCE 256
-#define PROBE_INTERVAL (10 * NS_PER_MS)
 /* A thread has records for a while after its exit record. */
 #define EXIT_GRACE (5 * NS_PER_S)
 /*
@@ -14,34 +12,13 @@
  */
 #define FIRST_CREDIT (1 << 20)
 #define CREDIT_PER_RECORD 256
-/* A probe that hangs keeps a thread of the loader. Reading a process's memory is the likely cause.
- */
-#define MAX_STUCK_WITH_USER_STACKS 3
-#define MAX_STUCK 6
-
-struct probe {
-	struct job job;
-	struct wall_clock *owner; /* or NULL, once it has been given up on */
-	struct kernel_addresses addresses;
-	VEC(struct probed_thread {
-		struct sleeper sleeper;
-		uint32_t generation; /* of its process */
-	}) threads;
-	atomic_size_t nr_read;
-	bool reads_memory;
-};
-
 struct wall_clock {
 	struct time_ledger *ledger;
 	struct machine *machine;
-	HASH_TABLE(struct thread_time) threads;
+	thread_times threads;
 	int64_t began, ends, next_tick;
 	uint64_t credit;
-
-	struct probe *probe;		   /* or NULL */
-	struct kernel_addresses addresses; /* unless the probe has them */
-	int64_t next_probe;
-	VEC(struct job *) stuck;
+	struct prober prober;
 };
 
 static struct thread_time *add_thread(struct wall_clock *w, struct thread_id id, enum state state,
@@ -72,6 +49,7 @@ struct wall_clock *wall_clock_create(struct time_ledger *ledger, struct machine 
 				  .began = time,
 				  .ends = INT64_MAX,
 				  .credit = FIRST_CREDIT };
+	prober_init(&w->prober, ledger, machine, &w->threads);
 	w->next_tick = time + NS_PER_S - MAX(time - ledger->origin, 0) % NS_PER_S;
 	ledger->settings = *record;
 	ledger->can_probe = machine->type->is_live;
@@ -80,26 +58,14 @@ struct wall_clock *wall_clock_create(struct time_ledger *ledger, struct machine 
 	return w;
 }
 
-static void drop_probe(struct wall_clock *w)
-{
-	if (!w->probe)
-		return;
-	w->probe->owner = NULL;
-	job_put(&take(w->probe)->job);
-}
-
 void wall_clock_destroy(struct wall_clock *w)
 {
 	if (!w)
 		return;
-	drop_probe(w);
-	vec_for_each(job, &w->stuck)
-		job_put(*job);
-	vec_deinit(&w->stuck);
+	prober_deinit(&w->prober);
 	vec_for_each(t, &w->threads)
 		thread_time_deinit(t);
 	hash_deinit(&w->threads);
-	vec_deinit(&w->addresses.by_name);
 	free(w);
 }
 
@@ -201,7 +167,7 @@ void wall_clock_add_record(struct wall_clock *w, const struct record *record)
 		/* Exits may be among the records that were lost. */
 		add_gap(w, record->time, record->time);
 	} else if (record->type == RECORD_WALL_CLOCK_END) {
-		w->ends = record->time;
+		w->ends = w->prober.ends = record->time;
 	}
 }
 
@@ -221,13 +187,12 @@ static bool has_left_cgroup(const struct wall_clock *w, const struct thread_time
 }
 
 /* For an exit with no record. It asks twice, as the record may still be in a ring. */
-static bool has_vanished(const struct wall_clock *w, struct thread_time *t)
+static bool has_vanished(const struct wall_clock *w, struct thread_time *t, bool is_current)
 {
 	bool was_missing = t->is_missing;
 
-	t->is_missing = w->ledger->can_probe && t->phase == THREAD_WAITS &&
-			w->next_tick - t->since > EXIT_GRACE &&
-			w->next_tick > monotonic_now() - NS_PER_S && !thread_exists(t->key);
+	t->is_missing = is_current && t->phase == THREAD_WAITS &&
+			w->next_tick - t->since > EXIT_GRACE && !thread_exists(t->key);
 	return was_missing && t->is_missing;
 }
 
@@ -242,11 +207,14 @@ void wall_clock_tick(struct wall_clock *w, int64_t time)
 		w->next_tick += (int64_t)nr_due * NS_PER_S;
 		return;
 	}
+	/* Whether the system's threads now are those at the tick. */
+	bool is_current = w->ledger->can_probe && w->next_tick > monotonic_now() - NS_PER_S;
+
 	w->credit -= is_free ? 0 : cost;
 	for (size_t i = w->threads.len; i-- > 0;) {
 		struct thread_time *t = &w->threads.items[i];
 
-		if (has_left_cgroup(w, t) || has_vanished(w, t)) {
+		if (has_left_cgroup(w, t) || has_vanished(w, t, is_current)) {
 			thread_time_close(t, w->ledger,
 					  t->phase == THREAD_RUNS ? t->last_record :
 								    t->wait.charged_until,
@@ -261,138 +229,14 @@ void wall_clock_tick(struct wall_clock *w, int64_t time)
 	w->next_tick += NS_PER_S;
 }
 
-static void run_probe(struct job *job, const struct finder *finder _unused_)
-{
-	struct probe *probe = container_of(job, struct probe, job);
-	_cleanup_free_ char *cgroup_root = procfs_cgroup_root();
-
-	vec_for_each(thread, &probe->threads) {
-		sleeper_read(&thread->sleeper, cgroup_root, probe->reads_memory);
-		job->after_records = thread->sleeper.read_until;
-		probe->nr_read++;
-	}
-	vec_for_each(thread, &probe->threads)
-		sleeper_find_frames(&thread->sleeper, &probe->addresses);
-}
-
-static void take_probed(struct wall_clock *w, const struct probed_thread *probed)
-{
-	const struct sleeper *s = &probed->sleeper;
-	const struct process *process = tasks_find_process(&w->machine->tasks, s->id.pid);
-	struct thread_time *t = hash_find(&w->threads, s->id.tid);
-	struct sample_record sample;
-
-	if (!t)
-		return;
-	bool has_stack = process && process->generation == probed->generation &&
-			 sleeper_to_sample(s, w->machine->origin.arch, &sample);
-	bool still_waits = t->phase == THREAD_WAITS && t->wait.probe == PROBE_PENDING;
-
-	t->cgroup = s->cgroup ?: t->cgroup;
-	thread_time_add_probe(t, w->ledger, s->read_until <= w->ends ? s->state : STATE_UNKNOWN,
-			      has_stack ? &sample : NULL, s->read_until);
-	if (s->is_gone && still_waits && s->read_until <= w->ends)
-		thread_time_close(t, w->ledger, t->wait.charged_until, true);
-}
-
-/* Its threads are tried again, except those of the process that it is stuck on. */
-static void give_up_probe(struct wall_clock *w)
-{
-	const typeof(w->probe->threads) *threads = &w->probe->threads;
-	size_t nr_read = w->probe->nr_read;
-	int32_t stuck = threads->items[MIN(nr_read, threads->len - 1)].sleeper.id.pid;
-
-	vec_for_each(probed, threads) {
-		struct thread_time *t = hash_find(&w->threads, probed->sleeper.id.tid);
-
-		if (t)
-			thread_time_add_probe(t, w->ledger, STATE_UNKNOWN, NULL,
-					      t->pid == stuck ? INT64_MAX : 0);
-	}
-	vec_push(&w->stuck, job_get(&w->probe->job));
-	drop_probe(w);
-}
-
-static void finish_probe(struct job *job)
-{
-	struct probe *probe = container_of(job, struct probe, job);
-
-	if (!probe->owner)
-		return;
-	probe->owner->addresses = probe->addresses;
-	probe->addresses = (struct kernel_addresses){};
-	vec_for_each(thread, &probe->threads)
-		take_probed(probe->owner, thread);
-	drop_probe(probe->owner);
-}
-
-static void destroy_probe(struct job *job)
-{
-	struct probe *probe = container_of(job, struct probe, job);
-
-	vec_for_each(thread, &probe->threads)
-		sleeper_deinit(&thread->sleeper);
-	vec_deinit(&probe->threads);
-	vec_deinit(&probe->addresses.by_name);
-	free(probe);
-}
-
-static bool needs_probe(const struct wall_clock *w, const struct thread_time *t, int64_t time)
-{
-	const struct wait *wait = &t->wait;
-
-	if (t->phase != THREAD_WAITS || wait->stack || wait->probe ||
-	    wait->state == STATE_RUNNABLE || time < wait->known_from)
-		return false;
-	return !wait->state || !w->ledger->settings.has_switch_samples ||
-	       time - wait->began > LONG_WAIT;
-}
-
-static void start_probe(struct wall_clock *w, int64_t time)
-{
-	static const struct job_type type = { run_probe, finish_probe, destroy_probe, true };
-	struct probe *probe = new0(struct probe);
-
-	*probe = (struct probe){ JOB_INIT(&type, 0), .owner = w,
-				 .reads_memory = w->stuck.len < MAX_STUCK_WITH_USER_STACKS };
-	vec_for_each(t, &w->threads) {
-		if (probe->threads.len == MAX_PROBED_AT_ONCE || !needs_probe(w, t, time))
-			continue;
-		t->wait.probe = PROBE_PENDING;
-		vec_push(&probe->threads,
-			 { { .id = { t->pid, t->key } },
-			   tasks_process(&w->machine->tasks, t->pid)->generation });
-	}
-	w->next_probe = probe->threads.len == MAX_PROBED_AT_ONCE ? time : time + PROBE_INTERVAL;
-	if (!probe->threads.len) {
-		job_put(&probe->job);
-		return;
-	}
-	probe->addresses = w->addresses;
-	w->addresses = (struct kernel_addresses){};
-	w->probe = probe;
-	loader_submit(w->machine->loader, &probe->job);
-}
-
 bool wall_clock_probe(struct wall_clock *w, int64_t time)
 {
-	if (w->probe && loader_wait(w->machine->loader, &w->probe->job, 0) == JOB_STALLED)
-		give_up_probe(w);
-	for (size_t i = w->stuck.len; i-- > 0;) {
-		if (w->stuck.items[i]->finished) {
-			job_put(w->stuck.items[i]);
-			vec_remove(&w->stuck, i);
-		}
-	}
-	if (w->ledger->can_probe && !w->probe && w->stuck.len < MAX_STUCK &&
-	    time >= w->next_probe && w->ends == INT64_MAX)
-		start_probe(w, time);
-	return w->probe;
+	return prober_advance(&w->prober, time);
 }
 
 bool wall_clock_is_hurried(const struct wall_clock *w)
 {
-	return w->probe || !w->ledger->settings.has_switch_samples;
+	return w->prober.probe || !w->ledger->settings.has_switch_samples;
 }
 
 void wall_clock_finish(struct wall_clock *w, int64_t time)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The event wall-clock. This follows every thread in scope through the records, and accounts for
- * all of its time. A thread that waits with no known stack or state is looked up in /proc, by the
- * loader.
+ * all of its time.
  */
 #ifndef OVPROF_DAEMON_PIPELINE_WALL_CLOCK_WALL_CLOCK_H
 #define OVPROF_DAEMON_PIPELINE_WALL_CLOCK_WALL_CLOCK_H
