@@ -422,6 +422,6 @@ EXTRA_DIST = $(capture_files) $(kmod_files) kmod/linux/dkms.conf .clang-format .
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/heavy tests/programs tests/sim tests/vm \
 	examples/words.cc tests/run tests/exports.bash \
-	tests/lib.bash tests/stacks.bash tests/waits.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
+	tests/lib.bash tests/perfconfig tests/stacks.bash tests/waits.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

@@ -8,6 +8,7 @@ tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 programs=$tests/programs
 build=${OVPROF_BUILD:?run the tests with scripts/check}
 export PATH=$build:$build/oprofile:$build/tests/tools:$build/../tools:$PATH
+export PERF_CONFIG=$tests/perfconfig
 unset OVPROF_SESSION_DIR DEBUGINFOD_URLS COLUMNS SUDO_UID SUDO_GID XDG_CACHE_HOME
 # So that a binary which a test replaces is gone. A file that wants the cache unsets this.
 export OVPROF_CACHE_SIZE=0

@@ -16,7 +16,7 @@ roots_and_depths() { ovprof export --no-inline hot | awk -F';' '{ print $2, NF -
 		for flags in -O2 '-O0 -fno-asynchronous-unwind-tables -g0' '-O2 -fno-asynchronous-unwind-tables -g0'; do
 			# shellcheck disable=SC2086
 			CC=$CC compile shadow shadow.c $flags
-			capture -F 4999 ./shadow 60
+			capture -F 4999 ./shadow 100
 			shadow_holds
 		done
 	done
@@ -26,7 +26,7 @@ roots_and_depths() { ovprof export --no-inline hot | awk -F';' '{ print $2, NF -
 	need_x86
 	for flags in -static -pie; do
 		CC=musl-gcc compile shadow shadow.c $flags
-		capture -F 4999 ./shadow 60
+		capture -F 4999 ./shadow 100
 		shadow_holds
 	done
 	CC=musl-gcc compile stacks stacks.c -static
@@ -34,7 +34,7 @@ roots_and_depths() { ovprof export --no-inline hot | awk -F';' '{ print $2, NF -
 	equal "$(stack_percent '^stacks;_start;.*;main;victim;.*;handler;hot$' hot)" 100
 	compile shadow shadow.c -m32
 	./shadow 0 || skip "this kernel runs no 32-bit programs"
-	capture -F 4999 --stack-size 128k ./shadow 60
+	capture -F 4999 --stack-size 128k ./shadow 100
 	shadow_holds
 }
 

@@ -27,7 +27,7 @@ faults() { ovprof count --format json -e page-faults:u "$@" | jq -s '[.[].rows[]
 
 @test "a running process is counted by interval, for a duration" {
 	compile tasks tasks.c
-	background ./tasks threads 60000 one
+	background nice -n -10 ./tasks threads 60000 one
 	wait_until sh -c "grep -q one /proc/$pid/task/*/comm"
 	ovprof count --format json -e task-clock -p "$pid" -I 200 --duration 1s >out
 	holds "$(wc -l <out) >= 3 && $(wc -l <out) <= 6"

@@ -49,7 +49,7 @@ every_verb_holds() {
 	run -3 ovprof diff --format csv --fail-above 100 flat.db moved.db
 	contains "$output" ",more,1,host,$PWD/cores,on_little"
 
-	ovprof count --format json --metric 'miss rate=branch-misses/cycles' ./cores timed 100 >counts.json
+	ovprof count --format json --metric 'miss rate=branch-misses/cycles' ./cores timed 300 >counts.json
 	near "$(value_of cycles) / $(value_of task-clock)" 2 0.1
 	near "$(value_of 'instructions per cycle')" 1.75 0.03
 	near "$(value_of 'miss rate')" 0.01 0.0002
@@ -99,7 +99,7 @@ encodings() { sqlite3 ovprof.db 'SELECT encoding FROM events' | sed 's/.* modes=
 
 @test "periods start at 1, and the first samples weigh no more than that" {
 	on arm-server
-	ovprof record -q ./cores split 20
+	ovprof record -q ./cores split 100
 	equal "$(ovprof export --format samples | jq -s '.[0].weight')" 1
 	near "$(percent_of on_big) / $(percent_of on_little)" 3 0.6
 }
@@ -131,19 +131,19 @@ encodings() { sqlite3 ovprof.db 'SELECT encoding FROM events' | sed 's/.* modes=
 
 @test "each kind of core can still be seen on its own" {
 	on hybrid
-	ovprof record -q ./cores split 100
+	ovprof record -q ./cores user 400
 	near "$(json '.rows[] | select(.pmu == "cpu_core").percent' --by pmu)" 75 5
 	equal "$(top_symbol event:cpu_atom/cycles/) $(top_symbol pmu:cpu_core)" "on_little on_big"
 	equal "$(info '.events[0].pmus | @csv')" '"cpu_atom","cpu_core"'
 	equal "$(count '[.rows[] | select(.unit == "ratio") | "\(.pmu) \(.value * 100 | round)"] | @csv' --by pmu ./cores timed 100)" \
 		'"cpu_atom 100","cpu_core 200"'
-	ovprof count --format json -e cycles --metric 'big=cpu_core/cycles//cycles' ./cores timed 100 >counts.json
+	ovprof count --format json -e cycles --metric 'big=cpu_core/cycles//cycles' ./cores timed 300 >counts.json
 	near "$(value_of big)" 0.75 0.03
 }
 
 @test "an event that one kind of core lacks says so, and is not scaled for the time on the other" {
 	on hybrid
-	ovprof count --format json -e task-clock,cycles,L1-icache-loads ./cores timed 100 >counts.json 2>notes
+	ovprof count --format json -e task-clock,cycles,L1-icache-loads ./cores timed 300 >counts.json 2>notes
 	contains "$(<notes)" "cpu_atom/L1-icache-loads/ is on that kind of core only"
 	equal "$(jq -c '.rows[2] | [.event, .counted_percent + 0, (.per_million_cycles / 100 | round)]' counts.json)" '["cpu_atom/L1-icache-loads/",100,100]'
 	near "$(value_of cpu_atom/L1-icache-loads/) / $(value_of task-clock)" 0.005 0.0005
@@ -167,7 +167,7 @@ many=r01,r02,r03,r04,r05,r06,r07,r08,r09,r0a,r0b,r0c
 
 @test "a multiplexed count is scaled, for each kind of core, and says so" {
 	on hybrid
-	ovprof count --format json -o counts.db -e task-clock,$many ./cores timed 100 >counts.json
+	ovprof count --format json -o counts.db -e task-clock,$many ./cores timed 300 >counts.json
 	near "$(jq '.rows[1].counted_percent' counts.json)" "(100 * 8 / 12 + 50) / 2" 2
 	near "$(value_of r01) / $(value_of task-clock)" 0.02 0.001
 	near "$(info '.events[1].count' -i counts.db)" "$(value_of r01)" 1

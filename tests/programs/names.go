@@ -3,8 +3,6 @@
 // Command names spins in a goroutine.
 package main
 
-import "time"
-
 //go:noinline
 func hot(rounds int) (total int) {
 	for i := 0; i < rounds; i++ {
@@ -16,7 +14,7 @@ func hot(rounds int) (total int) {
 //go:noinline
 func mid(done chan int) {
 	total := 0
-	for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
+	for round := 0; round < 400; round++ {
 		total += hot(1000003)
 	}
 	done <- total
