@@ -137,7 +137,7 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 	ocount -b -e page-faults:0:0:1 -f counts ./tasks faults 5000
 	[[ $(<counts) =~ ^page-faults[^,]*,5[0-2][0-9][0-9],100.00$ ]]
 	equal "$(ocount -b -e page-faults -i 100:3 sleep 5 | grep -cE '^timestamp,[0-9]+$' | sed 's/4/3/')" 3
-	background sleep 0.3
+	background sleep 2
 	contains "$(ocount -b -e task-clock -r "$pid")" task-clock,
 	refuses 2 "--separate-thread is not supported" ocount --separate-thread true
 	equal "$(ophelp -c core2 -e L2_LINES_IN:6000:0x50)" "$(ovprof events --cpu-type core2 L2_LINES_IN:6000:0x50)"

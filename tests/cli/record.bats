@@ -267,7 +267,7 @@ has_samples() { (($(info .samples) > 0)); }
 	equal "$(json '[.rows[].tid] | @csv' --by thread)" "$tid"
 	equal "$(top_symbol)" worker
 	holds "$(ask_for_json count '.rows[0].per_second' -e task-clock -t "$tid" --duration 300ms) <= 1.01e9"
-	background sleep 0.3
+	background sleep 2
 	timeout 20 ovprof record -q -t "$pid"
 	refuses 2 "only one of -p, -t and -u" ovprof record -p $$ -t $$
 }
