@@ -58,6 +58,8 @@ setup_file() {
 		ovprof record -e wall-clock -F 199 -o steal.db -p $(cat /tmp/beta.pid) -- sh -c 'sleep 2; taskset 1 ./first 2500 & taskset 2 ./first 2500; wait'
 		tell alpha calm && tell beta calm
 
+		# beta must now have samples in nearly every second, beside all that the host does.
+		renice 17 $(ls /proc/$(cat /tmp/beta.pid)/task)
 		tell alpha churn
 		ovprof record -a -g -F 199 -o changes.db --read-guest-memory 2>changes.txt &
 		recorder=$!

@@ -43,8 +43,8 @@ while read -r order; do
 		;;
 	twins)
 		insmod "spin-$(uname -r).ko"
-		beside taskset 1 /tmp/first 100000
-		beside taskset "${cpus:-1}" /tmp/second 100000
+		beside taskset 1 /tmp/first 3600000
+		beside taskset "${cpus:-1}" /tmp/second 3600000
 		beside ./calls write 3600000 /sys/module/spin/parameters/spin_ms 200
 		echo "started"
 		;;
