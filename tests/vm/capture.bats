@@ -18,7 +18,7 @@ copies_whole_stacks() {
 		ovprof record -e wall-clock -F 199 -o waits.db ./waits rare 1000 >own
 		insmod ovprof.ko
 		for source in perf kmod; do
-			ovprof record --source $source -e cpu-clock -F 997 -g -o $source-shadow.db ./shadow 800
+			ovprof record --source $source -e cpu-clock -F 997 -g -o $source-shadow.db ./shadow 2000
 			ovprof record --source $source -e cpu-clock -F 97 -g -o $source-deep.db ./stacks deep-thread 400
 			ovprof record --source $source -e cpu-clock -F 97 -g -o $source-untouched.db ./stacks untouched 300
 		done
