@@ -189,3 +189,9 @@ compare_with_perf() {
 	ends_with 137 "$pid"
 	equal "$(find . | sort)" "$before"
 }
+
+@test "a program that was just built has names, even if the pipe's first records come late" {
+	compile split split.c
+	perf record -q -e cpu-clock -o - sh -c './split 30; sleep 4; ./split 10' | ovprof import -q -
+	holds "$(samples_of heavy) > 0"
+}
