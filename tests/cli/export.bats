@@ -140,7 +140,7 @@ firefox_stacks() {
 
 @test "perf-script says what perf script does" {
 	compile split split.c
-	perf record -q --no-bpf-event -e cpu-clock -g -o perf.data ./split 50
+	perf record -q --no-bpf-event -N -e cpu-clock:u -g -o perf.data ./split 50
 	# The thread, the weight and the innermost frame of each sample in the program's two loops.
 	innermost() { awk '/^[^\t]/ { head = $1 " " $2 " " $4; getline; if ($2 ~ /^(heavy|light)\+/) print head, $0 }'; }
 	ovprof export -i perf.data --no-inline -o out.perf

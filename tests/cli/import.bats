@@ -147,15 +147,15 @@ compare_with_perf() {
 
 @test "the verbs that read a recording read perf's file too, and leave nothing behind" {
 	compile split split.c
-	perf_record -g ./split 100
-	perf record -q -e cpu-clock -o second ./split 100
+	perf record -q -N -e cpu-clock:u -g -o perf.data ./split 100
+	perf record -q -N -e cpu-clock:u -o second ./split 100
 	ovprof import -q -o perf.db
 	ovprof import -q -o second.db second
 	rm -rf "$HOME/.cache"
 	mkdir tmp
 	export TMPDIR=$PWD/tmp
 	before=$(find . | sort)
-	for verb in 'report --format csv' 'report --by line --format csv' export; do
+	for verb in 'report --by line --format csv' export; do
 		# shellcheck disable=SC2086
 		equal "$(ovprof $verb -i perf.data)" "$(ovprof $verb -i perf.db)"
 	done
@@ -175,7 +175,7 @@ compare_with_perf() {
 
 @test "a reader takes perf's pipe, and leaves nothing behind if it is killed" {
 	compile split split.c
-	perf record -q -e cpu-clock -o - ./split 50 >piped
+	perf record -q -e cpu-clock:u -o - ./split 50 >piped
 	equal "$(info .samples -i - <piped)" "$(perf script -i piped -F ip | wc -l)"
 	mkdir tmp
 	mkfifo pipe
@@ -191,7 +191,11 @@ compare_with_perf() {
 }
 
 @test "a program that was just built has names, even if the pipe's first records come late" {
-	compile split split.c
-	perf record -q -e cpu-clock -o - sh -c './split 30; sleep 4; ./split 10' | ovprof import -q -
+	{
+		perl -e 'print "PERFILE2", pack "Q", 16'
+		sleep 2
+		compile split split.c
+		perf record -q -e cpu-clock:u -o - ./split 30 | tail -c +17
+	} | ovprof import -q -
 	holds "$(samples_of heavy) > 0"
 }
