@@ -79,7 +79,7 @@ seed_stores() {
 		pack("Q2", 7, 1) . text("h") . text("current") . pack("Q2", 1e18, 1e18 + 5e9),
 		(pack("Q", 9) . text("h") . text("current") . pack("Q2", 3, 2)) x 2,
 		join("", map text($_), qw(h current e code ns)) . pack("Q3", 1, 0, -1), text("host") . text("host"), text("/a") . text("elf") . text("ab"),
-		text("e") . pack("Q", 0) . text("host") . text("user") . text("p") . pack("Q", 1) . text("") . text("whole") . text("running") .
+		text("e") . pack("Q", 0) . text("host") . text("user") . text("p") . text("t") . pack("Q", 1) . text("") . text("whole") . text("running") .
 			"\2" . text("/a") x 2 . "\2" . text("f") . text("") . "\2\0\1" . pack("Q3 d", 1, 3, 3, 3)'
 }
 
