@@ -6,6 +6,8 @@
 load ../lib
 load ../exports
 
+PATH=$PATH:$build/../npm/node_modules/.bin
+
 teardown() {
 	[[ ! -d $HOME/.profiler-cli ]] || profiler-cli stop --all
 	check_for_failures
