@@ -66,6 +66,15 @@ mouse() {
 drag() { mouse "$1" "${4:-8}" "to($2), down, to($3), up"; }
 click() { mouse "$1" "${3:-8}" "to(${2:-0.5}), down, up"; }
 
+# double_click SELECTOR X Y. WebDriver would time two clicks, and on a busy machine they can be too far apart.
+double_click() {
+	local type
+	for type in mousePressed mouseReleased; do
+		webdriver /goog/cdp/execute "$(js "((box) => ({ cmd: 'Input.dispatchMouseEvent', params: { type: '$type', button: 'left',
+			clickCount: 2, x: box.left + $2 * box.width, y: box.top + $3 } }))(document.querySelector('$1').getBoundingClientRect())")" >/dev/null
+	done
+}
+
 # press KEY...: Tab, Enter, Escape, Left, Up, Right, Down, or text to type.
 press() {
 	webdriver /actions "$(jq -nc --args '{actions: [{type: "key", id: "keys", actions: [$ARGS.positional[] |

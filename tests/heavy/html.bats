@@ -168,7 +168,7 @@ is_in_view() {
 	equal "$(frames_at 0) $(rows_of callers)" "load 30.00% main"
 	press Escape
 	equal "$(js location.hash.length) $(frames_at 0) $(frames_at 1)" "0 all app"
-	mouse '#flame' 50 'to(0.3), down, up, down, up'
+	double_click '#flame' 0.3 50
 	equal "$(text_of '#selected')" "main in app"
 	click '#reset'
 	equal "$(frames_at 0)" all
