@@ -51,7 +51,7 @@ struct top_target *page_add_target(struct page_context *c, const struct facts *f
 		vec_push(&c->sheet->targets, { .is_function = mask & BIT(FIELD_SYMBOL) });
 	char space[24];
 
-	for_each_field(field, target->is_function ? FUNCTION_FIELDS : mask)
+	for_each_field(field, target->is_function ? mask | FUNCTION_FIELDS : mask)
 		target->values.of[field] =
 			arena_strdup(&c->sheet->texts,
 				     field_text(&c->view.profile->strings, facts, field, space));
@@ -177,7 +177,7 @@ static void add_function(struct page_context *c, struct text_table *table,
 		text_add_field(&c->view, table, &function->facts, shown.list[i]);
 	text_table_cell(table, STYLE_PLAIN, "%s%s%s", lead, name,
 			function->inlined_only ? " (inlined)" : "");
-	page_add_target(c, &function->facts, FUNCTION_FIELDS);
+	page_add_target(c, &function->facts, c->view.columns.mask);
 }
 
 static struct error *print_by_total(struct page_context *c)
@@ -267,6 +267,18 @@ static size_t lines_printed(struct page_context *c)
 	return count;
 }
 
+/* Whether the user came from the table's row for this source line. */
+static bool is_chosen_line(const struct page_context *c, const struct annotated_line *line)
+{
+	const char *chosen = c->place->function.of[FIELD_LINE];
+
+	if (!chosen || !line->file)
+		return false;
+	_cleanup_free_ char *text = xasprintf("%s:%u", line->file, line->line);
+
+	return streq(text, chosen);
+}
+
 static void print_annotation(const struct annotation *annotation, void *data)
 {
 	struct page_context *c = data;
@@ -291,6 +303,7 @@ static void print_annotation(const struct annotation *annotation, void *data)
 		/* Only the chosen event has any. */
 		for (size_t i = 0; i < listing.result->events.len; i++)
 			weight += listing.amounts.items[line->amounts + i].total.weight;
+		weight = weight && is_chosen_line(c, line) ? UINT64_MAX : weight;
 		if (line->kind != LINE_FOLD && weight > most) {
 			most = weight;
 			sheet->start = line - listing.lines.items;

@@ -68,7 +68,7 @@ static void mark_sought(struct tree_printer *p)
 		if (place->search)
 			p->nodes.items[id].is_sought = name && strcasestr(name, place->search);
 		else if (nodes[id].total.weight > nodes[heaviest].total.weight &&
-			 !place->from_leaves && page_is_about(p->c, &facts))
+			 page_is_about(p->c, &facts))
 			heaviest = id;
 	}
 	if (heaviest)
@@ -171,11 +171,17 @@ static void add_row(struct tree_printer *p, const struct pending *line, uint64_t
 static const char *node_name(const struct tree_printer *p, const struct tree_node *node,
 			     const struct facts *facts)
 {
+	struct profile *profile = p->c->view.profile;
 	enum field field = node->key.kind == NODE_GROUP ? FIELD_DOMAIN : FIELD_SYMBOL;
+	const char *name = profile_string(profile, facts->of[field]) ?: "[unknown]";
 
 	if (node->key.kind == NODE_CUT)
 		return "[cut]";
-	return profile_string(p->c->view.profile, facts->of[field]) ?: "[unknown]";
+	if (node->key.kind != NODE_GROUP || !facts->of[FIELD_HOSTED])
+		return name;
+	_cleanup_free_ char *label = xasprintf("%s" HOSTED_SUFFIX, name);
+
+	return string_pool_intern(&profile->strings, label);
 }
 
 /* Ids change when a live recording grows, so a path is known by its names. */

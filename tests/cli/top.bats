@@ -302,6 +302,23 @@ make_compiler() {
 	quit
 }
 
+@test "a guest and the host's work for it are separate branches" {
+	make_recording <<-'END'
+		10 main
+		domain web kind=kvm number=1
+		process server
+		30 vmlinux!in_guest mode=kernel
+		20 vmlinux!in_host mode=hypervisor
+	END
+	start_top -i ovprof.db
+	await_row 1 in_guest
+	press g '├ web \(host\)$'
+	keys Left Left
+	await_row 1 '├ \+ web$'
+	await_row 3 '33.33% .* in_host$'
+	quit
+}
+
 @test "the source opens at its hottest line, also for a function that only calls others" {
 	compile chain chain.c
 	record -g ./chain 100
