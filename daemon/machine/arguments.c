@@ -10,24 +10,6 @@
 #define FIRST_PAUSE_US 100
 #define LONGEST_PAUSE_US 1000000
 
-/* Joins the NUL-separated words in @raw, which has a further NUL after its @len bytes. */
-static char *quote_words(const char *raw, size_t len)
-{
-	bool truncated = len > MAX_COMMAND;
-	buffer text = {};
-
-	for (const char *word = raw; word < raw + len && text.len <= MAX_COMMAND;
-	     word += strlen(word) + 1) {
-		buffer_puts(&text, text.len ? " " : "");
-		buffer_put_shell_word(&text, word);
-	}
-	if (truncated || text.len > MAX_COMMAND) {
-		text.len = MIN(text.len, MAX_COMMAND);
-		buffer_puts(&text, "...");
-	}
-	return buffer_take(&text);
-}
-
 /* A process that rewrites its title, as nginx does, pads it with NULs. */
 static size_t without_padding(const char *raw, size_t len)
 {
@@ -40,11 +22,30 @@ static size_t without_padding(const char *raw, size_t len)
 	return memchr(raw, ' ', title) ? title : len;
 }
 
+char *arguments_quote(const char *raw, size_t len)
+{
+	buffer text = {};
+
+	len = without_padding(raw, len);
+	for (size_t at = 0; at < len && text.len <= MAX_COMMAND;) {
+		_cleanup_free_ char *word = xstrndup(raw + at, strnlen(raw + at, len - at));
+
+		buffer_puts(&text, at ? " " : "");
+		buffer_put_shell_word(&text, word);
+		at += strlen(word) + 1;
+	}
+	if (len > MAX_COMMAND || text.len > MAX_COMMAND) {
+		text.len = MIN(text.len, MAX_COMMAND);
+		buffer_puts(&text, "...");
+	}
+	return buffer_take(&text);
+}
+
 static void run(struct job *job, const struct finder *finder _unused_)
 {
 	struct arguments *a = container_of(job, struct arguments, job);
 	_cleanup_free_ char *path = xasprintf("/proc/%d/cmdline", a->pid);
-	_cleanup_free_ char *raw = xreallocarray(NULL, MAX_COMMAND + 2, 1);
+	_cleanup_free_ char *raw = xreallocarray(NULL, MAX_COMMAND + 1, 1);
 	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t len;
 
@@ -59,8 +60,7 @@ static void run(struct job *job, const struct finder *finder _unused_)
 	if (len <= 0)
 		return;
 	job->after_records = monotonic_now();
-	raw[len] = '\0';
-	a->text = quote_words(raw, without_padding(raw, len));
+	a->text = arguments_quote(raw, len);
 }
 
 static void finish(struct job *job)

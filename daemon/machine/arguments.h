@@ -28,6 +28,9 @@ struct arguments {
 struct arguments *arguments_read(struct loader *loader, int32_t pid, uint32_t generation,
 				 bool in_exec, int64_t valid_from);
 
+/* Turns the contents of a cmdline file into text for a shell, which the caller frees. */
+char *arguments_quote(const char *raw, size_t len);
+
 /* All of these accept NULL. */
 
 static inline struct arguments *arguments_get(struct arguments *arguments)

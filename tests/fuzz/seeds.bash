@@ -90,6 +90,7 @@ seed_texts() {
 	seed events/perf '"cycles:upp,cpu-clock/period=5,name=x/,r01cb,mem:0x1000/4:w,page-faults/count/"'
 	seed events/oprofile '"CPU_CLK_UNHALTED:100000:0:1:1"'
 	seed board_events/table '"C5:8/period=101/,Ref:2/chain/,C3:13/threshold=1/,mine\nname,event,description\nmine,C2:5,\"a, b\"\n"'
+	seed arguments/words '"cc1\0-DA=\x27b c\x27\0\0x.c\0"'
 	seed specs/all '"symbol,cpu\nns::f<a, b>\ncpu:0-3,5\nprocess-exclude:a*,12\nevent:cpu/a=1,b/\ncgroup:/a\nlabel:a=b,c=d\ntime:1.5s..-5s"'
 	seed specs/times '"time\ntime:14:00..14:05:01.5\ntime-exclude:2027-01-15T08:00:00+01:00..2027-01-16\ntime:1h30m.."'
 	seed config/plain '"\xef\xbb\xbf# note\r\nfrequency = 1.5k\nmax-size: 4MiB\n--max-age 7d # why\nstacks\nevent = \"a#b\"\n"'

@@ -25,6 +25,7 @@ static const struct {
 	{ "fleet", fuzz_fleet },
 	{ "events", fuzz_events },
 	{ "board_events", fuzz_board_events },
+	{ "arguments", fuzz_arguments },
 	{ "specs", fuzz_specs },
 	{ "config", fuzz_config },
 };

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What people type: events, specifications and configuration. */
+#include "base/limits.h"
+#include "daemon/machine/arguments.h"
 #include "daemon/service/service.h"
 #include "daemon/sources/board/events.h"
 #include "report/query/filter.h"
@@ -14,6 +16,14 @@ struct error *fuzz_events(struct cursor input)
 
 	promise(!event_catalog_init(&catalog, NULL));
 	return events_parse(&catalog, text, &events);
+}
+
+struct error *fuzz_arguments(struct cursor input)
+{
+	_cleanup_free_ char *text = arguments_quote((const char *)input.data ?: "", input.size);
+
+	promise(strlen(text) <= MAX_COMMAND + strlen("..."));
+	return NULL;
 }
 
 /* A line of events for the MSC8251, and after it a table of events. */

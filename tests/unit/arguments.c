@@ -4,6 +4,7 @@
 
 #include <signal.h>
 
+#include "base/limits.h"
 #include "daemon/machine/machine.h"
 #include "daemon/run/command.h"
 
@@ -147,11 +148,33 @@ static void after_lost_records_they_hold_only_from_the_rescan(void **state)
 	assert_string_equal(arguments_text(child_of(w)->arguments, monotonic_now()), COMMAND);
 }
 
+static void assert_quoted(const char *raw, size_t len, const char *expected)
+{
+	_cleanup_free_ char *text = arguments_quote(raw, len);
+
+	assert_string_equal(text, expected);
+}
+
+#define WITH_LENGTH(literal) literal, sizeof(literal) - 1
+
+static void they_are_quoted_and_bounded(void **state _unused_)
+{
+	static char raw[MAX_COMMAND + 1], expected[MAX_COMMAND + sizeof("...")];
+
+	assert_quoted(WITH_LENGTH("a\0b c\0\0\0"), "a 'b c' '' ''");
+	assert_quoted(WITH_LENGTH("no\0end"), "no end");
+	assert_quoted(WITH_LENGTH("nginx: worker\0\0\0\0"), "'nginx: worker'");
+	memset(raw, 'x', sizeof(raw));
+	memcpy(mempcpy(expected, raw, MAX_COMMAND), "...", sizeof("..."));
+	assert_quoted(raw, sizeof(raw), expected);
+}
+
 #define world_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(they_are_quoted_and_bounded),
 		world_test(they_wait_for_the_records_up_to_the_read),
 		world_test(they_are_unknown_if_those_records_never_come),
 		world_test(an_exec_before_the_read_voids_them),

@@ -48,6 +48,11 @@ setup_file() {
 		stat -c %U sudo.db >owner
 		su user -c 'OVPROF_QUICKSTART_BUILD=/source/build /bin/bash /source/scripts/quickstart -F 199 -o quick.db' >quick.txt 2>&1
 		stat -c %U quick.db >quick-owner
+		mkdir -p /home/user && chown user /home/user && cp chain mine && chown user mine
+		sed -i '/^user:/ s|:/tmp:|:/home/user:|' /etc/passwd
+		su user -c 'sudo /usr/bin/ovprof record -a --arguments -F 499 -o mine.db -- ./mine 500 && rm mine &&
+			ovprof report -i mine.db --by line process:mine >mine.txt'
+		find /home/user ! -user user >not-theirs
 		is_refused su user -c 'ovprof record true' 2>paranoid-3.txt
 		is_refused su user -c 'ovprof doctor' >doctor.txt
 		sysctl kernel.perf_event_paranoid=2
@@ -158,6 +163,16 @@ kernel_names() { ovprof report --by address --format csv image:vmlinux -i "$@"; 
 @test "a user can report on what they recorded under sudo" {
 	equal "$(<owner)" user
 	grep -qE 'chain +hot$' sudo.txt
+}
+
+@test "under sudo, the caller's binary goes to the caller's cache" {
+	contains "$(<mine.txt)" chain.c:
+	is_empty "$(<not-theirs)"
+}
+
+@test "the whole system's arguments are stored only when asked" {
+	equal "$(sqlite3 sudo.db 'SELECT count(command), count(ppid) > 0 FROM processes')" "0|1"
+	contains "$(json '.rows[].command' -i mine.db --by command process:mine)" "./mine 500"
 }
 
 @test "a plain user's quickstart records with sudo, and reports the kernel too" {
