@@ -113,16 +113,6 @@ static void narrow(struct filter *filter, const struct top_values *only)
 	filter->text = text.len ? arena_strdup(&filter->memory, buffer_string(&text)) : NULL;
 }
 
-/* Waits are split at whole seconds. A window that cut one would count all of it or none. */
-static void align_window(struct profile *profile)
-{
-	int64_t *from = &profile->filter.times.items[profile->filter.times.len - 1].range.to;
-	int64_t start = profile->recording->start_time, step = profile_resolution(profile);
-
-	if (*from > start && step > 0)
-		*from = start + (*from - start + step / 2) / step * step;
-}
-
 /* Opens the profile if it is closed, and gives it the filter of @place. */
 static struct error *select_samples(struct top_model *model, const struct top_place *place)
 {
@@ -133,8 +123,6 @@ static struct error *select_samples(struct top_model *model, const struct top_pl
 	if (place->recent_only)
 		vec_push(&specs, RECENT);
 	TRY(apply_specs(model, &specs));
-	if (place->recent_only)
-		align_window(&model->profile);
 	narrow(&model->profile.filter, &place->only);
 	return NULL;
 }

@@ -5,6 +5,8 @@
 
 /* Frames of perf_event's own can come before the scheduler's. */
 #define MAX_FRAMES_BEFORE_SCHEDULER 4
+/* No pattern has a wildcard among this many letters at its start. */
+#define LITERAL_PREFIX 4
 
 enum role {
 	ROLE_NONE,
@@ -34,11 +36,15 @@ void kernel_roles_deinit(struct kernel_roles *roles)
 	vec_deinit(&roles->ranges);
 }
 
+/* This runs for each of the kernel's functions, so it rules most out by their first letters. */
 static enum role role_by_name(const char *name)
 {
-	for (enum role role = ROLE_NONE; name && role < ROLE_COUNT; role++) {
+	if (!name || strnlen(name, LITERAL_PREFIX) < LITERAL_PREFIX)
+		return ROLE_NONE;
+	for (enum role role = ROLE_NONE; role < ROLE_COUNT; role++) {
 		for (const char *const *pattern = patterns[role]; *pattern; pattern++) {
-			if (strncmp(*pattern, name, 4) == 0 && fnmatch(*pattern, name, 0) == 0)
+			if (**pattern == *name && memcmp(*pattern, name, LITERAL_PREFIX) == 0 &&
+			    fnmatch(*pattern, name, 0) == 0)
 				return role;
 		}
 	}

@@ -3,13 +3,50 @@
 
 #include "report/query/backend.h"
 
+/* Sample times are rounded down, and the first sample must not come before 0s. */
+static int64_t origin_of(int64_t start)
+{
+	return start - start % CHUNK_TIME_UNIT;
+}
+
+/* How far @time is past a whole second of the wall-clock run that it falls in, or 0. */
+static int64_t past_whole_second(const struct recording *r, int64_t time)
+{
+	vec_for_each(event, &r->events) {
+		if (!event_is_wall_clock(&event->info) || event->run >= r->runs.len)
+			continue;
+		const struct run_info *run = &r->runs.items[event->run].info;
+
+		if (time > run->start_time && time < run->end_time)
+			return (time - origin_of(run->start_time)) % NS_PER_S;
+	}
+	return 0;
+}
+
+/* One sample can stand for a whole second of a wait, so no range may end within a second. */
+static void widen_to_whole_seconds(struct profile *profile, struct filter_time *term)
+{
+	struct time_range *range = &term->range;
+	int64_t from = past_whole_second(profile->recording, range->from),
+		to = past_whole_second(profile->recording, range->to);
+
+	/* What is selected grows, so a range that is excluded shrinks. */
+	range->from += term->exclude && from ? NS_PER_S - from : -from;
+	range->to += !term->exclude && to ? NS_PER_S - to : -to;
+	if (from || to)
+		note(profile->notes,
+		     "the time range was widened to whole seconds of the recording, because waits are split only there");
+}
+
 struct error *profile_parse_filter(struct profile *profile, const word_list *specs, int64_t end)
 {
-	int64_t start = profile->recording->start_time;
-
-	/* Sample times are rounded down, and the first sample must not come before 0s. */
-	return filter_parse(&profile->filter, specs,
-			    (struct time_range){ start - start % CHUNK_TIME_UNIT, end });
+	TRY(filter_parse(&profile->filter, specs,
+			 (struct time_range){ origin_of(profile->recording->start_time), end }));
+	vec_for_each(term, &profile->filter.times) {
+		if (profile->backend->filters_locally)
+			widen_to_whole_seconds(profile, term);
+	}
+	return NULL;
 }
 
 void profile_close(struct profile *profile)

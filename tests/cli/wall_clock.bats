@@ -97,7 +97,8 @@ start_sleeper() {
 		ovprof record -q --off-cpu -p "$pid" --duration 2.2s
 		equal "$(grep ctxt_switches "/proc/$pid/status")" "$before"
 		equal "$(stack_percent '^waits;_start;.*;main;descend;descend;descend;descend;sleep_once;usleep;.*nanosleep;\[state sleeping\]$')" 100
-		equal "$(time_of time:1s..2s)" 1000000000
+		equal "$(time_of time:1s..2s) $(time_of time:1.1s..1.3s)" "1000000000 1000000000"
+		contains "$(ovprof report time:1.1s..1.3s 2>&1)" "widened to whole seconds"
 		equal "$(json '.rows | length' --by time)" 3
 		kill "$pid"
 	done

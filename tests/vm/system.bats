@@ -22,7 +22,7 @@ setup_file() {
 	install -D /lib/terminfo/v/vt100 root/lib/terminfo/v/vt100
 	guest 6.1 /bin/bash /usr/bin/script /usr/bin/sudo /usr/libexec/sudo/sudoers.so /lib/x86_64-linux-gnu/security/pam_permit.so <<-'END'
 		ovprof record -a -F 499 -e cpu-clock,page-faults/period=10/ -o both.db -- \
-			sh -c 'taskset 1 ./chain 2000 & taskset 2 ./tasks faults 50000; wait'
+			sh -c 'taskset 1 ./chain 600000 & taskset 2 ./tasks faults 50000; sleep 1; kill $!'
 		ovprof record -F 997 -g -o kernel.db -- sh -c 'dd if=/dev/urandom of=/dev/null bs=64k count=500; find /sys >/dev/null'
 		cp /proc/kallsyms kallsyms
 
@@ -30,7 +30,7 @@ setup_file() {
 		taskset 1 sh -c 'echo $$ >/sys/fs/cgroup/job/part/cgroup.procs; exec ./early 600000' &
 		running=$!
 		sleep 1
-		ovprof record -F 499 -a -C 0 -o cpu.db -- taskset 2 ./chain 1000
+		ovprof record -F 499 -a -C 0 -o cpu.db -- taskset 2 ./chain 2000
 		ovprof record -F 499 --cgroup job -o cgroup.db -- taskset 2 ./chain 1000
 		ovprof record -F 499 -a -e cpu-clock,page-faults/count/ -o counted.db -- taskset 2 ./tasks faults 50000
 		ovprof record -F 499 -e '{cpu-clock,page-faults}:S' -o group.db ./tasks faults 50000 2>counted.txt
