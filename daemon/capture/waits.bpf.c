@@ -8,7 +8,7 @@
 #include "daemon/stream/sched_facts.h"
 
 /* A stack is taken at every wait up to these rates, for one site and for one CPU. */
-#define SITE_INTERVAL_NS 1000000
+#define SITE_INTERVAL_NS 4000000
 #define SITE_BURST 64
 #define CPU_INTERVAL_NS 250000
 #define CPU_BURST 256
@@ -17,7 +17,7 @@
 #define RARE_SITE_BURST 4
 #define CPU_BURST_FOR_RARE_SITE 1024
 /* Of the other waits, it is taken at one in this many. */
-#define DRAW_ODDS 64
+#define DRAW_ODDS 256
 #define NR_BUCKETS 1024
 #define NR_THREAD_SLOTS 1024
 

@@ -7,6 +7,8 @@
 
 /* The kernel's timers fire no faster. */
 #define SHORTEST_CLOCK_PERIOD 10000
+/* Its timer only divides the time on the CPU, whose total comes from the switch records. */
+#define WALL_CLOCK_FREQUENCY 997
 
 static struct error *settle_frequency(struct event *event, const struct source_request *request,
 				      const struct rate_rules *rules)
@@ -88,6 +90,8 @@ struct error *rates_settle_for_linux(struct source_request *request, uint64_t de
 			.highest_frequency = MAX(limit, 1),
 		};
 
+		if (event->is_wall_clock)
+			rules.default_frequency = MIN(default_frequency, WALL_CLOCK_FREQUENCY);
 		TRY(rate_settle(event, request, &rules));
 		if (!is_clock || event->counted || event->period >= SHORTEST_CLOCK_PERIOD)
 			continue;

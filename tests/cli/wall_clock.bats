@@ -68,17 +68,20 @@ start_sleeper() {
 
 @test "under heavy switching few stacks are taken, and they split 75/25 by caller" {
 	need_bpf
-	local heavy light switches
+	local heavy light switches switching
 	compile waits waits.c
 	# If other programs had this CPU, a few long waits would outweigh all the short ones.
 	ovprof record -q -e wall-clock -- nice -n -15 ./waits pipe 3000 >own
 	heavy=$(time_under ';heavy;') light=$(time_under ';light;')
 	holds "abs($heavy / ($heavy + $light) - 0.75) < 0.1"
 	time_is_conserved
-	within 0.02 "$(own main)" "$(time_of thread:waits state:runnable)" "$(own main_runnable)"
+	# schedstat counts the switches themselves as running, and the switch records as part of the waits.
+	switching=$(($(own main_running) - $(time_of thread:waits state:running,irq,softirq)))
+	holds "$(time_of thread:waits state:runnable) > 0.95 * $(own main_runnable)"
+	holds "$(time_of thread:waits state:runnable) < $(own main_runnable) + $switching + 0.02 * $(own main)"
 	# A stack can have two samples, one sleeping and one runnable.
 	switches="$(own main) / $(own switch)"
-	holds "$switches > 50000 && $(json .samples state:sleeping,runnable) / 2 < 4000 * $(own main) / 1e9 + $switches / 32"
+	holds "$switches > 50000 && $(json .samples state:sleeping,runnable) / 2 < 2000 * $(own main) / 1e9 + $switches / 128"
 }
 
 @test "a rare long wait among many short ones keeps its stack" {
