@@ -57,12 +57,13 @@ struct error *gate_check_sides(const struct diff *diff)
 		double missing = profile_missing_percent(*side);
 
 		TRY(check_whole(*side));
-		if (!diff->of_counts && missing > tolerance(diff))
-			return error_remedy(
-				error_new(
-					"%s lost %.1f%% of its samples, which is too many for --fail-above",
-					(*side)->recording->path, missing),
-				"Record again at a lower rate.");
+		if (diff->of_counts || missing <= tolerance(diff))
+			continue;
+		_cleanup_free_ char *losses = profile_describe_losses(*side);
+
+		return error_remedy(error_new("too much of %s is missing for --fail-above: %s",
+					      (*side)->recording->path, losses),
+				    "Record again at a lower rate.");
 	}
 	return check_frozen(diff);
 }

@@ -16,6 +16,7 @@ faults() { ovprof record -q -e page-faults:u -c 3 "$@"; }
 	equal "$(json '[.rows[].repeat] | sort | @csv' -i new.db --by repeat)" 1,2,3
 	holds "abs($(samples_of solve -i new.db repeat-exclude:1) - 3000) < 20"
 	lacks "$(ovprof report -i new.db)" "between runs"
+	equal "$(ovprof info -i new.db | grep -cE '^Of|^ +in 3 runs$')" 2
 	run --separate-stderr -3 ovprof diff --fail-above 5 --format json old.db new.db
 	equal "$(jq -r '[.old_runs, .new_runs, .spread_is_known] | @csv' <<<"$output")" 2,3,true
 	holds "abs($(jq '.rows[] | select(.symbol == "solve").change' <<<"$output") - 1500) < 20"

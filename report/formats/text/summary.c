@@ -18,6 +18,23 @@ static _printf_(3, 4) void print_item(const struct view *view, const char *label
 	free(text);
 }
 
+/* How many runs, from number @first on, are repeats of one command on one host. */
+static size_t count_repeats(const struct recording *r, size_t first)
+{
+	const struct run_info *run = &r->runs.items[first].info;
+	size_t end = first + 1;
+
+	for (; run->repeated && end < r->runs.len; end++) {
+		const struct run_info *next = &r->runs.items[end].info;
+
+		if (!next->repeated || !streq(next->target ?: "", run->target ?: "") ||
+		    !streq(next->host ?: "", run->host ?: "") ||
+		    !streq(next->session, run->session))
+			break;
+	}
+	return end - first;
+}
+
 static void print_runs(const struct view *view)
 {
 	const struct backend *backend = view->profile->backend;
@@ -25,9 +42,10 @@ static void print_runs(const struct view *view)
 	_cleanup_free_ char *input = backend->describe(view->profile);
 
 	print_item(view, backend->title, "%s", input);
-	vec_for_each(entry, &r->runs) {
-		const struct run_info *run = &entry->info;
+	for (size_t i = 0, count; i < r->runs.len; i += count) {
+		const struct run_info *run = &r->runs.items[i].info;
 
+		count = count_repeats(r, i);
 		if (backend->runs_are_hosts) {
 			print_item(view, "Host", "%s: %s to %s, as session %s",
 				   run->host ?: "unknown", format_time(run->start_time).text,
@@ -35,10 +53,17 @@ static void print_runs(const struct view *view)
 			continue;
 		}
 		print_item(view, "Of", "%s", run->target ?: "unknown");
+		int64_t duration = 0;
+
+		for (const struct recorded_run *entry = &r->runs.items[i];
+		     entry < &r->runs.items[i + count]; entry++)
+			duration = MIN(duration + (entry->info.end_time - entry->info.start_time),
+				       INT64_MAX / 2);
 		print_item(view, "Taken", "%s for %s, from %s, as session %s",
-			   format_time(run->start_time).text,
-			   format_duration(run->end_time - run->start_time).text, run->source,
-			   run->session);
+			   format_time(run->start_time).text, format_duration(duration).text,
+			   run->source, run->session);
+		if (count > 1)
+			print_item(view, "", "in %zu runs", count);
 		if (run->host && !run->kernel && run->arch)
 			print_item(view, "Host", "%s, for a target that is %s", run->host,
 				   run->arch);
