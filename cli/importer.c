@@ -17,7 +17,7 @@ static struct error *open_import(struct importer *importer, const char *path,
 {
 	struct imports *imports = container_of(importer, struct imports, importer);
 	struct record_status status;
-	struct store_writer *store;
+	struct store_writer *store = NULL;
 
 	vec_for_each(import, &imports->done) {
 		if (streq(import->path, path))
