@@ -148,7 +148,7 @@ static void the_gate_ignores_a_row_below_one_percent(void **state _unused_)
 static void the_gate_refuses_a_recording_that_could_hide_growth(void **state _unused_)
 {
 	assert_refused(OF("1000 f\n", "run complete=no\n 1000 f\n", .fail_above = 5), "incomplete");
-	assert_refused(OF("1000 f\n", "940 f\n lost 60\n", .fail_above = 5), "6.0%");
+	assert_refused(OF("1000 f\n", "940 f\n lost 60\n", .fail_above = 5), "(6.00%)");
 	assert_rows(OF(FAULTS "1000 f\n", FAULTS "960 f\n lost 40\n", .fail_above = 5),
 		    "total -40 noise, f -40 noise");
 }
