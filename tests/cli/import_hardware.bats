@@ -57,7 +57,8 @@ is_one_profile() {
 	mkdir -m 700 session
 	cp ovprof.db new.db
 	sqlite3 ovprof.db "UPDATE events SET name = pmu || '/' || name || '/'; PRAGMA user_version = 1;
-		ALTER TABLE events DROP pmu; ALTER TABLE events DROP scale"
+		ALTER TABLE events DROP pmu; ALTER TABLE events DROP scale; ALTER TABLE runs DROP repeated;
+		ALTER TABLE processes DROP ppid; ALTER TABLE processes DROP command"
 	is_one_profile
 	equal "$(ovprof diff --format json ovprof.db new.db | jq -c '[.rows[].change + 0] | unique')" "[0]"
 	cp ovprof.db session/
