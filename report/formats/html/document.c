@@ -41,8 +41,10 @@ void document_describe(struct document *document, const char *label, struct prof
 	struct time_range window = profile_window(profile);
 	_cleanup_free_ char *losses = profile_describe_losses(profile);
 	_cleanup_free_ char *hosts = profile_describe_hosts(profile);
-	_cleanup_free_ char *file = xasprintf("%s%s", label ?: "", path_basename(profile->recording->path));
-	_cleanup_free_ char *taken = xasprintf("%s%s%s", format_time(window.from).text, hosts ? " on " : "", hosts ?: "");
+	_cleanup_free_ char *file =
+		xasprintf("%s%s", label ?: "", path_basename(profile->recording->path));
+	_cleanup_free_ char *taken = xasprintf("%s%s%s", format_time(window.from).text,
+					       hosts ? " on " : "", hosts ?: "");
 	struct json *names = &document->names;
 
 	json_open(names, NULL, '[');

@@ -7,13 +7,14 @@
 #include "report/formats/format.h"
 #include "report/formats/html/document.h"
 #include "report/formats/html/lines.h"
-#include "store/chunk.h"
 #include "report/query/backend.h"
+#include "store/chunk.h"
 
 #define MAX_BUCKETS 400
 
 /* What the page can filter on. Its menus come in this order, so that each can narrow the next. */
-static const enum field facets[] = { FIELD_DOMAIN, FIELD_PROCESS, FIELD_THREAD, FIELD_CPU, FIELD_STATE, FIELD_EXIT };
+static const enum field facets[] = { FIELD_DOMAIN, FIELD_PROCESS, FIELD_THREAD,
+				     FIELD_CPU,	   FIELD_STATE,	  FIELD_EXIT };
 
 struct page_context {
 	struct {
@@ -49,14 +50,18 @@ static void page_init(struct page *p, struct profile *profile)
 	struct time_range window = profile_window(profile);
 	int64_t from = window.from == start ? 0 : window.from - zero;
 	int64_t to = MAX(window.to - zero, from + 1);
-	int64_t bucket_time = round_interval((to - from) / MAX_BUCKETS, profile_resolution(profile));
+	int64_t bucket_time =
+		round_interval((to - from) / MAX_BUCKETS, profile_resolution(profile));
 	/* Each of a fleet's hosts has its own thread ids. */
 	uint64_t by = BIT(FIELD_DOMAIN) | BIT(FIELD_MODE) | BIT(FIELD_PROCESS) | BIT(FIELD_THREAD) |
 		      (profile->backend->runs_are_hosts ? 0 : BIT(FIELD_TID)) | BIT(FIELD_CPU) |
 		      BIT(FIELD_STATE) | profile_detail_fields(profile);
 
-	*p = (struct page){ profile, by, zero, { from, to }, bucket_time,
-			    .buckets = (to - 1) / bucket_time - from / bucket_time + 1 };
+	*p = (struct page){
+		profile,     by,
+		zero,	     { from, to },
+		bucket_time, .buckets = (to - 1) / bucket_time - from / bucket_time + 1
+	};
 	page_tree_init(&p->tree, profile);
 }
 
@@ -79,7 +84,8 @@ static enum page_kind kind_of(const struct page *p, const struct facts *facts)
 											KIND_USER;
 }
 
-static const char *text_of(const struct page *p, const struct facts *facts, enum field field, char space[24])
+static const char *text_of(const struct page *p, const struct facts *facts, enum field field,
+			   char space[24])
 {
 	return p->by & BIT(field) ? field_text(&p->profile->strings, facts, field, space) : NULL;
 }
@@ -106,9 +112,10 @@ static char *facet_value(const struct page *p, const struct facts *facts, enum f
 static const struct page_context *context_of(struct page *p, const struct facts *facts)
 {
 	const uint64_t *of = facts->of;
-	struct page_context *context = hash_get(&p->contexts,
-			    { of[FIELD_DOMAIN], of[FIELD_PROCESS], of[FIELD_THREAD], of[FIELD_TID], of[FIELD_MODE], of[FIELD_CPU],
-			      of[FIELD_EXIT], of[FIELD_STATE] });
+	struct page_context *context =
+		hash_get(&p->contexts,
+			 { of[FIELD_DOMAIN], of[FIELD_PROCESS], of[FIELD_THREAD], of[FIELD_TID],
+			   of[FIELD_MODE], of[FIELD_CPU], of[FIELD_EXIT], of[FIELD_STATE] });
 
 	if (context->root)
 		return context;
@@ -129,8 +136,10 @@ static void add_sample(const struct result *result, const struct visit *visit, v
 	const struct sample *sample = visit->sample;
 	struct page *p = data;
 	const struct page_context *context = context_of(p, visit->facts);
-	int64_t bucket = (sample->time - p->zero) / p->bucket_time - p->window.from / p->bucket_time;
-	uint32_t node = page_tree_stack(&p->tree, &result->stacks, context->root, context->kind, visit->stack);
+	int64_t bucket =
+		(sample->time - p->zero) / p->bucket_time - p->window.from / p->bucket_time;
+	uint32_t node = page_tree_stack(&p->tree, &result->stacks, context->root, context->kind,
+					visit->stack);
 	struct page_cell_key key = { node, sample->event, MIN(MAX(bucket, 0), p->buckets - 1),
 				     context - p->contexts.items };
 	struct page_cell *cell = hash_get(&p->cells, key);
@@ -140,7 +149,8 @@ static void add_sample(const struct result *result, const struct visit *visit, v
 	vec_for_each(reading, &visit->readings) {
 		key.event = reading->event;
 		key.node = recording_is_chip_wide(p->profile->recording, reading->event) ?
-				   page_tree_label(&p->tree, context->root, WHOLE_CHIP) : node;
+				   page_tree_label(&p->tree, context->root, WHOLE_CHIP) :
+				   node;
 		hash_get(&p->cells, key)->weight += reading->value;
 	}
 }
@@ -238,7 +248,8 @@ static struct error *export_html(struct profile *profile, FILE *out)
 	TRY(query_run(profile,
 		      &(struct query){ .by = p.by,
 				       .by_stack = true,
-				       .site_detail = profile->symbolizer ? SITES_BY_LINE : SITES_BY_FUNCTION,
+				       .site_detail = profile->symbolizer ? SITES_BY_LINE :
+									    SITES_BY_FUNCTION,
 				       .interval = p.bucket_time,
 				       .each = add_sample,
 				       .data = &p },
