@@ -15,7 +15,7 @@ copies_whole_stacks() {
 	build_ovprof_module "$1" ovprof.ko
 	guest "$1" <<-'END'
 		ovprof doctor >doctor.txt || true
-		ovprof record -e wall-clock -F 199 -o waits.db ./waits rare 1000 >own
+		ovprof record -e wall-clock -F 199 -o waits.db ./waits rare 3000 >own
 		insmod ovprof.ko
 		for source in perf kmod; do
 			ovprof record --source $source -e cpu-clock -F 997 -g -o $source-shadow.db ./shadow 2000
