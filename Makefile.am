@@ -133,44 +133,47 @@ libdaemon_a_SOURCES = \
 	daemon/introspect/memory.c daemon/introspect/memory.h daemon/introspect/modules.c \
 	daemon/introspect/modules.h daemon/introspect/paging.h daemon/introspect/paused.c \
 	daemon/introspect/paused.h daemon/introspect/state.h daemon/introspect/structures.h \
-	daemon/machine/address_space.c daemon/machine/address_space.h daemon/machine/arguments.c \
-	daemon/machine/arguments.h daemon/machine/bare_metal.c daemon/machine/cgroups.c \
-	daemon/machine/cgroups.h daemon/machine/copied_code.c daemon/machine/copied_code.h \
-	daemon/machine/file_match.c daemon/machine/file_match.h daemon/machine/imported.c \
-	daemon/machine/kernel_space.c daemon/machine/kernel_space.h daemon/machine/live.c \
-	daemon/machine/machine.c daemon/machine/machine.h daemon/machine/mapped_files.c \
-	daemon/machine/mapped_files.h daemon/machine/moved_code.c daemon/machine/moved_code.h \
-	daemon/machine/permanent_code.c daemon/machine/permanent_code.h daemon/machine/tasks.c \
-	daemon/machine/tasks.h daemon/machine/transient_code.c daemon/machine/transient_code.h \
-	daemon/output.c daemon/output.h daemon/pipeline/batch.c daemon/pipeline/batch.h \
-	daemon/pipeline/contexts.c daemon/pipeline/contexts.h daemon/pipeline/flat_stacks.c \
-	daemon/pipeline/flat_stacks.h daemon/pipeline/parking.c daemon/pipeline/parking.h \
-	daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c \
-	daemon/pipeline/precise_leaf.h daemon/pipeline/record_names.c \
-	daemon/pipeline/record_names.h daemon/pipeline/segment_builder.c \
-	daemon/pipeline/segment_builder.h daemon/pipeline/store_thread.c \
-	daemon/pipeline/store_thread.h daemon/pipeline/wall_clock/kept_stack.c \
-	daemon/pipeline/wall_clock/kept_stack.h daemon/pipeline/wall_clock/prober.c \
-	daemon/pipeline/wall_clock/prober.h daemon/pipeline/wall_clock/thread_time.c \
-	daemon/pipeline/wall_clock/thread_time.h daemon/pipeline/wall_clock/wall_clock.c \
-	daemon/pipeline/wall_clock/wall_clock.h daemon/record_options.c daemon/record_options.h \
-	daemon/recorder.c daemon/recorder.h daemon/recorder_child.c daemon/recorder_child.h \
-	daemon/run/command.c daemon/run/command.h daemon/run/run_loop.c daemon/run/run_loop.h \
-	daemon/run/scope.c daemon/run/scope.h daemon/runtimes/perf_map.c \
-	daemon/runtimes/perf_map.h daemon/service/control.c daemon/service/control.h \
-	daemon/service/requests.c daemon/service/requests.h daemon/service/service.c \
-	daemon/service/service.h daemon/sources/board/board.c daemon/sources/board/board.h \
-	daemon/sources/board/counting.c daemon/sources/board/event_table.c \
-	daemon/sources/board/event_table.h daemon/sources/board/events.c \
-	daemon/sources/board/events.h daemon/sources/board/gdb_remote.c \
-	daemon/sources/board/gdb_remote.h daemon/sources/board/link.c daemon/sources/board/link.h \
-	daemon/sources/board/link_gdb.c daemon/sources/board/link_gdb.h \
-	daemon/sources/board/link_memory.c daemon/sources/board/options.c \
-	daemon/sources/board/options.h daemon/sources/board/regions.c \
-	daemon/sources/board/regions.h daemon/sources/board/ring.c daemon/sources/board/ring.h \
-	daemon/sources/board/source.c daemon/sources/counter_set.h daemon/sources/module/device.c \
-	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
-	daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/jit/dotnet.c daemon/jit/hotspot.c daemon/jit/hotspot.h daemon/jit/java.c \
+	daemon/jit/jit.c daemon/jit/jit.h daemon/jit/node.c daemon/jit/process.c \
+	daemon/jit/process.h daemon/jit/python.c daemon/jit/runtime.h daemon/jit/settings.c \
+	daemon/jit/settings.h daemon/machine/address_space.c daemon/machine/address_space.h \
+	daemon/machine/arguments.c daemon/machine/arguments.h daemon/machine/bare_metal.c \
+	daemon/machine/cgroups.c daemon/machine/cgroups.h daemon/machine/copied_code.c \
+	daemon/machine/copied_code.h daemon/machine/file_match.c daemon/machine/file_match.h \
+	daemon/machine/imported.c daemon/machine/kernel_space.c daemon/machine/kernel_space.h \
+	daemon/machine/live.c daemon/machine/machine.c daemon/machine/machine.h \
+	daemon/machine/mapped_files.c daemon/machine/mapped_files.h daemon/machine/moved_code.c \
+	daemon/machine/moved_code.h daemon/machine/permanent_code.c \
+	daemon/machine/permanent_code.h daemon/machine/tasks.c daemon/machine/tasks.h \
+	daemon/machine/transient_code.c daemon/machine/transient_code.h daemon/output.c \
+	daemon/output.h daemon/pipeline/batch.c daemon/pipeline/batch.h daemon/pipeline/contexts.c \
+	daemon/pipeline/contexts.h daemon/pipeline/flat_stacks.c daemon/pipeline/flat_stacks.h \
+	daemon/pipeline/parking.c daemon/pipeline/parking.h daemon/pipeline/pipeline.c \
+	daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
+	daemon/pipeline/record_names.c daemon/pipeline/record_names.h \
+	daemon/pipeline/segment_builder.c daemon/pipeline/segment_builder.h \
+	daemon/pipeline/store_thread.c daemon/pipeline/store_thread.h \
+	daemon/pipeline/wall_clock/kept_stack.c daemon/pipeline/wall_clock/kept_stack.h \
+	daemon/pipeline/wall_clock/prober.c daemon/pipeline/wall_clock/prober.h \
+	daemon/pipeline/wall_clock/thread_time.c daemon/pipeline/wall_clock/thread_time.h \
+	daemon/pipeline/wall_clock/wall_clock.c daemon/pipeline/wall_clock/wall_clock.h \
+	daemon/record_options.c daemon/record_options.h daemon/recorder.c daemon/recorder.h \
+	daemon/recorder_child.c daemon/recorder_child.h daemon/run/command.c daemon/run/command.h \
+	daemon/run/run_loop.c daemon/run/run_loop.h daemon/run/scope.c daemon/run/scope.h \
+	daemon/runtimes/perf_map.c daemon/runtimes/perf_map.h daemon/service/control.c \
+	daemon/service/control.h daemon/service/requests.c daemon/service/requests.h \
+	daemon/service/service.c daemon/service/service.h daemon/sources/board/board.c \
+	daemon/sources/board/board.h daemon/sources/board/counting.c \
+	daemon/sources/board/event_table.c daemon/sources/board/event_table.h \
+	daemon/sources/board/events.c daemon/sources/board/events.h \
+	daemon/sources/board/gdb_remote.c daemon/sources/board/gdb_remote.h \
+	daemon/sources/board/link.c daemon/sources/board/link.h daemon/sources/board/link_gdb.c \
+	daemon/sources/board/link_gdb.h daemon/sources/board/link_memory.c \
+	daemon/sources/board/options.c daemon/sources/board/options.h \
+	daemon/sources/board/regions.c daemon/sources/board/regions.h daemon/sources/board/ring.c \
+	daemon/sources/board/ring.h daemon/sources/board/source.c daemon/sources/counter_set.h \
+	daemon/sources/module/device.c daemon/sources/module/device.h daemon/sources/module/ring.c \
+	daemon/sources/module/ring.h daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
 	daemon/sources/perf/decoder.h daemon/sources/perf/exit_format.c \
@@ -210,17 +213,18 @@ libreport_a_SOURCES = \
 	report/analysis/diff.h report/analysis/explain.c report/analysis/explain.h \
 	report/analysis/frame_roles.c report/analysis/frame_roles.h report/analysis/gaps.c \
 	report/analysis/gaps.h report/analysis/gate.c report/analysis/gate.h \
-	report/analysis/outline.c report/analysis/outline.h report/analysis/summary.c \
-	report/analysis/summary.h report/analysis/truncation.c report/analysis/truncation.h \
-	report/annotate/annotation.c report/annotate/annotation.h report/annotate/disassembly.c \
-	report/annotate/disassembly.h report/annotate/functions.c report/annotate/functions.h \
-	report/annotate/source_files.c report/annotate/source_files.h report/file/backend.c \
-	report/file/backend.h report/file/query.c report/file/query.h report/fleet/backend.c \
-	report/fleet/backend.h report/fleet/fields.c report/fleet/fields.h report/fleet/push.c \
-	report/fleet/push.h report/fleet/query.c report/fleet/query.h report/formats/callgrind.c \
-	report/formats/csv.c report/formats/export.c report/formats/export.h \
-	report/formats/firefox.c report/formats/folded.c report/formats/format.c \
-	report/formats/format.h report/formats/html/comparison.c report/formats/html/comparison.h \
+	report/analysis/jit_advice.c report/analysis/jit_advice.h report/analysis/outline.c \
+	report/analysis/outline.h report/analysis/summary.c report/analysis/summary.h \
+	report/analysis/truncation.c report/analysis/truncation.h report/annotate/annotation.c \
+	report/annotate/annotation.h report/annotate/disassembly.c report/annotate/disassembly.h \
+	report/annotate/functions.c report/annotate/functions.h report/annotate/source_files.c \
+	report/annotate/source_files.h report/file/backend.c report/file/backend.h \
+	report/file/query.c report/file/query.h report/fleet/backend.c report/fleet/backend.h \
+	report/fleet/fields.c report/fleet/fields.h report/fleet/push.c report/fleet/push.h \
+	report/fleet/query.c report/fleet/query.h report/formats/callgrind.c report/formats/csv.c \
+	report/formats/export.c report/formats/export.h report/formats/firefox.c \
+	report/formats/folded.c report/formats/format.c report/formats/format.h \
+	report/formats/html/comparison.c report/formats/html/comparison.h \
 	report/formats/html/document.c report/formats/html/document.h report/formats/html/lines.c \
 	report/formats/html/lines.h report/formats/html/profile.c report/formats/html/tree.c \
 	report/formats/html/tree.h report/formats/json.c report/formats/json.h \
@@ -348,7 +352,7 @@ nobase_dist_doc_DATA = \
 	docs/daemon.md docs/top.md \
 	docs/events.md docs/exports.md docs/sql.md docs/fleet.md docs/format.md docs/glossary.md docs/guests.md \
 	docs/migrating.md docs/module.md docs/msc8251.md docs/page.md docs/page.png docs/performance.md \
-	docs/blind_spots.md docs/calls.md docs/comparing.md \
+	docs/blind_spots.md docs/languages.md docs/calls.md docs/comparing.md \
 	docs/probe.md docs/stacks.md docs/symbols.md docs/testing.md docs/usage.md docs/waits.md
 
 # The module is installed as source, for DKMS to build.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/verb.h"
+#include "report/analysis/jit_advice.h"
 #include "report/formats/format.h"
 #include "report/input.h"
 
@@ -32,6 +33,7 @@ struct error *verb_info(struct invocation *invocation)
 	TRY(format_find(format_name, false, &format));
 	TRY(profile_open(&profile, &input, &line.operands, &invocation->notes));
 	TRY(summary_build(&profile, &summary));
+	advise_on_jit(&profile, &invocation->notes);
 	format->summary(&(struct view){ .profile = &profile, .terminal = terminal_for(stdout) },
 			&summary);
 	return NULL;

@@ -3,6 +3,8 @@
 #include "cli/perf_options.h"
 #include "cli/verb.h"
 #include "daemon/recorder.h"
+#include "report/analysis/jit_advice.h"
+#include "report/input.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -32,6 +34,17 @@ static void show_progress(struct record_status *status, const struct record_opti
 			(double)status->elapsed / NS_PER_S,
 			format_count(status->stats.samples).text,
 			format_count(status->stats.dropped).text, format_size(status->size).text);
+}
+
+/* Only the finished recording shows what has no name, because a map can come late. */
+static void advise(struct record_status *status)
+{
+	_cleanup_(notes_deinit) struct notes ignored = {};
+	_cleanup_(profile_close) struct profile profile = {};
+
+	if (!failed(profile_open(&profile, &(struct input_options){ .input = status->output },
+				 &(word_list){}, &ignored)))
+		advise_on_jit(&profile, &status->notes);
 }
 
 struct error *verb_record(struct invocation *invocation)
@@ -64,6 +77,8 @@ struct error *verb_record(struct invocation *invocation)
 		fputs(ERASE_LINE, stderr);
 	if (!err && !options.quiet)
 		note_summary(&status);
+	if (!err && !options.quiet && !options.jit && status.stats.saw_generated_code)
+		advise(&status);
 	invocation->notes = status.notes;
 	invocation->status = status.exit_status;
 	return err;

@@ -149,7 +149,7 @@ static void begin_run(struct store_writer *store, const struct perf_data *data,
 	_cleanup_events_ event_list events = {};
 	struct run_info run = {
 		.session = CURRENT_SESSION,
-		.source = "perf.data",
+		.source = IMPORT_SOURCE,
 		.target = header->command,
 		.host = header->host,
 		.arch = header->arch,

@@ -22,6 +22,8 @@ const struct option_spec record_option_specs[] = {
 	{ "call-graph", 0, OPTION_STRING, FIELD(call_graph), "METHOD", "stacks by dwarf or by fp" },
 	{ "stack-size", 0, OPTION_SIZE, FIELD(stack_size), "SIZE",
 	  "the most stack to copy; 1M, or 32k without BPF" },
+	{ "jit", 0, OPTION_FLAG, FIELD(jit), NULL,
+	  "make Java, Node and .NET name their code: it sets\nthe command's environment, or asks the JVM of -p" },
 	{ "buffer-size", 0, OPTION_SIZE, FIELD(buffer_size), "SIZE", "the ring of each CPU" },
 	{ "arguments", 0, OPTION_FLAG, FIELD(arguments), NULL,
 	  "store processes' command lines even with -a or\nin the daemon; they can hold secrets" },
@@ -69,6 +71,12 @@ struct error *record_options_to_request(const struct record_options *options,
 		.starts_late = options->scope.delay > 0,
 	};
 	TRY(source_choose(&options->source, &options->symbols, &ret->type));
+	if (options->jit && (ret->type->capabilities & SOURCE_WHOLE_SYSTEM))
+		return error_remedy(
+			error_usage(
+				"--jit is for this machine's processes, which the source %s does not follow",
+				ret->type->name),
+			"Leave --jit out.");
 	if (options->period && options->frequency)
 		return error_usage("-F and -c are two ways to set the rate: give one");
 	if (options->arguments && options->no_arguments)

@@ -9,7 +9,7 @@ struct record_options {
 	const char *output;
 	word_list events;
 	uint64_t frequency, period;
-	bool stacks, off_cpu;
+	bool stacks, off_cpu, jit;
 	const char *call_graph;
 	uint64_t stack_size, buffer_size;
 	bool arguments, no_arguments, no_cache;

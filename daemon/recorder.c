@@ -4,6 +4,8 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include "daemon/jit/jit.h"
+
 /* The longest that a record waits in its ring. */
 #define DRAIN_INTERVAL (250 * NS_PER_MS)
 /*
@@ -28,6 +30,8 @@ struct recorder {
 	struct source *source;
 	struct store_writer *store;
 	struct pipeline *pipeline;
+	struct jit *jit; /* or NULL */
+	struct sink *sink;
 	poll_list polled;
 	int64_t side_band_resumes;
 	struct record_status before;	  /* of the earlier repeats */
@@ -95,6 +99,10 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 			!scope_options_name_tasks(&r->scope);
 	TRY(run_loop_check_repeat(&r->scope, command, options->repeat));
 	TRY(run_loop_init(&r->loop, &r->scope, command));
+	if (options->jit && r->loop.scope.kind == SCOPE_SYSTEM && !*command)
+		return error_remedy(
+			error_usage("--jit needs a command to start, or a JVM to ask with -p"),
+			"Give the program after --, or a running JVM with -p PID. Maps that programs write anyway are read without --jit.");
 	TRY(event_catalog_init(&r->catalog, NULL));
 	TRY(finder_init(&r->finder, &options->symbols, ELF_ACCESS_READ));
 	r->finder.fills_cache = !options->no_cache;
@@ -118,7 +126,15 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 					    options->outlasts_store, stores_arguments(r),
 					    r->before.notes.lines.len },
 		&r->pipeline));
-	request->type->describe(r->source, pipeline_sink(r->pipeline));
+	if (options->jit)
+		TRY(jit_create(&(struct jit_options){ &r->loop, command,
+						      r->source->origin.wall_offset,
+						      request->call_graph != CALL_GRAPH_NONE,
+						      r->source->has_capture, request->notes },
+			       &r->jit));
+	r->sink = r->jit ? jit_sink(r->jit, pipeline_sink(r->pipeline)) :
+			   pipeline_sink(r->pipeline);
+	request->type->describe(r->source, r->sink);
 	pipeline_prepare(r->pipeline);
 	return NULL;
 }
@@ -198,12 +214,11 @@ static void wait_for_records(struct recorder *r)
 
 static struct error *sample(struct recorder *r)
 {
-	struct sink *sink = pipeline_sink(r->pipeline);
 	int64_t next_progress = 0;
 	bool enabled = !r->request.starts_late;
 
 	while (!r->loop.over && !r->source->exhausted && !pipeline_failed(r->pipeline)) {
-		int64_t now = r->source->type->drain(r->source, sink);
+		int64_t now = r->source->type->drain(r->source, r->sink);
 
 		pipeline_advance(r->pipeline, now);
 		TRY(take(r->source->err));
@@ -231,12 +246,14 @@ static struct error *finish(struct recorder *r, struct error *err)
 		int64_t before = monotonic_now();
 
 		update_cpu_times(r, before);
-		r->source->type->finish(r->source, pipeline_sink(r->pipeline));
+		r->source->type->finish(r->source, r->sink);
 		pipeline_advance(r->pipeline, before);
 	}
 	_cleanup_error_ struct error *failure = error_first(err, take(r->source->err));
 	int64_t now = MAX(monotonic_now(), r->source->last_time);
 
+	if (r->jit)
+		jit_finish(r->jit);
 	err = pipeline_finish(r->pipeline, now);
 	update_status(r, now);
 	TRY(err);
@@ -281,6 +298,7 @@ static struct error *record_run(const struct record_options *options, const char
 	status->command_ended = *command && r.loop.over && !r.loop.timed_out && !r.loop.stop_signal;
 	if (r.loop.options && r.loop.command.link < 0)
 		status->exit_status = run_loop_finish(&r.loop, &status->notes);
+	jit_destroy(r.jit);
 	*again_ret = !err &&
 		     run_loop_repeats(&r.loop, status->runs, options->repeat, &status->notes);
 	/* The next run's command must not inherit the sampling thread's priority. */

@@ -15,6 +15,7 @@
 #define CURRENT_SESSION "current"
 #define DEFAULT_RECORDING "ovprof.db"
 /* These two are part of the format: readers compare what is stored with them. */
+#define IMPORT_SOURCE "perf.data"
 #define WHOLE_SYSTEM "the whole system" /* the target of a run with -a */
 #define OWN_HOST_DOMAIN "host" /* the name of the machine that recorded; no guest may have it */
 
@@ -41,6 +42,9 @@ struct run_info {
 	struct cpu_times cpu_times;
 	bool repeated; /* it is one of the runs of --repeat */
 };
+
+/* How the notes of a run with --jit start. */
+#define JIT_NOTE "--jit"
 
 /* One program in one process. */
 struct process_info {

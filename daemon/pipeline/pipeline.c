@@ -400,6 +400,7 @@ struct error *pipeline_finish(struct pipeline *p, int64_t time)
 const struct pipeline_stats *pipeline_stats(struct pipeline *p)
 {
 	p->stats.cannot_store = p->progress.failed;
+	p->stats.saw_generated_code = p->host->last_unannounced > 0;
 	p->stats.stored = p->progress.stored;
 	p->stats.stored_until = p->progress.complete_until - p->host->origin.wall_offset;
 	return &p->stats;

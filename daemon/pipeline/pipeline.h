@@ -28,7 +28,8 @@ struct pipeline_stats {
 	uint64_t truncated; /* samples whose stack is */
 	uint64_t stored;    /* of the first two, how many the file has or counts */
 	int64_t stored_until;
-	bool cannot_store; /* pipeline_finish() gives the reason */
+	bool saw_generated_code; /* or other code that no record announces */
+	bool cannot_store;	 /* pipeline_finish() gives the reason */
 };
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **ret);

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/buffer.h"
 #include "base/parse.h"
 
 #define STOP_WAIT_MS 2000
@@ -69,12 +70,26 @@ static bool become(const struct passwd *user)
 	return true;
 }
 
+/* Returns false if the command is not to run. */
+static bool receive_variables(int link)
+{
+	buffer entry = {};
+
+	for (char c; read(link, &c, 1) == 1;) {
+		if (c)
+			vec_push(&entry, c);
+		else if (entry.len)
+			putenv(buffer_take(&entry));
+		else
+			return true;
+	}
+	return false;
+}
+
 static _Noreturn void child_main(int link, const char *const *argv, const struct passwd *user)
 {
-	char go;
-
 	restore_original();
-	if (read(link, &go, 1) == 1 && (!user || become(user)))
+	if (receive_variables(link) && (!user || become(user)))
 		execvp(argv[0], (char *const *)argv);
 	int errnum = errno;
 
@@ -87,11 +102,14 @@ struct error *command_prepare(struct command *command, const char *const *argv, 
 	const struct passwd *account = NULL;
 	int link[2];
 
-	*command = (struct command){ .name = argv[0], .link = -1 };
+	*command =
+		(struct command){ .name = argv[0], .owner = { geteuid(), getegid() }, .link = -1 };
 	if (!argv[0])
 		return NULL;
 	if (user)
 		TRY(find_user(user, &account));
+	if (account)
+		command->owner = (struct owner){ account->pw_uid, account->pw_gid };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0)
 		return error_errno("cannot start %s", argv[0]);
 	/* Our parent may have left SIGCHLD ignored, which would hide the command's exit status. */
@@ -118,6 +136,11 @@ void command_deinit(struct command *command)
 	close(take_fd(command->link));
 	if (command->pid)
 		waitpid(command->pid, NULL, 0);
+}
+
+void command_set_variable(struct command *command, const char *entry)
+{
+	send(command->link, entry, strlen(entry) + 1, MSG_NOSIGNAL);
 }
 
 struct error *command_run(struct command *command)

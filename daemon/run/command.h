@@ -10,12 +10,15 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/os/process.h"
 
 struct command {
 	pid_t pid; /* 0 if there is none, or once it has been reaped */
 	const char *name;
+	struct owner owner;
 	/*
-	 * A socket to the child. Sending a byte makes it exec, and it replies only if exec fails.
+	 * A socket to the child. It reads variables until an empty string makes it exec, and it
+	 * replies only if exec fails.
 	 */
 	int link;
 	int status; /* as a shell would report it, once it has ended */
@@ -25,6 +28,8 @@ struct command {
 struct error *command_prepare(struct command *command, const char *const *argv, const char *user);
 /* A command that was never started exits without running. A running command keeps running. */
 void command_deinit(struct command *command);
+/* Puts @entry, which is NAME=VALUE, in the environment of a command that has not run yet. */
+void command_set_variable(struct command *command, const char *entry);
 struct error *command_run(struct command *command);
 /* Reaps the command if it has exited. Returns true only from the call that reaps it. */
 bool command_poll(struct command *command);

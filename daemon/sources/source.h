@@ -71,6 +71,7 @@ struct source {
 	poll_list sample_fds;		/* readable when a ring is filling up */
 	poll_list side_fds;		/* readable when a process has changed */
 	const char *description, *arch; /* of the target, if that is not this machine */
+	bool has_capture;		/* the capture program copies its stacks */
 	bool exhausted;			/* there will be no more records */
 	int64_t last_time;		/* of its samples, if that can be later than the present */
 	int64_t next_drain; /* if it is not 0, the time by which to drain, on CLOCK_MONOTONIC */

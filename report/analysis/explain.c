@@ -6,6 +6,7 @@
 #include "base/text/split.h"
 #include "base/text/suggest.h"
 #include "report/analysis/frame_roles.h"
+#include "report/analysis/jit_advice.h"
 #include "report/query/backend.h"
 #include "symbols/names/function_name.h"
 
@@ -36,7 +37,7 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 	[UNNAMED_MAPS_LOST] = { "some map records were lost",
 				"Record again, with more locked memory (ulimit -l) or as root. For perf.data, give perf a larger -m, or import with --trust-maps." },
 	[UNNAMED_JIT] = { "it was generated at run time, and no perf-PID.map names it",
-			  "Have the runtime write one: node --perf-basic-prof, python -X perf, DOTNET_PerfMapEnabled=1." },
+			  "For Java 17 or later, Node and .NET, record with --jit. Other runtimes have an option to write a perf map or a jitdump." },
 	[UNNAMED_AMBIGUOUS] = { "the JIT gave the address another name at about that time, so the name is ambiguous",
 				"Record with ovprof while the JIT runs, and let it warm up first." },
 	[UNNAMED_GUEST] = { "it is a guest's firmware or generated kernel code, or a program or module of a guest whose memory was not read",
@@ -316,14 +317,16 @@ void refer_to_info(const struct profile *profile, double percent, const char *fi
 	     buffer_string(&command));
 }
 
-void explain_unnamed(const struct profile *profile, const struct result *result)
+void explain_unnamed(struct profile *profile, const struct result *result)
 {
 	double share = 0;
 
 	vec_for_each(row, &result->rows)
 		share += overall_percent(result, row, row->unnamed_weight);
-	if (share >= UNNAMED_THAT_MATTERS)
-		refer_to_info(profile, share, "of the profile has no name");
+	if (share < UNNAMED_THAT_MATTERS)
+		return;
+	refer_to_info(profile, share, "of the profile has no name");
+	advise_on_jit(profile, profile->notes);
 }
 
 void explain_missing_lines(const struct profile *profile, const struct result *result)

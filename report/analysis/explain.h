@@ -20,7 +20,7 @@ struct error *explain_no_function(struct profile *profile);
 /* Adds a note such as "5% FINDING. To see why: ovprof info". */
 void refer_to_info(const struct profile *profile, double percent, const char *finding);
 /* If many samples have no name, adds a note that points to `ovprof info`. */
-void explain_unnamed(const struct profile *profile, const struct result *result);
+void explain_unnamed(struct profile *profile, const struct result *result);
 
 /*
  * The same for lines. The result must be grouped by line. The note names the image that lacks the

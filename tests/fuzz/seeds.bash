@@ -87,6 +87,8 @@ seed_texts() {
 	seed jit_map/lines '"1000 20 a name\n0x1010 0x8 b\r\n1000 20 c\n"'
 	seed exit_format/both 'join("", map "\tfield:u32 $_->[0];\toffset:$_->[1];\tsize:4;\n", [exit_reason => 8], [guest_rip => 16], [isa => 24]) .
 		q[(REC->isa == 1) ? __print_symbolic(REC->exit_reason, { 12, "HLT" }) : __print_symbolic(REC->exit_reason, { 0x40 + 1, "DB excp" }, { -1ull, "x" })]'
+	seed hotspot/reply '"0\n-XX:+PreserveFramePointer\n"'
+	seed hotspot/counters '"sun.rt.jvmCapabilities\x001100\0"'
 	seed events/perf '"cycles:upp,cpu-clock/period=5,name=x/,r01cb,mem:0x1000/4:w,page-faults/count/"'
 	seed events/oprofile '"CPU_CLK_UNHALTED:100000:0:1:1"'
 	seed board_events/table '"C5:8/period=101/,Ref:2/chain/,C3:13/threshold=1/,mine\nname,event,description\nmine,C2:5,\"a, b\"\n"'

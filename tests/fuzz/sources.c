@@ -4,6 +4,7 @@
 
 #include "base/os/file.h"
 #include "daemon/import.h"
+#include "daemon/jit/hotspot.h"
 #include "daemon/sources/board/link.h"
 #include "daemon/sources/module/ring.h"
 #include "daemon/sources/perf/exit_format.h"
@@ -178,4 +179,14 @@ struct error *fuzz_exit_format(struct cursor input)
 
 	promise(name == exit_format_decode(&format, input, &(uint64_t){ 0 }));
 	return name ? NULL : error_new("the fields are beyond the data");
+}
+
+/* The input is both a JVM's reply and its counters. */
+struct error *fuzz_hotspot(struct cursor input)
+{
+	_cleanup_free_ char *reply = fuzz_text(input), *text = NULL;
+
+	if (!hotspot_parse_counters(input))
+		return hotspot_parse_reply(reply, &text);
+	return NULL;
 }

@@ -21,6 +21,7 @@ static const struct {
 	{ "guest", fuzz_guest },
 	{ "elf", fuzz_elf },
 	{ "jit_map", fuzz_jit_map },
+	{ "hotspot", fuzz_hotspot },
 	{ "chunk", fuzz_chunk },
 	{ "fleet", fuzz_fleet },
 	{ "events", fuzz_events },

@@ -54,6 +54,7 @@ static struct error *choose_sizes(struct perf_source *s)
 	if (request->buffer_size > MAX_RING_SIZE)
 		return error_usage("--buffer-size is at most %s", format_size(MAX_RING_SIZE).text);
 	TRY(stack_copy_init(&s->stacks, request, &s->source.origin));
+	s->source.has_capture = s->stacks.capture;
 	s->ring_size = source_ring_size(
 		request->buffer_size ?:
 				       source_default_ring_size(request,
