@@ -144,12 +144,13 @@ libdaemon_a_SOURCES = \
 	daemon/machine/live.c daemon/machine/machine.c daemon/machine/machine.h \
 	daemon/machine/mapped_files.c daemon/machine/mapped_files.h daemon/machine/moved_code.c \
 	daemon/machine/moved_code.h daemon/machine/permanent_code.c \
-	daemon/machine/permanent_code.h daemon/machine/tasks.c daemon/machine/tasks.h \
-	daemon/machine/transient_code.c daemon/machine/transient_code.h daemon/output.c \
-	daemon/output.h daemon/pipeline/batch.c daemon/pipeline/batch.h daemon/pipeline/contexts.c \
-	daemon/pipeline/contexts.h daemon/pipeline/flat_stacks.c daemon/pipeline/flat_stacks.h \
-	daemon/pipeline/parking.c daemon/pipeline/parking.h daemon/pipeline/pipeline.c \
-	daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
+	daemon/machine/permanent_code.h daemon/machine/scripts.c daemon/machine/scripts.h \
+	daemon/machine/tasks.c daemon/machine/tasks.h daemon/machine/transient_code.c \
+	daemon/machine/transient_code.h daemon/output.c daemon/output.h daemon/pipeline/batch.c \
+	daemon/pipeline/batch.h daemon/pipeline/contexts.c daemon/pipeline/contexts.h \
+	daemon/pipeline/flat_stacks.c daemon/pipeline/flat_stacks.h daemon/pipeline/parking.c \
+	daemon/pipeline/parking.h daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h \
+	daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
 	daemon/pipeline/record_names.c daemon/pipeline/record_names.h \
 	daemon/pipeline/segment_builder.c daemon/pipeline/segment_builder.h \
 	daemon/pipeline/store_thread.c daemon/pipeline/store_thread.h \
@@ -157,23 +158,26 @@ libdaemon_a_SOURCES = \
 	daemon/pipeline/wall_clock/prober.c daemon/pipeline/wall_clock/prober.h \
 	daemon/pipeline/wall_clock/thread_time.c daemon/pipeline/wall_clock/thread_time.h \
 	daemon/pipeline/wall_clock/wall_clock.c daemon/pipeline/wall_clock/wall_clock.h \
+	daemon/python/build.c daemon/python/build.h daemon/python/code.c daemon/python/code.h \
+	daemon/python/plan.h daemon/python/remote.c daemon/python/remote.h daemon/python/walk.h \
 	daemon/record_options.c daemon/record_options.h daemon/recorder.c daemon/recorder.h \
 	daemon/recorder_child.c daemon/recorder_child.h daemon/run/command.c daemon/run/command.h \
 	daemon/run/run_loop.c daemon/run/run_loop.h daemon/run/scope.c daemon/run/scope.h \
-	daemon/runtimes/perf_map.c daemon/runtimes/perf_map.h daemon/service/control.c \
-	daemon/service/control.h daemon/service/requests.c daemon/service/requests.h \
-	daemon/service/service.c daemon/service/service.h daemon/sources/board/board.c \
-	daemon/sources/board/board.h daemon/sources/board/counting.c \
-	daemon/sources/board/event_table.c daemon/sources/board/event_table.h \
-	daemon/sources/board/events.c daemon/sources/board/events.h \
-	daemon/sources/board/gdb_remote.c daemon/sources/board/gdb_remote.h \
-	daemon/sources/board/link.c daemon/sources/board/link.h daemon/sources/board/link_gdb.c \
-	daemon/sources/board/link_gdb.h daemon/sources/board/link_memory.c \
-	daemon/sources/board/options.c daemon/sources/board/options.h \
-	daemon/sources/board/regions.c daemon/sources/board/regions.h daemon/sources/board/ring.c \
-	daemon/sources/board/ring.h daemon/sources/board/source.c daemon/sources/counter_set.h \
-	daemon/sources/module/device.c daemon/sources/module/device.h daemon/sources/module/ring.c \
-	daemon/sources/module/ring.h daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/runtimes/perf_map.c daemon/runtimes/perf_map.h daemon/runtimes/python.c \
+	daemon/runtimes/python.h daemon/service/control.c daemon/service/control.h \
+	daemon/service/requests.c daemon/service/requests.h daemon/service/service.c \
+	daemon/service/service.h daemon/sources/board/board.c daemon/sources/board/board.h \
+	daemon/sources/board/counting.c daemon/sources/board/event_table.c \
+	daemon/sources/board/event_table.h daemon/sources/board/events.c \
+	daemon/sources/board/events.h daemon/sources/board/gdb_remote.c \
+	daemon/sources/board/gdb_remote.h daemon/sources/board/link.c daemon/sources/board/link.h \
+	daemon/sources/board/link_gdb.c daemon/sources/board/link_gdb.h \
+	daemon/sources/board/link_memory.c daemon/sources/board/options.c \
+	daemon/sources/board/options.h daemon/sources/board/regions.c \
+	daemon/sources/board/regions.h daemon/sources/board/ring.c daemon/sources/board/ring.h \
+	daemon/sources/board/source.c daemon/sources/counter_set.h daemon/sources/module/device.c \
+	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
+	daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
 	daemon/sources/perf/decoder.h daemon/sources/perf/exit_format.c \
@@ -201,10 +205,10 @@ libdaemon_a_SOURCES = \
 	daemon/stacks/stack_builder.h daemon/stacks/unwind.c daemon/stacks/unwind.h \
 	daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
 	daemon/stacks/unwind_state.c daemon/stacks/unwind_state.h daemon/stream/record.h \
-	daemon/stream/sched_facts.h daemon/stream/stream.c daemon/stream/stream.h \
-	daemon/system/procfs.c daemon/system/procfs.h daemon/system/sleeper.c \
-	daemon/system/sleeper.h daemon/system/xen.c daemon/system/xen.h kmod/intel/cores.c \
-	kmod/intel/identify.c
+	daemon/stream/sched_facts.h daemon/stream/script_frame.h daemon/stream/stream.c \
+	daemon/stream/stream.h daemon/system/procfs.c daemon/system/procfs.h \
+	daemon/system/sleeper.c daemon/system/sleeper.h daemon/system/xen.c daemon/system/xen.h \
+	kmod/intel/cores.c kmod/intel/identify.c
 
 libreport_a_SOURCES = \
 	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/call_paths.c \
@@ -268,6 +272,8 @@ html_files.c: $(html_files)
 # So are the BPF programs.
 capture_files = $(srcdir)/daemon/capture/capture.bpf.c $(srcdir)/daemon/capture/kvm.bpf.c \
 	$(srcdir)/daemon/capture/waits.bpf.c $(srcdir)/daemon/stream/sched_facts.h \
+	$(srcdir)/daemon/capture/python.bpf.c $(srcdir)/daemon/python/walk.h \
+	$(srcdir)/daemon/python/plan.h $(srcdir)/daemon/stream/script_frame.h \
 	$(srcdir)/daemon/capture/common.bpf.h $(srcdir)/daemon/capture/settings.h \
 	$(srcdir)/daemon/capture/kvm_settings.h $(srcdir)/daemon/introspect/copy.h \
 	$(srcdir)/daemon/introspect/paging.h $(srcdir)/daemon/introspect/state.h \
@@ -275,10 +281,10 @@ capture_files = $(srcdir)/daemon/capture/capture.bpf.c $(srcdir)/daemon/capture/
 if HAVE_BPF
 nodist_libdaemon_a_SOURCES = bpf_objects.c
 endif
-CLEANFILES += capture.bpf.o kvm.bpf.o waits.bpf.o bpf_objects.c
+CLEANFILES += capture.bpf.o kvm.bpf.o waits.bpf.o python.bpf.o bpf_objects.c
 
 bpf_objects.c: $(capture_files)
-	$(AM_V_GEN)for name in capture kvm waits; do \
+	$(AM_V_GEN)for name in capture kvm waits python; do \
 		$(CLANG) -target bpf -mcpu=v2 -ffreestanding -O2 -g $(WARNINGS) -D$(BPF_ARCH) -iquote $(srcdir) \
 			$(BPF_INCLUDES) -c $(srcdir)/daemon/capture/$$name.bpf.c -o $$name.bpf.o && \
 		$(srcdir)/scripts/embed $${name}_object $$name.bpf.o || exit; \
@@ -328,7 +334,7 @@ tests_model_ovprof_LDFLAGS = $(NO_LTO) \
 	-Wl,--wrap=pfm_get_pmu_info,--wrap=pfm_find_event,--wrap=pfm_get_os_event_encoding
 
 fuzz_targets = \
-	tests/fuzz/guest.c tests/fuzz/server.c tests/fuzz/sources.c tests/fuzz/store.c tests/fuzz/symbols.c \
+	tests/fuzz/guest.c tests/fuzz/python.c tests/fuzz/server.c tests/fuzz/sources.c tests/fuzz/store.c tests/fuzz/symbols.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/typed.c
 check_PROGRAMS += tests/fuzz/rerun
 tests_fuzz_rerun_SOURCES = tests/fuzz/rerun.c $(fuzz_targets)
@@ -426,6 +432,6 @@ EXTRA_DIST = $(capture_files) $(kmod_files) kmod/linux/dkms.conf .clang-format .
 	daemon/service/ovprofd.service.in $(html_files) tests/soak \
 	scripts tests/bench tests/cli tests/fleet tests/heavy tests/programs tests/sim tests/vm \
 	examples/words.cc tests/run tests/exports.bash \
-	tests/lib.bash tests/perfconfig tests/stacks.bash tests/waits.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
+	tests/lib.bash tests/perfconfig tests/stacks.bash tests/waits.bash tests/python.bash tests/perf_stream.bash tests/failures.bash tests/browser.bash tests/unit/fixture.h tests/unit/images.h tests/unit/support.h \
 	tests/formats tests/install tests/fuzz/corpus tests/fuzz/corpus.bats tests/fuzz/run \
 	tests/fuzz/seeds.bash cli/completion.bash debian

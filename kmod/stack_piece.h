@@ -21,7 +21,10 @@ enum ovprof_piece_kind {
 	OVPROF_PIECE_REGISTERS_64,
 	OVPROF_PIECE_REGISTERS_32,
 	OVPROF_PIECE_GUEST_STATE,
-	OVPROF_PIECE_SCHED /* a struct sched_facts, and any kernel chain; it is in no series */
+	/* The rest are in no series. */
+	OVPROF_PIECE_SCHED,	   /* a struct sched_facts, and any kernel chain */
+	OVPROF_PIECE_PYTHON_CODE,  /* a struct python_code, and what follows it */
+	OVPROF_PIECE_SCRIPT_FRAMES /* for the stack whose pieces came just before */
 };
 
 /* Added to the kind. A guest's pieces are a series of their own, before those of the host's thread.

@@ -42,6 +42,7 @@ const char *const unnamed_names[UNNAMED_COUNT] = {
 	[UNNAMED_UNMAPPED] = "unmapped",
 	[UNNAMED_MAPS_LOST] = "maps-lost",
 	[UNNAMED_JIT] = "jit",
+	[UNNAMED_SCRIPT] = "script",
 	[UNNAMED_AMBIGUOUS] = "ambiguous",
 	[UNNAMED_GUEST] = "guest",
 	[UNNAMED_GUEST_KERNEL] = "guest-kernel",

@@ -233,6 +233,7 @@ enum unnamed {
 	UNNAMED_SKIPPED, /* it stands for the callers that a walk by frame pointers skipped */
 	UNNAMED_CHANGED,
 	UNNAMED_UNSAMPLED,
+	UNNAMED_SCRIPT,
 	UNNAMED_OTHER,
 	UNNAMED_COUNT,
 };

@@ -22,6 +22,8 @@ struct capture {
 
 ONE_VALUE(BPF_MAP_TYPE_ARRAY, struct capture_settings) settings SEC(".maps");
 ONE_VALUE(BPF_MAP_TYPE_PERCPU_ARRAY, struct capture) captures SEC(".maps");
+/* The program for Python, once there is a use for it. */
+ONE_VALUE(BPF_MAP_TYPE_PROG_ARRAY, uint32_t) next SEC(".maps");
 
 static long copy_step(uint64_t step __attribute__((unused)), void **context)
 {
@@ -62,5 +64,8 @@ SEC("perf_event") int ovprof_capture(const uint64_t *context)
 		thread.sp = sampled_sp;
 	ovprof_stack_copy_begin(NULL, &c->copy, &thread, output_begin(&c->output, s->limits));
 	bpf_loop(OVPROF_MAX_COPY_STEPS(s->limits.size), copy_step, &context, 0);
-	return output_end(&c->output);
+	if (output_end(&c->output) == DROP_SAMPLE)
+		return DROP_SAMPLE;
+	bpf_tail_call((void *)context, &next, 0);
+	return KEEP_SAMPLE;
 }

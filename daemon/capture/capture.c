@@ -29,3 +29,8 @@ struct error *capture_load_waits(struct kernel_layout *layout_ret, struct progra
 	*layout_ret = settings.layout;
 	return NULL;
 }
+
+struct error *capture_load_python(struct program **ret)
+{
+	return load(PROGRAM_PYTHON, &(struct capture_settings){}, ret);
+}

@@ -16,5 +16,7 @@
 struct error *capture_load(struct ovprof_stack_limits limits, struct program **ret);
 /* Loads the program for wall-clock. *@layout_ret shows what it is able to read. */
 struct error *capture_load_waits(struct kernel_layout *layout_ret, struct program **ret);
+/* Loads the program that walks Python's frames. */
+struct error *capture_load_python(struct program **ret);
 
 #endif

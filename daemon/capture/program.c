@@ -20,8 +20,8 @@ struct program {
 
 #define VERSION_OF(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 
-extern const char capture_object[], kvm_object[], waits_object[];
-extern const size_t capture_object_size, kvm_object_size, waits_object_size;
+extern const char capture_object[], kvm_object[], waits_object[], python_object[];
+extern const size_t capture_object_size, kvm_object_size, waits_object_size, python_object_size;
 
 /* Debian's release leaves out the patch level, but its version string has it. */
 static long kernel_version(void)
@@ -67,6 +67,7 @@ struct error *program_load(enum program_kind kind, struct program **ret)
 		[PROGRAM_CAPTURE] = { "ovprof_capture", capture_object, capture_object_size },
 		[PROGRAM_KVM] = { "ovprof_kvm", kvm_object, kvm_object_size },
 		[PROGRAM_WAITS] = { "ovprof_waits", waits_object, waits_object_size },
+		[PROGRAM_PYTHON] = { "ovprof_python", python_object, python_object_size },
 	};
 
 	if (can_deadlock())

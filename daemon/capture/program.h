@@ -14,6 +14,7 @@ enum program_kind {
 	PROGRAM_CAPTURE, /* capture.bpf.c */
 	PROGRAM_KVM,	 /* kvm.bpf.c */
 	PROGRAM_WAITS,	 /* waits.bpf.c */
+	PROGRAM_PYTHON,	 /* python.bpf.c */
 };
 
 /* The error says why this user, this kernel or this build cannot use it. */
@@ -33,7 +34,7 @@ bool program_peek(const struct program *program, uint64_t address, uint64_t offs
 struct error *program_set_output(const struct program *program, int cpu, int fd);
 /* @fd is a hardware, software or breakpoint event. Its children inherit the program. */
 struct error *program_attach(const struct program *program, int fd);
-/* Makes the program for KVM or for waits run @next when it is done. */
+/* Makes @program run @next when it is done. The one for Python is always the last. */
 struct error *program_chain(const struct program *program, const struct program *next);
 
 /*

@@ -40,6 +40,7 @@ struct capture_settings {
 	struct ovprof_stack_limits limits;
 };
 
+#define MAX_PYTHON_PROCESSES 8192 /* not counting their forks */
 #define PEEK_WORDS 256
 
 struct peeked {

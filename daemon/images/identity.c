@@ -8,6 +8,7 @@
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/regular_file.h"
+#include "daemon/python/build.h"
 #include "symbols/elf/embedded.h"
 #include "symbols/kernel/guest.h"
 
@@ -172,6 +173,7 @@ void identity_adopt_file(struct image_identity *identity, int fd, const struct s
 	}
 	identity->kind = IMAGE_ELF;
 	identity->build_id = file->build_id;
+	identity->has_python = python_is_in(file);
 }
 
 bool identity_reserve_copy(struct image_identity *identity, uint64_t size)

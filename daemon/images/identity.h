@@ -41,6 +41,7 @@ struct image_identity {
 	bool is_partial;       /* that copy is for ELF_ACCESS_PARTIAL */
 	struct loader *closer; /* if set, the loader that closes `fd` */
 	char *mapping_anchor;  /* if the file was not found: the text that `anchor` points to */
+	bool has_python;       /* it is CPython's interpreter, of any version */
 	bool linked;	       /* its frames have link-time addresses, not file offsets */
 
 	/* For a kernel, a module or a hypervisor. */

@@ -50,9 +50,7 @@ void machine_put(struct machine *m)
 	kernel_space_deinit(&m->kernel);
 	image_put(m->unknown);
 	image_put(m->hypervisor);
-	vec_for_each(script, &m->scripts)
-		image_put(script->image);
-	hash_deinit(&m->scripts);
+	scripts_deinit(&m->scripts);
 	domain_info_deinit(&m->domain);
 	free(m);
 }
@@ -180,6 +178,9 @@ struct error *machine_apply(struct machine *m, const struct record *record, stru
 		break;
 	case RECORD_KERNEL_CODE:
 		return add_kernel_code(m, record->kernel_code);
+	case RECORD_PYTHON_CODE:
+		scripts_add(&m->scripts, *record->python_code, record->time);
+		break;
 	case RECORD_CGROUP:
 		cgroups_add(&m->cgroups, record->cgroup);
 		break;
@@ -211,17 +212,9 @@ struct error *machine_apply(struct machine *m, const struct record *record, stru
 void machine_tidy(struct machine *m, int64_t time)
 {
 	tasks_reap(&m->tasks, time);
+	scripts_trim(&m->scripts, time);
 	if (m->type->tidy)
 		m->type->tidy(m);
-}
-
-struct place machine_script_place(struct machine *m, const struct script_frame *frame)
-{
-	struct image **image = &hash_get(&m->scripts, frame->file)->image;
-
-	if (!*image)
-		*image = image_create(identity_create(IMAGE_SCRIPT, frame->file));
-	return (struct place){ *image, frame->line, .symbol = frame->function };
 }
 
 void site_pin(struct site *site)

@@ -11,6 +11,7 @@
 #include "daemon/machine/cgroups.h"
 #include "daemon/machine/kernel_space.h"
 #include "daemon/machine/mapped_files.h"
+#include "daemon/machine/scripts.h"
 #include "daemon/machine/tasks.h"
 
 struct machine;
@@ -86,10 +87,7 @@ struct machine {
 	struct kernel_space kernel;
 	struct image *unknown;	  /* for addresses in no mapping */
 	struct image *hypervisor; /* or NULL */
-	HASH_TABLE(struct {
-		const char *key;
-		struct image *image;
-	}) scripts; /* by the `file` of a script frame */
+	struct scripts scripts;
 
 	int64_t maps_valid_from; /* before this time, map records may be missing */
 	/* When code last appeared that no record announces, such as a JIT's or a module. */
@@ -120,8 +118,8 @@ void machine_put(struct machine *machine);
 DEFINE_CLEANUP(struct machine, machine_put)
 
 /*
- * Takes in a record of a mapping, a task, a cgroup, kernel code, a rescan or lost mappings. A
- * rescan may emit more into @sink.
+ * Takes in a record of a mapping, a task, a cgroup, kernel or Python code, a rescan or lost
+ * mappings. A rescan may emit more into @sink.
  */
 struct error *machine_apply(struct machine *machine, const struct record *record,
 			    struct sink *sink);
@@ -158,8 +156,6 @@ static inline const struct mapping *site_mapping(const struct site *site, uint64
 		return &site->leaf;
 	return mapping;
 }
-
-struct place machine_script_place(struct machine *machine, const struct script_frame *frame);
 
 /* Keeps @site usable until site_unpin(), whatever records come in between. */
 void site_pin(struct site *site);

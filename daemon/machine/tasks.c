@@ -14,6 +14,7 @@ void process_put(struct process *process)
 	address_space_deinit(&process->space);
 	arguments_put(process->arguments);
 	image_put(process->jit);
+	free(process->python);
 	free(process->guest);
 	free(process);
 }

@@ -33,6 +33,7 @@ struct process {
 	int64_t maps_checked_at;
 	struct job *checking_maps;
 	struct image *jit;	     /* its anonymous code, once that is hit */
+	struct python_plan *python;  /* while its Python frames are being walked; owned */
 	struct guest_process *guest; /* for a guest's process; owned */
 };
 

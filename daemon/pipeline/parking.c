@@ -20,15 +20,15 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 {
 	struct parked_sample head = { *sample, *attribution, *facts, .size = sizeof(head) };
 	struct cursor *cursors[] = { &head.sample.kernel_chain, &head.sample.user_chain,
-				     &head.sample.user.registers, &head.sample.user.stack };
+				     &head.sample.user.registers, &head.sample.user.stack,
+				     &head.sample.user.scripts };
 	const char **strings[] = { &head.facts.process.name, &head.facts.thread,
 				   &head.facts.cgroup };
 	size_t readings_size = sample->readings.len * sizeof(struct reading);
-	size_t scripts_size = sample->scripts.len * sizeof(struct script_frame);
 	size_t pieces_size = sample->user.nr_pieces * sizeof(struct stack_piece);
 	size_t guest_size = sample->user.guest ? sizeof(*sample->user.guest) : 0;
 
-	head.size += readings_size + scripts_size + pieces_size + guest_size;
+	head.size += readings_size + pieces_size + guest_size;
 	for (size_t i = 0; i < sample->user.nr_pieces; i++)
 		head.size += align_up(sample->user.pieces[i].bytes.size, sizeof(uint64_t));
 	array_for_each(cursor, cursors)
@@ -44,7 +44,6 @@ struct parked_sample *parked_sample_create(const struct sample_record *sample,
 	head.sample.user.pieces = pieces;
 	head.sample.user.guest = copy_to(&space, sample->user.guest, guest_size);
 	head.sample.readings.items = copy_to(&space, sample->readings.items, readings_size);
-	head.sample.scripts.items = copy_to(&space, sample->scripts.items, scripts_size);
 	array_for_each(cursor, cursors)
 		(*cursor)->data = copy_to(&space, (*cursor)->data, (*cursor)->size);
 	array_for_each(string, strings)

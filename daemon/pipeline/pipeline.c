@@ -7,6 +7,7 @@
 #include "daemon/pipeline/parking.h"
 #include "daemon/pipeline/store_thread.h"
 #include "daemon/pipeline/wall_clock/wall_clock.h"
+#include "daemon/runtimes/python.h"
 #include "daemon/stacks/kernel_roles.h"
 #include "daemon/stacks/stack_builder.h"
 
@@ -31,6 +32,7 @@ struct pipeline {
 
 	struct loader *loader;
 	struct machine *host;
+	struct python_watch python;
 	struct domains domains;
 	struct contexts contexts;
 	struct stack_builder stacks;
@@ -55,6 +57,7 @@ static void commit(struct pipeline *p, int64_t time, int64_t complete_until, boo
 			    segment_builder_take_batch(&p->segment, time,
 						       MIN(complete_until, earliest_parked), seal));
 	machine_tidy(p->host, time);
+	python_watch_tidy(&p->python);
 	contexts_invalidate(&p->contexts);
 	p->next_commit = time + COMMIT_INTERVAL;
 }
@@ -261,6 +264,8 @@ static __attribute__((noinline)) void add_other(struct pipeline *p, const struct
 	struct error *err = machine_apply(p->host, record, &p->sink);
 
 	p->err = error_first(p->err, err);
+	if (p->host->origin.python)
+		python_watch_add_record(&p->python, record);
 }
 
 /* A switch is an indirect jump, which is slow in a guest with Spectre mitigations. */
@@ -290,6 +295,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	TRY(loader_create(options->finder, origin->kind == ORIGIN_IMPORTED, &p->loader));
 	TRY(machine_create(origin, p->loader, p->notes, &p->host));
 	p->host->reads_arguments = options->read_arguments && p->host->type->is_live;
+	p->python.machine = p->host;
 	TRY(domains_init(&p->domains, p->host, options->read_guest_memory));
 	contexts_init(&p->contexts, &p->domains);
 	segment_builder_init(&p->segment, p->loader, origin->wall_offset, p->host->max_files);
@@ -308,6 +314,7 @@ void pipeline_destroy(struct pipeline *p)
 	parking_deinit(&p->parking);
 	stack_builder_deinit(&p->stacks);
 	domains_deinit(&p->domains);
+	python_watch_deinit(&p->python);
 	machine_put(p->host);
 	loader_destroy(p->loader);
 	error_destroy(p->err);
@@ -321,15 +328,21 @@ struct sink *pipeline_sink(struct pipeline *p)
 
 static void take_loaded(struct pipeline *p, bool last)
 {
-	if (loader_collect(p->loader, p->records_until, last))
+	if (loader_collect(p->loader, p->records_until, last)) {
 		contexts_invalidate(&p->contexts);
+		python_watch_advance(&p->python);
+	}
 	retry_parked(p);
 }
 
 void pipeline_prepare(struct pipeline *p)
 {
-	loader_wait_for_all(p->loader);
-	take_loaded(p, false);
+	/* The first round opens the files, and the second makes plans for the interpreters among
+	 * them. */
+	for (int round = 0; round < 2; round++) {
+		loader_wait_for_all(p->loader);
+		take_loaded(p, false);
+	}
 }
 
 struct error *pipeline_start(struct pipeline *p, struct store_writer *store, int64_t time)

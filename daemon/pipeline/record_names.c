@@ -120,7 +120,9 @@ struct frame record_names_frame(struct record_names *names, const struct batch_p
 	if (!image->row)
 		image->row = store_image(names->store, image);
 	if (place->symbol) {
-		_cleanup_free_ char *name = name_of_generated_code(symbol);
+		_cleanup_free_ char *name = image->symbols->identity->kind == IMAGE_SCRIPT ?
+						    xstrdup(symbol->name) :
+						    name_of_generated_code(symbol);
 
 		return (struct frame){ address, store_function(names->store, image, symbol, name) };
 	}

@@ -27,6 +27,7 @@ struct error *stack_sizes_choose(const struct source_request *request, struct st
 void stack_pieces_deinit(struct stack_pieces *pieces)
 {
 	vec_deinit(&pieces->memory);
+	vec_deinit(&pieces->python_codes);
 }
 
 void stack_pieces_add(struct stack_pieces *pieces, struct cursor bytes, uint64_t ring_position)
@@ -37,6 +38,16 @@ void stack_pieces_add(struct stack_pieces *pieces, struct cursor bytes, uint64_t
 	if (bytes.bad)
 		return;
 	memcpy(&piece, header, sizeof(piece));
+	bytes = cursor_slice(&bytes, piece.size - sizeof(piece));
+	if (piece.kind == OVPROF_PIECE_PYTHON_CODE) {
+		buffer_varint(&pieces->python_codes, bytes.size);
+		buffer_append(&pieces->python_codes, bytes.data, bytes.size);
+		return;
+	}
+	if (piece.kind == OVPROF_PIECE_SCRIPT_FRAMES) {
+		pieces->others.scripts = bytes;
+		return;
+	}
 	if (piece.index != pieces->count)
 		pieces->count = 0;
 	if (piece.index != pieces->count)
@@ -46,7 +57,6 @@ void stack_pieces_add(struct stack_pieces *pieces, struct cursor bytes, uint64_t
 		pieces->memory.len = 0;
 		pieces->others = (struct user_state){};
 	}
-	bytes = cursor_slice(&bytes, piece.size - sizeof(piece));
 	piece.kind &= ~OVPROF_PIECE_OF_GUEST;
 	if (piece.kind == OVPROF_PIECE_MEMORY) {
 		vec_push(&pieces->memory, { piece.address, bytes });
@@ -82,6 +92,7 @@ void stack_pieces_take(struct stack_pieces *pieces, struct user_state *ret)
 	ret->pieces = pieces->memory.items;
 	ret->nr_pieces = pieces->memory.len;
 	ret->goroutine = pieces->others.goroutine;
+	ret->scripts = pieces->others.scripts;
 	if (pieces->others.registers.size) {
 		ret->is_64_bit = pieces->others.is_64_bit;
 		ret->register_mask = pieces->others.register_mask;
@@ -101,4 +112,16 @@ void stack_pieces_take_guest(struct stack_pieces *pieces, struct sample_record *
 		stack_pieces_take(pieces, user);
 	}
 	pieces->count = 0;
+}
+
+void stack_pieces_emit_code(struct stack_pieces *pieces, int64_t time, struct sink *sink)
+{
+	struct cursor c = cursor_native(pieces->python_codes.items, pieces->python_codes.len);
+
+	while (cursor_left(&c)) {
+		struct cursor description = cursor_slice(&c, cursor_varint(&c));
+
+		emit(sink, RECORD_PYTHON_CODE, time, .python_code = &description);
+	}
+	pieces->python_codes.len = 0;
 }

@@ -29,6 +29,7 @@ struct stack_pieces {
 			      this */
 	VEC(struct stack_piece) memory;
 	struct guest_state guest;
+	buffer python_codes; /* copies of those pieces, which hold even if their sample is lost */
 	struct user_state others; /* what the other kinds of piece have given */
 };
 
@@ -45,6 +46,9 @@ void stack_pieces_take(struct stack_pieces *pieces, struct user_state *ret);
 /* Likewise, for a series that is marked OVPROF_PIECE_OF_GUEST. A sample of the host only drops it.
  */
 void stack_pieces_take_guest(struct stack_pieces *pieces, struct sample_record *sample);
+
+/* Emits the descriptions of Python code that have come, and forgets them. */
+void stack_pieces_emit_code(struct stack_pieces *pieces, int64_t time, struct sink *sink);
 
 static inline uint8_t piece_kind(struct cursor bytes)
 {

@@ -229,29 +229,57 @@ static enum stack_end add_user_chain(struct stack_builder *b, const struct sampl
 						   STACK_WHOLE;
 }
 
+/* Returns false if the stack goes no further. */
+static bool add_script_frames(struct stack_builder *b, struct cursor frames)
+{
+	const struct machine *machine = b->site->machine;
+
+	while (cursor_left(&frames)) {
+		struct script_frame frame;
+		struct place place;
+
+		frame.code = cursor_u64(&frames);
+		frame.position = (int64_t)cursor_u64(&frames);
+		if (frame.code == SCRIPT_TOO_DEEP)
+			return false;
+		if (!scripts_find(&machine->scripts, frame, &place))
+			place = (struct place){ machine->unknown, .unnamed = UNNAMED_SCRIPT };
+		if (!add_place(b, place))
+			return false;
+	}
+	return true;
+}
+
 /*
  * If the native frame at @position is an interpreter's, replaces its place, which is the newest,
- * with the frames that it interprets. Advances @scripts past those. Returns false if the stack is
- * full.
+ * with the frames that it interprets. Advances @scripts past those. Returns false if the stack goes
+ * no further.
  */
-static bool splice_scripts(struct stack_builder *b, size_t position, struct script_frames *scripts)
+static bool splice_scripts(struct stack_builder *b, size_t position, struct cursor *scripts)
 {
 	const struct user_frame *frame = &b->user_frames.items[position];
-	bool replaced = false;
 
 	/*
 	 * A frame extends up to its caller's stack pointer, so the outermost one has no known
 	 * extent.
 	 */
-	if (position + 1 == b->user_frames.len)
-		return true;
-	for (; scripts->len && scripts->items->sp < frame[1].sp; scripts->items++, scripts->len--) {
-		if (scripts->items->sp < frame->sp)
+	while (position + 1 < b->user_frames.len && cursor_left(scripts)) {
+		struct cursor rest = *scripts;
+		uint64_t nr_frames = cursor_u64(&rest), sp = cursor_u64(&rest);
+		struct cursor frames = cursor_array(&rest, nr_frames, sizeof(union script_entry));
+
+		if (sp >= frame[1].sp)
+			break;
+		*scripts = rest;
+		if (sp < frame->sp || !frames.size)
 			continue;
-		b->depth -= !replaced;
-		replaced = true;
-		if (!add_place(b, machine_script_place(b->site->machine, scripts->items)))
-			return false;
+		/* The frames are those of the interrupt, which a precise address would not belong
+		 * to. */
+		b->depth = !position && b->places[0].role == PLACE_BEFORE_INTERRUPT &&
+					   b->site->mode != MODE_KERNEL ?
+				   0 :
+				   b->depth - 1;
+		return add_script_frames(b, frames);
 	}
 	return true;
 }
@@ -259,7 +287,7 @@ static bool splice_scripts(struct stack_builder *b, size_t position, struct scri
 static enum stack_end add_unwound(struct stack_builder *b, const struct sample_record *sample,
 				  bool has_leaf)
 {
-	struct script_frames scripts = sample->scripts;
+	struct cursor scripts = sample->user.scripts;
 
 	if (!maps_are_valid(b->site))
 		return TRUNCATED_MAPS_LOST;
@@ -276,11 +304,11 @@ static enum stack_end add_unwound(struct stack_builder *b, const struct sample_r
 		if (!is_added && !frame->mapping)
 			return TRUNCATED_UNMAPPED;
 		if ((!is_added && !add_user_frame(b, frame->mapping, frame->address)) ||
-		    (scripts.len && !splice_scripts(b, i, &scripts)))
+		    (scripts.size && !splice_scripts(b, i, &scripts)))
 			return TRUNCATED_DEPTH;
 	}
 	if (has_leaf && sample->precise && !sample->user_chain.size && !sample->guest &&
-	    b->depth > 1 && !sample->scripts.len)
+	    b->depth > 1 && !scripts.size)
 		insert_callee(b);
 	return end;
 }

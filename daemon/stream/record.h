@@ -35,6 +35,8 @@ struct user_state {
 	size_t nr_pieces;
 	enum stack_end beyond_copy; /* the reason to give if the stack goes on past those */
 
+	struct cursor scripts; /* its interpreted frames: see script_frame.h */
+
 	/* If the thread is on Go's system stack: where its goroutine left off. Otherwise zeros. */
 	struct saved_goroutine {
 		uint64_t sp, pc;
@@ -45,20 +47,6 @@ struct user_state {
 	 * pieces here are the vCPU's, in whichever mode it was.
 	 */
 	const struct guest_state *guest;
-};
-
-/* A frame of interpreted code. What it points to lasts as long as the source, and is unique. */
-struct script_frame {
-	const char *file;
-	const struct symbol *function; /* its `start` is its first line */
-	uint64_t line;
-	uint64_t sp; /* an address within the stack frame of the native function that interprets it
-		      */
-};
-
-struct script_frames {
-	const struct script_frame *items; /* innermost first */
-	size_t len;
 };
 
 /* What an event's samples are to the event wall-clock. */
@@ -96,7 +84,6 @@ struct sample_record {
 	bool skidded;	   /* the interrupt came in an excluded mode, so there is no address */
 	bool is_unsampled; /* it is a stretch of time for which no stack was taken */
 	struct user_state user;
-	struct script_frames scripts;
 	struct readings readings;
 };
 
@@ -193,6 +180,7 @@ enum record_type {
 	RECORD_MAP,
 	RECORD_TASK,
 	RECORD_KERNEL_CODE,
+	RECORD_PYTHON_CODE, /* it comes before the samples that refer to it */
 	RECORD_CGROUP,
 	RECORD_DOMAIN,
 	/* After a loss of kind LOSS_MAPS no user address is trusted, until these two have come. */
@@ -215,6 +203,7 @@ struct record {
 		const struct map_record *map;
 		const struct task_record *task;
 		const struct kernel_code_record *kernel_code;
+		const struct cursor *python_code; /* a struct python_code, and what follows it */
 		const struct cgroup_record *cgroup;
 		const struct domain_record *domain;
 		const struct loss *loss;
@@ -261,6 +250,7 @@ struct origin {
 	} imported;
 	const struct elf_file *firmware; /* on bare metal */
 	struct guest_access *guests;	 /* if set, their memory can be read through this */
+	struct python_access *python;	 /* or NULL, if the samples have no user stacks to add to */
 };
 
 #endif

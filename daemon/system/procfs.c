@@ -97,7 +97,8 @@ int64_t procfs_start_time(int32_t pid)
 
 uint64_t procfs_start_stack(int32_t pid)
 {
-	return stat_field(pid, 28);
+	/* During an exec it has a provisional value, until the end of the code has been set. */
+	return stat_field(pid, 27) > 1 ? stat_field(pid, 28) : 0;
 }
 
 void procfs_add_descendants(pid_list *pids)

@@ -24,7 +24,8 @@ bool procfs_is_running(int32_t pid);
 bool procfs_thread_is_running(int32_t tid);
 /* When the process started, on CLOCK_MONOTONIC, or 0. */
 int64_t procfs_start_time(int32_t pid);
-/* The stack pointer with which the process started, or 0. */
+/* The stack pointer with which the process started. It is 0 if that is hidden, or not yet settled.
+ */
 uint64_t procfs_start_stack(int32_t pid);
 
 /* Whether a mapping with @path is of memory that has no file. */

@@ -111,6 +111,9 @@ static void read_user_stack(struct sleeper *s)
 	buffer_append(&s->user_stack, copy, MAX(got, 0));
 	s->piece = (struct stack_piece){ start,
 					 cursor_native(s->user_stack.items, s->user_stack.len) };
+	if (s->python_plan.runtime)
+		python_stack_read(&s->python, &s->python_plan, s->id.tid,
+				  (int32_t)procfs_status(s->id.tid, "NSpid"));
 }
 
 static uint64_t read_cgroup(const struct sleeper *s, const char *root)
@@ -162,6 +165,7 @@ void sleeper_deinit(struct sleeper *s)
 	free(s->kernel_frames);
 	vec_deinit(&s->kernel_chain);
 	vec_deinit(&s->user_stack);
+	python_stack_deinit(&s->python);
 }
 
 bool sleeper_to_sample(const struct sleeper *s, const struct arch *arch, struct sample_record *ret)
@@ -186,6 +190,7 @@ bool sleeper_to_sample(const struct sleeper *s, const struct arch *arch, struct 
 			.pieces = &s->piece,
 			.nr_pieces = 1,
 			.beyond_copy = TRUNCATED_STACK_SIZE,
+			.scripts = cursor_native(s->python.entries.items, s->python.entries.len),
 		};
 	return ret->address;
 }

@@ -7,6 +7,7 @@
 #define OVPROF_DAEMON_SYSTEM_SLEEPER_H
 
 #include "base/buffer.h"
+#include "daemon/python/remote.h"
 #include "daemon/stream/record.h"
 
 /* /proc has a kernel stack as names. A zeroed one of these is empty. */
@@ -17,6 +18,7 @@ struct kernel_addresses {
 
 struct sleeper {
 	struct thread_id id;
+	struct python_plan python_plan; /* or zeros */
 
 	/* What this user may not read stays empty. */
 	bool is_gone;
@@ -27,13 +29,14 @@ struct sleeper {
 	uint64_t registers[2]; /* the stack pointer and the pc, which are all that /proc has */
 	buffer user_stack;
 	struct stack_piece piece;
+	struct python_stack python;
 	int64_t read_until; /* when the reading ended */
 };
 
 /* This one never blocks. */
 bool thread_exists(int32_t tid);
 
-/* @s must be zeroed, but for its id. @cgroup_root may be NULL. */
+/* @s must be zeroed, but for its id and its plan. @cgroup_root may be NULL. */
 void sleeper_read(struct sleeper *s, const char *cgroup_root, bool with_user_stack);
 /* Fills in `kernel_chain`. The first call is slow, so read all threads before it. */
 void sleeper_find_frames(struct sleeper *s, struct kernel_addresses *addresses);

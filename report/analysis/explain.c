@@ -58,6 +58,8 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 			      "Install a new build under a new name, and then rename it, as install(1) does." },
 	[UNNAMED_UNSAMPLED] = { "the time is known from the switch records, but no stack was taken in it",
 				"A little is normal, as when a new thread waits for its first run. As root, the kernel takes the stacks of waits." },
+	[UNNAMED_SCRIPT] = { "it is Python code, and the recorder had no room for its name",
+			     "A process compiled a very large amount of code. Record it apart from the others, and at a lower rate." },
 	[UNNAMED_OTHER] = { "a newer ovprof gave a reason that this one does not know",
 			    "Upgrade ovprof." },
 };

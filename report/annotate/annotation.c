@@ -63,6 +63,7 @@ struct annotator {
 	HASH_TABLE(struct source_line) lines;
 	VEC(uint32_t) piece_lines;
 	uint64_t own_file; /* or NO_VALUE */
+	bool is_script;
 	int64_t built_at;
 	size_t nothing; /* amounts that stay zero */
 	struct annotation annotation;
@@ -176,6 +177,8 @@ static struct error *load_copies(struct annotator *a)
 		struct copy *copy = a->ranked.items[i];
 		const struct body *body = &a->set.bodies.items[copy->key];
 
+		a->is_script = symbolizer_files(a->profile->symbolizer, body->frame).info->kind ==
+			       IMAGE_SCRIPT;
 		if (!no_code && i < MAX_BODIES_DISASSEMBLED)
 			no_code = disassembly_load(a->profile->symbolizer, body->frame,
 						   &body->named, &copy->code);
@@ -258,18 +261,19 @@ static void add_file_line(struct annotator *a, const char *path)
 {
 	const struct source_file *file = source_files_get(&a->files, path);
 	int64_t built_at = a->built_at ?: a->profile->recording->start_time;
-	bool newer = file->written_at > built_at;
-	_cleanup_free_ char *text = xasprintf("%s%s", file->path ?: path,
-					      !file->path ? " (not found)" :
-					      newer	  ? " (newer than the binary)" :
-							    "");
+	const char *newer = file->written_at <= built_at ? NULL :
+			    a->is_script		 ? "recording" :
+							   "binary";
+	_cleanup_free_ char *text = !file->path ? xasprintf("%s (not found)", path) :
+				    newer ? xasprintf("%s (newer than the %s)", file->path, newer) :
+					    xstrdup(file->path);
 
 	if (!file->path)
 		note(a->profile->notes, "%s was not found; pass its directory with --source-path",
 		     path);
 	else if (newer)
-		note(a->profile->notes, "%s is newer than the binary, so its lines may have moved",
-		     file->path);
+		note(a->profile->notes, "%s is newer than the %s, so its lines may have moved",
+		     file->path, newer);
 	if (file->has_nul)
 		note(a->profile->notes,
 		     "%s is not UTF-8 text, so its lines may be garbled. " SAVE_AS_UTF8,
@@ -490,7 +494,6 @@ static void forget_function(struct annotator *a)
 
 static void annotate_function(struct annotator *a, const struct sampled_function *function)
 {
-	enum annotation_view view = a->options->view;
 	bool has_lines = false;
 
 	a->function = function;
@@ -501,6 +504,7 @@ static void annotate_function(struct annotator *a, const struct sampled_function
 	new_amounts(a);
 	a->nothing = new_amounts(a);
 	_cleanup_error_ struct error *no_code = load_copies(a);
+	enum annotation_view view = a->is_script ? VIEW_SOURCE : a->options->view;
 
 	tally(a);
 	vec_for_each(line, &a->lines)

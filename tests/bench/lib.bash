@@ -26,7 +26,7 @@ measure() {
 
 info() { ovprof info -i "$1" --format json | jq "$2"; }
 
-# attach NAME SECONDS RECORDER...: to the job, so that the recorder's cost stands alone.
+# attach NAME SECONDS RECORDER...: to the job, so that the recorder's cost stands alone. $job_name may name another.
 # shellcheck disable=SC2154 # here
 attach() {
 	local name=$1 length=$2 job
@@ -34,7 +34,7 @@ attach() {
 	rm -f "$name" go
 	mkfifo go
 	# It waits, as a child that is already running would not be followed.
-	{ read -r _ <go && exec "$here/job"; } &
+	{ read -r _ <go && exec "$here/${job_name:-job}"; } &
 	job=$!
 	measure "$name" "$@" -e cpu-clock -o "$name" -p "$job" -- sh -c "echo >go; exec sleep $length"
 	kill "$job"

@@ -34,6 +34,8 @@ seed_sources() {
 	local perf=(perf record -q -N -e cpu-clock -F 300) address
 	mkdir -p perf_data import elf
 	compile elf/program chain.c -DINLINED -Wl,-z,noseparate-code
+	echo 'long Py_Version = 0x030d00f0, PyCode_Type[4] = { 1 }, _PyRuntime[96] __attribute__((section(".PyRuntime"))) = { 0x7970677562656478, 0x030d00f0 };
+		int main(void) {}' | gcc -g -Wl,-z,noseparate-code -o elf/python -x c -
 	objcopy --compress-debug-sections elf/program elf/packed
 	CC=clang++ compile elf/split names.cc -gsplit-dwarf=single -gdwarf-5 -c
 	g++ -rdynamic -Wl,-z,noseparate-code -o linked elf/split
@@ -83,6 +85,18 @@ seed_stores() {
 			"\2" . text("/a") x 2 . "\2" . text("f") . text("") . "\2\0\1" . pack("Q3 d", 1, 3, 3, 3)'
 }
 
+# A small layout in the order of struct python_layout, and an interpreter with two threads. Each structure has 64 bytes.
+seed_python() {
+	local memory='sub at { (map 0x10000 + 64 * $_, @_)[0 .. $#_] } my $objects = join "", map(pack("a64", $_),
+		pack("Q", at 1), pack("QQ", 0, at 2), pack("Q4", at(3), 6, 6, 0), pack("Q4", 0, 7, 7, at $top),
+		pack("Q4", at(6), at(5), at(6) + 50, 0), $last, pack("Q6", at(7), 4, at(8, 9, 10), 12), pack("Q a5", at(7) + 8, "code"),
+		pack("Q2 a4", 4, 0x64, "a.py"), pack("Q2 x16 S2", 2, 0x28, 0xe9, 0xdc80), pack("Q2 C*", 0, 9, 0xd8, 1, 2, 0xf0, 0x41, 1, 0xf8, 0x80, 0),
+		pack("Q2", at 4, 12), pack("Q2", 0, 0));
+		pack("C*", 0, 0, 8, 0, 8, 16, 24, @cframe, 0, 8, 16, 24, 0, 0, 8, 0, 16, 24, 32, 40, 48, 0, 0, 8, 2, 16, 32, 16) . $objects'
+	seed python/entry-frames 'my ($top, $last, @cframe) = (4, pack("Q4", 0, 0, 0, 3), 0, 0, 0);'"$memory"
+	seed python/cframes 'my ($top, $last, @cframe) = (11, pack("Q3", 0x10180, 0, 0x101b0), 1, 0, 8);'"$memory"
+}
+
 seed_texts() {
 	seed jit_map/lines '"1000 20 a name\n0x1010 0x8 b\r\n1000 20 c\n"'
 	seed exit_format/both 'join("", map "\tfield:u32 $_->[0];\toffset:$_->[1];\tsize:4;\n", [exit_reason => 8], [guest_rip => 16], [isa => 24]) .
@@ -102,5 +116,6 @@ make_seeds() {
 	seed_kernels
 	seed_sources
 	seed_stores
+	seed_python
 	seed_texts
 }

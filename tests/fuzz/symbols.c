@@ -3,6 +3,7 @@
 #include "symbols/elf/symbols.h"
 #include "base/os/file.h"
 #include "daemon/images/unwind_info.h"
+#include "daemon/python/build.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/inlined_names.h"
 #include "symbols/elf/arch.h"
@@ -125,6 +126,8 @@ struct error *fuzz_elf(struct cursor input)
 	struct error *err = elf_symbols_load(file, NULL, &symtab);
 
 	probe(&symtab);
+	if (python_is_in(file))
+		error_destroy(python_build_read(file, &(struct python_build){}));
 	look_up_rules(input, arch_of_firmware(file) ?: &arch_x86_64, &symtab);
 	return error_first(err, look_up_lines(&finder, &symtab));
 }

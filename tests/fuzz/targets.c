@@ -22,6 +22,7 @@ static const struct {
 	{ "elf", fuzz_elf },
 	{ "jit_map", fuzz_jit_map },
 	{ "hotspot", fuzz_hotspot },
+	{ "python", fuzz_python },
 	{ "chunk", fuzz_chunk },
 	{ "fleet", fuzz_fleet },
 	{ "events", fuzz_events },

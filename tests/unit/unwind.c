@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/python/plan.h"
 #include "daemon/stacks/stack_builder.h"
 #include "tests/writers/dwarf.h"
 
@@ -38,7 +39,7 @@ struct fixture {
 	uint8_t code[TEXT_SIZE];
 	const struct arch *arch;
 	uint64_t registers[MAX_REGISTERS]; /* by DWARF number */
-	struct script_frames scripts;
+	struct cursor scripts;
 };
 
 static int set_up(void **state)
@@ -106,6 +107,22 @@ static char *describe(const struct fixture *f, const struct stack_builder *b, en
 	return (char *)buffer_string(&text);
 }
 
+enum {
+	INNER_CODE = 1,
+	OUTER_CODE
+};
+
+/* Each of its eight instructions is on the line after the last one's. */
+static void add_script_code(struct scripts *scripts, uint64_t id, const char *name, int first_line)
+{
+	struct python_code code = { id, first_line, { strlen(name), 1 }, { strlen("a.py"), 1 }, 8 };
+	_cleanup_vec_ buffer description = {};
+
+	buffer_append(&description, &code, sizeof(code));
+	buffer_printf(&description, "%sa.py%s", name, "\xd8\xd8\xd8\xd8\xd8\xd8\xd8\xd8");
+	scripts_add(scripts, buffer_cursor(&description), 0);
+}
+
 static void assert_stack_words(struct fixture *f, uint64_t pc, const char *expected,
 			       const uint64_t *words, size_t count)
 {
@@ -119,6 +136,8 @@ static void assert_stack_words(struct fixture *f, uint64_t pc, const char *expec
 	uint64_t registers[64] = {};
 	_cleanup_vec_ buffer stack = {};
 
+	add_script_code(&machine->scripts, INNER_CODE, "inner", 10);
+	add_script_code(&machine->scripts, OUTER_CODE, "outer", 20);
 	for (size_t i = 0; i < count; i++)
 		elf_put(&f->elf, &stack, words[i], arch->word_size);
 	f->registers[arch->pc] = pc;
@@ -129,8 +148,7 @@ static void assert_stack_words(struct fixture *f, uint64_t pc, const char *expec
 		.mode = MODE_USER,
 		.address = pc,
 		.user = { true, UINT64_MAX, cursor_native(registers, sizeof(registers)),
-			  .stack = buffer_cursor(&stack) },
-		.scripts = f->scripts,
+			  .stack = buffer_cursor(&stack), .scripts = f->scripts },
 	};
 	_cleanup_free_ char *found =
 		describe(f, builder, stack_builder_build(builder, &site, &sample));
@@ -219,20 +237,20 @@ static void arm64_has_a_link_register_and_signed_addresses(void **state)
 
 static void script_frames_replace_the_frame_that_interprets_them(void **state)
 {
-	static const struct symbol inner = { 10, 5, .name = "inner" },
-				   outer = { 20, 9, .name = "outer" };
-	static const char file[] = "a.py";
-	static const struct script_frame frames[] = {
-		{ file, &inner, 12, STACK + 8 },
-		{ file, &outer, 21, STACK + 8 },
-		{ file, &outer, 25, STACK + 32 },
+	static const union script_entry entries[] = {
+		{ .group = { 2, STACK + 8 } },	{ .frame = { INNER_CODE, 1 } },
+		{ .frame = { OUTER_CODE, 0 } }, { .group = { 3, STACK + 32 } },
+		{ .frame = { OUTER_CODE, 4 } }, { .frame = { OUTER_CODE, -1 } },
+		{ .frame = { OUTER_CODE, 8 } },
 	};
 	struct fixture *f = *state;
 
 	add_usual_rules(f);
-	f->scripts = (struct script_frames){ frames, ARRAY_SIZE(frames) };
-	assert_stack(f, LEAF, "1000 a.py:inner:12 a.py:outer:21 a.py:outer:25 1307 whole",
-		     MIDDLE + 8, 0, STACK + 40, OUTER + 8, 0, 0, ROOT + 8);
+	f->scripts = cursor_native(entries, sizeof(entries));
+	assert_stack(
+		f, LEAF,
+		"1000 a.py:inner:12 a.py:outer:21 a.py:outer:25 a.py:outer:20 a.py:outer:0 1307 whole",
+		MIDDLE + 8, 0, STACK + 40, OUTER + 8, 0, 0, ROOT + 8);
 	/* The last frame of a truncated stack has no known extent, so it stays native. */
 	assert_stack(f, LEAF, "1000 1107 stack-size", MIDDLE + 8);
 }

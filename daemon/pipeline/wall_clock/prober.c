@@ -72,6 +72,9 @@ static void take_probed(struct prober *p, const struct probed_thread *probed)
 			 sleeper_to_sample(s, p->machine->origin.arch, &sample);
 	bool still_waits = t->phase == THREAD_WAITS && t->wait.probe == PROBE_PENDING;
 
+	vec_for_each(code, &s->python.descriptions)
+		scripts_add(&p->machine->scripts, cursor_native(code->items, code->len),
+			    s->read_until);
 	t->cgroup = s->cgroup ?: t->cgroup;
 	thread_time_add_probe(t, p->ledger, s->read_until <= p->ends ? s->state : STATE_UNKNOWN,
 			      has_stack ? &sample : NULL, s->read_until);
@@ -143,9 +146,13 @@ static void start_probe(struct prober *p, int64_t time)
 		if (probe->threads.len == MAX_PROBED_AT_ONCE || !needs_probe(p, t, time))
 			continue;
 		t->wait.probe = PROBE_PENDING;
+		const struct process *process = tasks_process(&p->machine->tasks, t->pid);
+
 		vec_push(&probe->threads,
-			 { { .id = { t->pid, t->key } },
-			   tasks_process(&p->machine->tasks, t->pid)->generation });
+			 { { .id = { t->pid, t->key },
+			     .python_plan = process->python ? *process->python :
+							      (struct python_plan){} },
+			   process->generation });
 	}
 	p->next_probe = probe->threads.len == MAX_PROBED_AT_ONCE ? time : time + PROBE_INTERVAL;
 	if (!probe->threads.len) {

@@ -302,10 +302,12 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 			cursor_native(r->decoder->sched->chain, r->decoder->sched->chain_size);
 	size_t frames = (sample->kernel_chain.size + sample->user_chain.size) / WORD;
 
-	if (r->decoder->pieces)
+	if (r->decoder->pieces) {
+		stack_pieces_emit_code(r->decoder->pieces, r->time, r->sink);
 		stack_pieces_take(r->decoder->pieces, &sample->user);
-	else if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+	} else if (!(attr->sample_type & PERF_SAMPLE_STACK_USER)) {
 		sample->user.registers = (struct cursor){};
+	}
 	/* A chain that comes with registers is there only for its first address. */
 	if (sample->user.registers.size)
 		frames = sample->kernel_chain.size / WORD;

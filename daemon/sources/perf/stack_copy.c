@@ -40,6 +40,32 @@ static struct error *load_capture(const struct source_request *request,
 	return capture_load(sizes->limits, &copy->capture);
 }
 
+static struct error *load_python(struct stack_copy *copy)
+{
+	TRY(capture_load_python(&copy->python));
+	/* A CPU that has been offline has several outputs, and the last is the live one. */
+	vec_for_each(output, &copy->outputs)
+		TRY(program_set_output(copy->python, output->cpu, output->fd));
+	return program_chain(copy->capture, copy->python);
+}
+
+static struct error *follow_python(struct python_access *access, uint64_t start_stack,
+				   const struct python_plan *plan)
+{
+	struct stack_copy *copy = container_of(access, struct stack_copy, python_access);
+
+	if (!copy->python && !copy->no_python)
+		copy->no_python = load_python(copy);
+	if (copy->no_python)
+		return error_remedy(
+			error_new("they need the capture program, and %s", copy->no_python->cause),
+			"%s", copy->no_python->remedy ?: "Record with BPF, or try --jit.");
+	if (!program_set(copy->python, "plans", &start_stack, plan))
+		return error_errno("the capture program cannot follow more than %d interpreters",
+				   MAX_PYTHON_PROCESSES);
+	return NULL;
+}
+
 static struct error *choose_for_host(struct stack_copy *copy, const struct source_request *request)
 {
 	struct stack_sizes sizes;
@@ -47,7 +73,7 @@ static struct error *choose_for_host(struct stack_copy *copy, const struct sourc
 	if (request->call_graph != CALL_GRAPH_DWARF)
 		return NULL;
 	TRY(stack_sizes_choose(request, &sizes));
-	_cleanup_error_ struct error *err = load_capture(request, &sizes, copy);
+	const struct error *err = copy->no_python = load_capture(request, &sizes, copy);
 
 	copy->smallest_ring = sizes.smallest_ring;
 	if (!err)
@@ -86,6 +112,9 @@ struct error *stack_copy_init(struct stack_copy *copy, const struct source_reque
 	vec_for_each(event, &request->events)
 		copy->watches_tracers |= !event->attr.exclude_kernel;
 	TRY(choose_for_host(copy, request));
+	copy->python_access.follow = follow_python;
+	if (request->call_graph == CALL_GRAPH_DWARF)
+		origin->python = &copy->python_access;
 	if (!request->options->read_guest_memory || origin->under_xen)
 		return NULL;
 	struct error *err = load_for_guests(copy, request, origin);
@@ -104,6 +133,8 @@ void stack_copy_deinit(struct stack_copy *copy)
 	perf_counters_deinit(&copy->outputs);
 	program_destroy(take(copy->waits));
 	program_destroy(take(copy->capture));
+	program_destroy(take(copy->python));
+	error_destroy(take(copy->no_python));
 	kvm_capture_destroy(take(copy->guests));
 }
 
@@ -151,6 +182,8 @@ static struct error *connect_ring(struct stack_copy *copy, struct perf_ring *rin
 			"Try --no-bpf.");
 	if (copy->waits)
 		TRY(program_set_output(copy->waits, ring->cpu, output->fd));
+	if (copy->python)
+		TRY(program_set_output(copy->python, ring->cpu, output->fd));
 	if (copy->guests)
 		TRY(program_set_output(kvm_capture_program(copy->guests), ring->cpu, output->fd));
 	return copy->capture ? program_set_output(copy->capture, ring->cpu, output->fd) : NULL;

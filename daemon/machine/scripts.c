@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/machine/scripts.h"
+
+#define MAX_MEMORY (128 * MIB)
+/* An entry, and its share of a function and an image. */
+#define CODE_OVERHEAD 512
+/* A sample can come a whole period after the description, and then be parked. */
+#define KEPT_FOR (INT64_C(3) << SCRIPT_PERIOD_BITS)
+/* A program that compiles code endlessly would otherwise fill the image of "<string>". */
+#define MAX_FUNCTIONS_OF_IMAGE 16384
+
+/* The functions of an image. Places point to them, so each is kept once and never moves. */
+struct script_file {
+	struct runtime runtime;
+	struct string_pool names;
+	HASH_TABLE(struct {
+		struct {
+			uint32_t name, first_line, last_line;
+		} key;
+		const struct symbol *symbol;
+	}) functions;
+};
+
+static void script_file_destroy(struct runtime *runtime)
+{
+	struct script_file *file = container_of(runtime, struct script_file, runtime);
+
+	string_pool_deinit(&file->names);
+	hash_deinit(&file->functions);
+	free(file);
+}
+
+static struct script_file *file_of(const struct image *image)
+{
+	return container_of(image->runtime, struct script_file, runtime);
+}
+
+static struct image *image_of(struct scripts *scripts, const char *path)
+{
+	struct image **image = &hash_get(&scripts->files, hash_bytes(path, strlen(path), 0))->image;
+
+	if (*image && streq((*image)->identity->path, path) &&
+	    file_of(*image)->functions.len < MAX_FUNCTIONS_OF_IMAGE)
+		return *image;
+	struct script_file *file = new0(struct script_file);
+
+	file->runtime.destroy = script_file_destroy;
+	image_put(*image);
+	*image = image_create(identity_create(IMAGE_SCRIPT, path));
+	(*image)->runtime = &file->runtime;
+	return *image;
+}
+
+static const struct symbol *function_of(struct script_file *file, const struct script_code *code)
+{
+	uint32_t name = string_pool_id(&file->names, code->name);
+	const struct symbol **known =
+		&hash_get(&file->functions, { name, code->first_line, code->last_line })->symbol;
+	struct symbol symbol = { code->first_line, code->last_line - code->first_line + 1,
+				 .name = string_pool_get(&file->names, name) };
+
+	if (!*known)
+		*known = arena_copy(&file->names.arena, &symbol, sizeof(symbol));
+	return *known;
+}
+
+static size_t memory_of(const struct known_code *code)
+{
+	return CODE_OVERHEAD + strlen(code->function->name) + strlen(code->image->identity->path) +
+	       code->lines.cap * sizeof(*code->lines.items);
+}
+
+void scripts_add(struct scripts *scripts, struct cursor description, int64_t time)
+{
+	struct known_code *known = hash_find(&scripts->codes, python_code_id(description));
+	_cleanup_(script_code_deinit) struct script_code code = {};
+
+	if (known) {
+		known->described_at = time;
+		return;
+	}
+	if (scripts->memory > MAX_MEMORY || !python_code_decode(description, &code))
+		return;
+	struct image *image = image_get(image_of(scripts, *code.file ? code.file : "<unnamed>"));
+
+	known = hash_get(&scripts->codes, python_code_id(description));
+	*known = (struct known_code){ known->key, image, function_of(file_of(image), &code),
+				      code.lines, time };
+	code.lines = (line_ranges){};
+	scripts->memory += memory_of(known);
+}
+
+bool scripts_find(const struct scripts *scripts, struct script_frame frame, struct place *ret)
+{
+	const struct known_code *code = hash_find(&scripts->codes, frame.code);
+
+	if (!code)
+		return false;
+	size_t range = vec_rank(&code->lines, end, frame.position);
+
+	*ret = (struct place){ code->image,
+			       frame.position < 0      ? code->function->start :
+			       range < code->lines.len ? code->lines.items[range].line :
+							 0,
+			       .symbol = code->function };
+	return true;
+}
+
+static void release_code(struct known_code *code)
+{
+	image_put(code->image);
+	vec_deinit(&code->lines);
+}
+
+void scripts_trim(struct scripts *scripts, int64_t time)
+{
+	for (size_t i = scripts->codes.len; i-- > 0;) {
+		struct known_code *code = &scripts->codes.items[i];
+
+		if (time - code->described_at < KEPT_FOR)
+			continue;
+		scripts->memory -= memory_of(code);
+		release_code(code);
+		hash_remove(&scripts->codes, code);
+	}
+	for (size_t i = scripts->files.len; i-- > 0;) {
+		if (scripts->files.items[i].image->references > 1)
+			continue;
+		image_put(scripts->files.items[i].image);
+		hash_remove(&scripts->files, &scripts->files.items[i]);
+	}
+}
+
+void scripts_deinit(struct scripts *scripts)
+{
+	vec_for_each(code, &scripts->codes)
+		release_code(code);
+	vec_for_each(file, &scripts->files)
+		image_put(file->image);
+	hash_deinit(&scripts->codes);
+	hash_deinit(&scripts->files);
+}
