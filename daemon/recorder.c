@@ -120,6 +120,10 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 	mallopt(M_ARENA_MAX, 1);
 	TRY(source_open(request, &r->finder, &r->source));
+	/* Python is then told to describe its own frames, so there is no call to say that they are
+	 * missing. */
+	if (options->jit && !r->source->has_capture)
+		r->source->origin.python = NULL;
 	TRY(pipeline_create(
 		&(struct pipeline_options){ &r->source->origin, &r->finder, request->notes,
 					    options->source.read_guest_memory,

@@ -55,7 +55,7 @@ has_sleepers() {
 	wait_until all_threads_sleep "$(<worker)"
 	ovprof record -q -e wall-clock -p "$(<worker)" --duration 300ms
 	holds "$(stack_percent ';<module>;waits;wait_for_input;(.*;)?[_a-zA-Z]*read(;|$)') > 40"
-	holds "$(stack_percent ';Thread._bootstrap;Thread._bootstrap_inner;(.*;)?Thread.run;wait_for_lock;') > 40"
+	holds "$(stack_percent ';Thread._bootstrap;Thread._bootstrap_inner;(.*;)?Thread.run;(.*;)?wait_for_lock;') > 40"
 }
 
 # Two looks, since a thread also sleeps for a moment when it waits for the GIL.

@@ -1,19 +1,25 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck disable=SC2154,SC2016 # variables come from lib.bash and bats; quoted ones are for others
-# The capture program and the module copy the same stacks, on each kernel.
+# The capture program and the module copy the same stacks, on each kernel. The first adds Python's.
 
 load lib
 load ../waits
 
 # copies_whole_stacks KERNEL
 copies_whole_stacks() {
-	local source
+	local source python=/usr/bin/python3.11
 	compile shadow shadow.c -fno-asynchronous-unwind-tables -g0
 	compile stacks stacks.c
 	compile waits waits.c
 	build_ovprof_module "$1" ovprof.ko
-	guest "$1" <<-'END'
+	[[ $1 != *arm64 ]] || python=$("$tests/vm/lab" sysroot)$python
+	mkdir -p home/lib/python3.11/encodings
+	cp /usr/lib/python3.11/encodings/{__init__,aliases,utf_8}.py home/lib/python3.11/encodings
+	cp "$programs/bare.py" .
+	guest "$1" "$python" <<-'END'
+		python=$(find / -xdev -type f -name python3.11)
+		PYTHONHOME=$PWD/home ovprof record -e wall-clock -F 199 -o python.db "$python" -S bare.py
 		ovprof doctor >doctor.txt || true
 		ovprof record -e wall-clock -F 199 -o waits.db ./waits rare 3000 >own
 		insmod ovprof.ko
@@ -28,6 +34,8 @@ copies_whole_stacks() {
 	contains "$(<doctor.txt)" "of stack with BPF"
 	within 0.02 "$(own main)" "$(time_under ';main;.*pause_briefly;' -i waits.db)" "$(own pause_briefly)"
 	holds "$(time_of -i waits.db thread:waits) > 0.99 * $(own main) && $(time_under ';main;' -i waits.db) < 1.01 * $(own main)"
+	holds "$(stack_percent ';<module>;work;(.*;)?key' -i python.db state:running 'time:-1s..') > 50"
+	holds "$(time_under ';<module>;nap;.*nanosleep' -i python.db) > 0.99e8"
 	for source in perf kmod; do
 		shadow_holds -i $source-shadow.db
 		equal "$(stack_percent "^stacks;[^[]*;deep_worker$(printf ';recurse%.0s' {1..400});hot$" -i $source-deep.db hot)" 100

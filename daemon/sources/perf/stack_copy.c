@@ -57,9 +57,10 @@ static struct error *follow_python(struct python_access *access, uint64_t start_
 	if (!copy->python && !copy->no_python)
 		copy->no_python = load_python(copy);
 	if (copy->no_python)
-		return error_remedy(
-			error_new("they need the capture program, and %s", copy->no_python->cause),
-			"%s", copy->no_python->remedy ?: "Record with BPF, or try --jit.");
+		return error_remedy(error_new("they need the capture program, and %s",
+					      copy->no_python->cause),
+				    "%s Python 3.12 and later can do without, under --jit.",
+				    copy->no_python->remedy ?: "Record with BPF.");
 	if (!program_set(copy->python, "plans", &start_stack, plan))
 		return error_errno("the capture program cannot follow more than %d interpreters",
 				   MAX_PYTHON_PROCESSES);
