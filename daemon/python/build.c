@@ -134,7 +134,8 @@ static bool read_debug_offsets(struct elf_file *file, uint64_t version, unsigned
 	layout->string.other_data = layout->string.ascii_data + UTF8_FIELDS;
 	/* Whether a string is interned takes two bits, or there a byte. */
 	layout->string.kind_shift = is_free_threaded && minor >= 14 ? 8 : 2;
-	return true;
+	return MAX(layout->thread.id, layout->thread.frame) < layout->thread.native_id &&
+	       MAX(layout->frame.instruction, layout->frame.copy) < layout->frame.owner;
 }
 
 /* The types state the sizes of their objects. Build options such as --with-trace-refs change those.

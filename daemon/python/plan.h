@@ -20,16 +20,18 @@ struct python_layout {
 		uint32_t next, threads;
 	} interpreter;
 	struct {
-		uint32_t next, id, native_id;
-		uint32_t frame; /* or its _PyCFrame, before 3.13 */
+		uint32_t next, id;
+		uint32_t native_id; /* the last of these */
+		uint32_t frame;	    /* or its _PyCFrame, before 3.13 */
 	} thread;
 	struct {
 		uint32_t exists, frame;
 		uint32_t previous; /* only in 3.11, which has no entry frames */
 	} cframe;
 	struct {
-		uint32_t code, previous, instruction, owner;
-		uint32_t copy; /* which of `code.copies` it runs */
+		uint32_t code, previous, instruction;
+		uint32_t owner; /* the last of these */
+		uint32_t copy;	/* which of `code.copies` it runs */
 	} frame;
 	struct {
 		uint32_t type, size;

@@ -88,11 +88,11 @@ seed_stores() {
 # A small layout in the order of struct python_layout, and an interpreter with two threads. Each structure has 64 bytes.
 seed_python() {
 	local memory='sub at { (map 0x10000 + 64 * $_, @_)[0 .. $#_] } my $objects = join "", map(pack("a64", $_),
-		pack("Q", at 1), pack("QQ", 0, at 2), pack("Q4", at(3), 6, 6, 0), pack("Q4", 0, 7, 7, at $top),
+		pack("Q", at 1), pack("QQ", 0, at 2), pack("Q4", at(3), 6, 0, 6), pack("Q4", 0, 7, at($top), 7),
 		pack("Q4", at(6), at(5), at(6) + 50, 0), $last, pack("Q6", at(7), 4, at(8, 9, 10), 12), pack("Q a5", at(7) + 8, "code"),
 		pack("Q2 a4", 4, 0x64, "a.py"), pack("Q2 x16 S2", 2, 0x28, 0xe9, 0xdc80), pack("Q2 C*", 0, 9, 0xd8, 1, 2, 0xf0, 0x41, 1, 0xf8, 0x80, 0),
 		pack("Q2", at 4, 12), pack("Q2", 0, 0));
-		pack("C*", 0, 0, 8, 0, 8, 16, 24, @cframe, 0, 8, 16, 24, 0, 0, 8, 0, 16, 24, 32, 40, 48, 0, 0, 8, 2, 16, 32, 16) . $objects'
+		pack("C*", 0, 0, 8, 0, 8, 24, 16, @cframe, 0, 8, 16, 24, 0, 0, 8, 0, 16, 24, 32, 40, 48, 0, 0, 8, 2, 16, 32, 16) . $objects'
 	seed python/entry-frames 'my ($top, $last, @cframe) = (4, pack("Q4", 0, 0, 0, 3), 0, 0, 0);'"$memory"
 	seed python/cframes 'my ($top, $last, @cframe) = (11, pack("Q3", 0x10180, 0, 0x101b0), 1, 0, 8);'"$memory"
 }
