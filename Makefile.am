@@ -69,9 +69,9 @@ libstore_a_SOURCES = \
 	store/totals.c store/totals.h store/user_query.c store/user_query.h \
 	store/write/borrowed_names.c store/write/borrowed_names.h store/write/coverage.c \
 	store/write/coverage.h store/write/merge.c store/write/merge.h store/write/open_segment.c \
-	store/write/open_segment.h store/write/retention.c store/write/retention.h \
-	store/write/stale_totals.c store/write/stale_totals.h store/write/writer.c \
-	store/write/writer.h
+	store/write/open_segment.h store/write/provisional.c store/write/provisional.h \
+	store/write/retention.c store/write/retention.h store/write/stale_totals.c \
+	store/write/stale_totals.h store/write/writer.c store/write/writer.h
 
 libsymbols_a_SOURCES = \
 	symbols/arch.c symbols/arch.h symbols/build_id.c symbols/build_id.h symbols/disassembler.c \
@@ -86,7 +86,9 @@ libsymbols_a_SOURCES = \
 	symbols/elf/finder.c symbols/elf/finder.h symbols/elf/go_table.c symbols/elf/go_table.h \
 	symbols/elf/inferred_sections.c symbols/elf/inferred_sections.h symbols/elf/layout.c \
 	symbols/elf/layout.h symbols/elf/plt.c symbols/elf/plt.h symbols/elf/symbols.c \
-	symbols/elf/symbols.h symbols/jit_map.c symbols/jit_map.h symbols/kernel/given.c \
+	symbols/elf/symbols.h symbols/jit/code.h symbols/jit/dump.c symbols/jit/dump.h \
+	symbols/jit/dump_lines.c symbols/jit/dump_lines.h symbols/jit/map.c symbols/jit/map.h \
+	symbols/jit/rule.c symbols/jit/rule.h symbols/jit/tsc_clock.h symbols/kernel/given.c \
 	symbols/kernel/given.h symbols/kernel/guest.c symbols/kernel/guest.h \
 	symbols/kernel/image.c symbols/kernel/image.h symbols/kernel/kallsyms.c \
 	symbols/kernel/kallsyms.h symbols/kernel/landmarks.c symbols/kernel/landmarks.h \
@@ -163,21 +165,22 @@ libdaemon_a_SOURCES = \
 	daemon/record_options.c daemon/record_options.h daemon/recorder.c daemon/recorder.h \
 	daemon/recorder_child.c daemon/recorder_child.h daemon/run/command.c daemon/run/command.h \
 	daemon/run/run_loop.c daemon/run/run_loop.h daemon/run/scope.c daemon/run/scope.h \
-	daemon/runtimes/perf_map.c daemon/runtimes/perf_map.h daemon/runtimes/python.c \
-	daemon/runtimes/python.h daemon/service/control.c daemon/service/control.h \
-	daemon/service/requests.c daemon/service/requests.h daemon/service/service.c \
-	daemon/service/service.h daemon/sources/board/board.c daemon/sources/board/board.h \
-	daemon/sources/board/counting.c daemon/sources/board/event_table.c \
-	daemon/sources/board/event_table.h daemon/sources/board/events.c \
-	daemon/sources/board/events.h daemon/sources/board/gdb_remote.c \
-	daemon/sources/board/gdb_remote.h daemon/sources/board/link.c daemon/sources/board/link.h \
-	daemon/sources/board/link_gdb.c daemon/sources/board/link_gdb.h \
-	daemon/sources/board/link_memory.c daemon/sources/board/options.c \
-	daemon/sources/board/options.h daemon/sources/board/regions.c \
-	daemon/sources/board/regions.h daemon/sources/board/ring.c daemon/sources/board/ring.h \
-	daemon/sources/board/source.c daemon/sources/counter_set.h daemon/sources/module/device.c \
-	daemon/sources/module/device.h daemon/sources/module/ring.c daemon/sources/module/ring.h \
-	daemon/sources/module/source.c daemon/sources/perf/counters.c \
+	daemon/runtimes/code_watch.c daemon/runtimes/code_watch.h daemon/runtimes/generated_code.c \
+	daemon/runtimes/generated_code.h daemon/runtimes/jitdump.c daemon/runtimes/perf_map.c \
+	daemon/runtimes/python.c daemon/runtimes/python.h daemon/runtimes/runtime.h \
+	daemon/service/control.c daemon/service/control.h daemon/service/requests.c \
+	daemon/service/requests.h daemon/service/service.c daemon/service/service.h \
+	daemon/sources/board/board.c daemon/sources/board/board.h daemon/sources/board/counting.c \
+	daemon/sources/board/event_table.c daemon/sources/board/event_table.h \
+	daemon/sources/board/events.c daemon/sources/board/events.h \
+	daemon/sources/board/gdb_remote.c daemon/sources/board/gdb_remote.h \
+	daemon/sources/board/link.c daemon/sources/board/link.h daemon/sources/board/link_gdb.c \
+	daemon/sources/board/link_gdb.h daemon/sources/board/link_memory.c \
+	daemon/sources/board/options.c daemon/sources/board/options.h \
+	daemon/sources/board/regions.c daemon/sources/board/regions.h daemon/sources/board/ring.c \
+	daemon/sources/board/ring.h daemon/sources/board/source.c daemon/sources/counter_set.h \
+	daemon/sources/module/device.c daemon/sources/module/device.h daemon/sources/module/ring.c \
+	daemon/sources/module/ring.h daemon/sources/module/source.c daemon/sources/perf/counters.c \
 	daemon/sources/perf/counters.h daemon/sources/perf/counting.c \
 	daemon/sources/perf/decode_sample.c daemon/sources/perf/decoder.c \
 	daemon/sources/perf/decoder.h daemon/sources/perf/exit_format.c \
@@ -309,7 +312,7 @@ if HAVE_CMOCKA
 TESTS = \
 	tests/unit/arguments tests/unit/base tests/unit/busy_machine \
 	tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events tests/unit/exits \
-	tests/unit/guests tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
+	tests/unit/guests tests/unit/jitdump tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
 	tests/unit/properties tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)
 LDADD += $(CMOCKA_LIBS)

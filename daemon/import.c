@@ -85,6 +85,11 @@ static struct origin origin_of(const struct perf_data *data)
 
 	vec_for_each(layout, &header->decoder.layouts)
 		origin.has_kernel_chains |= layout->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	const struct perf_event_attr *attr = &header->decoder.layouts.items[0].attr;
+
+	origin.imported.is_monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+	if (!attr->use_clockid)
+		origin.imported.tsc = header->tsc;
 	origin.wall_offset = find_wall_offset(data, &origin);
 	return origin;
 }

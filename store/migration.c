@@ -11,6 +11,7 @@ static const char to_format_2[] = "ALTER TABLE events ADD pmu TEXT;"
 				  "ALTER TABLE runs ADD repeated INTEGER;"
 				  "ALTER TABLE processes ADD ppid INTEGER;"
 				  "ALTER TABLE processes ADD command TEXT;"
+				  "ALTER TABLE functions ADD code INTEGER;"
 				  "PRAGMA user_version = 2";
 
 /* No run has more than MAX_EVENTS, and a run's events are consecutive in a file. */

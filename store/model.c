@@ -44,6 +44,7 @@ const char *const unnamed_names[UNNAMED_COUNT] = {
 	[UNNAMED_JIT] = "jit",
 	[UNNAMED_SCRIPT] = "script",
 	[UNNAMED_AMBIGUOUS] = "ambiguous",
+	[UNNAMED_JIT_FREED] = "jit-freed",
 	[UNNAMED_GUEST] = "guest",
 	[UNNAMED_GUEST_KERNEL] = "guest-kernel",
 	[UNNAMED_NO_PROCESS] = "no-process",

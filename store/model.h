@@ -9,7 +9,7 @@
 #ifndef OVPROF_STORE_MODEL_H
 #define OVPROF_STORE_MODEL_H
 
-#include "base/util.h"
+#include "base/cursor.h"
 
 #define UNKNOWN (-1)
 #define CURRENT_SESSION "current"
@@ -224,6 +224,7 @@ enum unnamed {
 	UNNAMED_MAPS_LOST,
 	UNNAMED_JIT,
 	UNNAMED_AMBIGUOUS,
+	UNNAMED_JIT_FREED,
 	UNNAMED_GUEST,
 	UNNAMED_GUEST_KERNEL,
 	UNNAMED_NO_PROCESS,
@@ -239,13 +240,20 @@ enum unnamed {
 };
 
 /*
- * Every frame belongs to a function. Code with neither a name nor known bounds shares one function
- * per image and reason, whose name is NULL.
+ * Every frame belongs to a function. Code with neither a name nor known bounds has a function whose
+ * name is NULL. Several functions can say the same, so only their contents identify them.
  */
 struct function_info {
 	const char *name;
 	uint64_t start, size;
 	enum unnamed unnamed;
+	uint32_t code; /* the id of its saved code, or 0 */
+};
+
+/* What a jitdump gave for a generated function, which no file holds. Either part may be empty. */
+struct saved_code {
+	int machine; /* as in an ELF header */
+	struct cursor bytes, lines;
 };
 
 /* Why a stack goes no further. These values are stored in chunks. */

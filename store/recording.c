@@ -177,8 +177,7 @@ static void load_code(struct recording *r)
 			.problem = text(r, row, 8),
 		};
 	}
-	sql_for_each_row(row, r->sql, "SELECT id, image, name, start, size, unnamed FROM functions",
-			 NULL) {
+	sql_for_each_row(row, r->sql, "SELECT * FROM functions", NULL) {
 		struct recorded_function *function = hash_get(&r->functions, sql_int(row, 0));
 
 		function->image = recording_position(r, &r->images, sql_int(row, 1));
@@ -187,6 +186,7 @@ static void load_code(struct recording *r)
 			.start = sql_int(row, 3),
 			.size = sql_int(row, 4),
 			.unnamed = name_lookup(unnamed_names, sql_text(row, 5), UNNAMED_OTHER),
+			.code = sql_int_or(row, 6, 0),
 		};
 	}
 }
@@ -464,6 +464,28 @@ struct error *recording_copy(struct recording *r, const char *path)
 	}
 	sql_close(&to);
 	return err ?: output_file_publish(&file);
+}
+
+struct saved_code recording_code(struct recording *r, uint32_t id, buffer *memory)
+{
+	struct saved_code code = {};
+
+	memory->len = 0;
+	if (!id || !sql_has_table(r->sql, "code"))
+		return code;
+	sql_for_each_row(row, r->sql, "SELECT machine, bytes, lines FROM code WHERE id = ? LIMIT 1",
+			 SQL_VALUES(SQL_INT(id))) {
+		struct cursor bytes = sql_blob(row, 1), lines = sql_blob(row, 2);
+
+		buffer_append(memory, bytes.data, bytes.size);
+		buffer_append(memory, lines.data, lines.size);
+		struct cursor both = buffer_cursor(memory);
+
+		code.machine = sql_int(row, 0) & UINT16_MAX;
+		code.bytes = cursor_slice(&both, bytes.size);
+		code.lines = cursor_slice(&both, lines.size);
+	}
+	return code;
 }
 
 uint32_t recording_details(const struct recording *recording)

@@ -113,6 +113,9 @@ DEFINE_CLEANUP(struct recording, recording_close)
 /* Writes it to @path as it was when opened. An earlier recording there is kept as PATH.old. */
 struct error *recording_copy(struct recording *recording, const char *path);
 
+/* The saved code with a function's @id, which is empty if there is none. It points into @memory. */
+struct saved_code recording_code(struct recording *recording, uint32_t id, buffer *memory);
+
 /* Whether it was made without sampling, as by `ovprof count`. */
 bool recording_only_counts(const struct recording *recording);
 

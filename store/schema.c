@@ -24,7 +24,7 @@ const char schema_tables[] =
 	"CREATE INDEX images_by_path ON images (path);\n"
 	"CREATE TABLE functions (\n"
 	"  id INTEGER PRIMARY KEY, image INTEGER NOT NULL REFERENCES images, name TEXT,\n"
-	"  start INTEGER NOT NULL, size INTEGER NOT NULL, unnamed TEXT);\n"
+	"  start INTEGER NOT NULL, size INTEGER NOT NULL, unnamed TEXT, code INTEGER);\n"
 	"CREATE INDEX functions_by_image ON functions (image);\n"
 	"CREATE TABLE segments (\n"
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL REFERENCES runs,\n"
@@ -87,3 +87,9 @@ const char schema_cpu_times[] =
 	"CREATE TABLE IF NOT EXISTS cpu_times (\n"
 	"  run INTEGER PRIMARY KEY REFERENCES runs, total INTEGER NOT NULL, idle INTEGER NOT NULL,\n"
 	"  irq INTEGER NOT NULL, softirq INTEGER NOT NULL, own INTEGER NOT NULL)";
+
+const char schema_code[] =
+	"CREATE TABLE IF NOT EXISTS code (\n"
+	"  id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, machine INTEGER NOT NULL,\n"
+	"  bytes BLOB NOT NULL, lines BLOB NOT NULL);\n"
+	"CREATE INDEX IF NOT EXISTS code_by_hash ON code (hash)";

@@ -9,7 +9,7 @@
 extern const char schema_tables[];
 extern const char schema_views[];
 /* A file gets these tables only when it needs them. */
-extern const char schema_origins[], schema_cpu_times[];
+extern const char schema_origins[], schema_cpu_times[], schema_code[];
 extern const char schema_deleted_segments[];
 
 /*
@@ -21,6 +21,6 @@ extern const char schema_deleted_segments[];
 #define SCHEMA_TABLE_NAMES                                                                                \
 	"'recording', 'sessions', 'runs', 'notes', 'events', 'domains', 'images', 'functions',"           \
 	" 'segments', 'processes', 'chunks', 'totals', 'losses', 'counts', 'deleted_segments', 'origins'" \
-	", 'cpu_times'"
+	", 'cpu_times', 'code'"
 
 #endif

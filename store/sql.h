@@ -37,6 +37,7 @@ struct sql_value {
 #define SQL_REAL_IF(known, x) { .type = (known) ? SQLITE_FLOAT : SQLITE_NULL, .real = (x) }
 #define SQL_TEXT(s) { .type = SQLITE_TEXT, .data = (s) }
 #define SQL_BLOB(b) { .type = SQLITE_BLOB, .number = (int64_t)(b)->len, .data = (b)->items ?: "" }
+#define SQL_BYTES(c) { .type = SQLITE_BLOB, .number = (int64_t)(c).size, .data = (c).data ?: (const uint8_t *)"" }
 /* clang-format on */
 #define SQL_VALUES(...) ((const struct sql_value[]){ __VA_ARGS__, {} })
 

@@ -33,8 +33,8 @@ struct image *image_create_unread(const char *path)
 
 static void image_destroy(struct image *image)
 {
-	if (image->runtime)
-		image->runtime->destroy(image->runtime);
+	if (image->generated)
+		image->generated->destroy(image->generated);
 	if (image->lazy)
 		image->lazy->destroy(image->lazy);
 	file_watch_destroy(image->watch);

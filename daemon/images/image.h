@@ -29,7 +29,7 @@ struct image {
 
 	struct image_symbols *symbols;	  /* requested when a frame first falls in the image */
 	struct unwind_info *unwind_info;  /* requested when a stack first passes through it */
-	struct runtime *runtime;	  /* for code that a program generates */
+	struct generated_code *generated; /* for code that a program generates */
 	struct transient_code *transient; /* for a module or a BPF program */
 	/*
 	 * Addresses that were sampled before this image was identified. Their names are saved too.
@@ -89,14 +89,9 @@ struct place {
 	uint32_t role;	  /* an enum place_role */
 };
 
-/* Something in a process that names the code which the process generates. */
-struct runtime {
-	/*
-	 * Sets the symbol of @place, or the reason why it has none. Returns a job if it must wait
-	 * for that.
-	 */
-	struct job *(*name)(struct runtime *runtime, int64_t time, struct place *place);
-	void (*destroy)(struct runtime *runtime);
+/* It owns the symbols that places in the image point to. The rest of it is its creator's. */
+struct generated_code {
+	void (*destroy)(struct generated_code *generated);
 };
 
 #endif

@@ -9,6 +9,7 @@
 #include "daemon/machine/file_match.h"
 #include "daemon/machine/machine.h"
 #include "daemon/machine/permanent_code.h"
+#include "symbols/jit/dump.h"
 
 static bool ran_this_release(const struct origin *origin)
 {
@@ -88,7 +89,7 @@ static void open_by_inode(const struct file_request *request, struct image_ident
 		mapped_at = origin->imported.written_at + FILE_TIME_SLACK;
 	}
 	if (fd >= 0 && fstat(fd, &st) == 0 && is_same_inode(fd, &st, &wanted) &&
-	    unchanged_since(&st, mapped_at))
+	    (unchanged_since(&st, mapped_at) || jitdump_is_path(map->path)))
 		adopt_mapped_file(identity, take_fd(fd), &st, map);
 	else
 		identity_set_unnamed(identity, UNNAMED_NO_IDENTITY,

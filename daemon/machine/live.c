@@ -8,6 +8,7 @@
 #include "daemon/machine/machine.h"
 #include "daemon/machine/transient_code.h"
 #include "daemon/system/procfs.h"
+#include "symbols/jit/dump.h"
 
 /* How soon a kernel address that belongs to nothing may cause another scan. */
 #define SCAN_INTERVAL (50 * NS_PER_MS)
@@ -34,7 +35,7 @@ static struct live_machine *live_of(struct machine *machine)
 /*
  * The same inode may have other contents by now: it may have been written to, or deleted and
  * reused. So the file must not have changed since it was mapped, or else the process must still map
- * it.
+ * it. A jitdump is meant to grow, and its records have their own dates.
  */
 static void open_mapped_file(struct file_request *request, struct image_identity *identity)
 {
@@ -54,7 +55,8 @@ static void open_mapped_file(struct file_request *request, struct image_identity
 			errnum = errno;
 		if (fd < 0 || fstat(fd, &st) < 0 || !is_same_inode(fd, &st, &map->identity))
 			continue;
-		if (!unchanged_since(&st, request->time + request->origin.wall_offset)) {
+		if (!jitdump_is_path(map->path) &&
+		    !unchanged_since(&st, request->time + request->origin.wall_offset)) {
 			if (lstat(link, &(struct stat){}) < 0)
 				continue;
 			request->seen_mapped_at = monotonic_now();

@@ -2,6 +2,7 @@
 #include "daemon/machine/machine.h"
 
 #include "daemon/machine/copied_code.h"
+#include "symbols/jit/dump.h"
 
 void machine_init(struct machine *m, const struct machine_type *type, const struct origin *origin,
 		  const struct domain_info *domain, struct loader *loader, struct notes *notes)
@@ -44,6 +45,9 @@ void machine_put(struct machine *m)
 	if (m->type->deinit)
 		m->type->deinit(m);
 	job_put(m->identifying);
+	vec_for_each(generator, &m->generators)
+		generator_release(generator);
+	vec_deinit(&m->generators);
 	tasks_deinit(&m->tasks);
 	cgroups_deinit(&m->cgroups);
 	mapped_files_deinit(&m->files);
@@ -141,6 +145,8 @@ static void add_map(struct machine *m, const struct map_record *map, int64_t tim
 
 	mapping.image = mapped_files_get(&m->files, map, time, &mapping.offset);
 	mapping_resolve(&mapping);
+	if (mapping.image && jitdump_is_path(mapping.image->identity->path))
+		process_add_jitdump(process, mapping.image, false);
 	if (m->type->is_live && (!mapping.image || starts_with(map->path, "/memfd:")))
 		process->has_anonymous_code = true;
 	if (m->type->is_live && !mapping.image)

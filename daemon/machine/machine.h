@@ -39,6 +39,18 @@ struct process_files {
 	int64_t written_by; /* the Unix time by which it had written them all, or INT64_MAX */
 };
 
+/* A process whose generated code has been sampled, and the image of that code. It owns both. */
+struct generator {
+	struct process *process;
+	struct image *image;
+};
+
+static inline void generator_release(const struct generator *generator)
+{
+	image_put(generator->image);
+	process_put(generator->process);
+}
+
 /* All but the first may be NULL. */
 struct machine_type {
 	/* The place of a kernel address that is outside `kernel.text`. */
@@ -88,6 +100,10 @@ struct machine {
 	struct image *unknown;	  /* for addresses in no mapping */
 	struct image *hypervisor; /* or NULL */
 	struct scripts scripts;
+
+	/* See daemon/runtimes/generated_code.h. */
+	VEC(struct generator) generators;
+	uint64_t nr_provisional_names;
 
 	int64_t maps_valid_from; /* before this time, map records may be missing */
 	/* When code last appeared that no record announces, such as a JIT's or a module. */

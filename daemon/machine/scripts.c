@@ -11,7 +11,7 @@
 
 /* The functions of an image. Places point to them, so each is kept once and never moves. */
 struct script_file {
-	struct runtime runtime;
+	struct generated_code generated;
 	struct string_pool names;
 	HASH_TABLE(struct {
 		struct {
@@ -21,9 +21,9 @@ struct script_file {
 	}) functions;
 };
 
-static void script_file_destroy(struct runtime *runtime)
+static void script_file_destroy(struct generated_code *generated)
 {
-	struct script_file *file = container_of(runtime, struct script_file, runtime);
+	struct script_file *file = container_of(generated, struct script_file, generated);
 
 	string_pool_deinit(&file->names);
 	hash_deinit(&file->functions);
@@ -32,7 +32,7 @@ static void script_file_destroy(struct runtime *runtime)
 
 static struct script_file *file_of(const struct image *image)
 {
-	return container_of(image->runtime, struct script_file, runtime);
+	return container_of(image->generated, struct script_file, generated);
 }
 
 static struct image *image_of(struct scripts *scripts, const char *path)
@@ -44,10 +44,10 @@ static struct image *image_of(struct scripts *scripts, const char *path)
 		return *image;
 	struct script_file *file = new0(struct script_file);
 
-	file->runtime.destroy = script_file_destroy;
+	file->generated.destroy = script_file_destroy;
 	image_put(*image);
 	*image = image_create(identity_create(IMAGE_SCRIPT, path));
-	(*image)->runtime = &file->runtime;
+	(*image)->generated = &file->generated;
 	return *image;
 }
 

@@ -5,6 +5,7 @@
 #define EXIT_GRACE (5 * NS_PER_S)
 /* Forks multiply mappings, so a few records could otherwise take any amount of memory. */
 #define MAX_INHERITED (8 << 20)
+#define MAX_JITDUMPS 8
 
 void process_put(struct process *process)
 {
@@ -14,9 +15,22 @@ void process_put(struct process *process)
 	address_space_deinit(&process->space);
 	arguments_put(process->arguments);
 	image_put(process->jit);
+	vec_for_each(dump, &process->jitdumps)
+		image_put(dump->image);
+	vec_deinit(&process->jitdumps);
 	free(process->python);
 	free(process->guest);
 	free(process);
+}
+
+void process_add_jitdump(struct process *process, struct image *image, bool is_inherited)
+{
+	vec_for_each(dump, &process->jitdumps) {
+		if (streq(dump->image->identity->path, image->identity->path))
+			return;
+	}
+	if (process->jitdumps.len < MAX_JITDUMPS)
+		vec_push(&process->jitdumps, { image_get(image), is_inherited });
 }
 
 void tasks_deinit(struct tasks *tasks)
@@ -111,6 +125,8 @@ static void inherit_maps(struct tasks *tasks, struct process *child, const struc
 		return;
 	}
 	address_space_copy(&child->space, &parent->space);
+	vec_for_each(dump, &parent->jitdumps)
+		process_add_jitdump(child, dump->image, true);
 	child->maps_forgotten = parent->maps_forgotten;
 	child->has_anonymous_code = parent->has_anonymous_code;
 	child->inherited = parent->space.mappings.len;

@@ -9,6 +9,12 @@
 
 #define TASK_NAME_SIZE 64
 
+/* A process announces a jitdump by mapping it. The file stays in use after it is unmapped. */
+struct mapped_jitdump {
+	struct image *image; /* a reference, perhaps to a placeholder */
+	bool is_inherited;
+};
+
 /* One program in one process: an exec makes a new one. */
 struct process {
 	unsigned int references; /* from its threads and parked samples, and from the table until it
@@ -32,7 +38,8 @@ struct process {
 	bool has_anonymous_code;
 	int64_t maps_checked_at;
 	struct job *checking_maps;
-	struct image *jit;	     /* its anonymous code, once that is hit */
+	struct image *jit; /* its anonymous code, once that is hit */
+	VEC(struct mapped_jitdump) jitdumps;
 	struct python_plan *python;  /* while its Python frames are being walked; owned */
 	struct guest_process *guest; /* for a guest's process; owned */
 };
@@ -64,6 +71,8 @@ static inline struct process *process_get(struct process *process)
 }
 
 void process_put(struct process *process);
+/* Takes a reference of its own, unless the process has that file already or has too many. */
+void process_add_jitdump(struct process *process, struct image *image, bool is_inherited);
 
 void tasks_deinit(struct tasks *tasks);
 void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t time);

@@ -13,6 +13,8 @@ void batch_destroy(struct batch *batch)
 	vec_deinit(&batch->precise_leaves);
 	dictionary_deinit(&batch->added);
 	arena_deinit(&batch->symbols);
+	hash_deinit(&batch->bodies);
+	vec_deinit(&batch->renames);
 	samples_deinit(&batch->samples);
 	vec_deinit(&batch->losses);
 	hash_deinit(&batch->loss_keys);

@@ -16,6 +16,16 @@ struct batch_place {
 	const struct symbol *symbol; /* a copy in the batch, or NULL */
 	uint32_t image;		     /* a position among the segment's images */
 	uint8_t unnamed, role;
+	/* For generated code. */
+	uint32_t body;	 /* a position in the batch's `bodies`, plus one; or 0 */
+	uint64_t serial; /* if its name is provisional; or 0 */
+};
+
+/* The bytes and lines of a generated function. They are copies in the batch. */
+struct batch_body {
+	uint64_t key; /* the hash of the original */
+	struct saved_code code;
+	uint32_t row; /* for the store thread */
 };
 
 /* The process and the domain of a context. The strings are in the batch's dictionary. */
@@ -48,6 +58,8 @@ struct batch {
 	VEC(struct precise_leaf) precise_leaves;
 	struct dictionary added;
 	struct arena symbols;
+	HASH_TABLE(struct batch_body) bodies;
+	VEC(struct batch_place) renames; /* of provisional names; these have no image or address */
 
 	struct samples samples;
 	VEC(struct loss) losses;

@@ -21,6 +21,7 @@
 
 struct pipeline {
 	struct sink sink;
+	struct rename_sink renames;
 	struct notes *notes;
 	size_t saved_notes;
 	bool outlast_store;
@@ -53,6 +54,8 @@ static void commit(struct pipeline *p, int64_t time, int64_t complete_until, boo
 
 	while (p->saved_notes < p->notes->lines.len)
 		segment_builder_add_note(&p->segment, p->notes->lines.items[p->saved_notes++]);
+	if (!last)
+		generated_code_poll(p->host, time, &p->renames);
 	store_thread_submit(p->store_thread,
 			    segment_builder_take_batch(&p->segment, time,
 						       MIN(complete_until, earliest_parked), seal));
@@ -281,12 +284,18 @@ static void push(struct sink *sink, const struct record *record)
 		add_sample(p, record->sample, record->time);
 }
 
+static void push_rename(struct rename_sink *sink, const struct generated_name *name)
+{
+	segment_builder_rename(&container_of(sink, struct pipeline, renames)->segment, name);
+}
+
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **ret)
 {
 	const struct origin *origin = options->origin;
 	_cleanup_(pipeline_destroyp) struct pipeline *p = new0(struct pipeline);
 
 	p->sink.push = push;
+	p->renames.push = push_rename;
 	p->ledger = (struct time_ledger){ .keep = keep, .charge = charge };
 	p->needs_states = origin->has_kernel_chains;
 	p->notes = options->notes;
@@ -360,6 +369,7 @@ void pipeline_advance(struct pipeline *p, int64_t time)
 	if (p->wall_clock)
 		wall_clock_probe(p->wall_clock, time);
 	advance_wall_clock(p, time);
+	generated_code_poll(p->host, time, &p->renames);
 	domains_tidy(&p->domains, time);
 	contexts_invalidate(&p->contexts);
 	if (time >= p->next_commit)
@@ -405,6 +415,9 @@ struct error *pipeline_finish(struct pipeline *p, int64_t time)
 		domains_hurry(&p->domains);
 		poll(&(struct pollfd){ pipeline_fd(p), POLLIN, 0 }, 1, STALL_POLL_MS);
 	}
+	for (int64_t now = monotonic_now(); !generated_code_settle(p->host, now, &p->renames);
+	     take_loaded(p, true))
+		poll(&(struct pollfd){ pipeline_fd(p), POLLIN, 0 }, 1, STALL_POLL_MS);
 	domains_finish(&p->domains);
 	commit(p, time, time, true);
 	return error_first(take(p->err), store_thread_stop(take(p->store_thread)));

@@ -42,16 +42,6 @@ static const struct symtab *symtab_of(const struct image_names *image)
 	return image->is_loaded ? image->symbols->symtab : &image->symbols->identity->symtab;
 }
 
-static uint32_t store_function(struct store_writer *store, const struct image_names *image,
-			       const struct symbol *symbol, const char *name)
-{
-	struct function_info function = { name, symbol->start + image->symbols->identity->bias,
-					  symbol->size,
-					  symbol->name ? NAMED : reason_for_no_symbol(image) };
-
-	return store_add_function(store, image->row, &function);
-}
-
 /* Until the symbols are loaded, their own namer belongs to the loader. */
 static struct namer *namer_of(struct image_names *image)
 {
@@ -72,8 +62,12 @@ static uint32_t function_row(struct store_writer *store, struct image_names *ima
 	if (!*row) {
 		_cleanup_free_ char *name =
 			namer_name(namer_of(image), symbol, image->symbols->identity->path);
+		struct function_info function = {
+			name, symbol->start + image->symbols->identity->bias, symbol->size,
+			.unnamed = symbol->name ? NAMED : reason_for_no_symbol(image)
+		};
 
-		*row = store_function(store, image, symbol, name);
+		*row = store_add_function(store, image->row, &function);
 	}
 	return *row;
 }
@@ -111,7 +105,29 @@ const struct symbol *record_names_symbol(const struct record_names *names,
 	return symbol;
 }
 
-struct frame record_names_frame(struct record_names *names, const struct batch_place *place)
+/* For a place that comes with its name. With no @image, it only renames. */
+static uint32_t store_own_name(struct store_writer *store, const struct batch *batch,
+			       uint32_t image, const struct batch_place *place)
+{
+	const struct symbol *symbol = place->symbol;
+	_cleanup_free_ char *name = symbol ? name_of_generated_code(symbol) : NULL;
+	struct function_info function = { name, symbol ? symbol->start : 0,
+					  symbol ? symbol->size : 0, place->unnamed,
+					  place->body ? batch->bodies.items[place->body - 1].row :
+							0 };
+
+	return place->serial ? store_set_provisional(store, place->serial, image, &function) :
+			       store_add_function(store, image, &function);
+}
+
+void record_names_rename(struct record_names *names, const struct batch *batch,
+			 const struct batch_place *place)
+{
+	store_own_name(names->store, batch, 0, place);
+}
+
+struct frame record_names_frame(struct record_names *names, const struct batch *batch,
+				const struct batch_place *place)
 {
 	struct image_names *image = &names->images.items[place->image];
 	uint64_t address;
@@ -119,13 +135,16 @@ struct frame record_names_frame(struct record_names *names, const struct batch_p
 
 	if (!image->row)
 		image->row = store_image(names->store, image);
-	if (place->symbol) {
-		_cleanup_free_ char *name = image->symbols->identity->kind == IMAGE_SCRIPT ?
-						    xstrdup(symbol->name) :
-						    name_of_generated_code(symbol);
+	if (place->symbol && image->symbols->identity->kind == IMAGE_SCRIPT) {
+		struct function_info function = { symbol->name, symbol->start,
+						  .size = symbol->size };
 
-		return (struct frame){ address, store_function(names->store, image, symbol, name) };
+		return (struct frame){ address,
+				       store_add_function(names->store, image->row, &function) };
 	}
+	if (place->symbol || place->serial)
+		return (struct frame){ address,
+				       store_own_name(names->store, batch, image->row, place) };
 	if (symbol)
 		return (struct frame){ address, function_row(names->store, image, symbol) };
 	return (struct frame){ address,

@@ -32,6 +32,10 @@ void record_names_add_image(struct record_names *names, struct image_symbols *sy
 /* The function at @place, or NULL. *@address_ret is the address that its frame gets. */
 const struct symbol *record_names_symbol(const struct record_names *names,
 					 const struct batch_place *place, uint64_t *address_ret);
-struct frame record_names_frame(struct record_names *names, const struct batch_place *place);
+/* For these two, the bodies of @batch must have their rows. */
+struct frame record_names_frame(struct record_names *names, const struct batch *batch,
+				const struct batch_place *place);
+void record_names_rename(struct record_names *names, const struct batch *batch,
+			 const struct batch_place *place);
 
 #endif

@@ -73,16 +73,56 @@ static struct frame_key key_of(const struct place *place)
 	};
 }
 
+static const struct symbol *copy_symbol(struct batch *batch, const struct symbol *symbol)
+{
+	struct symbol *copy = symbol ? arena_copy(&batch->symbols, symbol, sizeof(*symbol)) : NULL;
+
+	if (copy)
+		copy->name = arena_strdup(&batch->symbols, copy->name);
+	return copy;
+}
+
+static struct cursor copy_bytes(struct batch *batch, struct cursor c)
+{
+	return cursor_over(c.size ? arena_copy(&batch->symbols, c.data, c.size) : NULL, c.size);
+}
+
+static uint32_t add_body(struct batch *batch, const struct jit_body *body)
+{
+	if (!body || !(body->bytes.size + body->lines.size))
+		return 0;
+	size_t known = batch->bodies.len;
+	uint32_t position = hash_intern(&batch->bodies, body->hash);
+
+	if (position == known)
+		batch->bodies.items[position].code =
+			(struct saved_code){ body->machine, copy_bytes(batch, body->bytes),
+					     copy_bytes(batch, body->lines) };
+	return position + 1;
+}
+
+static struct batch_place batch_place_named(struct batch *batch, struct generated_name name)
+{
+	return (struct batch_place){
+		.symbol = copy_symbol(batch, name.code ? &name.code->symbol : NULL),
+		.unnamed = name.unnamed,
+		.body = name.code ? add_body(batch, name.code->body) : 0,
+		.serial = name.serial,
+	};
+}
+
 static struct batch_place batch_place_of(struct segment_builder *b, const struct place *place)
 {
-	struct symbol *symbol = NULL;
+	struct batch_place copy =
+		place->symbol && place->image->identity->kind == IMAGE_JIT ?
+			batch_place_named(b->batch, generated_name_of(place)) :
+			(struct batch_place){ .symbol = copy_symbol(b->batch, place->symbol),
+					      .unnamed = place->unnamed };
 
-	if (place->symbol) {
-		symbol = arena_copy(&b->batch->symbols, place->symbol, sizeof(*symbol));
-		symbol->name = arena_strdup(&b->batch->symbols, symbol->name);
-	}
-	return (struct batch_place){ place->address, symbol, image_position(b, place->image),
-				     place->unnamed, place->role };
+	copy.address = place->address;
+	copy.image = image_position(b, place->image);
+	copy.role = place->role;
+	return copy;
 }
 
 static uint32_t add_frame(struct segment_builder *b, const struct place *place)
@@ -254,6 +294,13 @@ void segment_builder_add_count(struct segment_builder *b, struct count count)
 	count.first_time += b->wall_offset;
 	count.last_time += b->wall_offset;
 	vec_push(&b->batch->counts, count);
+}
+
+void segment_builder_rename(struct segment_builder *b, const struct generated_name *name)
+{
+	struct batch_place place = batch_place_named(b->batch, *name);
+
+	vec_push(&b->batch->renames, place);
 }
 
 void segment_builder_add_note(struct segment_builder *b, const char *text)

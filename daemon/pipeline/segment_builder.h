@@ -9,6 +9,7 @@
 
 #include "daemon/pipeline/batch.h"
 #include "daemon/pipeline/flat_stacks.h"
+#include "daemon/runtimes/generated_code.h"
 #include "daemon/stream/record.h"
 
 /* A place in half the bytes, as the table of frames is too large for any cache. */
@@ -97,6 +98,8 @@ void segment_builder_add_sample(struct segment_builder *b, const struct sample_r
 				int64_t time, uint32_t context, struct stack stack);
 void segment_builder_add_loss(struct segment_builder *b, struct loss loss);
 void segment_builder_add_count(struct segment_builder *b, struct count count);
+/* It applies to the earlier segments too. */
+void segment_builder_rename(struct segment_builder *b, const struct generated_name *name);
 void segment_builder_add_note(struct segment_builder *b, const char *text);
 
 #define MAX_BATCH_SAMPLES (CHUNK_MAX_SAMPLES / 4)

@@ -70,8 +70,12 @@ static void name_frames(struct store_thread *t, struct batch *batch)
 
 		record_names_add_image(&t->names, take(*symbols), is_loaded);
 	}
+	vec_for_each(body, &batch->bodies)
+		body->row = store_add_code(t->names.store, &body->code);
 	vec_for_each(place, &batch->places)
-		vec_push(&batch->added.frames, record_names_frame(&t->names, place));
+		vec_push(&batch->added.frames, record_names_frame(&t->names, batch, place));
+	vec_for_each(place, &batch->renames)
+		record_names_rename(&t->names, batch, place);
 	vec_for_each(leaf, &batch->precise_leaves)
 		batch->added.nodes.items[leaf->node].parent = precise_leaf_parent(&t->names, leaf);
 }

@@ -5,7 +5,7 @@
 #include "daemon/images/unwind_info.h"
 #include "daemon/introspect/state.h"
 #include "daemon/machine/moved_code.h"
-#include "daemon/runtimes/perf_map.h"
+#include "daemon/runtimes/generated_code.h"
 
 #define LONGEST_EXEC (100 * NS_PER_MS)
 #define X86_CALL 0xe8
@@ -59,19 +59,14 @@ _inline_ const struct mapping *mapping_at(struct stack_builder *b, uint64_t addr
 	return mapping;
 }
 
-static struct place generated_place(struct stack_builder *b, uint64_t address)
+static bool add_generated_frame(struct stack_builder *b, uint64_t address)
 {
 	const struct site *site = b->site;
-	struct process *process = site->process;
-
-	if (!process->jit)
-		process->jit = perf_map_image_create(site->machine, process);
-	struct place place = { .image = process->jit, .address = address };
+	struct place place;
 
 	site->machine->last_unannounced = MAX(site->machine->last_unannounced, site->time);
-	if (place.image->runtime)
-		wait_for(b, place.image->runtime->name(place.image->runtime, site->time, &place));
-	return place;
+	wait_for(b, generated_place(site, address, &place));
+	return add_place(b, place);
 }
 
 static struct place unmapped_place(const struct site *site, uint64_t address)
@@ -88,7 +83,7 @@ _inline_ bool add_user_frame(struct stack_builder *b, const struct mapping *mapp
 	if (!mapping)
 		return add_place(b, unmapped_place(b->site, address));
 	if (!mapping->image)
-		return add_place(b, generated_place(b, address));
+		return add_generated_frame(b, address);
 	struct job *awaited = mapping->image->opening;
 	enum unnamed state = image_state_at(mapping->image, b->site->time, &awaited);
 

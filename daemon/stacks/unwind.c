@@ -5,6 +5,7 @@
 #include "daemon/images/unwind_info.h"
 #include "daemon/introspect/paging.h"
 #include "daemon/introspect/state.h"
+#include "daemon/runtimes/generated_code.h"
 #include "daemon/stacks/unwind_expression.h"
 #include "symbols/kernel/saved_registers.h"
 
@@ -267,6 +268,23 @@ static bool step_by_frame_pointer(struct walk *w)
 	return true;
 }
 
+/* Generated code need not follow the ABI, so only the frame pointer is carried over to the caller.
+ */
+static __attribute__((noinline)) bool step_from_generated(struct walk *w)
+{
+	const struct arch *arch = w->state.arch;
+	const struct unwind_rule *rule =
+		generated_rule(w->site, arch, w->frame.address, w->is_caller);
+
+	if (!rule)
+		return step_by_frame_pointer(w);
+	if (!apply_any_rule(&w->state, rule))
+		return stop_lost(w, TRUNCATED_JIT);
+	w->state.registers.known &= BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp);
+	w->must_follow_call = true;
+	return true;
+}
+
 static bool resume_goroutine(struct walk *w, bool at_stub)
 {
 	struct unwind_state *state = &w->state;
@@ -308,7 +326,8 @@ static bool step(struct walk *w)
 	if (!find_tables(w, frame->mapping, &info))
 		return false;
 	if (!info)
-		return step_by_frame_pointer(w);
+		return frame->mapping && !frame->mapping->image ? step_from_generated(w) :
+								  step_by_frame_pointer(w);
 	uint64_t offset = file_offset(frame->mapping, frame->address);
 	const struct unwind_rule *rule = unwind_info_rule(info, offset, w->is_caller);
 

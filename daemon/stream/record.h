@@ -11,6 +11,7 @@
 #include "store/chunk.h"
 #include "symbols/build_id.h"
 #include "symbols/elf/arch.h"
+#include "symbols/jit/tsc_clock.h"
 #include "symbols/symtab.h"
 
 /* A copy of some of a thread's memory. */
@@ -247,6 +248,8 @@ struct origin {
 		bool same_host;	 /* so inode numbers and JIT maps here may be those that it means */
 		bool trust_maps; /* even after lost records */
 		int64_t written_at; /* the Unix time by which the recording had ended */
+		bool is_monotonic;  /* the times are on CLOCK_MONOTONIC */
+		struct tsc_clock tsc;
 	} imported;
 	const struct elf_file *firmware; /* on bare metal */
 	struct guest_access *guests;	 /* if set, their memory can be read through this */

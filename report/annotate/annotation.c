@@ -469,6 +469,10 @@ static void explain_no_lines(struct annotator *a)
 	if (function_name_is_shared(name))
 		note(a->profile->notes, "%s has no source lines, because " SHARED_CODE_ADVICE,
 		     name);
+	else if (streq(profile_string(a->profile, of[FIELD_IMAGE]) ?: "", "[jit]"))
+		note(a->profile->notes,
+		     "%s has no source lines: generated code has them only if a jitdump gives them",
+		     *name ? name : "[jit]");
 	else
 		note(a->profile->notes,
 		     "%s has no source lines: they need the exact build that ran, compiled with -g, or its debug file",

@@ -133,6 +133,22 @@ static void name_target(struct loader *l, struct instruction *instruction, struc
 	instruction->text = arena_strdup(texts, text);
 }
 
+static struct error *load_generated(struct symbolizer *symbolizer, struct frame frame,
+				    const struct named_frame *function, struct disassembly *ret)
+{
+	_cleanup_vec_ buffer memory = {};
+	struct saved_code code = symbolizer_saved_code(symbolizer, frame, &memory);
+	struct instruction_set set = { code.machine,
+				       code.machine != EM_386 && code.machine != EM_ARM, false };
+
+	if (!code.bytes.size || code.bytes.size > MAX_FUNCTION_SIZE)
+		return error_remedy(
+			error_new(
+				"there is no disassembly, because no file holds this generated code"),
+			"A recording has the code only if the runtime writes a jitdump.");
+	return disassemble(set, code.bytes, function->start, &ret->texts, &ret->instructions);
+}
+
 struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame,
 			       const struct named_frame *function, struct disassembly *ret)
 {
@@ -140,6 +156,8 @@ struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame
 						     .bias = 0 };
 	const struct image_info *info = l.image.info;
 
+	if (info->kind == IMAGE_JIT && !image_is_in_kernel(info))
+		return load_generated(symbolizer, frame, function, ret);
 	if (!function->size || function->size > MAX_FUNCTION_SIZE || info->kind == IMAGE_JIT ||
 	    info->kind == IMAGE_SCRIPT || info->kind == IMAGE_OTHER)
 		return error_new("there is no disassembly, because no file holds this code in %s",

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Disassembles a function, from a file that is verified to be the one that ran. */
+/* Disassembles a function, from a file that is verified to be the one that ran, or from its saved
+ * code. */
 #ifndef OVPROF_REPORT_ANNOTATE_DISASSEMBLY_H
 #define OVPROF_REPORT_ANNOTATE_DISASSEMBLY_H
 

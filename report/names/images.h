@@ -7,6 +7,7 @@
 #define OVPROF_REPORT_NAMES_IMAGES_H
 
 #include "store/recording.h"
+#include "symbols/jit/code.h"
 #include "symbols/kernel/guest.h"
 #include "symbols/names/namer.h"
 
@@ -35,7 +36,11 @@ struct image_set {
 	bool searched_for_names;
 	bool renames; /* some image has names that the recording lacks */
 	struct string_pool names;
-	word_list releases; /* the kernel release of each run, and then NULL */
+	HASH_TABLE(struct {
+		uint32_t key;		    /* the id of some saved code */
+		VEC(struct jit_line) lines; /* sorted */
+	}) saved_lines;			    /* lines.c owns it */
+	word_list releases;		    /* the kernel release of each run, and then NULL */
 };
 
 /* The arguments must outlive @set. Call image_set_deinit() even after a failure. */

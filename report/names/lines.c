@@ -100,6 +100,34 @@ static bool is_shared(struct image_lines *lines, uint64_t address)
 	return symbol && namer_is_shared(&lines->namer, symbol);
 }
 
+static struct source_frame saved_line(struct image_set *set, struct frame frame)
+{
+	const struct function_info *function =
+		&set->recording->functions.items[frame.function].info;
+	size_t known = set->saved_lines.len;
+	typeof(&set->saved_lines.items->lines) lines =
+		&hash_get(&set->saved_lines, function->code)->lines;
+
+	if (set->saved_lines.len > known) {
+		_cleanup_vec_ buffer memory = {};
+		struct cursor c = recording_code(set->recording, function->code, &memory).lines;
+		const char *file = NULL, *kept = NULL;
+
+		for (struct jit_line line = {}; jit_line_next(&c, &line); file = line.file) {
+			kept = line.file == file ? kept :
+						   string_pool_intern(&set->names, line.file);
+			vec_push(lines, { line.offset, line.number, kept });
+		}
+		vec_sort_by_address(lines);
+	}
+	size_t rank = vec_rank(lines, offset, frame.address - function->start);
+	const struct jit_line *line = rank ? &lines->items[rank - 1] : NULL;
+
+	return line && line->number && line->file ?
+		       (struct source_frame){ .file = line->file, .line = line->number } :
+		       (struct source_frame){};
+}
+
 void lines_lookup(struct image_set *set, struct frame frame, source_frames *ret)
 {
 	struct image_state *image = image_of_frame(set, frame);
@@ -110,6 +138,8 @@ void lines_lookup(struct image_set *set, struct frame frame, source_frames *ret)
 	ret->len = 0;
 	if (image->info.kind == IMAGE_SCRIPT)
 		vec_push(ret, { .file = image->info.path, .line = frame.address });
+	else if (image->info.kind == IMAGE_JIT)
+		vec_push(ret, saved_line(set, frame));
 	else if (image->lines && image->lines->debug &&
 		 address_in_debug_file(set, frame, &address) && !is_shared(image->lines, address))
 		debug_info_lookup(image->lines->debug, address, ret);
@@ -125,6 +155,9 @@ const char *lines_inlined_name(struct image_set *set, struct frame frame,
 
 void lines_close(struct image_set *set)
 {
+	vec_for_each(saved, &set->saved_lines)
+		vec_deinit(&saved->lines);
+	hash_deinit(&set->saved_lines);
 	for (size_t i = 0; i < set->recording->images.len; i++) {
 		struct image_lines *lines = take(set->images[i].lines);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Source lines and inlined functions. They are not recorded, so they come from the DWARF of each
- * image.
+ * Source lines and inlined functions. They come from the DWARF of each image. Only the lines of
+ * scripts and of generated code are in the recording.
  */
 #ifndef OVPROF_REPORT_NAMES_LINES_H
 #define OVPROF_REPORT_NAMES_LINES_H

@@ -88,6 +88,13 @@ bool symbolizer_file_base(struct symbolizer *s, struct frame frame, uint64_t *re
 	return true;
 }
 
+struct saved_code symbolizer_saved_code(struct symbolizer *s, struct frame frame, buffer *memory)
+{
+	struct recording *r = s->images.recording;
+
+	return recording_code(r, r->functions.items[frame.function].info.code, memory);
+}
+
 struct image_files symbolizer_files(const struct symbolizer *s, struct frame frame)
 {
 	const struct image_state *image = image_of_frame(&s->images, frame);

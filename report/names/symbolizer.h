@@ -43,6 +43,9 @@ const char *symbolizer_inlined_name(struct symbolizer *s, struct frame frame,
 /* The link-time address at which the file of @frame's image starts, if that file can be found. */
 bool symbolizer_file_base(struct symbolizer *s, struct frame frame, uint64_t *ret);
 
+/* Like recording_code(), for the function of @frame. */
+struct saved_code symbolizer_saved_code(struct symbolizer *s, struct frame frame, buffer *memory);
+
 /* What a caller needs to search for other files of the image that a frame is in. */
 struct image_files {
 	const struct image_info *info;

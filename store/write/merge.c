@@ -186,6 +186,15 @@ static uint32_t domain_id(struct merger *m, int64_t position)
 	return *id = store_add_domain(m->store, &domain);
 }
 
+static uint32_t copy_function(struct merger *m, uint32_t image, struct function_info function)
+{
+	_cleanup_vec_ buffer memory = {};
+	struct saved_code code = recording_code(m->input->recording, function.code, &memory);
+
+	function.code = memory.len ? store_add_code(m->store, &code) : 0;
+	return store_add_function(m->store, image, &function);
+}
+
 static uint32_t function_id(struct merger *m, uint32_t position)
 {
 	const struct recording *r = m->input->recording;
@@ -196,7 +205,7 @@ static uint32_t function_id(struct merger *m, uint32_t position)
 	if (!*image_id)
 		*image_id = store_add_image(m->store, domain_id(m, image->domain), &image->info);
 	if (!*id)
-		*id = store_add_function(m->store, *image_id, &function->info);
+		*id = copy_function(m, *image_id, function->info);
 	return *id;
 }
 
@@ -249,8 +258,10 @@ static uint32_t borrowed_function_id(struct merger *m, const struct borrowed_ker
 	const struct recorded_function *function = &r->functions.items[position];
 	uint32_t image = store_add_image(m->store, store_add_domain(m->store, &names->guest->as),
 					 &r->images.items[function->image].info);
+	struct function_info info = function->info;
 
-	return store_add_function(m->store, image, &function->info);
+	info.code = 0;
+	return store_add_function(m->store, image, &info);
 }
 
 /* @names may be NULL. */

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/write/open_segment.h"
 
+#include "store/schema.h"
+
 /* Rewriting totals costs by their size, so it is done as often as comes to this many a chunk. */
 #define TOTALS_CELLS_PER_CHUNK 60
 /* About what a row of totals or of processes takes. */
 #define ROW_SIZE 64
+#define MAX_CODE_SIZE (32 * MIB)
 
 void open_segment_deinit(struct open_segment *segment)
 {
@@ -24,36 +27,62 @@ static uint32_t *known_function(struct open_segment *segment, uint32_t image,
 {
 	uint64_t name = f->name ? hash_bytes(f->name, strlen(f->name), 1) : 0;
 
-	return &hash_get(&segment->functions, { f->start, f->size, name, image, f->unnamed })->id;
+	return &hash_get(&segment->functions,
+			 { f->start, f->size, name, image, f->unnamed, f->code })
+			->id;
 }
 
 /* An index by address would do, but each commit would then rewrite pages all over it. */
-static void load_functions(struct open_segment *segment, struct sql *sql, uint32_t image)
+static void load_functions(struct open_segment *segment, struct sql *sql,
+			   const struct provisional_functions *provisional, uint32_t image)
 {
-	sql_for_each_row(row, sql,
-			 "SELECT id, name, start, size, unnamed FROM functions WHERE image = ?",
-			 SQL_VALUES(SQL_INT(image))) {
-		struct function_info f = { sql_text(row, 1), sql_int(row, 2), sql_int(row, 3),
-					   name_lookup(unnamed_names, sql_text(row, 4),
-						       UNNAMED_OTHER) };
+	sql_for_each_row(
+		row, sql,
+		"SELECT id, name, start, size, unnamed, code FROM functions WHERE image = ?",
+		SQL_VALUES(SQL_INT(image))) {
+		struct function_info f = {
+			sql_text(row, 1), sql_int(row, 2), sql_int(row, 3),
+			name_lookup(unnamed_names, sql_text(row, 4), UNNAMED_OTHER), sql_int(row, 5)
+		};
 
-		*known_function(segment, image, &f) = sql_int(row, 0);
+		if (!hash_find(&provisional->ids, sql_int(row, 0)))
+			*known_function(segment, image, &f) = sql_int(row, 0);
 	}
 	hash_get(&segment->loaded_images, image);
 }
 
-uint32_t open_segment_add_function(struct open_segment *segment, struct sql *sql, uint32_t image,
+uint32_t open_segment_add_function(struct open_segment *segment, struct sql *sql,
+				   const struct provisional_functions *provisional, uint32_t image,
 				   const struct function_info *f)
 {
 	if (!hash_find(&segment->loaded_images, image))
-		load_functions(segment, sql, image);
+		load_functions(segment, sql, provisional, image);
 	uint32_t *id = known_function(segment, image, f);
 
 	if (!*id)
-		*id = sql_run(sql, "INSERT INTO functions VALUES (NULL, ?, ?, ?, ?, ?)",
-			      SQL_VALUES(SQL_INT(image), SQL_TEXT(f->name), SQL_INT(f->start),
-					 SQL_INT(f->size), SQL_TEXT(unnamed_names[f->unnamed])));
+		*id = function_row_write(sql, 0, image, f);
 	return *id;
+}
+
+uint32_t open_segment_add_code(struct open_segment *segment, struct sql *sql,
+			       const struct saved_code *code)
+{
+	uint64_t size = code->bytes.size + code->lines.size;
+	uint64_t hash = hash_bytes(code->lines.data, code->lines.size,
+				   hash_bytes(code->bytes.data, code->bytes.size, size));
+	const struct sql_value *values = SQL_VALUES(SQL_INT(hash), SQL_INT(code->machine),
+						    SQL_BYTES(code->bytes), SQL_BYTES(code->lines));
+
+	if (!segment->code_size)
+		sql_script(sql, schema_code);
+	uint32_t id = sql_value_of(
+		sql, "SELECT id FROM code WHERE hash = ? AND (machine, bytes, lines) = (?, ?, ?)",
+		values);
+
+	if (id || segment->code_size + size > MAX_CODE_SIZE)
+		return id;
+	segment->code_size += size;
+	return sql_run(sql, "INSERT INTO code VALUES (NULL, ?, ?, ?, ?)", values);
 }
 
 uint32_t open_segment_add_process(struct open_segment *segment, struct sql *sql, uint32_t domain,
@@ -131,5 +160,6 @@ bool open_segment_totals_are_due(const struct open_segment *segment)
 
 uint64_t open_segment_size(const struct open_segment *segment)
 {
-	return segment->bytes + ROW_SIZE * (segment->totals.cells.len + segment->processes.len);
+	return segment->bytes + segment->code_size +
+	       ROW_SIZE * (segment->totals.cells.len + segment->processes.len);
 }

@@ -4,6 +4,7 @@
 #define OVPROF_STORE_WRITE_OPEN_SEGMENT_H
 
 #include "store/totals.h"
+#include "store/write/provisional.h"
 
 struct stored_process {
 	struct {
@@ -22,6 +23,7 @@ struct stored_function {
 	struct {
 		uint64_t start, size, name_hash;
 		uint32_t image, unnamed;
+		uint64_t code;
 	} key;
 	uint32_t id;
 };
@@ -31,7 +33,8 @@ struct open_segment {
 	int64_t id; /* or 0 */
 	int64_t last_chunk;
 	int64_t last_time;
-	uint64_t bytes; /* of its chunks, and of its processes' arguments */
+	uint64_t bytes;	    /* of its chunks, and of its processes' arguments */
+	uint64_t code_size; /* of the saved code that it has added */
 	size_t chunks_since_totals;
 	bool has_totals;
 	buffer dictionary_blob, data_blob;
@@ -48,8 +51,11 @@ struct open_segment {
 void open_segment_deinit(struct open_segment *segment);
 
 /* These work within the caller's transaction. Functions outlast the segment, and need no `id`. */
-uint32_t open_segment_add_function(struct open_segment *segment, struct sql *sql, uint32_t image,
+uint32_t open_segment_add_function(struct open_segment *segment, struct sql *sql,
+				   const struct provisional_functions *provisional, uint32_t image,
 				   const struct function_info *function);
+uint32_t open_segment_add_code(struct open_segment *segment, struct sql *sql,
+			       const struct saved_code *code);
 uint32_t open_segment_add_process(struct open_segment *segment, struct sql *sql, uint32_t domain,
 				  const struct process_info *process);
 void open_segment_add_chunk(struct open_segment *segment, struct sql *sql,

@@ -125,6 +125,10 @@ void retention_sweep(struct sql *sql, struct chunk_codec *codec)
 	hash_deinit(&used);
 	vec_for_each(id, &unused)
 		sql_run(sql, "DELETE FROM functions WHERE id = ?", SQL_VALUES(SQL_INT(*id)));
+	if (sql_has_table(sql, "code"))
+		sql_script(
+			sql,
+			"DELETE FROM code WHERE id NOT IN (SELECT code FROM functions WHERE code)");
 	sql_script(sql,
 		   "DELETE FROM images WHERE id NOT IN (SELECT image FROM functions);"
 		   "DELETE FROM domains WHERE id NOT IN"

@@ -32,6 +32,7 @@ struct store_writer {
 	bool has_unused_names;
 
 	struct open_segment segment;
+	struct provisional_functions provisional; /* of the run */
 };
 
 static struct error *connect_to(struct store_writer *w, const char *path)
@@ -142,6 +143,7 @@ void store_disconnect(struct store_writer *w)
 {
 	sql_close(&w->sql);
 	set_locked_files(NULL);
+	provisional_deinit(&w->provisional);
 	open_segment_deinit(&w->segment);
 }
 
@@ -220,6 +222,7 @@ void store_begin_run(struct store_writer *w, const struct run_info *run,
 			   SQL_TEXT(run->kernel), SQL_INT(run->start_time),
 			   SQL_INT(run->start_clock), SQL_TEXT(run->machine_uuid),
 			   SQL_INT_IF(run->repeated, 1)));
+	provisional_deinit(&w->provisional);
 	w->now = run->start_time;
 	w->first_event = sql_value_of(&w->sql, "SELECT max(id) FROM events", NULL) + 1;
 	for (size_t i = 0; i < nr_events; i++) {
@@ -310,7 +313,18 @@ uint32_t store_add_image(struct store_writer *w, uint32_t domain, const struct i
 
 uint32_t store_add_function(struct store_writer *w, uint32_t image, const struct function_info *f)
 {
-	return open_segment_add_function(&w->segment, transaction(w), image, f);
+	return open_segment_add_function(&w->segment, transaction(w), &w->provisional, image, f);
+}
+
+uint32_t store_add_code(struct store_writer *w, const struct saved_code *code)
+{
+	return open_segment_add_code(&w->segment, transaction(w), code);
+}
+
+uint32_t store_set_provisional(struct store_writer *w, uint64_t serial, uint32_t image,
+			       const struct function_info *function)
+{
+	return provisional_set(&w->provisional, transaction(w), serial, image, function);
 }
 
 static struct open_segment *begin_segment(struct store_writer *w)
@@ -357,6 +371,7 @@ bool store_wants_seal(const struct store_writer *w)
 static void sweep(struct store_writer *w)
 {
 	retention_sweep(&w->sql, w->codec);
+	provisional_forget_deleted(&w->provisional, &w->sql);
 	w->functions_after_sweep = sql_value_of(&w->sql, "SELECT count(*) FROM functions", NULL);
 	w->swept_at = w->now;
 	w->has_unused_names = false;

@@ -83,6 +83,14 @@ uint32_t store_add_domain(struct store_writer *w, const struct domain_info *doma
 uint32_t store_add_image(struct store_writer *w, uint32_t domain, const struct image_info *image);
 uint32_t store_add_function(struct store_writer *w, uint32_t image,
 			    const struct function_info *function);
+/* Returns 0 if the segment has saved too much code already. */
+uint32_t store_add_code(struct store_writer *w, const struct saved_code *code);
+/*
+ * For a function that may be renamed during the run. It has a row of its own, and another call with
+ * the same @serial replaces the row's contents. If @image is 0, no row is added.
+ */
+uint32_t store_set_provisional(struct store_writer *w, uint64_t serial, uint32_t image,
+			       const struct function_info *function);
 /* The id holds until the segment is sealed. */
 uint32_t store_add_process(struct store_writer *w, uint32_t domain,
 			   const struct process_info *process);

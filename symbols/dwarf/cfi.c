@@ -275,3 +275,47 @@ struct cfi_range cfi_rule_at(const struct cfi *cfi, const struct arch *arch, uin
 	}
 	return range;
 }
+
+/* libdw reads tables only from ELF files, so this makes the smallest file that it accepts. */
+void cfi_rule_in_memory(struct cursor eh_frame, uint64_t section_address, const struct arch *arch,
+			uint64_t address, union rule_space *ret)
+{
+	struct wrapper {
+		Elf64_Ehdr header;
+		Elf64_Shdr sections[3];
+		char names[16];
+	} wrapper = {
+		{ .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+			       HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT },
+		  .e_type = ET_DYN,
+		  .e_machine = arch->machine,
+		  .e_version = EV_CURRENT,
+		  .e_shoff = offsetof(struct wrapper, sections),
+		  .e_ehsize = sizeof(Elf64_Ehdr),
+		  .e_shentsize = sizeof(Elf64_Shdr),
+		  .e_shnum = 3,
+		  .e_shstrndx = 1 },
+		{ {},
+		  { .sh_type = SHT_STRTAB,
+		    .sh_offset = offsetof(struct wrapper, names),
+		    .sh_size = sizeof(wrapper.names) },
+		  { .sh_name = 1,
+		    .sh_type = SHT_PROGBITS,
+		    .sh_addr = section_address,
+		    .sh_offset = sizeof(wrapper),
+		    .sh_size = eh_frame.size } },
+		"\0.eh_frame",
+	};
+	_cleanup_vec_ buffer file = {};
+
+	buffer_append(&file, &wrapper, sizeof(wrapper));
+	buffer_append(&file, eh_frame.data, eh_frame.size);
+	elf_version(EV_CURRENT);
+	Elf *elf = arch->word_size == 8 ? elf_memory(file.items, file.len) : NULL;
+	struct cfi cfi = { .table = elf ? dwarf_getcfi_elf(elf) : NULL };
+
+	cfi_rule_at(cfi.table ? &cfi : NULL, arch, address, ret);
+	if (cfi.table)
+		dwarf_cfi_end(cfi.table);
+	elf_end(elf);
+}

@@ -26,5 +26,8 @@ struct cfi_range {
 	uint64_t start, end;
 } cfi_rule_at(const struct cfi *cfi, const struct arch *arch, uint64_t address,
 	      union rule_space *ret);
+/* Likewise, from the contents of an .eh_frame that is at @section_address, in a 64-bit process. */
+void cfi_rule_in_memory(struct cursor eh_frame, uint64_t section_address, const struct arch *arch,
+			uint64_t address, union rule_space *ret);
 
 #endif

@@ -97,7 +97,7 @@ unnamed_because() { info "[.unnamed[] | select(.code == \"$1\").samples] | add /
 @test "the files of perf inject --jit name generated code, each for its own time" {
 	need_x86
 	compile jitdump jitdump.c
-	perf record -q -k 1 -e cpu-clock -F 1999 -o raw.data ./jitdump
+	perf record -q -k 1 -e cpu-clock -F 1999 -o raw.data ./jitdump dump load jitted_01 run 300 load jitted_02 run 100
 	perf inject --jit -i raw.data -o perf.data
 	ovprof import -q
 	split_is "$(samples_of jitted_01)" "$(samples_of jitted_02)" 0.75

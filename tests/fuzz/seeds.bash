@@ -99,6 +99,12 @@ seed_python() {
 
 seed_texts() {
 	seed jit_map/lines '"1000 20 a name\n0x1010 0x8 b\r\n1000 20 c\n"'
+	seed jitdump/v8 'sub record { pack("LLQ a*", $_[0], 16 + length $_[1], 5, $_[1]) }
+		pack("L6 Q2", 0x4a695444, 1, 40, 62, 0xdeadbeef, 1, 0, 0) .
+		record(2, pack("Q2 (QLL a10)2", 4096, 2, 4160, 1, 0, "abc", 4164, 2, 0, "/other.js")) .
+		record(4, pack("Q3 H* x20", 72, 20, 0, "1400000000000000017a5200017810011b0c0708900100001400000" . "01c000000d8ffffff0800000000410e108602430d00000000")) .
+		record(0, pack("L2 Q4 Z* H*", 1, 1, 4096, 4096, 8, 7, "JS:*f /dir/a.js:1:1", "554889e5ffd15dc3")) .
+		record(1, pack("L2 Q5", 1, 1, 8192, 4096, 8192, 8, 7)) . record(3, "")'
 	seed exit_format/both 'join("", map "\tfield:u32 $_->[0];\toffset:$_->[1];\tsize:4;\n", [exit_reason => 8], [guest_rip => 16], [isa => 24]) .
 		q[(REC->isa == 1) ? __print_symbolic(REC->exit_reason, { 12, "HLT" }) : __print_symbolic(REC->exit_reason, { 0x40 + 1, "DB excp" }, { -1ull, "x" })]'
 	seed hotspot/reply '"0\n-XX:+PreserveFramePointer\n"'

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What names come from: kernels, a guest's memory, ELF files and JIT maps. */
+/* What names come from: kernels, a guest's memory, ELF files, JIT maps and jitdumps. */
 #include "symbols/elf/symbols.h"
 #include "base/os/file.h"
 #include "daemon/images/unwind_info.h"
@@ -7,7 +7,8 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/inlined_names.h"
 #include "symbols/elf/arch.h"
-#include "symbols/jit_map.h"
+#include "symbols/jit/dump.h"
+#include "symbols/jit/rule.h"
 #include "symbols/kernel/vmcoreinfo.h"
 #include "tests/fuzz/targets.h"
 
@@ -140,10 +141,53 @@ struct error *fuzz_jit_map(struct cursor input)
 
 	promise(jit_map_add(&map, input, 0, 10) <= input.size);
 	for (size_t i = 0; i < MIN(map.entries.len, PROBES); i++) {
-		uint64_t address = map.entries.items[i].symbol->start;
-		const struct symbol *found = jit_map_find(&map, address, 20, &ambiguous);
+		uint64_t address = map.entries.items[i].code->symbol.start;
+		const struct jit_code *found = jit_map_find(&map, address, 20, &ambiguous);
 
-		promise(!found || address - found->start < found->size);
+		promise(!found || address - found->symbol.start < found->symbol.size);
 	}
 	return map.entries.len ? NULL : error_new("it names nothing");
+}
+
+static void probe_generated(const struct jit_code *code)
+{
+	struct cursor lines = code->body->lines;
+	union rule_space rule;
+
+	for (struct jit_line line = {}; cursor_left(&lines);)
+		promise(jit_line_next(&lines, &line) && line.offset <= code->symbol.size);
+	for (uint64_t offset = 0; offset < MIN(code->symbol.size, PROBES); offset++) {
+		jit_rule_from_table(&arch_x86_64, code->body, code->symbol.size, offset, &rule);
+		jit_rule_from_code(&arch_x86_64, cursor_at(code->body->bytes, offset), offset % 2,
+				   &rule);
+	}
+}
+
+/* The file comes in two parts, as if it had been read while it grew. */
+struct error *fuzz_jitdump(struct cursor input)
+{
+	_Atomic uint64_t memory = 0;
+	_cleanup_(jitdump_deinit) struct jitdump dump = {
+		{ .pid = 1, .latest = INT64_MAX, .is_monotonic = true, .tsc.ns_per_tick = 0.5 },
+		.map.all_memory = &memory,
+	};
+	size_t used = jitdump_add(&dump, cursor_over(input.data, input.size / 2));
+	bool ambiguous;
+
+	promise(used <= input.size / 2);
+	cursor_bytes(&input, used);
+	jitdump_add(&dump, cursor_slice(&input, cursor_left(&input)));
+	for (size_t i = 0; i < MIN(dump.map.entries.len, PROBES); i++) {
+		const struct jit_entry *entry = &dump.map.entries.items[i];
+		uint64_t address = entry->code->symbol.start;
+		const struct jit_code *found = jitdump_find(&dump, address, entry->not_before,
+							    entry->not_after, &ambiguous);
+
+		promise(!found ||
+			(found->symbol.name && address - found->symbol.start < found->symbol.size));
+		if (found && found->body)
+			probe_generated(found);
+	}
+	return dump.map.entries.len && !dump.is_damaged ? NULL :
+							  error_new("it is damaged or empty");
 }

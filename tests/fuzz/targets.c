@@ -21,6 +21,7 @@ static const struct {
 	{ "guest", fuzz_guest },
 	{ "elf", fuzz_elf },
 	{ "jit_map", fuzz_jit_map },
+	{ "jitdump", fuzz_jitdump },
 	{ "hotspot", fuzz_hotspot },
 	{ "python", fuzz_python },
 	{ "chunk", fuzz_chunk },

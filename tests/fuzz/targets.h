@@ -14,8 +14,8 @@ typedef struct error *fuzz_fn(struct cursor input);
 
 fuzz_fn fuzz_perf_data, fuzz_import, fuzz_perf_ring, fuzz_exit_format, fuzz_module_ring,
 	fuzz_firmware, fuzz_gdb, fuzz_kernel, fuzz_guest_memory, fuzz_guest, fuzz_elf, fuzz_jit_map,
-	fuzz_python, fuzz_chunk, fuzz_fleet, fuzz_events, fuzz_board_events, fuzz_arguments,
-	fuzz_specs, fuzz_config, fuzz_hotspot;
+	fuzz_jitdump, fuzz_python, fuzz_chunk, fuzz_fleet, fuzz_events, fuzz_board_events,
+	fuzz_arguments, fuzz_specs, fuzz_config, fuzz_hotspot;
 
 /* Enters the scratch directory, which goes at exit. NULL if there is no such target. */
 fuzz_fn *fuzz_begin(const char *name);

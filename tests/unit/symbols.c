@@ -2,7 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "symbols/arch.h"
-#include "symbols/jit_map.h"
+#include "symbols/jit/map.h"
 #include "symbols/kernel/guest.h"
 #include "symbols/kernel/symbols.h"
 
@@ -50,9 +50,9 @@ static void aliases_go_by_binding_then_underscores(void **state _unused_)
 static const char *jit_name(const struct jit_map *map, uint64_t address, int64_t time)
 {
 	bool ambiguous;
-	const struct symbol *symbol = jit_map_find(map, address, time, &ambiguous);
+	const struct jit_code *code = jit_map_find(map, address, time, &ambiguous);
 
-	return symbol ? symbol->name : ambiguous ? "ambiguous" : "none";
+	return code ? code->symbol.name : ambiguous ? "ambiguous" : "none";
 }
 
 static void a_jit_name_holds_for_its_time(void **state _unused_)

@@ -221,8 +221,9 @@ static struct error *read_image(struct description *d, struct described_image *i
 	image->info.build_id = arena_strdup(&d->strings, file->build_id.hex);
 	vec_for_each(symbol, &symtab.symbols) {
 		if (symbol->name)
-			vec_push(&image->functions, { arena_strdup(&d->strings, symbol->name),
-						      symbol->start, symbol->size, NAMED });
+			vec_push(&image->functions,
+				 { arena_strdup(&d->strings, symbol->name), symbol->start,
+				   symbol->size, .unnamed = NAMED });
 	}
 	return NULL;
 }
@@ -243,7 +244,7 @@ static struct function_info *add_function(struct described_image *image, const c
 	uint64_t base = image_is_in_kernel(&image->info) ? KERNEL_START : PROGRAM_START;
 
 	return vec_push(&image->functions, { name, base + image->functions.len * FUNCTION_SIZE,
-					     FUNCTION_SIZE, NAMED });
+					     FUNCTION_SIZE, .unnamed = NAMED });
 }
 
 static void on_function(struct description *d)

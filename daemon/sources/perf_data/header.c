@@ -39,6 +39,7 @@ enum {
 	RECORD_HEADER_ATTR = 64,
 	RECORD_HEADER_BUILD_ID = 67,
 	RECORD_EVENT_UPDATE = 78,
+	RECORD_TIME_CONV = 79,
 	RECORD_HEADER_FEATURE = 80,
 };
 
@@ -218,6 +219,16 @@ static void update_event(struct perf_header *header, uint64_t kind, struct curso
 			string_pool_intern(&header->strings, cursor_string(&c));
 }
 
+static void read_time_conversion(struct perf_header *header, uint64_t shift, struct cursor c)
+{
+	uint64_t multiplier = cursor_u64(&c);
+	int64_t zero = (int64_t)cursor_u64(&c) % (INT64_MAX / 2);
+
+	if (!c.bad && shift < 64)
+		header->tsc =
+			(struct tsc_clock){ 0, zero, (double)multiplier / (double)BIT(shift) };
+}
+
 struct error *perf_header_add_record(struct perf_header *header, uint32_t type,
 				     struct cursor record)
 {
@@ -235,6 +246,8 @@ struct error *perf_header_add_record(struct perf_header *header, uint32_t type,
 
 	if (type == RECORD_HEADER_FEATURE)
 		add_feature(header, kind, c);
+	if (type == RECORD_TIME_CONV)
+		read_time_conversion(header, kind, c);
 	if (type == RECORD_EVENT_UPDATE)
 		update_event(header, kind, c);
 	return NULL;

@@ -30,6 +30,7 @@ struct perf_header {
 	const char *host, *release, *arch, *command;
 	HASH_TABLE(struct perf_build_id) build_ids;
 	int64_t last_time, wall_offset; /* or 0 */
+	struct tsc_clock tsc;		/* for perf's default clock */
 	struct string_pool strings;
 };
 
