@@ -14,7 +14,6 @@
 #define LONGEST_START (3 * NS_PER_S)
 #define LONGEST_FINISH (25 * NS_PER_S)
 #define SHORTEST_ASK_INTERVAL (250 * NS_PER_MS)
-#define LONGEST_ASK_INTERVAL (30 * NS_PER_S)
 /* A runtime spends at most one part in this many of its time on writing maps. */
 #define ASK_DUTY 50
 
@@ -63,7 +62,7 @@ static void ask(struct follower *f)
 	f->err = jit_process_ask(&f->process);
 }
 
-/* Most code is compiled early, so the requests come ever less often. */
+/* Most code is compiled early, and the recorder keeps every map, so we ask ever less often. */
 static void *follow(void *data)
 {
 	struct follower *f = data;
@@ -81,9 +80,9 @@ static void *follow(void *data)
 		if (!process->runtime->ask || now < next)
 			continue;
 		ask(f);
-		int64_t interval = MAX((now - first) / 4, (monotonic_now() - now) * ASK_DUTY);
+		int64_t interval = MAX((now - first) / 2, (monotonic_now() - now) * ASK_DUTY);
 
-		next = now + MIN(MAX(interval, SHORTEST_ASK_INTERVAL), LONGEST_ASK_INTERVAL);
+		next = now + MAX(interval, SHORTEST_ASK_INTERVAL);
 	}
 	/* A map at exit would replace the one that we asked for, while that is being read. */
 	if (process->runtime->ask && jit->expects_exits)

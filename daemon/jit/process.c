@@ -175,7 +175,10 @@ struct error *jit_process_ask(struct jit_process *process)
 	if (!process->was_asked)
 		process->had_map = !process->has_settings && jit_process_has_map(process);
 	process->was_asked = true;
-	return process->runtime->ask(process);
+	TRY(process->runtime->ask(process));
+	if (!jit_process_has_map(process))
+		return error_new("it could not write its /tmp/perf-%d.map", process->inner_pid);
+	return NULL;
 }
 
 static bool is_requested(const struct jit_process *process, const struct jit_file *file)

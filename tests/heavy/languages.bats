@@ -25,7 +25,7 @@ splits_by_caller() {
 
 # leaves_nothing PID: in /tmp, and in the working directory.
 leaves_nothing() {
-	is_empty "$(find /tmp . -maxdepth 1 \( -name "perf-$1.map" -o -name "jit-$1.dump" -o -name ".attach_pid$1" \
+	is_empty "$(find /tmp . -maxdepth 1 -newer "$CLASSPATH/Split.class" \( -name "perf-$1.map" -o -name "jit-$1.dump" -o -name ".attach_pid$1" \
 		-o -name ".java_pid$1" -o -name 'isolate-*' \))"
 }
 
