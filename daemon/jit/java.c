@@ -47,7 +47,7 @@ static struct error *check_stacks(struct jit_process *process)
 	    !starts_with(reply, "-XX:-"))
 		return NULL;
 	return error_remedy(
-		error_new("its methods keep no frame pointer, so their callers will be missing"),
+		error_new("its methods keep no frame pointer, so its stacks will be truncated"),
 		"Start it with -XX:+PreserveFramePointer.");
 }
 

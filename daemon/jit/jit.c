@@ -14,19 +14,21 @@
 #define LONGEST_START (3 * NS_PER_S)
 #define LONGEST_FINISH (25 * NS_PER_S)
 #define SHORTEST_ASK_INTERVAL (250 * NS_PER_MS)
-/* A runtime spends at most one part in this many of its time on writing maps. */
-#define ASK_DUTY 50
+/* After a slow answer, the runtime is left alone for this many times as long, up to a limit. */
+#define REST_FACTOR 50
+#define LONGEST_REST (10 * NS_PER_S)
 
 static const struct jit_runtime *const runtimes[] = { &java_runtime, &node_runtime, &dotnet_runtime,
 						      &python_runtime };
 
-/* While its thread runs, only `process.replaced` may be used by another. */
+/* While its thread runs, the sampling thread sets only `process.replaced` and `dump_directory`. */
 struct follower {
 	struct jit_process process;
 	struct jit *jit;
 	pthread_t thread;
 	bool has_thread, is_inspected;
-	struct error *err; /* of the last request for a map */
+	char *dump_directory; /* or NULL */
+	struct error *err;    /* of the last request for a map */
 };
 
 typedef VEC(struct follower *) follower_list;
@@ -45,6 +47,7 @@ struct jit {
 		struct follower *follower; /* of the program that it runs now, or NULL */
 	}) processes;
 	follower_list followers, with_threads;
+	pid_list without_frame_pointers;
 	int finished; /* an eventfd, readable once sampling has stopped */
 	atomic_bool expects_exits;
 	bool is_finished;
@@ -76,11 +79,12 @@ static void *follow(void *data)
 	       jit_process_is_running(process)) {
 		int64_t now = monotonic_now();
 
-		jit_process_note_working_directory(process, &jit->directories);
+		jit_process_add_working_directory(process, &jit->directories, process->proc, "cwd");
 		if (!process->runtime->ask || now < next)
 			continue;
 		ask(f);
-		int64_t interval = MAX((now - first) / 2, (monotonic_now() - now) * ASK_DUTY);
+		int64_t rest = MIN((monotonic_now() - now) * REST_FACTOR, LONGEST_REST);
+		int64_t interval = MAX((now - first) / 2, rest);
 
 		next = now + MAX(interval, SHORTEST_ASK_INTERVAL);
 	}
@@ -186,6 +190,17 @@ static void see_runtime(struct jit *jit, int32_t pid, const struct jit_runtime *
 		start_thread(add_follower(jit, runtime, pid, time ?: monotonic_now()));
 }
 
+/* A short process exits before we can inspect it, but its jitdump shows where it worked. */
+static void see_file(struct jit *jit, const struct map_record *map)
+{
+	const char *name = path_basename(map->path);
+	typeof(jit->processes.items) entry = hash_find(&jit->processes, map->pid);
+
+	if (entry && entry->follower && fnmatch("jit-*.dump", name, 0) == 0)
+		replace_string(&entry->follower->dump_directory,
+			       xstrndup(map->path, name - map->path));
+}
+
 static void see_new_program(struct jit *jit, const struct task_record *task, int64_t time)
 {
 	typeof(jit->processes.items) entry = hash_find(&jit->processes, task->pid);
@@ -212,6 +227,7 @@ static void push(struct sink *sink, const struct record *record)
 
 	if (record->type == RECORD_MAP) {
 		see_runtime(jit, record->map->pid, recognize_file(record->map->path), record->time);
+		see_file(jit, record->map);
 	} else if (record->type == RECORD_TASK) {
 		const struct task_record *task = record->task;
 
@@ -314,9 +330,12 @@ static struct error *ask_running(struct jit *jit, int32_t pid)
 	for (ask(f); f->err && f->err->errnum == EAGAIN && monotonic_now() < deadline; ask(f))
 		poll(NULL, 0, POLL_MS);
 	TRY(about(&f->process, NO_MAP, take(f->err)));
-	if (jit->options.has_stacks)
-		note_error(jit->options.notes,
-			   about(&f->process, "", search.found->check_stacks(&f->process)));
+	struct error *err = jit->options.has_stacks ? search.found->check_stacks(&f->process) :
+						      NULL;
+
+	if (err)
+		vec_push(&jit->without_frame_pointers, pid);
+	note_error(jit->options.notes, about(&f->process, "", err));
 	start_thread(f);
 	return NULL;
 }
@@ -367,6 +386,11 @@ struct error *jit_create(const struct jit_options *options, struct jit **ret)
 	return NULL;
 }
 
+const pid_list *jit_without_frame_pointers(const struct jit *jit)
+{
+	return &jit->without_frame_pointers;
+}
+
 static void stop_threads(struct jit *jit)
 {
 	jit->is_finished = true;
@@ -407,9 +431,14 @@ void jit_destroy(struct jit *jit)
 			note(jit->options.notes,
 			     "%s process %d is still running with the settings of --jit, and may write files later",
 			     process->runtime->name, process->pid);
+		/* A container's path would mean another directory here. */
+		if (f->dump_directory && process->tmp == jit->tmp)
+			jit_process_add_working_directory(process, &jit->directories, AT_FDCWD,
+							  f->dump_directory);
 		jit_process_remove_files(process);
 		jit_process_deinit(process);
 		error_destroy(f->err);
+		free(f->dump_directory);
 		free(f);
 	}
 	/* A thread that hangs on a file system still uses the rest. */
@@ -419,6 +448,7 @@ void jit_destroy(struct jit *jit)
 	hash_deinit(&jit->processes);
 	vec_deinit(&jit->followers);
 	vec_deinit(&jit->with_threads);
+	vec_deinit(&jit->without_frame_pointers);
 	vec_deinit(&jit->settings);
 	closep(&jit->finished);
 	free(jit->own_words);

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * Node appends a line to its map for each function. It refuses to start if NODE_OPTIONS has an
- * option that it does not allow there.
- */
+/* Node refuses to start if NODE_OPTIONS has an option that it does not allow there. */
 #include "daemon/jit/runtime.h"
 
 static void configure(jit_settings *settings)
 {
-	/* Without the second option, all interpreted functions share one piece of code. */
-	vec_push(settings, { &node_runtime, "NODE_OPTIONS",
-			     "--perf-basic-prof --interpreted-frames-native-stack", true });
+	/*
+	 * The jitdump has lines and code, but is buffered, so only the map is sure to outlive a
+	 * kill. Without the last option, all interpreted functions share one piece of code.
+	 */
+	vec_push(settings,
+		 { &node_runtime, "NODE_OPTIONS",
+		   "--perf-prof --perf-basic-prof --interpreted-frames-native-stack", true });
 }
 
 const struct jit_runtime node_runtime = {
@@ -19,6 +20,8 @@ const struct jit_runtime node_runtime = {
 		(const struct jit_file[]){
 			{ "perf-", ".map", IN_TMP,
 			  WORDS("--perf-basic-prof", "--perf_basic_prof") },
+			{ "jit-", ".dump", IN_WORKING_DIRECTORY,
+			  WORDS("--perf-prof", "--perf_prof") },
 			/* NODE_OPTIONS allows no option that would turn this log off. */
 			{ "isolate-*-", "-v8.log", IN_WORKING_DIRECTORY,
 			  WORDS("--prof ", "--log-code", "--log-all", "--log-deopt", "--log-ic",

@@ -90,7 +90,7 @@ void jit_process_inspect(struct jit_process *process, const jit_settings *settin
 	struct stat st;
 
 	process->proc = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	jit_process_note_working_directory(process, directories);
+	jit_process_add_working_directory(process, directories, process->proc, "cwd");
 	find_own_words(process, settings);
 	int tmp = jit_directories_add(directories, jit_process_open(process, "/tmp", O_DIRECTORY));
 	long inner_pid = procfs_status(process->pid, "NSpid");
@@ -113,8 +113,9 @@ void jit_process_deinit(struct jit_process *process)
 	free(process->own_words);
 }
 
-void jit_process_note_working_directory(struct jit_process *process,
-					struct jit_directories *directories)
+void jit_process_add_working_directory(struct jit_process *process,
+				       struct jit_directories *directories, int at,
+				       const char *path)
 {
 	bool writes_there = false;
 
@@ -122,7 +123,8 @@ void jit_process_note_working_directory(struct jit_process *process,
 		writes_there |= file->place == IN_WORKING_DIRECTORY;
 	if (!writes_there || process->working_directories.len >= MAX_WORKING_DIRECTORIES)
 		return;
-	int fd = jit_directories_add(directories, openat(process->proc, "cwd", O_PATH | O_CLOEXEC));
+	int fd = jit_directories_add(directories,
+				     openat(at, path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 
 	vec_for_each(known, &process->working_directories) {
 		if (*known == fd)

@@ -50,8 +50,10 @@ struct jit_process {
 void jit_process_inspect(struct jit_process *process, const jit_settings *settings,
 			 struct jit_directories *directories);
 void jit_process_deinit(struct jit_process *process);
-void jit_process_note_working_directory(struct jit_process *process,
-					struct jit_directories *directories);
+/* @path is relative to the directory @at. */
+void jit_process_add_working_directory(struct jit_process *process,
+				       struct jit_directories *directories, int at,
+				       const char *path);
 bool jit_process_is_running(const struct jit_process *process);
 /* Opens @path with O_PATH, as the process would resolve it. Returns -1 if it cannot. */
 int jit_process_open(const struct jit_process *process, const char *path, int flags);

@@ -37,7 +37,7 @@ struct jit_runtime {
 
 	/* Makes the process write its perf-PID.map. An errnum of EAGAIN means: not ready yet. */
 	struct error *(*ask)(struct jit_process *process);
-	/* After ask() has worked: fails if the process's stacks cannot be unwound. */
+	/* After ask() has worked: fails if its generated code keeps no frame pointers. */
 	struct error *(*check_stacks)(struct jit_process *process);
 	/* Removes whatever else ask() has left. */
 	void (*tidy)(struct jit_process *process);

@@ -49,8 +49,8 @@ start_jvm() {
 	background ovprof record -q -e cpu-clock --jit -g -- sh -c 'echo $$ >pid; exec "$@"' sh "${java[@]}" Split 600000 warm
 	wait_until test -e warm
 	started+=("$(<pid)")
-	# By the second map with the method, it has run for a while between two maps.
-	for _ in 1 2 3; do
+	# It then has run for a while between two maps.
+	for _ in 1 2; do
 		touch now
 		wait_until test "/tmp/perf-$(<pid).map" -nt now
 	done
@@ -95,6 +95,9 @@ has_samples() { (($(ovprof info --format json | jq .samples) >= $1)); }
 	record_jvm "$jvm"
 	equal "$(top_symbol)" "void Split.hot(int)"
 	contains "$(<err)" "Start it with -XX:+PreserveFramePointer"
+	# Its frame pointer would skip major() and minor().
+	holds "$(stack_percent 'call_helper;[^;]*;(Interpreter;)*void Split.hot' 'symbol:*Split.hot*') < 5"
+	equal "$(truncation_reason)" jit
 	is_empty "$(find "/proc/$jvm/root/tmp/" -name 'perf-*' -o -name '.attach*')"
 }
 
@@ -140,6 +143,7 @@ has_samples() { (($(ovprof info --format json | jq .samples) >= $1)); }
 	record --jit -g -- sh -c 'cd elsewhere && node --no-sparkplug "$0" 400; true' "$programs/split.js"
 	splits_by_caller node
 	holds "$(stack_percent ';node::Start;.*:~major [^;]*;[^;]*hot ' 'stack:*major*' 'symbol:*hot*') > 90"
+	contains "$(json '.rows[0].line' --by line 'symbol:*hot*')" split.js:
 	node=$(pid_of node)
 	cd elsewhere
 	leaves_nothing "$node"
@@ -159,6 +163,26 @@ has_samples() { (($(ovprof info --format json | jq .samples) >= $1)); }
 	rm "/tmp/perf-$(record --jit -- node --perf-basic-prof -p process.pid).map"
 	rm "/tmp/perf-$(NODE_OPTIONS=--perf-basic-prof record --jit -- node -p process.pid).map"
 }
+
+@test "Node leaves nothing however soon it exits" {
+	mkdir elsewhere
+	node=$(record --jit -- sh -c 'cd elsewhere && node -p process.pid; true')
+	cd elsewhere
+	leaves_nothing "$node"
+}
+
+# has_own_support VERSION
+has_own_support() {
+	local python=$build/../pythons/$1/bin/python3
+	[[ -x $python ]] || skip "needs Python $1, which needs micromamba"
+	record --jit -g --no-bpf -- "$python" -S "$programs/split.py" 300
+	splits_by_caller 'python*'
+	leaves_nothing "$(pid_of 'python*')"
+}
+
+@test "Python 3.12's map, without BPF" { has_own_support 3.12; }
+@test "Python 3.13's jitdump, without BPF" { has_own_support 3.13; }
+@test "Python 3.14's jitdump, without BPF" { has_own_support 3.14; }
 
 @test "without --jit, the summary gives the command to try" {
 	contains "$(ovprof record -e cpu-clock -- node "$programs/split.js" 200 2>&1)" \

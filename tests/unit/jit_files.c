@@ -111,6 +111,20 @@ static void with_the_whole_system_other_processes_keep_their_files(void **state 
 	assert_true(exists(STRANGER_LOG));
 }
 
+static void the_jitdump_shows_the_working_directory(void **state _unused_)
+{
+	struct world w;
+
+	start(&w, "make");
+	write_log("elsewhere/" CHILD_LOG);
+	task(&w, TASK_FORK, CHILD, COMMAND, -MINUTE);
+	run_node(&w, CHILD, -MINUTE);
+	emit(w.sink, RECORD_MAP, monotonic_now(),
+	     .map = &(struct map_record){ .pid = CHILD, .path = "elsewhere/jit-2147483646.dump" });
+	end(&w);
+	assert_false(exists("elsewhere/" CHILD_LOG));
+}
+
 static void a_link_is_neither_followed_nor_removed(void **state _unused_)
 {
 	struct world w;
@@ -131,6 +145,7 @@ int main(void)
 		cmocka_unit_test(only_a_file_from_the_life_of_the_process_goes),
 		cmocka_unit_test(a_file_that_the_command_asked_for_stays),
 		cmocka_unit_test(with_the_whole_system_other_processes_keep_their_files),
+		cmocka_unit_test(the_jitdump_shows_the_working_directory),
 		cmocka_unit_test(a_link_is_neither_followed_nor_removed),
 	};
 
