@@ -97,6 +97,16 @@ int64_t parking_earliest(const struct parking *parking)
 	return earliest;
 }
 
+/* A job with no finish() has its result as soon as it has run. */
+static bool is_worth_waiting_for(struct loader *loader, const struct job *job)
+{
+	if (!job_is_awaited(job))
+		return false;
+	enum job_progress progress = loader_wait(loader, job, 0);
+
+	return progress == JOB_RUNNING || (progress == JOB_HAS_RUN && job->type->finish);
+}
+
 void parking_release(struct parking *parking, struct loader *loader, parked_samples *ret)
 {
 	/* If memory is short, the job that has been awaited longest is the one to give up on. */
@@ -106,8 +116,7 @@ void parking_release(struct parking *parking, struct loader *loader, parked_samp
 		typeof(parking->by_job.items) group = &parking->by_job.items[i];
 		struct job *job = group->key;
 
-		if (job_is_awaited(job) && group->earliest > too_old &&
-		    loader_wait(loader, job, 0) != JOB_STALLED)
+		if (group->earliest > too_old && is_worth_waiting_for(loader, job))
 			continue;
 		job->given_up = true;
 		vec_for_each(parked, &group->samples)

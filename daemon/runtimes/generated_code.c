@@ -455,53 +455,59 @@ const struct unwind_rule *generated_rule(const struct site *site, const struct a
 	return known->rule;
 }
 
-/* When samples last fell in code that was freed later, for each neighbourhood. */
-typedef HASH_TABLE(struct {
-	uint64_t key;
-	int64_t time;
-}) freed_times;
+/* What the samples show of code that was freed before a late map was written. */
+struct freed_code {
+	HASH_TABLE(struct { uint64_t key; }) neighbourhoods;
+	int64_t first, last; /* when it ran */
+};
 
-static bool is_near_freed_code(const freed_times *freed, const struct sighting *sighting)
+static void freed_code_add(struct freed_code *freed, const struct sighting *sighting)
 {
-	for (int i = -1; i <= 1; i++) {
-		const typeof(*freed->items) *near =
-			hash_find(freed, sighting->address / NEIGHBOURHOOD + i);
+	freed->first = freed->neighbourhoods.len ? MIN(freed->first, sighting->first) :
+						   sighting->first;
+	freed->last = MAX(freed->last, sighting->last);
+	hash_get(&freed->neighbourhoods, sighting->address / NEIGHBOURHOOD);
+}
 
-		if (near && near->time >= sighting->first)
-			return true;
-	}
-	return false;
+/*
+ * Freed code shows only where nothing has taken its place. So the code that was freed last may not
+ * show at all, and the doubt lasts a little longer than the evidence.
+ */
+static bool may_have_been_freed(const struct freed_code *freed, const struct sighting *sighting)
+{
+	bool is_near = false;
+
+	for (int i = -1; i <= 1; i++)
+		is_near |=
+			!!hash_find(&freed->neighbourhoods, sighting->address / NEIGHBOURHOOD + i);
+	return is_near && sighting->first - freed->last <= (freed->last - freed->first) / 4;
 }
 
 /* Asks the sources again about each provisional name. */
 static void review(struct process_code *code, struct rename_sink *sink)
 {
-	freed_times freed = {};
+	struct freed_code freed = {};
 
 	vec_for_each(item, &code->provisional) {
 		struct provisional_name *p = *item;
 
 		if (!p->verdict.is_final)
 			p->verdict = ask_sources(code->knowledge, &p->sighting);
-		if (p->verdict.unnamed == UNNAMED_JIT_FREED) {
-			int64_t *time =
-				&hash_get(&freed, p->sighting.address / NEIGHBOURHOOD)->time;
-
-			*time = MAX(*time, p->sighting.last);
-		}
+		if (p->verdict.unnamed == UNNAMED_JIT_FREED)
+			freed_code_add(&freed, &p->sighting);
 	}
 	vec_for_each(item, &code->provisional) {
 		struct provisional_name *p = *item;
 		struct verdict verdict = p->verdict;
 
-		if (verdict.is_presumed && is_near_freed_code(&freed, &p->sighting))
+		if (verdict.is_presumed && may_have_been_freed(&freed, &p->sighting))
 			verdict = (struct verdict){ .unnamed = UNNAMED_JIT_FREED };
 		if (verdict.code == p->name.code && verdict.unnamed == p->name.unnamed)
 			continue;
 		p->name = (struct generated_name){ verdict.code, verdict.unnamed, p->name.serial };
 		sink->push(sink, &p->name);
 	}
-	hash_deinit(&freed);
+	hash_deinit(&freed.neighbourhoods);
 	code->needs_review = false;
 }
 
@@ -546,7 +552,7 @@ bool generated_code_settle(struct machine *machine, int64_t time, struct rename_
 		if (code->knowledge && code->knowledge->read_at < time &&
 		    !generator->process->superseded)
 			start_read(code, true, true);
-		if (code->reading)
+		if (!code->knowledge)
 			is_settled &= loader_wait(machine->loader, &code->reading->job, 0) ==
 				      JOB_STALLED;
 		else if (code->needs_review)

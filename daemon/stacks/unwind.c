@@ -2,6 +2,7 @@
 #include "daemon/stacks/unwind.h"
 
 #include "daemon/images/file_watch.h"
+#include "daemon/images/symbols.h"
 #include "daemon/images/unwind_info.h"
 #include "daemon/introspect/paging.h"
 #include "daemon/introspect/state.h"
@@ -195,6 +196,37 @@ static bool check_for_call(struct walk *w, const struct mapping *mapping, uint64
 }
 
 /*
+ * Sets *@ret to whether the frame is a call from one of V8's builtins. They are generated code that
+ * was linked into the program, and keep a frame pointer. Only their symbols show that.
+ */
+static __attribute__((noinline)) bool check_for_v8_builtin(struct walk *w, bool *ret)
+{
+	const struct process *process = w->site->process;
+	struct image *image = w->frame.mapping->image;
+	struct loader *loader = w->site->machine->loader;
+	uint64_t address;
+
+	*ret = false;
+	if (!w->is_caller || !(process->has_anonymous_code || process->jit))
+		return true;
+	struct image_symbols *symbols = image->symbols =
+		image->symbols ?: image_symbols_load(loader, image->identity);
+
+	while (image_symbols_wait(loader, symbols, loader_is_patient(loader) ? NS_PER_S : 0) !=
+	       JOB_HAS_RUN) {
+		if (!loader_is_patient(loader))
+			return !job_is_awaited(&symbols->job) || stop_for_job(w, &symbols->job);
+	}
+	if (elf_offset_to_address(&symbols->segments,
+				  file_offset(w->frame.mapping, w->frame.address), &address)) {
+		const struct symbol *symbol = symtab_find(symbols->symtab, address);
+
+		*ret = symbol && symbol->name && starts_with(symbol->name, "Builtins_");
+	}
+	return true;
+}
+
+/*
  * If a function keeps no frame pointer, the register still holds that of some caller, and following
  * it would skip frames. Each of those has left a return address below @fp.
  */
@@ -256,6 +288,8 @@ static bool step_by_frame_pointer(struct walk *w)
 	if (!(state->registers.known & BIT(arch->fp)) || fp - values[arch->sp] > LARGEST_STACK ||
 	    fp % arch->word_size)
 		return stop(w, reason);
+	if (!is_generated && !check_for_v8_builtin(w, &is_generated))
+		return false;
 	if (!is_generated && !check_nothing_is_skipped(w, fp))
 		return false;
 	if (!unwind_read(state, fp + arch->word_size, &pc) || !unwind_read(state, fp, &next_fp))
@@ -321,6 +355,7 @@ static bool step(struct walk *w)
 	struct user_frame *frame = &w->frame;
 	struct unwinder *unwinder = w->unwinder;
 	struct unwind_info *info;
+	bool is_builtin = false;
 
 	w->state.left_copy = w->was_interrupted = w->switched_stacks = w->must_follow_call =
 		w->is_hidden = false;
@@ -340,6 +375,10 @@ static bool step(struct walk *w)
 		return stop_for_job(w, unwind_info_pending(info));
 	if (info->supplier.derived && ++w->new_derived_rules > MAX_NEW_DERIVED_RULES)
 		return stop(w, TRUNCATED_NO_RULE);
+	if (rule->is_derived && !check_for_v8_builtin(w, &is_builtin))
+		return false;
+	if (is_builtin)
+		return step_by_frame_pointer(w);
 	frame->address += rule->is_trampoline && w->is_caller;
 	w->can_resume_goroutine &= !rule->changes_goroutine;
 	w->was_interrupted = rule->signal;

@@ -14,7 +14,7 @@ perf_record() { perf record -q -e cpu-clock -F 1999 -o perf.data "$@"; }
 
 # The program names its thread after the function that it runs.
 has_no_wrong_name() {
-	equal "$(json '[.rows[] | select(.symbol != null and .symbol != .thread)] | length' --by comm,symbol 'image:[jit]' "$@")" 0
+	equal "$(json '[.rows[] | select(.symbol != null and .symbol != .thread)] | length' --by comm,symbol 'image:[jit]')" 0
 }
 
 # is_named NAME [OPTION...]: all of its samples are.
@@ -138,7 +138,7 @@ reasons() { info '[.unnamed[] | select(.image == "[jit]").code] | unique | join(
 
 @test "an import trusts a late map only after the last sample in code that was freed" {
 	prepare
-	map=$(perf_record ./jitdump load 'old()' run 20 slot 1 load 'gone()' run 20 free slot 2 load stub run 20 slot 3 load 'new()' run 20 snapshot)
+	map=$(perf_record ./jitdump load 'old()' run 20 slot 1 load 'gone()' run 5 free slot 2 load stub run 400 slot 3 load 'new()' run 20 snapshot)
 	ovprof import -q
 	rm "$map"
 	is_unnamed 'old()'
@@ -161,4 +161,11 @@ reasons() { info '[.unnamed[] | select(.image == "[jit]").code] | unique | join(
 	record -g node --perf-prof --perf-prof-unwinding-info --interpreted-frames-native-stack split.js
 	equal "$(json '.rows[0].line' --by line 'image:[jit]')" "$(pwd -P)/split.js:3"
 	holds "$(stack_percent '^node;_start;.*;JS:.(heavy|light) [^;]*;JS:.work [^;]*$' 'symbol:JS:?work *') > 95"
+}
+
+@test "stacks go through V8's builtins, which have no unwind tables" {
+	nm "$(command -v node)" 2>/dev/null | grep -q Builtins_CallApiCallback || skip "this Node has no symbols"
+	perf record -q -e cpu-clock -F 499 --call-graph dwarf,32768 node -e '
+		for (const start = process.cpuUsage(); process.cpuUsage(start).user < 400e3;) new URL("http://a/b?c=d")'
+	holds "$(stack_percent '^node;_start;' -i perf.data stack:Builtins_CallApiCallback) > 60"
 }

@@ -140,7 +140,7 @@ static KEEP void run(int slot, long ms)
 {
 	prctl(PR_SET_NAME, slots[slot].name);
 	FOR_MS(ms)
-		((void (*)(long))address_of(slot))(1000003);
+		((void (*)(long))(memory + (size_t)slot * SLOT_SIZE))(1000003);
 }
 
 static void write_map(const char *format)

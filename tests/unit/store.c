@@ -98,6 +98,31 @@ static void data_expires_although_nothing_new_arrives(void **state _unused_)
 	assert_rows("SELECT id || ':' || samples FROM deleted_segments", "2:1 3:2 4:3");
 }
 
+static void a_provisional_function_has_its_own_row_and_its_code_expires(void **state _unused_)
+{
+	_cleanup_(store_writer_destroyp) struct store_writer *store = NULL;
+	struct function_info unnamed = { .unnamed = UNNAMED_JIT }, named = { .name = "late" };
+	struct saved_code code = { .bytes = cursor_over("\xc3", 1) };
+
+	unlink(PATH);
+	assert_ok(store_writer_keep(PATH, &(struct store_limits){ .age = 5 * NS_PER_S }, &store));
+	assert_ok(store_connect(store));
+	uint32_t image =
+		store_add_image(store, 0, &(struct image_info){ "[jit]", .kind = IMAGE_JIT });
+	uint32_t id = store_set_provisional(store, 1, image, &unnamed);
+
+	assert_int_not_equal(store_add_function(store, image, &unnamed), id);
+	named.code = store_add_code(store, &code);
+	assert_int_equal(store_add_code(store, &code), named.code);
+	assert_int_equal(store_set_provisional(store, 1, 0, &named), id);
+	assert_ok(store_commit(store, DESCRIBED_START));
+	assert_rows("SELECT name || hex(bytes) FROM functions f JOIN code c ON c.id = f.code",
+		    "lateC3");
+	store_disconnect(store);
+	assert_ok(store_trim(store, DESCRIBED_START + 9 * NS_PER_S));
+	assert_rows("SELECT id FROM functions UNION ALL SELECT id FROM code", "");
+}
+
 static void a_run_without_samples_expires_too(void **state _unused_)
 {
 	assert_ok(
@@ -309,6 +334,7 @@ int main(void)
 		cmocka_unit_test(a_segment_stays_until_its_last_sample_is_too_old),
 		cmocka_unit_test(the_size_limit_spares_the_last_segment),
 		cmocka_unit_test(data_expires_although_nothing_new_arrives),
+		cmocka_unit_test(a_provisional_function_has_its_own_row_and_its_code_expires),
 		cmocka_unit_test(a_run_without_samples_expires_too),
 		cmocka_unit_test(a_run_starts_at_its_oldest_remaining_segment),
 		cmocka_unit_test(losses_and_counts_go_with_the_samples_of_their_time),
