@@ -47,15 +47,15 @@ examples_workload_LDADD =
 
 libbase_a_SOURCES = \
 	base/arena.c base/arena.h base/buffer.c base/buffer.h base/cursor.h base/error.c \
-	base/error.h base/gzip.c base/gzip.h base/hash_table.c base/hash_table.h base/limits.h \
-	base/options.c base/options.h base/os/file.c base/os/file.h base/os/process.c \
-	base/os/process.h base/os/regular_file.c base/os/regular_file.h base/os/replacement.c \
-	base/os/replacement.h base/os/sysfs.c base/os/sysfs.h base/parse.c base/parse.h \
-	base/range_map.c base/range_map.h base/text/csv.c base/text/csv.h base/text/escape.c \
-	base/text/escape.h base/text/format.c base/text/format.h base/text/json.c base/text/json.h \
-	base/text/split.c base/text/split.h base/text/suggest.c base/text/suggest.h \
-	base/text/typed_file.c base/text/typed_file.h base/text/width.c base/text/width.h \
-	base/util.c base/util.h base/vec.c base/vec.h
+	base/error.h base/gzip.c base/gzip.h base/hash_table.c base/hash_table.h base/id_table.c \
+	base/id_table.h base/limits.h base/options.c base/options.h base/os/file.c base/os/file.h \
+	base/os/process.c base/os/process.h base/os/regular_file.c base/os/regular_file.h \
+	base/os/replacement.c base/os/replacement.h base/os/sysfs.c base/os/sysfs.h base/parse.c \
+	base/parse.h base/range_map.c base/range_map.h base/text/csv.c base/text/csv.h \
+	base/text/escape.c base/text/escape.h base/text/format.c base/text/format.h \
+	base/text/json.c base/text/json.h base/text/split.c base/text/split.h base/text/suggest.c \
+	base/text/suggest.h base/text/typed_file.c base/text/typed_file.h base/text/width.c \
+	base/text/width.h base/util.c base/util.h base/vec.c base/vec.h
 
 libstore_a_SOURCES = \
 	store/chunk.c store/chunk.h store/count_sum.c store/count_sum.h store/event_name.c \
@@ -150,9 +150,8 @@ libdaemon_a_SOURCES = \
 	daemon/machine/tasks.c daemon/machine/tasks.h daemon/machine/transient_code.c \
 	daemon/machine/transient_code.h daemon/output.c daemon/output.h daemon/pipeline/batch.c \
 	daemon/pipeline/batch.h daemon/pipeline/contexts.c daemon/pipeline/contexts.h \
-	daemon/pipeline/flat_stacks.c daemon/pipeline/flat_stacks.h daemon/pipeline/parking.c \
-	daemon/pipeline/parking.h daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h \
-	daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
+	daemon/pipeline/parking.c daemon/pipeline/parking.h daemon/pipeline/pipeline.c \
+	daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
 	daemon/pipeline/record_names.c daemon/pipeline/record_names.h \
 	daemon/pipeline/segment_builder.c daemon/pipeline/segment_builder.h \
 	daemon/pipeline/store_thread.c daemon/pipeline/store_thread.h \

@@ -71,6 +71,10 @@ _inline_ void hash_index_reserve(struct hash_index *index, size_t len)
 	hash_index_probe(&(t)->index, hash, at_, \
 			 memcmp(&(t)->items[at_].key, &(wanted), sizeof(wanted)) == 0)
 
+/* Starts to fetch the slot of @key, which is a variable. */
+#define hash_prefetch(t, key) \
+	prefetch_item((t)->index.slots, hash_of_key_(key) & ((t)->index.size - 1))
+
 /* The item with this key, or NULL. */
 #define hash_find(t, ...)                                                                 \
 	({                                                                                \

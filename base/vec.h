@@ -63,6 +63,9 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *cap, size_t
 			(--(v)->len - at_) * sizeof(*(v)->items)); \
 	} while (0)
 
+/* @items may be NULL. */
+#define prefetch_item(items, position) ((items) ? __builtin_prefetch(&(items)[position]) : (void)0)
+
 #define vec_last(v) (&(v)->items[(v)->len - 1])
 #define vec_for_each(p, v) \
 	for (typeof(*(v)->items) *p = (v)->items; p && p < (v)->items + (v)->len; p++)

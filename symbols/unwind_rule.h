@@ -16,7 +16,7 @@
 
 struct register_move {
 	uint8_t target, base;
-	bool load;
+	uint16_t load; /* a flag, which fills what would be padding */
 	int32_t offset;
 };
 
@@ -61,7 +61,7 @@ struct unwind_rule {
 	/*
 	 * If it is not 0, all the moves only load 64-bit words from this many bytes below the CFA.
 	 */
-	uint16_t saved_size;
+	uint32_t saved_size;
 	struct register_move cfa;
 	struct register_move moves[];
 };

@@ -19,8 +19,8 @@ void segment_builder_init(struct segment_builder *b, struct loader *loader, int6
 static void forget_ids(struct segment_builder *b)
 {
 	hash_deinit(&b->frames);
-	hash_deinit(&b->nodes);
-	flat_stacks_deinit(&b->flat);
+	id_table_deinit(&b->nodes);
+	id_table_deinit(&b->flat);
 	hash_deinit(&b->contexts);
 	vec_for_each(image, &b->images)
 		image_put(*image);
@@ -147,35 +147,29 @@ _inline_ uint32_t frame_of(struct segment_builder *b, const struct place *place)
 	return frame->id;
 }
 
-static uint32_t node_of(struct segment_builder *b, uint32_t parent, uint32_t frame)
+static uint32_t node_of(struct segment_builder *b, uint32_t parent, uint32_t frame, uint32_t hash)
 {
-	uint32_t *stack = &hash_get(&b->nodes, { parent, frame })->stack;
+	uint32_t *stack = id_table_get(&b->nodes, (uint64_t)parent << 32 | frame, hash);
 
 	if (!*stack)
 		*stack = add_node(b, parent, frame);
 	return *stack;
 }
 
-/* Many at a time, so that their cache misses overlap. */
+/* Their slots have been prefetched in the meantime. */
 static void add_waiting_stacks(struct segment_builder *b)
 {
-	flat_stacks_reserve(&b->flat, b->waiting.len);
-	vec_for_each(w, &b->waiting)
-		__builtin_prefetch(
-			&b->flat.slots[flat_stacks_home(&b->flat, w->address, w->image)]);
+	id_table_reserve(&b->flat, b->waiting.len);
 	vec_for_each(w, &b->waiting) {
-		struct flat_stack *slot = flat_stacks_slot(&b->flat, w->address, w->image);
+		uint32_t *stack = id_table_get(&b->flat, w->address, w->hash);
 
-		if (!slot->stack) {
+		if (!*stack) {
 			struct place place = { .image = b->images.items[w->image],
 					       .address = w->address };
 
-			*slot = (struct flat_stack){
-				w->address, w->image, add_node(b, STACK_WHOLE, add_frame(b, &place))
-			};
-			b->flat.len++;
+			*stack = add_node(b, STACK_WHOLE, add_frame(b, &place));
 		}
-		b->batch->samples.list.items[w->position].stack = slot->stack;
+		b->batch->samples.list.items[w->position].stack = *stack;
 	}
 	b->waiting.len = 0;
 }
@@ -190,13 +184,22 @@ static uint32_t stack_of(struct segment_builder *b, struct recent_stack *recent,
 	       memcmp(&frames->items[same].place, outermost - same, sizeof(*outermost)) == 0)
 		same++;
 	recent->end = stack.end;
+	id_table_reserve(&b->nodes, stack.depth - same);
+	/* A node's hash needs no ids, so the cache misses for all the new frames can overlap. */
 	for (frames->len = same; frames->len < stack.depth;) {
 		const struct place *place = outermost - frames->len;
+		struct frame_key key = key_of(place);
+		uint32_t hash = hash_bytes(&key, sizeof(key),
+					   frames->len ? vec_last(frames)->hash : stack.end);
 
-		vec_push(frames,
-			 { *place, node_of(b, frames->len ? vec_last(frames)->stack : stack.end,
-					   frame_of(b, place)) });
+		hash_prefetch(&b->frames, key);
+		id_table_prefetch(&b->nodes, hash);
+		vec_push(frames, { *place, .hash = hash });
 	}
+	for (size_t i = same; i < stack.depth; i++)
+		frames->items[i].stack = node_of(b, i ? frames->items[i - 1].stack : stack.end,
+						 frame_of(b, &frames->items[i].place),
+						 frames->items[i].hash);
 	return vec_last(frames)->stack;
 }
 
@@ -245,8 +248,10 @@ void segment_builder_add_sample(struct segment_builder *b, const struct sample_r
 		stored->stack = add_stack(b, context, stack);
 		return;
 	}
-	vec_push(&b->waiting,
-		 { leaf->address, image_position(b, leaf->image), samples->list.len - 1 });
+	uint32_t image = image_position(b, leaf->image), hash = id_hash(leaf->address, image);
+
+	id_table_prefetch(&b->flat, hash);
+	vec_push(&b->waiting, { leaf->address, hash, image, samples->list.len - 1 });
 	if (b->waiting.len == MAX_WAITING)
 		add_waiting_stacks(b);
 }

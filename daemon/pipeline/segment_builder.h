@@ -7,8 +7,8 @@
 #ifndef OVPROF_DAEMON_PIPELINE_SEGMENT_BUILDER_H
 #define OVPROF_DAEMON_PIPELINE_SEGMENT_BUILDER_H
 
+#include "base/id_table.h"
 #include "daemon/pipeline/batch.h"
-#include "daemon/pipeline/flat_stacks.h"
 #include "daemon/runtimes/generated_code.h"
 #include "daemon/stream/record.h"
 
@@ -45,6 +45,7 @@ struct context_facts {
 /* A sample of one frame that has no stack id yet. */
 struct waiting_sample {
 	uint64_t address;
+	uint32_t hash;
 	uint32_t image;	   /* a position in `images` */
 	uint32_t position; /* in the batch */
 };
@@ -55,6 +56,7 @@ struct recent_stack {
 	VEC(struct {
 		struct place place;
 		uint32_t stack;
+		uint32_t hash; /* of the places up to this one */
 	}) frames;
 };
 
@@ -67,11 +69,9 @@ struct segment_builder {
 	uint64_t serial; /* of the segment */
 	unsigned int nr_batches;
 	HASH_TABLE(struct known_frame) frames;
-	HASH_TABLE(struct {
-		struct stack_node key;
-		uint32_t stack;
-	}) nodes;
-	struct flat_stacks flat;
+	struct id_table nodes; /* by parent and frame */
+	struct id_table
+		flat; /* the stacks that are one address in one image, as all are without -g */
 	uint32_t nr_frames, nr_nodes; /* each flat stack has one of both, outside those tables */
 	HASH_TABLE(struct { struct context_key key; }) contexts;
 	VEC(struct image *) images;

@@ -4,14 +4,15 @@
 #define OVPROF_SYMBOLS_UNWIND_RULE_CACHE_H
 
 #include "base/arena.h"
+#include "base/id_table.h"
 #include "symbols/unwind_rule.h"
 
 /* A zeroed one is empty. */
 struct rule_cache {
-	HASH_TABLE(struct {
-		uint64_t key; /* twice the position, plus one for a caller */
-		const struct unwind_rule *rule;
-	}) rules;
+	struct id_table positions; /* an id is a position in `rules`, plus one */
+	/* A few hundred serve a whole program, so they stay in the CPU's cache. */
+	VEC(const struct unwind_rule *) rules;
+	struct hash_index index; /* of `rules`, by their contents */
 	struct arena memory;
 };
 
@@ -21,10 +22,12 @@ void rule_cache_deinit(struct rule_cache *cache);
 static inline const struct unwind_rule *rule_cache_find(const struct rule_cache *cache,
 							uint64_t position, bool is_caller)
 {
-	const typeof(*cache->rules.items) *known =
-		hash_find(&cache->rules, 2 * position + is_caller);
+	uint32_t id = cache->rules.len ? id_table_slot(&cache->positions, position,
+						       id_hash(position, is_caller))
+						 ->id :
+					 0;
 
-	return known ? known->rule : NULL;
+	return id ? cache->rules.items[id - 1] : NULL;
 }
 
 /* Returns the cache's copy of @rule, which is valid until the next one is added. */
