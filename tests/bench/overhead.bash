@@ -89,3 +89,36 @@ bench_switches() {
 	row "with wall-clock, us" "$(median bare)" "$(median records)" "$(median wall)" "$(median wall) / $(median bare)" "r <= 2" "at most 2x bare"
 	check "no switch was lost" "$(info switches.db .lost) == 0"
 }
+
+# of_daemon AWK-PROGRAM FILE: the sum over the daemon and its recorder.
+of_daemon() {
+	local pid
+	for pid in "$daemon" $(pgrep -P "$daemon"); do
+		awk "$1" "/proc/$pid/$2"
+	done | awk '{ sum += $1 } END { print sum }'
+}
+
+# The daemon follows a job on each CPU. Its first seconds, in which it reads symbols, are left out.
+# shellcheck disable=SC2016 # awk has the dollars
+bench_always_on() {
+	local jobs=() cpu daemon before ticks mib
+	for ((cpu = 0; cpu < $(nproc); cpu++)); do
+		"$here/job" &
+		jobs+=($!)
+	done
+	ovprof start --session-dir session -e cpu-clock -F 97 -g -p "$(IFS=, && echo "${jobs[*]}")" &>start.out
+	daemon=$(ovprof status --session-dir session | sed -n 's/^pid: *//p')
+	sleep 20
+	before=$(of_daemon '{ print $14 + $15 }' stat)
+	sleep "$seconds"
+	ticks=$(($(of_daemon '{ print $14 + $15 }' stat) - before))
+	mib=$(of_daemon '/^VmHWM/ { print $2 / 1024 }' status)
+	ovprof shutdown --session-dir session &>start.out
+	kill "${jobs[@]}"
+	wait "${jobs[@]}" || true
+	heading "Always on, 97 Hz with stacks" ' ' ' '
+	check "the samples of busy CPUs" "$(info session/ovprof.db .samples) > 0.9 * 97 * $(nproc) * $seconds"
+	ticks=$(calc "100 * $ticks / $(getconf CLK_TCK) / $seconds / $(nproc)")
+	row "the daemon's share of the CPUs, %" ' ' ' ' "$ticks" "0.25 / $ticks" 'r > 1' "under 0.25%"
+	row "its peak memory, MiB" ' ' ' ' "$mib" "100 / $mib" 'r > 1' "under 100 MiB"
+}

@@ -7,8 +7,8 @@ depth_of() { ovprof sql -i "$1" --no-inline --format json "SELECT 1.0 * count(*)
 bench_python() {
 	local round
 	for ((round = 0; round < rounds; round++)); do
-		record native $((seconds / 4)) ovprof record -F 4000 -g
-		job_name=job.py record python $((seconds / 4)) ovprof record -F 4000 -g
+		record native $((seconds / 8)) ovprof record -F 4000 -g
+		job_name=job.py record python $((seconds / 8)) ovprof record -F 4000 -g
 	done
 	heading "Python stacks, 4 kHz" ' ' native Python
 	check "the share of stacks with Python frames" "$(depth_of python "WHERE symbol = '<module>' AND image LIKE '%job.py'") > 0.95"

@@ -44,8 +44,8 @@ bench_scale() {
 
 bench_many_stacks() {
 	local growth round size
-	record small-g $((seconds / 10)) ovprof record -F 20000 -g
-	record large-g "$seconds" ovprof record -F 20000 -g
+	record small-g $((seconds / 20)) ovprof record -F 20000 -g
+	record large-g $((seconds / 2)) ovprof record -F 20000 -g
 	growth=$(calc "$(last large-g.samples) / $(last small-g.samples)")
 	for ((round = 0; round < rounds; round++)); do
 		for size in small large; do
