@@ -165,11 +165,12 @@ libdaemon_a_SOURCES = \
 	daemon/recorder_child.c daemon/recorder_child.h daemon/run/command.c daemon/run/command.h \
 	daemon/run/run_loop.c daemon/run/run_loop.h daemon/run/scope.c daemon/run/scope.h \
 	daemon/runtimes/code_watch.c daemon/runtimes/code_watch.h daemon/runtimes/generated_code.c \
-	daemon/runtimes/generated_code.h daemon/runtimes/jitdump.c daemon/runtimes/perf_map.c \
-	daemon/runtimes/python.c daemon/runtimes/python.h daemon/runtimes/runtime.h \
-	daemon/service/control.c daemon/service/control.h daemon/service/requests.c \
-	daemon/service/requests.h daemon/service/service.c daemon/service/service.h \
-	daemon/sources/board/board.c daemon/sources/board/board.h daemon/sources/board/counting.c \
+	daemon/runtimes/generated_code.h daemon/runtimes/jitdump.c daemon/runtimes/jvm.c \
+	daemon/runtimes/jvm.h daemon/runtimes/perf_map.c daemon/runtimes/python.c \
+	daemon/runtimes/python.h daemon/runtimes/runtime.h daemon/service/control.c \
+	daemon/service/control.h daemon/service/requests.c daemon/service/requests.h \
+	daemon/service/service.c daemon/service/service.h daemon/sources/board/board.c \
+	daemon/sources/board/board.h daemon/sources/board/counting.c \
 	daemon/sources/board/event_table.c daemon/sources/board/event_table.h \
 	daemon/sources/board/events.c daemon/sources/board/events.h \
 	daemon/sources/board/gdb_remote.c daemon/sources/board/gdb_remote.h \

@@ -139,10 +139,6 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	r->sink = r->jit ? jit_sink(r->jit, pipeline_sink(r->pipeline)) :
 			   pipeline_sink(r->pipeline);
 	request->type->describe(r->source, r->sink);
-	if (r->jit) {
-		vec_for_each(pid, jit_without_frame_pointers(r->jit))
-			pipeline_distrust_frame_pointers(r->pipeline, *pid);
-	}
 	pipeline_prepare(r->pipeline);
 	return NULL;
 }

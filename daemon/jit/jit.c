@@ -47,7 +47,6 @@ struct jit {
 		struct follower *follower; /* of the program that it runs now, or NULL */
 	}) processes;
 	follower_list followers, with_threads;
-	pid_list without_frame_pointers;
 	int finished; /* an eventfd, readable once sampling has stopped */
 	atomic_bool expects_exits;
 	bool is_finished;
@@ -330,12 +329,9 @@ static struct error *ask_running(struct jit *jit, int32_t pid)
 	for (ask(f); f->err && f->err->errnum == EAGAIN && monotonic_now() < deadline; ask(f))
 		poll(NULL, 0, POLL_MS);
 	TRY(about(&f->process, NO_MAP, take(f->err)));
-	struct error *err = jit->options.has_stacks ? search.found->check_stacks(&f->process) :
-						      NULL;
-
-	if (err)
-		vec_push(&jit->without_frame_pointers, pid);
-	note_error(jit->options.notes, about(&f->process, "", err));
+	if (jit->options.has_stacks)
+		note_error(jit->options.notes,
+			   about(&f->process, "", search.found->check_stacks(&f->process)));
 	start_thread(f);
 	return NULL;
 }
@@ -384,11 +380,6 @@ struct error *jit_create(const struct jit_options *options, struct jit **ret)
 		return ask_all_running(jit);
 	configure_command(jit);
 	return NULL;
-}
-
-const pid_list *jit_without_frame_pointers(const struct jit *jit)
-{
-	return &jit->without_frame_pointers;
 }
 
 static void stop_threads(struct jit *jit)
@@ -448,7 +439,6 @@ void jit_destroy(struct jit *jit)
 	hash_deinit(&jit->processes);
 	vec_deinit(&jit->followers);
 	vec_deinit(&jit->with_threads);
-	vec_deinit(&jit->without_frame_pointers);
 	vec_deinit(&jit->settings);
 	closep(&jit->finished);
 	free(jit->own_words);

@@ -27,8 +27,6 @@ struct error *jit_create(const struct jit_options *options, struct jit **ret);
 void jit_destroy(struct jit *jit);
 /* A sink that finds the runtimes' processes, and passes every record on to @next. */
 struct sink *jit_sink(struct jit *jit, struct sink *next);
-/* The running processes that have said that their generated code keeps none. */
-const pid_list *jit_without_frame_pointers(const struct jit *jit);
 /* Call this when sampling has stopped. It returns once the last maps have been written. */
 void jit_finish(struct jit *jit);
 

@@ -22,7 +22,6 @@ struct process {
 	unsigned int nr_threads;
 	bool superseded;     /* another process has its pid now */
 	bool maps_forgotten; /* some of its mappings may be unknown */
-	bool jit_omits_frame_pointers;
 	int32_t pid;
 	int32_t ppid;	     /* or UNKNOWN */
 	uint32_t generation; /* unique within a run */

@@ -376,11 +376,6 @@ void pipeline_advance(struct pipeline *p, int64_t time)
 		commit(p, time, time, false);
 }
 
-void pipeline_distrust_frame_pointers(struct pipeline *p, int32_t pid)
-{
-	tasks_process(&p->host->tasks, pid)->jit_omits_frame_pointers = true;
-}
-
 void pipeline_set_cpu_times(struct pipeline *p, struct cpu_times times)
 {
 	p->segment.batch->cpu_times = times;

@@ -47,8 +47,6 @@ struct error *pipeline_start(struct pipeline *p, struct store_writer *store, int
 /* Says that every record up to @time has come, so that a quiet second is committed too. */
 void pipeline_advance(struct pipeline *p, int64_t time);
 
-/* Says that the generated code of a running process keeps no frame pointers. */
-void pipeline_distrust_frame_pointers(struct pipeline *p, int32_t pid);
 /* They are stored with the next commit. */
 void pipeline_set_cpu_times(struct pipeline *p, struct cpu_times times);
 

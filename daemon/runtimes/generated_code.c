@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/runtimes/generated_code.h"
 
+#include "daemon/runtimes/jvm.h"
 #include "daemon/runtimes/runtime.h"
 #include "symbols/jit/rule.h"
 
@@ -59,12 +60,14 @@ struct read_job {
 	struct job job;
 	struct process_code *owner; /* or NULL, if that is gone */
 	struct knowledge *knowledge;
-	bool process_ran, is_last;
+	bool process_ran, is_last, checks_jvm;
+	bool found_frame_pointers;
 };
 
 struct process_code {
 	struct generated_code generated;
 	struct process_files files;
+	bool omits_frame_pointers;   /* it is a JVM, and its first read has not shown otherwise */
 	size_t nr_jitdumps;	     /* how many of the process's are among the sources */
 	struct knowledge *knowledge; /* or NULL, while `reading` has it */
 	struct read_job *reading;
@@ -132,6 +135,7 @@ static void read_job_run(struct job *job, const struct finder *finder _unused_)
 		(j->process_ran &&
 		 now - k->checked_all_at > (int64_t)k->addresses.len * CHECK_INTERVAL_PER_ADDRESS);
 
+	j->found_frame_pointers = j->checks_jvm && jvm_keeps_frame_pointers(k->watch.pid);
 	vec_for_each(source, &k->sources)
 		(*source)->read(*source);
 	k->read_at = k->is_running ? now : INT64_MAX;
@@ -158,6 +162,7 @@ static void read_job_finish(struct job *job)
 	count_memory(code, (nr_copies - code->copies_counted) * sizeof(struct code_copy));
 	code->copies_counted = nr_copies;
 	code->knowledge = take(j->knowledge);
+	code->omits_frame_pointers &= !j->found_frame_pointers;
 	code->needs_review = true;
 	job_put(&take(code->reading)->job);
 }
@@ -189,8 +194,13 @@ static void start_read(struct process_code *code, bool process_ran, bool is_last
 	vec_for_each(source, &k->sources)
 		device = (*source)->device ?: device;
 	code->reading = new0(struct read_job);
-	*code->reading = (struct read_job){ JOB_INIT(&type, device), code, take(code->knowledge),
-					    process_ran, is_last };
+	*code->reading = (struct read_job){ JOB_INIT(&type, device),
+					    code,
+					    take(code->knowledge),
+					    process_ran,
+					    is_last,
+					    .checks_jvm = code->omits_frame_pointers &&
+							  k->read_at == INT64_MIN };
 	loader_submit(k->loader, &code->reading->job);
 }
 
@@ -223,7 +233,10 @@ static struct image *create_image(struct machine *machine, struct process *proce
 		return image;
 	struct process_code *code = new0(struct process_code);
 
-	*code = (struct process_code){ { destroy }, files, .knowledge = new0(struct knowledge) };
+	*code = (struct process_code){ { destroy },
+				       files,
+				       files.is_running && is_jvm(process),
+				       .knowledge = new0(struct knowledge) };
 	*code->knowledge = (struct knowledge){ machine->loader, .watch = { process->pid, .fd = -1 },
 					       .read_at = INT64_MIN,
 					       .is_running = files.is_running };
@@ -430,11 +443,14 @@ static bool find_rule(const struct arch *arch, const struct jit_code *function,
 const struct unwind_rule *generated_rule(const struct site *site, const struct arch *arch,
 					 uint64_t address, bool is_caller)
 {
+	static const struct unwind_rule missing = { .kind = RULE_MISSING };
 	struct image *image = image_at(site);
 	struct process_code *code = image->generated ? code_of(image) : NULL;
 	struct job *job;
 	struct sampled_address *sampled = code ? look_up(code, site, address, &job) : NULL;
 
+	if (code && code->omits_frame_pointers)
+		return &missing;
 	if (!sampled)
 		return NULL;
 	struct sighting sample = { address, site->time, site->time, sampled->watched.copy };

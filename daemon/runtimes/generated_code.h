@@ -18,7 +18,7 @@
 struct job *generated_place(const struct site *site, uint64_t address, struct place *ret);
 /*
  * The rule for a frame there, or NULL to follow the frame pointer. It is also NULL while
- * generated_place() would wait.
+ * generated_place() would wait. Its kind is RULE_MISSING if there is no frame pointer to follow.
  */
 const struct unwind_rule *generated_rule(const struct site *site, const struct arch *arch,
 					 uint64_t address, bool is_caller);

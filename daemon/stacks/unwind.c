@@ -311,9 +311,8 @@ static __attribute__((noinline)) bool step_from_generated(struct walk *w)
 		generated_rule(w->site, arch, w->frame.address, w->is_caller);
 
 	if (!rule)
-		return w->site->process->jit_omits_frame_pointers ? stop_lost(w, TRUNCATED_JIT) :
-								    step_by_frame_pointer(w);
-	if (!apply_any_rule(&w->state, rule))
+		return step_by_frame_pointer(w);
+	if (rule->kind == RULE_MISSING || !apply_any_rule(&w->state, rule))
 		return stop_lost(w, TRUNCATED_JIT);
 	w->state.registers.known &= BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp);
 	w->must_follow_call = true;

@@ -56,7 +56,7 @@ const char *truncation_advice(enum stack_end end)
 		[TRUNCATED_CHANGED] =
 			"A file was written to while it was mapped, or other code took its place. Install a new build under a new name, and then rename it.",
 		[TRUNCATED_JIT] =
-			"Generated code keeps no frame pointer. Have the runtime keep one, as with java -XX:+PreserveFramePointer.",
+			"Generated code keeps no frame pointer. Have the runtime keep one. For Java, put -XX:+PreserveFramePointer on its command line or in JAVA_TOOL_OPTIONS, as --jit does.",
 		[TRUNCATED_FRAME_POINTER] =
 			"The walk by frame pointers came to a function that keeps none, as those of the C library often do. Record with -g, which needs no frame pointers.",
 	};

@@ -136,7 +136,7 @@ check_hard_stacks() {
 
 @test "Python" {
 	record -g /usr/bin/python3 -c 'sum(i * i % 7 for i in range(6000000))'
-	holds "$(stack_percent '^python3;_start;.*;Py_RunMain;.*;_PyEval_EvalFrameDefault') > 70"
+	holds "$(stack_percent '^python3;_start;.*;Py_RunMain;.*;(_PyEval_EvalFrameDefault|<module>)') > 70"
 	holds "$(cut_percent) < 3"
 }
 

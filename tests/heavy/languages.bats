@@ -101,6 +101,14 @@ has_samples() { (($(ovprof info --format json | jq .samples) >= $1)); }
 	is_empty "$(find "/proc/$jvm/root/tmp/" -name 'perf-*' -o -name '.attach*')"
 }
 
+@test "without --jit too, a JVM with no frame pointers has truncated stacks, and none that skip a caller" {
+	start_jvm "${java[@]}" -XX:+PreserveFramePointer -XX:-PreserveFramePointer
+	record -g -p "$jvm" --duration 300ms
+	holds "$(json .samples 'image:[jit]') > 20"
+	equal "$(stack_percent ';\[cut\];' 'image:[jit]')" 100
+	equal "$(truncation_reason)" jit
+}
+
 @test "a JVM with -Xrs is asked without a signal, and a map that it had stays" {
 	start_jvm java -Xrs -Xint
 	echo "1000 10 mine" >"/tmp/perf-$jvm.map"
