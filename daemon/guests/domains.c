@@ -232,7 +232,7 @@ static void charge_vmm_work(struct domains *d, const struct thread *thread, stru
 	struct guest *guest = find_guest(d, thread->process->pid);
 
 	/* Any program can take such a name, but only a kernel thread has no memory. */
-	if (!guest && !thread->process->space.mappings.len && a->mode == MODE_KERNEL)
+	if (!guest && !thread->process->space.count && a->mode == MODE_KERNEL)
 		guest = find_guest(d, vmm_of_kernel_thread(thread->name));
 	if (!guest)
 		return;

@@ -105,9 +105,12 @@ static void keep_stable(struct process *process, const struct address_space *now
 {
 	struct guest_process *guest = process->guest;
 	struct address_space *space = &process->space;
+	_cleanup_vec_ VEC(struct mapping) before = {};
 
-	for (size_t i = space->mappings.len; i-- > 0;) {
-		const struct mapping old = space->mappings.items[i];
+	for_each_mapping(mapping, space)
+		vec_push(&before, *mapping);
+	while (before.len) {
+		const struct mapping old = before.items[--before.len];
 		const struct mapping *current = address_space_find(now, old.start, CURRENT_VERSION);
 
 		if (old.image && (current ? !mappings_agree(current, &old) : is_complete))
@@ -135,7 +138,7 @@ void guest_tasks_update(struct guest_machine *guest, int32_t pid, uint64_t surve
 	process->guest->surveyed_at = ended;
 	process->guest->stable_version = process->space.version;
 	process->guest->stamp = found->is_exact ? found->stamp : (struct guest_stamp){};
-	vec_for_each(mapping, &now.mappings) {
+	for_each_mapping(mapping, &now) {
 		if (!address_space_find(&process->space, mapping->start, CURRENT_VERSION))
 			address_space_map(&process->space, *mapping);
 	}

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/machine/address_space.h"
 
+#define BLOCK_SIZE 128
+
 static void forget_replaced(struct address_space *space)
 {
 	vec_for_each(old, &space->replaced)
@@ -10,60 +12,99 @@ static void forget_replaced(struct address_space *space)
 
 void address_space_deinit(struct address_space *space)
 {
-	vec_for_each(mapping, &space->mappings)
-		image_put(mapping->image);
-	vec_deinit(&space->mappings);
+	vec_for_each(block, &space->blocks) {
+		vec_for_each(mapping, &block->mappings)
+			image_put(mapping->image);
+		vec_deinit(&block->mappings);
+	}
+	vec_deinit(&space->blocks);
+	space->count = 0;
 	forget_replaced(space);
 }
 
 void address_space_copy(struct address_space *to, const struct address_space *from)
 {
 	to->version++;
-	vec_for_each(mapping, &from->mappings) {
-		image_get(mapping->image);
-		vec_push(&to->mappings, *mapping)->since = to->version;
+	to->count = from->count;
+	vec_for_each(block, &from->blocks) {
+		struct mapping_block *copy = vec_push(&to->blocks, { .end = block->end });
+
+		vec_reserve(&copy->mappings, block->mappings.len);
+		vec_for_each(mapping, &block->mappings) {
+			image_get(mapping->image);
+			vec_push(&copy->mappings, *mapping)->since = to->version;
+		}
 	}
 }
 
-static void insert(struct address_space *space, size_t at, struct mapping mapping)
+static void halve_block(struct address_space *space, size_t at)
 {
-	image_get(mapping.image);
-	vec_insert(&space->mappings, at, mapping);
+	struct mapping_block *lower = &space->blocks.items[at], upper = { .end = lower->end };
+
+	for (size_t i = BLOCK_SIZE / 2; i < lower->mappings.len; i++)
+		vec_push(&upper.mappings, lower->mappings.items[i]);
+	lower->mappings.len = BLOCK_SIZE / 2;
+	lower->end = vec_last(&lower->mappings)->end;
+	vec_insert(&space->blocks, at + 1, upper);
 }
 
-size_t address_space_split(struct address_space *space, uint64_t address)
+/* @mapping must overlap no other. */
+static void insert(struct address_space *space, struct mapping mapping)
 {
-	size_t at = vec_rank(&space->mappings, end, address);
+	vec_extend_to(&space->blocks, 1);
+	size_t at = vec_rank(&space->blocks, end, mapping.start);
 
-	if (at == space->mappings.len || space->mappings.items[at].start >= address)
-		return at;
-	struct mapping upper = space->mappings.items[at];
+	at = MIN(at, space->blocks.len - 1);
+	struct mapping_block *block = &space->blocks.items[at];
+
+	image_get(mapping.image);
+	vec_insert(&block->mappings, vec_rank(&block->mappings, end, mapping.start), mapping);
+	block->end = vec_last(&block->mappings)->end;
+	space->count++;
+	if (block->mappings.len == BLOCK_SIZE)
+		halve_block(space, at);
+}
+
+static void remove_at(struct address_space *space, struct mapping_position at)
+{
+	struct mapping_block *block = &space->blocks.items[at.block];
+
+	if (space->pins)
+		vec_push(&space->replaced, { block->mappings.items[at.index], space->version });
+	else
+		image_put(block->mappings.items[at.index].image);
+	vec_remove(&block->mappings, at.index);
+	space->count--;
+	if (block->mappings.len) {
+		block->end = vec_last(&block->mappings)->end;
+	} else {
+		vec_deinit(&block->mappings);
+		vec_remove(&space->blocks, at.block);
+	}
+}
+
+void address_space_split(struct address_space *space, uint64_t address)
+{
+	struct mapping *lower = address_space_next(space, address);
+
+	if (!lower || lower->start >= address)
+		return;
+	struct mapping upper = *lower;
 
 	upper.offset += address - upper.start;
-	upper.start = space->mappings.items[at].end = address;
-	insert(space, at + 1, upper);
-	return at + 1;
+	upper.start = lower->end = address;
+	insert(space, upper);
 }
 
 void address_space_unmap(struct address_space *space, uint64_t start, uint64_t end)
 {
 	if (start >= end)
 		return;
-	size_t first = address_space_split(space, start), last = address_space_split(space, end);
-	struct mapping *mappings = space->mappings.items;
-
+	address_space_split(space, start);
+	address_space_split(space, end);
 	space->version++;
-	if (first == last)
-		return;
-	for (size_t i = first; i < last; i++) {
-		if (space->pins)
-			vec_push(&space->replaced, { mappings[i], space->version });
-		else
-			image_put(mappings[i].image);
-	}
-	memmove(&mappings[first], &mappings[last],
-		(space->mappings.len - last) * sizeof(*mappings));
-	space->mappings.len -= last - first;
+	for_each_mapping_in(mapping, space, start, end)
+		remove_at(space, address_space_seek(space, mapping->start));
 }
 
 void address_space_map(struct address_space *space, struct mapping mapping)
@@ -76,7 +117,7 @@ void address_space_map(struct address_space *space, struct mapping mapping)
 	address_space_unmap(space, mapping.start, mapping.end);
 	mapping.image = image;
 	mapping.since = space->version;
-	insert(space, vec_rank(&space->mappings, start, mapping.start), mapping);
+	insert(space, mapping);
 }
 
 uint64_t address_space_pin(struct address_space *space)

@@ -20,9 +20,7 @@ struct place kernel_space_core_place(const struct kernel_space *kernel, uint64_t
 
 void kernel_space_unmap(struct kernel_space *kernel, const struct image *image)
 {
-	for (size_t i = kernel->others.mappings.len; i-- > 0;) {
-		const struct mapping *mapping = &kernel->others.mappings.items[i];
-
+	for_each_mapping(mapping, &kernel->others) {
 		if (mapping->image == image)
 			address_space_unmap(&kernel->others, mapping->start, mapping->end);
 	}
@@ -30,9 +28,7 @@ void kernel_space_unmap(struct kernel_space *kernel, const struct image *image)
 
 void kernel_space_forget_announced(struct kernel_space *kernel)
 {
-	for (size_t i = kernel->others.mappings.len; i-- > 0;) {
-		const struct mapping *mapping = &kernel->others.mappings.items[i];
-
+	for_each_mapping(mapping, &kernel->others) {
 		if (!mapping->image->transient)
 			address_space_unmap(&kernel->others, mapping->start, mapping->end);
 	}

@@ -86,7 +86,7 @@ static void open_file(struct file_request *request, const struct finder *finder 
  */
 static void adopt_scan(struct live_machine *live, struct code_scan *scan)
 {
-	vec_for_each(mapping, &scan->found.mappings) {
+	for_each_mapping(mapping, &scan->found) {
 		if (transient_code_check(mapping->image->transient))
 			address_space_map(&live->machine.kernel.others, *mapping);
 	}
@@ -116,7 +116,7 @@ static void scan_job_finish(struct job *job)
 	if (!live)
 		return;
 	note_error(live->machine.notes, take(j->err));
-	if (j->scan.found.mappings.len)
+	if (j->scan.found.count)
 		live->machine.last_unannounced = monotonic_now();
 	adopt_scan(live, &j->scan);
 	live->next_scan = monotonic_now() + SCAN_INTERVAL;
@@ -140,7 +140,7 @@ static void start_scan(struct live_machine *live)
 
 	*j = (struct scan_job){ JOB_INIT(&type, 0), live, .scan = live->last_scan };
 	live->last_scan = (struct code_scan){ .kernel_release = j->scan.kernel_release };
-	vec_for_each(mapping, &live->machine.kernel.others.mappings) {
+	for_each_mapping(mapping, &live->machine.kernel.others) {
 		const struct transient_code *code = mapping->image->transient;
 
 		if (code && !*code->module)
@@ -189,7 +189,7 @@ static int64_t complete_rescan(struct machine *machine, struct sink *sink)
 			thread->exited = monotonic_now();
 	}
 	vec_for_each(entry, &machine->tasks.processes) {
-		if (entry->key > 0 && !entry->process->space.mappings.len)
+		if (entry->key > 0 && !entry->process->space.count)
 			vec_push(&missed, entry->key);
 	}
 	vec_for_each(pid, &missed)

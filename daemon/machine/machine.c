@@ -103,29 +103,27 @@ static void add_task(struct machine *m, const struct task_record *task, int64_t 
 static void list_copies(struct machine *m, struct process *process, uint64_t start, uint64_t end,
 			struct address_space *ret)
 {
-	size_t first = address_space_split(&process->space, start),
-	       last = address_space_split(&process->space, end);
-
-	for (size_t i = first; i < last; i++) {
-		struct mapping copy = process->space.mappings.items[i];
+	address_space_split(&process->space, start);
+	address_space_split(&process->space, end);
+	for_each_mapping_in(mapping, &process->space, start, end) {
+		struct mapping copy = *mapping;
 
 		if (!copy.image)
 			continue;
 		copy.image = copied_code_placeholder(m->loader, process->pid, &copy);
 		copy.is_copy = true;
-		vec_push(&ret->mappings, copy);
+		address_space_map(ret, copy);
+		image_put(copy.image);
 	}
 }
 
 void machine_reinterpret_code(struct machine *m, struct process *process, uint64_t start,
 			      uint64_t end, uint64_t version)
 {
-	size_t first = address_space_split(&process->space, start),
-	       last = address_space_split(&process->space, end);
-
+	address_space_split(&process->space, start);
+	address_space_split(&process->space, end);
 	/* In place, so that it also applies to the samples that are parked. */
-	for (struct mapping *mapping = process->space.mappings.items + first; first++ < last;
-	     mapping++) {
+	for_each_mapping_in(mapping, &process->space, start, end) {
 		if (!mapping->image || mapping->is_copy || mapping->since > version)
 			continue;
 		_cleanup_(image_putp) struct image *original = mapping->image;
@@ -152,7 +150,7 @@ static void add_map(struct machine *m, const struct map_record *map, int64_t tim
 	if (m->type->is_live && !mapping.image)
 		list_copies(m, process, map->start, map->end, &copies);
 	address_space_map(&process->space, mapping);
-	vec_for_each(copy, &copies.mappings)
+	for_each_mapping(copy, &copies)
 		address_space_map(&process->space, *copy);
 	process->mapped_at = MAX(process->mapped_at, time);
 	if (!mapping.image)

@@ -116,7 +116,7 @@ struct job *moved_code_start_check(const struct site *site)
 				 machine_get(site->machine), process_get(process),
 				 process->space.version,     process->pid,
 				 .started = monotonic_now() };
-	vec_for_each(mapping, &process->space.mappings) {
+	for_each_mapping(mapping, &process->space) {
 		if (mapping->image && !mapping->is_copy && mapping->image->identity->path[0] == '/')
 			vec_push(&j->files, { mapping->start, mapping->end,
 					      identity_get(mapping->image->identity) });

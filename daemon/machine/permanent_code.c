@@ -5,20 +5,22 @@
 #include "symbols/elf/dynamic.h"
 
 struct object {
+	struct mapping mapping;
 	struct dynamic_info info;
 	bool is_permanent;
 };
 
 typedef VEC(struct object) objects;
 
-static bool has_name(const struct object *object, const struct mapping *mapping, const char *name)
+static bool has_name(const struct object *object, const char *name)
 {
+	const struct image *image = object->mapping.image;
+
 	return streq(object->info.soname ?: "", name) ||
-	       (mapping->image &&
-		streq(path_basename(mapping->image->identity->path), path_basename(name)));
+	       (image && streq(path_basename(image->identity->path), path_basename(name)));
 }
 
-static void mark_needed(const struct address_space *space, objects *all)
+static void mark_needed(objects *all)
 {
 	for (bool found_more = true; found_more;) {
 		found_more = false;
@@ -27,19 +29,19 @@ static void mark_needed(const struct address_space *space, objects *all)
 				_cleanup_free_ char *name =
 					object->info.needed.items[--object->info.needed.len];
 
-				for (size_t i = 0; i < all->len; i++)
-					all->items[i].is_permanent |=
-						has_name(&all->items[i], &space->mappings.items[i],
-							 name);
+				vec_for_each(other, all)
+					other->is_permanent |= has_name(other, name);
 			}
 		}
 	}
 }
 
-static struct object object_of(const struct process *process, const struct image *image)
+static struct object object_of(const struct process *process, const struct mapping *mapping)
 {
+	const struct image *image = mapping->image;
 	_cleanup_elf_ struct elf_file *file = NULL;
-	struct object object = { .is_permanent = image && streq(image->identity->path, "[vdso]") };
+	struct object object = { *mapping,
+				 .is_permanent = image && streq(image->identity->path, "[vdso]") };
 
 	if (!image || image->identity->kind != IMAGE_ELF ||
 	    failed(identity_open_elf(image->identity, &file)))
@@ -59,16 +61,15 @@ void keep_only_permanent_code(struct process *process)
 	struct address_space *space = &process->space;
 	_cleanup_vec_ objects all = {};
 
-	vec_for_each(mapping, &space->mappings) {
+	for_each_mapping(mapping, space) {
 		mapping_resolve(mapping);
-		vec_push(&all, object_of(process, mapping->image));
+		vec_push(&all, object_of(process, mapping));
 	}
-	mark_needed(space, &all);
-	for (size_t i = all.len; i-- > 0;) {
-		if (!all.items[i].is_permanent)
-			address_space_unmap(space, space->mappings.items[i].start,
-					    space->mappings.items[i].end);
-		dynamic_info_deinit(&all.items[i].info);
+	mark_needed(&all);
+	vec_for_each(object, &all) {
+		if (!object->is_permanent)
+			address_space_unmap(space, object->mapping.start, object->mapping.end);
+		dynamic_info_deinit(&object->info);
 	}
 	process->maps_forgotten = true;
 }

@@ -120,7 +120,7 @@ static void inherit_maps(struct tasks *tasks, struct process *child, const struc
 		return;
 	/* Maps from /proc that are newer than the fork may be those of another program. */
 	if (parent->mapped_at > child->started ||
-	    tasks->inherited + parent->space.mappings.len > MAX_INHERITED) {
+	    tasks->inherited + parent->space.count > MAX_INHERITED) {
 		child->maps_forgotten = true;
 		return;
 	}
@@ -129,7 +129,7 @@ static void inherit_maps(struct tasks *tasks, struct process *child, const struc
 		process_add_jitdump(child, dump->image, true);
 	child->maps_forgotten = parent->maps_forgotten;
 	child->has_anonymous_code = parent->has_anonymous_code;
-	child->inherited = parent->space.mappings.len;
+	child->inherited = parent->space.count;
 	tasks->inherited += child->inherited;
 }
 

@@ -157,7 +157,7 @@ static void add_fork(struct python_watch *watch, const struct task_record *fork)
 	if (parent->python) {
 		add_followed(watch, child, parent->python);
 	} else if (watch->candidates.len || watch->jobs.len) {
-		vec_for_each(mapping, &child->space.mappings)
+		for_each_mapping(mapping, &child->space)
 			add_mapping(watch, child, mapping->start);
 	}
 }

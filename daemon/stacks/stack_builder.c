@@ -44,19 +44,16 @@ _inline_ const struct mapping *mapping_at(struct stack_builder *b, uint64_t addr
 
 	if (!maps_are_valid(site))
 		return NULL;
-	if (b->last_mapping < space->mappings.len) {
-		const struct mapping *last = &space->mappings.items[b->last_mapping];
+	const struct mapping *last = address_space_at(space, b->last_mapping);
 
-		if (address >= last->start && address < last->end &&
-		    last->since <= site->user_version && last->image &&
-		    !last->image->is_placeholder)
-			return last;
+	if (!last || address < last->start || address >= last->end) {
+		b->last_mapping = address_space_seek(space, address);
+		last = address_space_at(space, b->last_mapping);
 	}
-	const struct mapping *mapping = site_mapping(site, address);
-
-	if (mapping && mapping != &site->leaf && site->user_version == CURRENT_VERSION)
-		b->last_mapping = mapping - space->mappings.items;
-	return mapping;
+	if (last && address >= last->start && last->since <= site->user_version && last->image &&
+	    !last->image->is_placeholder)
+		return last;
+	return site_mapping(site, address);
 }
 
 static bool add_generated_frame(struct stack_builder *b, uint64_t address)

@@ -12,7 +12,7 @@
 struct stack_builder {
 	struct unwinder unwinder;
 	user_frames user_frames;
-	size_t last_mapping; /* a position worth trying first, in whichever process */
+	struct mapping_position last_mapping; /* worth trying first, in whichever process */
 	const struct site *site;
 
 	/* The result. It is valid until the next record. */

@@ -582,7 +582,7 @@ enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 	bool in_kernel = user->guest && is_kernel_address(user->guest->pc);
 	const struct arch *arch =
 		arch_of_process(site->machine->origin.arch, user->is_64_bit || in_kernel);
-	const typeof(site->process->space.mappings) *mappings = &site->process->space.mappings;
+	uint64_t code_end = address_space_end(&site->process->space);
 	struct walk w = { unwinder, site, .in_kernel = in_kernel, .can_resume_goroutine = true };
 
 	if (!arch || !unwind_state_init(&w.state, arch, user))
@@ -594,8 +594,7 @@ enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 		return w.end;
 	if (arch->firmware && w.frame.mapping)
 		return unwind_firmware(&w, limit, ret);
-	w.code_mask = arch_code_mask(arch, (mappings->len ? vec_last(mappings)->end - 1 : 0) |
-						   w.frame.sp);
+	w.code_mask = arch_code_mask(arch, (code_end ? code_end - 1 : 0) | w.frame.sp);
 	for (uint64_t fetched = 0; ret->len < limit;) {
 		bool is_hidden = w.is_hidden;
 

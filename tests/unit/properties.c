@@ -2,6 +2,7 @@
 /* What must hold of any recording, tried on random ones. The seeds are fixed. */
 #include "tests/unit/fixture.h"
 
+#include "daemon/machine/address_space.h"
 #include "store/write/merge.h"
 
 #define ROUNDS 12
@@ -168,6 +169,59 @@ static void merge_adds(void **state)
 			       sum_of("merged.db", *term, random_grouping(&seed)));
 }
 
+#define ADDRESSES 4000
+
+/* @offsets has the offset that each address is mapped to, or 0. */
+static void assert_maps(const struct address_space *space, uint64_t version,
+			const uint64_t *offsets)
+{
+	for (uint64_t at = 0; at < ADDRESSES; at++) {
+		const struct mapping *mapping = address_space_find(space, at, version);
+
+		assert_int_equal(mapping ? mapping->offset + (at - mapping->start) : 0,
+				 offsets[at]);
+	}
+}
+
+static void change_at_random(struct address_space *space, uint64_t *offsets, uint64_t *seed)
+{
+	uint64_t size = 1 + next_random(seed) % (next_random(seed) % 500 ? 4 : ADDRESSES / 4);
+	uint64_t start = next_random(seed) % (ADDRESSES - size + 1);
+	uint64_t offset = next_random(seed) % 5 ? 1 + next_random(seed) % 1000000 : 0;
+
+	if (offset)
+		address_space_map(space, (struct mapping){ start, start + size, .offset = offset });
+	else
+		address_space_unmap(space, start, start + size);
+	for (uint64_t i = 0; i < size; i++)
+		offsets[start + i] = offset ? offset + i : 0;
+}
+
+static void an_address_space_agrees_with_a_table_of_addresses(void **state _unused_)
+{
+	_cleanup_(address_space_deinit) struct address_space space = {};
+	uint64_t now[ADDRESSES] = {}, before[ADDRESSES], seed = 1;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		_cleanup_(address_space_deinit) struct address_space copy = {};
+		uint64_t pinned = address_space_pin(&space);
+		size_t count = 0;
+
+		memcpy(before, now, sizeof(now));
+		for (int i = 0; i < 1000; i++)
+			change_at_random(&space, now, &seed);
+		assert_maps(&space, CURRENT_VERSION, now);
+		assert_maps(&space, pinned, before);
+		address_space_unpin(&space);
+		address_space_copy(&copy, &space);
+		assert_maps(&copy, CURRENT_VERSION, now);
+		for_each_mapping(mapping, &copy)
+			count++;
+		assert_int_equal(count, space.count);
+	}
+	assert_true(space.blocks.len > 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -175,6 +229,7 @@ int main(void)
 		fixture_test(a_term_and_its_exclusion_partition_it),
 		fixture_test(totals_equal_the_timeline),
 		fixture_test(merge_adds),
+		cmocka_unit_test(an_address_space_agrees_with_a_table_of_addresses),
 	};
 	void *directory;
 
