@@ -97,17 +97,39 @@ int error_report(struct error *err)
 	return status;
 }
 
+static struct hash_slot slot_for(const char *text, size_t position)
+{
+	return (struct hash_slot){ (uint32_t)hash_bytes(text, strlen(text), 0), position + 1 };
+}
+
+static struct hash_slot *find_slot(struct notes *notes, const char *text)
+{
+	uint32_t hash = slot_for(text, 0).hash;
+
+	return hash_index_probe(&notes->index, hash, at, streq(notes->lines.items[at], text));
+}
+
 void note(struct notes *notes, const char *format, ...)
 {
 	char *text = format_arguments(format);
 
-	vec_for_each(line, &notes->lines) {
-		if (streq(*line, text)) {
-			free(text);
-			return;
-		}
+	hash_index_reserve(&notes->index, notes->lines.len);
+	struct hash_slot *slot = find_slot(notes, text);
+
+	if (slot->position) {
+		free(text);
+		return;
 	}
+	*slot = slot_for(text, notes->lines.len);
 	vec_push(&notes->lines, text);
+}
+
+void notes_truncate(struct notes *notes, size_t count)
+{
+	for (; notes->lines.len > count; notes->lines.len--) {
+		hash_index_remove(&notes->index, find_slot(notes, *vec_last(&notes->lines)));
+		free(*vec_last(&notes->lines));
+	}
 }
 
 void note_error(struct notes *notes, struct error *err)
@@ -127,5 +149,6 @@ void notes_print(struct notes *notes)
 void notes_deinit(struct notes *notes)
 {
 	string_list_deinit(&notes->lines);
-	notes->printed = 0;
+	free(notes->index.slots);
+	*notes = (struct notes){};
 }

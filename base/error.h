@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/vec.h"
+#include "base/hash_table.h"
 
 struct error {
 	char *cause;
@@ -90,12 +90,15 @@ int error_report(struct error *err);
 /* Warnings for the user, without duplicates. A zeroed list is empty. */
 struct notes {
 	string_list lines;
+	struct hash_index index; /* of the lines */
 	size_t printed;
 };
 
 _printf_(2, 3) void note(struct notes *notes, const char *format, ...);
 /* Turns @err, if there is one, into a note. */
 void note_error(struct notes *notes, struct error *err);
+/* Forgets all but the first @count. */
+void notes_truncate(struct notes *notes, size_t count);
 /* For main(). Prints the notes that have not been printed yet. */
 void notes_print(struct notes *notes);
 void notes_deinit(struct notes *notes);

@@ -90,8 +90,7 @@ static struct error *apply_specs(struct top_model *model, const word_list *specs
 		model->lasting_notes = model->notes.lines.len;
 		return NULL;
 	}
-	while (model->notes.lines.len > model->lasting_notes)
-		free(model->notes.lines.items[--model->notes.lines.len]);
+	notes_truncate(&model->notes, model->lasting_notes);
 	filter_deinit(&profile->filter);
 	profile->filter = (struct filter){};
 	return profile_parse_filter(profile, specs, profile->recording->end_time);

@@ -55,6 +55,7 @@ struct annotator {
 	const struct annotate_options *options;
 	struct function_set set;
 	struct source_files files;
+	code_files code_files;
 
 	/* The function in hand. */
 	const struct sampled_function *function;
@@ -180,8 +181,8 @@ static struct error *load_copies(struct annotator *a)
 		a->is_script = symbolizer_files(a->profile->symbolizer, body->frame).info->kind ==
 			       IMAGE_SCRIPT;
 		if (!no_code && i < MAX_BODIES_DISASSEMBLED)
-			no_code = disassembly_load(a->profile->symbolizer, body->frame,
-						   &body->named, &copy->code);
+			no_code = disassembly_load(&a->code_files, a->profile->symbolizer,
+						   body->frame, &body->named, &copy->code);
 		a->built_at = a->built_at ?: copy->code.built_at;
 		cut_into_pieces(a, copy);
 	}
@@ -543,5 +544,6 @@ struct error *annotate(struct profile *profile, const struct annotate_options *o
 	}
 	function_set_deinit(&a.set);
 	source_files_deinit(&a.files);
+	code_files_deinit(&a.code_files);
 	return err;
 }

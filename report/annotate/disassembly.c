@@ -11,121 +11,142 @@
 #include "symbols/names/namer.h"
 
 #define MAX_FUNCTION_SIZE (16 * MIB)
+#define AMBIGUOUS UINT64_MAX
 
-struct loader {
-	struct image_files image;
-	const struct named_frame *function;
-	struct instruction_set set;
-	bool big_endian;
-	buffer bytes;
-	struct symtab symtab; /* what its jumps and calls may lead to */
+/* What is read once for all the functions of an image. A zeroed one has no code. */
+struct code_file {
+	struct elf_file *elf; /* or NULL */
+	int64_t built_at;
+	/* A packed kernel has no ELF file, but only the code that starts at `text_start`. */
+	buffer text;
+	uint64_t text_start;
+	uint64_t bias; /* a shown address less this is one in the file; not for a module */
+	struct symtab symtab;
 	struct namer namer;
-	uint64_t bias; /* a shown address less this is one in the symtab */
+	HASH_TABLE(struct { uint64_t key; }) thumb_starts;
+	struct string_pool module_names;
+	VEC(uint64_t) module_starts; /* by the id of a name, or AMBIGUOUS */
 };
 
-static void loader_deinit(struct loader *l)
+void code_files_deinit(code_files *files)
 {
-	vec_deinit(&l->bytes);
-	namer_deinit(&l->namer);
-	symtab_deinit(&l->symtab);
+	vec_for_each(entry, files) {
+		struct code_file *file = entry->file;
+
+		elf_file_close(file->elf);
+		vec_deinit(&file->text);
+		namer_deinit(&file->namer);
+		symtab_deinit(&file->symtab);
+		hash_deinit(&file->thumb_starts);
+		string_pool_deinit(&file->module_names);
+		vec_deinit(&file->module_starts);
+		free(file);
+	}
+	hash_deinit(files);
 }
 
-static bool is_thumb(struct elf_file *file, uint64_t start)
+static void find_thumb_starts(struct code_file *file)
 {
 	struct elf_symbol_table table;
 	GElf_Sym sym;
 
-	elf_symbol_table_init(&table, file,
-			      elf_section_of_type(file, SHT_SYMTAB) ?:
-				      elf_section_of_type(file, SHT_DYNSYM));
+	elf_symbol_table_init(&table, file->elf,
+			      elf_section_of_type(file->elf, SHT_SYMTAB) ?:
+				      elf_section_of_type(file->elf, SHT_DYNSYM));
 	for (size_t i = 0; i < table.count; i++) {
-		if (elf_symbol_at(&table, i, &sym) && sym.st_value == start + 1)
-			return true;
+		if (elf_symbol_at(&table, i, &sym) && sym.st_value % 2)
+			hash_get(&file->thumb_starts, sym.st_value - 1);
 	}
-	return false;
 }
 
-static void read_bytes(struct loader *l, struct elf_file *file, struct disassembly *ret)
-{
-	uint64_t start = l->function->start - l->bias;
-	struct elf_section *section = elf_code_section_at(file, start);
-	struct cursor c = cursor_at(elf_section_cursor(file, section),
-				    section ? start - section->header.sh_addr : 0);
-	struct cursor bytes = cursor_slice(&c, MIN(l->function->size, cursor_left(&c)));
-	struct stat st;
-
-	buffer_append(&l->bytes, bytes.data, bytes.size);
-	l->set = (struct instruction_set){ file->header.e_machine, elf_word_size(file) == 8,
-					   file->header.e_machine == EM_ARM &&
-						   is_thumb(file, start) };
-	l->big_endian = c.big_endian;
-	ret->built_at = stat(file->path, &st) == 0 ? stat_time(st.st_mtim) : 0;
-}
-
-static void load_kernel(struct loader *l, struct disassembly *ret)
+static void load_kernel(const struct image_files *image, struct code_file *file)
 {
 	_cleanup_(kernel_symbols_deinit) struct kernel_symbols kernel = {}, again = {};
-	_cleanup_free_ char *path = kernel_symbols_find(l->image.finder, &l->image.wanted, &kernel);
-	_cleanup_elf_ struct elf_file *file = NULL;
-	_cleanup_vec_ buffer text = {};
+	_cleanup_free_ char *path = kernel_symbols_find(image->finder, &image->wanted, &kernel);
 
 	if (!path)
 		return;
-	l->bias = l->image.info->anchor_address -
-		  kernel_symbols_anchor(&kernel, l->image.info->anchor);
-	l->symtab = kernel.symtab;
+	file->bias =
+		image->info->anchor_address - kernel_symbols_anchor(&kernel, image->info->anchor);
+	file->text_start = kernel.stext;
+	file->symtab = kernel.symtab;
 	kernel.symtab = (struct symtab){};
-	if (!failed(elf_file_open(path, ELF_ACCESS_MAP, &file))) {
-		read_bytes(l, file, ret);
-	} else if (!failed(kernel_symbols_load_with_text(path, &again, &text))) {
-		struct cursor c = cursor_at(buffer_cursor(&text),
-					    l->function->start - l->bias - kernel.stext);
-		struct cursor bytes = cursor_slice(&c, l->function->size);
-
-		buffer_append(&l->bytes, bytes.data, bytes.size);
-		l->set = (struct instruction_set){ EM_X86_64, true, false };
-	}
+	if (failed(elf_file_open(path, ELF_ACCESS_MAP, &file->elf)) &&
+	    failed(kernel_symbols_load_with_text(path, &again, &file->text)))
+		vec_deinit(&file->text);
 }
 
-/* The kernel scatters a module's sections, so the function is found again by its name. */
-static bool place_in_module(struct loader *l)
+/* The kernel scatters a module's sections, so a function is found again by its name. */
+static void index_module(struct code_file *file)
 {
-	size_t found = 0;
+	vec_for_each(symbol, &file->symtab.symbols) {
+		uint32_t id = string_pool_id(&file->module_names, symbol->name);
+		bool is_new = id >= file->module_starts.len;
 
-	vec_for_each(symbol, &l->symtab.symbols) {
-		if (symbol->name && streq(symbol->name, l->function->name ?: "")) {
-			l->bias = l->function->start - symbol->start;
-			found++;
-		}
+		vec_extend_to(&file->module_starts, id + 1);
+		file->module_starts.items[id] = is_new ? symbol->start : AMBIGUOUS;
 	}
-	return found == 1;
-}
-
-static void load_file(struct loader *l, struct disassembly *ret)
-{
-	_cleanup_elf_ struct elf_file *file =
-		finder_find(l->image.finder, &l->image.wanted, WANT_CODE, NULL);
-
-	if (!file)
-		return;
-	error_destroy(elf_symbols_load(file, NULL, &l->symtab));
-	if (l->image.info->kind == IMAGE_MODULE && !place_in_module(l))
-		return;
 	/* Its calls are not relocated yet, so seem to lead to the next instruction. */
-	if (l->image.info->kind == IMAGE_MODULE)
-		symtab_deinit(&l->symtab);
-	read_bytes(l, file, ret);
+	symtab_deinit(&file->symtab);
 }
 
-static void name_target(struct loader *l, struct instruction *instruction, struct arena *texts)
+static struct code_file *load_file(const struct image_files *image)
 {
-	uint64_t target = instruction->target - l->bias;
-	const struct symbol *symbol = instruction->target ? symtab_find(&l->symtab, target) : NULL;
+	struct code_file *file = new0(struct code_file);
+	struct stat st;
 
-	if (!symbol || !symbol->name ||
-	    instruction->target - l->function->start < l->function->size)
+	file->namer.symtab = &file->symtab;
+	if (image->info->kind == IMAGE_KERNEL)
+		load_kernel(image, file);
+	else if ((file->elf = finder_find(image->finder, &image->wanted, WANT_CODE, NULL)))
+		error_destroy(elf_symbols_load(file->elf, NULL, &file->symtab));
+	if (!file->elf)
+		return file;
+	if (image->info->kind == IMAGE_MODULE)
+		index_module(file);
+	if (file->elf->header.e_machine == EM_ARM)
+		find_thumb_starts(file);
+	file->built_at = stat(file->elf->path, &st) == 0 ? stat_time(st.st_mtim) : 0;
+	elf_file_detach(file->elf);
+	return file;
+}
+
+/* Returns the bytes of @function, or none. */
+static struct cursor find_code(struct code_file *file, const struct named_frame *function,
+			       struct instruction_set *set_ret)
+{
+	uint32_t id = string_pool_find(&file->module_names, function->name);
+	uint64_t start = !file->module_starts.len ? function->start - file->bias :
+			 id			  ? file->module_starts.items[id] :
+						    AMBIGUOUS;
+
+	if (!file->elf) {
+		struct cursor c = cursor_at(buffer_cursor(&file->text), start - file->text_start);
+
+		*set_ret = (struct instruction_set){ EM_X86_64, true, false };
+		return cursor_slice(&c, function->size);
+	}
+	struct elf_section *section = start == AMBIGUOUS ? NULL :
+							   elf_code_section_at(file->elf, start);
+	struct cursor c = cursor_at(elf_section_cursor(file->elf, section),
+				    section ? start - section->header.sh_addr : 0);
+
+	*set_ret = (struct instruction_set){ file->elf->header.e_machine,
+					     elf_word_size(file->elf) == 8,
+					     hash_find(&file->thumb_starts, start) != NULL };
+	return cursor_slice(&c, MIN(function->size, cursor_left(&c)));
+}
+
+static void name_target(struct code_file *file, const struct named_frame *function,
+			struct instruction *instruction, struct arena *texts)
+{
+	uint64_t target = instruction->target - file->bias;
+	const struct symbol *symbol = instruction->target ? symtab_find(&file->symtab, target) :
+							    NULL;
+
+	if (!symbol || !symbol->name || instruction->target - function->start < function->size)
 		return;
-	_cleanup_free_ char *name = namer_name(&l->namer, symbol, "");
+	_cleanup_free_ char *name = namer_name(&file->namer, symbol, "");
 	_cleanup_free_ char *text =
 		xasprintf(target == symbol->start ? "%s <%s>" : "%s <%s+%#" PRIx64 ">",
 			  instruction->text, name, target - symbol->start);
@@ -149,12 +170,12 @@ static struct error *load_generated(struct symbolizer *symbolizer, struct frame 
 	return disassemble(set, code.bytes, function->start, &ret->texts, &ret->instructions);
 }
 
-struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame,
+struct error *disassembly_load(code_files *files, struct symbolizer *symbolizer, struct frame frame,
 			       const struct named_frame *function, struct disassembly *ret)
 {
-	_cleanup_(loader_deinit) struct loader l = { symbolizer_files(symbolizer, frame), function,
-						     .bias = 0 };
-	const struct image_info *info = l.image.info;
+	struct image_files image = symbolizer_files(symbolizer, frame);
+	const struct image_info *info = image.info;
+	struct instruction_set set;
 
 	if (info->kind == IMAGE_JIT && !image_is_in_kernel(info))
 		return load_generated(symbolizer, frame, function, ret);
@@ -162,8 +183,11 @@ struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame
 	    info->kind == IMAGE_SCRIPT || info->kind == IMAGE_OTHER)
 		return error_new("there is no disassembly, because no file holds this code in %s",
 				 info->path);
-	(info->kind == IMAGE_KERNEL ? load_kernel : load_file)(&l, ret);
-	if (!l.bytes.len)
+	struct code_file **known = &hash_get(files, info)->file;
+	struct code_file *file = *known = *known ?: load_file(&image);
+	struct cursor bytes = find_code(file, function, &set);
+
+	if (!cursor_left(&bytes))
 		return error_remedy(
 			error_new("there is no disassembly, because the %s that ran was not found",
 				  path_basename(info->path)),
@@ -171,13 +195,10 @@ struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame
 			info->kind == IMAGE_KERNEL     ? "--vmlinux or --guest-image" :
 			info->kind == IMAGE_HYPERVISOR ? "--xen" :
 							 "--image-path, --root or --firmware");
-	struct cursor bytes = buffer_cursor(&l.bytes);
-
-	bytes.big_endian = l.big_endian;
-	TRY(disassemble(l.set, bytes, function->start, &ret->texts, &ret->instructions));
-	l.namer.symtab = &l.symtab;
+	ret->built_at = file->built_at;
+	TRY(disassemble(set, bytes, function->start, &ret->texts, &ret->instructions));
 	vec_for_each(instruction, &ret->instructions)
-		name_target(&l, instruction, &ret->texts);
+		name_target(file, function, instruction, &ret->texts);
 	return NULL;
 }
 

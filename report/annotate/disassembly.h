@@ -15,8 +15,16 @@ struct disassembly {
 	int64_t built_at; /* when the file was last written, or 0 */
 };
 
+/* The files that have been read, by image. A zeroed table is empty. */
+typedef HASH_TABLE(struct {
+	const struct image_info *key;
+	struct code_file *file;
+}) code_files;
+
+void code_files_deinit(code_files *files);
+
 /* Returns the reason if there is no disassembly. @frame is any frame within @function. */
-struct error *disassembly_load(struct symbolizer *symbolizer, struct frame frame,
+struct error *disassembly_load(code_files *files, struct symbolizer *symbolizer, struct frame frame,
 			       const struct named_frame *function, struct disassembly *ret);
 void disassembly_deinit(struct disassembly *code);
 
