@@ -135,21 +135,33 @@ static bool opens_arguments(const char *name, const char *s)
 	return is_name_character(s[-1]) || strchr(")]=", s[-1]);
 }
 
-char *function_name_shorten(const char *name)
+/* Puts @replacement for each list of template arguments that is longer than @longest_kept. */
+static char *replace_arguments(const char *name, ptrdiff_t longest_kept, const char *replacement)
 {
 	buffer text = {};
 
+	if (!strchr(name, '<'))
+		return xstrdup(name);
 	for (const char *s = name, *next; *s; s = next) {
 		bool has_arguments = opens_arguments(name, s);
 		const char *end = has_arguments ? end_of_brackets(name, s) : NULL;
 
 		next = has_arguments ? end ?: strchr(s, '\0') : next_token(name, s);
-		if (end && end - s > LONGEST_ARGUMENTS_KEPT)
-			buffer_puts(&text, ELIDED_ARGUMENTS);
+		/* These only set the arguments apart, as in C++'s operator< <T> and Rust's f::<T>.
+		 */
+		while (end && !*replacement && text.len && strchr(" :", *vec_last(&text)))
+			text.len--;
+		if (end && end - s > longest_kept)
+			buffer_puts(&text, replacement);
 		else
 			buffer_append(&text, s, next - s);
 	}
 	return buffer_take(&text);
+}
+
+char *function_name_shorten(const char *name)
+{
+	return replace_arguments(name, LONGEST_ARGUMENTS_KEPT, ELIDED_ARGUMENTS);
 }
 
 bool function_name_drop_scope(char *text)
@@ -178,7 +190,7 @@ static bool glob_matches(const char *pattern, const char *text)
 	return streq(pattern, text) || fnmatch(pattern, text, 0) == 0;
 }
 
-static bool matches_one_function(const char *pattern, const char *name)
+static bool matches_with_any_parameters(const char *pattern, const char *name)
 {
 	if (glob_matches(pattern, name))
 		return true;
@@ -188,6 +200,15 @@ static bool matches_one_function(const char *pattern, const char *name)
 	_cleanup_free_ char *base = function_name_base(name);
 
 	return glob_matches(pattern, unqualified) || glob_matches(pattern, base);
+}
+
+static bool matches_one_function(const char *pattern, const char *name)
+{
+	if (matches_with_any_parameters(pattern, name))
+		return true;
+	_cleanup_free_ char *generic = strchr(name, '<') ? replace_arguments(name, 0, "") : NULL;
+
+	return generic && matches_with_any_parameters(pattern, generic);
 }
 
 bool function_name_matches(const char *pattern, const char *name)
