@@ -220,41 +220,41 @@ libreport_a_SOURCES = \
 	report/analysis/diff.h report/analysis/explain.c report/analysis/explain.h \
 	report/analysis/frame_roles.c report/analysis/frame_roles.h report/analysis/gaps.c \
 	report/analysis/gaps.h report/analysis/gate.c report/analysis/gate.h \
-	report/analysis/jit_advice.c report/analysis/jit_advice.h report/analysis/outline.c \
-	report/analysis/outline.h report/analysis/summary.c report/analysis/summary.h \
-	report/analysis/truncation.c report/analysis/truncation.h report/annotate/annotation.c \
-	report/annotate/annotation.h report/annotate/disassembly.c report/annotate/disassembly.h \
-	report/annotate/functions.c report/annotate/functions.h report/annotate/source_files.c \
-	report/annotate/source_files.h report/file/backend.c report/file/backend.h \
-	report/file/query.c report/file/query.h report/fleet/backend.c report/fleet/backend.h \
-	report/fleet/fields.c report/fleet/fields.h report/fleet/push.c report/fleet/push.h \
-	report/fleet/query.c report/fleet/query.h report/formats/callgrind.c report/formats/csv.c \
-	report/formats/export.c report/formats/export.h report/formats/firefox.c \
-	report/formats/folded.c report/formats/format.c report/formats/format.h \
-	report/formats/html/comparison.c report/formats/html/comparison.h \
-	report/formats/html/document.c report/formats/html/document.h report/formats/html/lines.c \
-	report/formats/html/lines.h report/formats/html/profile.c report/formats/html/tree.c \
-	report/formats/html/tree.h report/formats/json.c report/formats/json.h \
-	report/formats/oprofile/layout.h report/formats/oprofile/table.c \
-	report/formats/oprofile/table.h report/formats/oprofile/text.c \
-	report/formats/oprofile/xml.c report/formats/perf_script.c report/formats/pprof.c \
-	report/formats/samples.c report/formats/text/annotation.c report/formats/text/command.c \
-	report/formats/text/counts.c report/formats/text/diff.c report/formats/text/graph.c \
-	report/formats/text/query.c report/formats/text/report.c report/formats/text/summary.c \
-	report/formats/text/table.c report/formats/text/table.h report/formats/text/tree.c \
-	report/input.c report/input.h report/names/builds.c report/names/builds.h \
-	report/names/given_files.c report/names/given_files.h report/names/guest_names.c \
-	report/names/guest_names.h report/names/images.c report/names/images.h \
-	report/names/late_names.c report/names/late_names.h report/names/lines.c \
-	report/names/lines.h report/names/symbolizer.c report/names/symbolizer.h \
-	report/query/backend.h report/query/code_table.c report/query/code_table.h \
-	report/query/field.c report/query/field.h report/query/filter.c report/query/filter.h \
-	report/query/profile.c report/query/profile.h report/query/query.c report/query/query.h \
-	report/query/sample_list.c report/query/sample_list.h report/query/stack_filter.c \
-	report/query/stack_filter.h report/query/stacks.c report/query/stacks.h \
-	report/query/statistics.c report/query/statistics.h report/query/time_range.c \
-	report/query/time_range.h report/sql/batches.c report/sql/batches.h report/sql/tables.c \
-	report/sql/tables.h
+	report/analysis/jit_advice.c report/analysis/jit_advice.h report/analysis/matcher.c \
+	report/analysis/matcher.h report/analysis/outline.c report/analysis/outline.h \
+	report/analysis/summary.c report/analysis/summary.h report/analysis/truncation.c \
+	report/analysis/truncation.h report/annotate/annotation.c report/annotate/annotation.h \
+	report/annotate/disassembly.c report/annotate/disassembly.h report/annotate/functions.c \
+	report/annotate/functions.h report/annotate/source_files.c report/annotate/source_files.h \
+	report/file/backend.c report/file/backend.h report/file/query.c report/file/query.h \
+	report/fleet/backend.c report/fleet/backend.h report/fleet/fields.c report/fleet/fields.h \
+	report/fleet/push.c report/fleet/push.h report/fleet/query.c report/fleet/query.h \
+	report/formats/callgrind.c report/formats/csv.c report/formats/export.c \
+	report/formats/export.h report/formats/firefox.c report/formats/folded.c \
+	report/formats/format.c report/formats/format.h report/formats/html/comparison.c \
+	report/formats/html/comparison.h report/formats/html/document.c \
+	report/formats/html/document.h report/formats/html/lines.c report/formats/html/lines.h \
+	report/formats/html/profile.c report/formats/html/tree.c report/formats/html/tree.h \
+	report/formats/json.c report/formats/json.h report/formats/oprofile/layout.h \
+	report/formats/oprofile/table.c report/formats/oprofile/table.h \
+	report/formats/oprofile/text.c report/formats/oprofile/xml.c report/formats/perf_script.c \
+	report/formats/pprof.c report/formats/samples.c report/formats/text/annotation.c \
+	report/formats/text/command.c report/formats/text/counts.c report/formats/text/diff.c \
+	report/formats/text/graph.c report/formats/text/query.c report/formats/text/report.c \
+	report/formats/text/summary.c report/formats/text/table.c report/formats/text/table.h \
+	report/formats/text/tree.c report/input.c report/input.h report/names/builds.c \
+	report/names/builds.h report/names/given_files.c report/names/given_files.h \
+	report/names/guest_names.c report/names/guest_names.h report/names/images.c \
+	report/names/images.h report/names/late_names.c report/names/late_names.h \
+	report/names/lines.c report/names/lines.h report/names/symbolizer.c \
+	report/names/symbolizer.h report/query/backend.h report/query/code_table.c \
+	report/query/code_table.h report/query/field.c report/query/field.h report/query/filter.c \
+	report/query/filter.h report/query/profile.c report/query/profile.h report/query/query.c \
+	report/query/query.h report/query/sample_list.c report/query/sample_list.h \
+	report/query/stack_filter.c report/query/stack_filter.h report/query/stacks.c \
+	report/query/stacks.h report/query/statistics.c report/query/statistics.h \
+	report/query/time_range.c report/query/time_range.h report/sql/batches.c \
+	report/sql/batches.h report/sql/tables.c report/sql/tables.h
 
 # The web page's sources are built into ovprof. The scripts are joined in this order.
 html = $(srcdir)/report/formats/html

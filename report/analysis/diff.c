@@ -4,25 +4,16 @@
 #include <math.h>
 
 #include "base/text/format.h"
-#include "base/text/split.h"
-#include "report/analysis/call_paths.h"
 #include "report/analysis/counts.h"
 #include "report/analysis/explain.h"
 #include "report/analysis/gate.h"
+#include "report/analysis/matcher.h"
 #include "store/event_name.h"
-#include "symbols/names/function_name.h"
 
 #define FEWEST_SAMPLES 100
 #define UNLIKE_LENGTHS 1.1
 
 const char *const change_names[] = { "noise", "more", "less" };
-
-struct function_sides {
-	struct {
-		uint64_t image, name;
-	} key;
-	bool in[SIDE_COUNT];
-};
 
 struct run_amount {
 	struct {
@@ -33,20 +24,10 @@ struct run_amount {
 	double value;
 };
 
-struct matcher {
+struct comparison {
 	struct diff *diff;
 	struct result results[SIDE_COUNT];
-	/* For call paths: a row for each site, so that functions are matched as rows are. */
-	struct result sites[SIDE_COUNT];
-	HASH_TABLE(struct {
-		uint64_t key; /* a base name */
-		bool in[SIDE_COUNT], has_lines[SIDE_COUNT];
-		const char *build; /* any one */
-		bool has_other_builds;
-	})
-	images;
-	/* By their full names, and for those that only one side has, by their base names. */
-	HASH_TABLE(struct function_sides) functions, one_sided;
+	struct matcher matcher;
 	HASH_TABLE(struct {
 		struct {
 			struct facts facts;
@@ -59,17 +40,13 @@ struct matcher {
 	HASH_TABLE(struct run_amount) amounts;
 };
 
-static void matcher_deinit(struct matcher *m)
+static void comparison_deinit(struct comparison *c)
 {
-	array_for_each(result, m->results)
+	array_for_each(result, c->results)
 		result_deinit(result);
-	array_for_each(result, m->sites)
-		result_deinit(result);
-	hash_deinit(&m->images);
-	hash_deinit(&m->functions);
-	hash_deinit(&m->one_sided);
-	hash_deinit(&m->matches);
-	hash_deinit(&m->amounts);
+	matcher_deinit(&c->matcher);
+	hash_deinit(&c->matches);
+	hash_deinit(&c->amounts);
 }
 
 double diff_percent(const struct diff_row *row, double amount)
@@ -82,21 +59,22 @@ double diff_percent(const struct diff_row *row, double amount)
  */
 static uint64_t event_key(struct diff *diff, const struct event_info *info, enum side side)
 {
-	bool is_flat = true;
-
-	vec_for_each(other, &diff->sides[side]->recording->events)
-		is_flat &= streq(other->info.name, info->name);
-	_cleanup_free_ char *plain = starts_with(info->name, "cpu/") ?
-					     event_name_without_pmu(info->name) :
-					     xstrdup(info->name);
-	_cleanup_free_ char *imprecise = event_name_without_precision(plain);
 	uint64_t exact = profile_text(diff->sides[SIDE_NEW], info->name);
 
 	vec_for_each(other, &diff->sides[!side]->recording->events) {
 		if (streq(other->info.name, info->name))
 			return exact;
 	}
-	return is_flat ? profile_text(diff->sides[SIDE_NEW], imprecise) : exact;
+	vec_for_each(other, &diff->sides[side]->recording->events) {
+		if (!streq(other->info.name, info->name))
+			return exact;
+	}
+	_cleanup_free_ char *plain = starts_with(info->name, "cpu/") ?
+					     event_name_without_pmu(info->name) :
+					     xstrdup(info->name);
+	_cleanup_free_ char *imprecise = event_name_without_precision(plain);
+
+	return profile_text(diff->sides[SIDE_NEW], imprecise);
 }
 
 static struct diff_event *event_named(struct diff *diff, const struct event_info *info,
@@ -160,210 +138,6 @@ static struct error *check_events(const struct diff *diff)
 			       "there is nothing to compare: the two sides have too few samples, and no counts");
 }
 
-static uint64_t base_name(struct matcher *m, enum side side, uint64_t path)
-{
-	const char *text = profile_string(m->diff->sides[side], path);
-	_cleanup_free_ char *copy = xstrdup(text ? path_basename(text) : NULL);
-
-	return profile_text(m->diff->sides[SIDE_NEW], copy);
-}
-
-/* A compiler's copies of a function, such as parse.constprop.0, come and go from build to build. */
-static uint64_t plain_symbol(struct profile *profile, const char *name)
-{
-	_cleanup_free_ char *plain = name ? function_name_without_clone(name) : NULL;
-
-	return profile_text(profile, plain);
-}
-
-static bool is_rebuilt(struct matcher *m, uint64_t path)
-{
-	const typeof(*m->images.items) *image = hash_get(&m->images, base_name(m, SIDE_NEW, path));
-
-	return image->has_other_builds || !image->in[SIDE_OLD] || !image->in[SIDE_NEW];
-}
-
-/* Images that only one side has all match one another. */
-static uint64_t image_key(struct matcher *m, enum side side, uint64_t path)
-{
-	const typeof(*m->images.items) *image = hash_get(&m->images, base_name(m, side, path));
-
-	return image->in[SIDE_OLD] && image->in[SIDE_NEW] ? image->key : NO_VALUE;
-}
-
-static uint64_t function_base(struct profile *profile, uint64_t name)
-{
-	_cleanup_free_ char *base = function_name_base(profile_string(profile, name));
-
-	return profile_text(profile, base);
-}
-
-static void list_images(struct matcher *m, enum side side, const struct result *result)
-{
-	vec_for_each(row, &result->rows) {
-		typeof(m->images.items) image =
-			hash_get(&m->images, base_name(m, side, row->facts.of[FIELD_IMAGE]));
-
-		image->in[side] = true;
-		image->has_lines[side] |= row->facts.of[FIELD_LINE] != NO_VALUE;
-	}
-}
-
-static void list_functions(struct matcher *m, const struct result results[SIDE_COUNT])
-{
-	struct profile *profile = m->diff->sides[SIDE_NEW];
-
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		vec_for_each(row, &results[side].rows) {
-			const uint64_t *of = row->facts.of;
-			const char *name = profile_string(m->diff->sides[side], of[FIELD_SYMBOL]);
-
-			if (name)
-				hash_get(&m->functions, { image_key(m, side, of[FIELD_IMAGE]),
-							  plain_symbol(profile, name) })
-					->in[side] = true;
-		}
-	}
-	vec_for_each(function, &m->functions) {
-		if (function->in[SIDE_OLD] != function->in[SIDE_NEW])
-			hash_get(&m->one_sided, { function->key.image,
-						  function_base(profile, function->key.name) })
-				->in[function->in[SIDE_OLD] ? SIDE_OLD : SIDE_NEW] = true;
-	}
-}
-
-/*
- * A rebuild can rename a function: it gets its parameters once it has an overload, and Rust's
- * hashes change. If each side has such a name that the other lacks, they are compared by their base
- * name.
- */
-static uint64_t symbol_key(struct matcher *m, const struct facts *facts)
-{
-	struct profile *profile = m->diff->sides[SIDE_NEW];
-	uint64_t path = facts->of[FIELD_IMAGE], image = image_key(m, SIDE_NEW, path);
-	uint64_t name = plain_symbol(profile, profile_string(profile, facts->of[FIELD_SYMBOL]));
-
-	/* A stripped function is known by its address, which means nothing in another build. */
-	if (name == NO_VALUE || facts->of[FIELD_UNNAMED])
-		return is_rebuilt(m, path) ? NO_VALUE : name;
-	/* Format 1 gave overloads one name. */
-	if (!is_rebuilt(m, path) &&
-	    m->diff->sides[SIDE_OLD]->recording->version == profile->recording->version)
-		return name;
-	uint64_t base = function_base(profile, name);
-	const struct function_sides *own = hash_get(&m->functions, { image, name });
-	const struct function_sides *renamed = hash_get(&m->one_sided, { image, base });
-
-	return own->in[SIDE_OLD] != own->in[SIDE_NEW] && renamed->in[SIDE_OLD] &&
-			       renamed->in[SIDE_NEW] ?
-		       base :
-		       name;
-}
-
-/* Lines take the very build that ran, and the old one is often gone. Each would then look new. */
-static bool has_lost_its_lines(struct matcher *m, const struct facts *facts)
-{
-	uint64_t base = base_name(m, SIDE_NEW, facts->of[FIELD_IMAGE]);
-	const typeof(*m->images.items) *image = hash_get(&m->images, base);
-	bool lost = image->in[SIDE_OLD] && image->in[SIDE_NEW] &&
-		    image->has_lines[SIDE_OLD] != image->has_lines[SIDE_NEW];
-
-	if (lost)
-		note(m->diff->sides[SIDE_NEW]->notes,
-		     "%s is compared by function, because the %s side has no lines. Pass that build with --image-path.",
-		     profile_string(m->diff->sides[SIDE_NEW], base),
-		     image->has_lines[SIDE_NEW] ? "old" : "new");
-	return lost;
-}
-
-/* One side alone can have several: a daemon's sessions, or a fleet's hosts. */
-static void add_builds(struct matcher *m, enum side side)
-{
-	vec_for_each(recorded, &m->diff->sides[side]->recording->images) {
-		const struct image_info *info = &recorded->info;
-		const char *build = info->build_id ?: info->checksum;
-		typeof(m->images.items) image =
-			hash_get(&m->images,
-				 profile_text(m->diff->sides[SIDE_NEW], path_basename(info->path)));
-
-		image->build = image->build ?: build;
-		image->has_other_builds |= build && !streq(build, image->build);
-	}
-}
-
-/* Paths match by their base names. */
-static struct facts match_key(struct matcher *m, uint64_t by, struct facts *facts)
-{
-	struct profile *profile = m->diff->sides[SIDE_NEW];
-
-	if (by & BIT(FIELD_SYMBOL))
-		facts->of[FIELD_SYMBOL] = symbol_key(m, facts);
-	if ((by & BIT(FIELD_LINE)) && has_lost_its_lines(m, facts))
-		facts->of[FIELD_LINE] = NO_VALUE;
-	facts->of[FIELD_UNNAMED] = NAMED;
-	struct facts key = *facts;
-
-	if (!streq(m->diff->sides[SIDE_OLD]->recording->uuid ?: "", profile->recording->uuid ?: ""))
-		key.of[FIELD_PID] = key.of[FIELD_TID] = key.of[FIELD_PPID] = NO_VALUE;
-
-	if (by & BIT(FIELD_LINE))
-		key.of[FIELD_LINE] = base_name(m, SIDE_NEW, key.of[FIELD_LINE]);
-	if (by & BIT(FIELD_IMAGE))
-		key.of[FIELD_IMAGE] =
-			(by & BIT(FIELD_SYMBOL) ? image_key : base_name)(m, SIDE_NEW,
-									 key.of[FIELD_IMAGE]);
-	return key;
-}
-
-static struct facts in_new_strings(struct diff *diff, enum side side, uint64_t by,
-				   struct facts facts)
-{
-	for_each_field(field, by) {
-		if (fields[field].is_text && !fields[field].names && side == SIDE_OLD)
-			facts.of[field] =
-				profile_text(diff->sides[SIDE_NEW],
-					     profile_string(diff->sides[side], facts.of[field]));
-	}
-	return facts;
-}
-
-/* Turns the rows of both results into call paths, in the diff's own tree. */
-static void match_paths(struct matcher *m)
-{
-	const uint64_t by = BIT(FIELD_IMAGE) | BIT(FIELD_SYMBOL);
-	HASH_TABLE(struct { struct facts key; })
-	matched = {}; /* in the order of the diff's sites */
-	struct path_side sides[SIDE_COUNT] = { { &m->results[SIDE_OLD], .sites = {} },
-					       { &m->results[SIDE_NEW], .sites = {} } };
-
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		vec_for_each(site, &m->results[side].stacks.sites)
-			vec_push(&m->sites[side].rows,
-				 { .facts.of = { [FIELD_IMAGE] = site->key.image,
-						 [FIELD_SYMBOL] = site->key.symbol,
-						 [FIELD_UNNAMED] = site->is_unnamed } });
-		list_images(m, side, &m->sites[side]);
-	}
-	list_functions(m, m->sites);
-	/* The new side first, for its names. */
-	for (enum side side = SIDE_COUNT; side-- > 0;) {
-		vec_for_each(row, &m->sites[side].rows) {
-			struct facts facts = in_new_strings(m->diff, side, by, row->facts);
-			struct facts key = match_key(m, by, &facts);
-			uint32_t site = hash_intern(&matched, key);
-
-			if (site == m->diff->stacks.sites.len)
-				stack_tree_site(&m->diff->stacks, facts.of[FIELD_IMAGE],
-						facts.of[FIELD_SYMBOL], false);
-			vec_push(&sides[side].sites, site);
-		}
-	}
-	m->diff->paths_per_sample = call_paths_build(sides, &m->diff->stacks);
-	hash_deinit(&matched);
-	array_for_each(side, sides)
-		vec_deinit(&side->sites);
-}
-
 static void add_amount(struct diff_row *to, enum side side, const struct row *row, double scale)
 {
 	to->samples[side] += row->samples;
@@ -380,13 +154,13 @@ static void note_multiplexed(struct profile *profile, const struct event_info *e
 		     profile->recording->path, event->name, count_sum_counted_percent(sum));
 }
 
-static void add_spreads(struct matcher *m, enum side side)
+static void add_spreads(struct comparison *c, enum side side)
 {
-	struct diff *diff = m->diff;
+	struct diff *diff = c->diff;
 
-	vec_for_each(amount, &m->amounts) {
+	vec_for_each(amount, &c->amounts) {
 		const struct run_amount *total =
-			hash_find(&m->amounts, { amount->key.repeat, amount->key.event, 0 });
+			hash_find(&c->amounts, { amount->key.repeat, amount->key.event, 0 });
 		struct diff_row *row = amount->key.row ?
 					       &diff->rows.items[amount->key.row - 1] :
 					       &diff->events.items[amount->key.event].total;
@@ -396,29 +170,29 @@ static void add_spreads(struct matcher *m, enum side side)
 								100 * amount->value / total->value :
 								amount->value);
 	}
-	hash_deinit(&m->amounts);
+	hash_deinit(&c->amounts);
 }
 
-static void add_rows(struct matcher *m, enum side side, uint64_t by)
+static void add_rows(struct comparison *c, enum side side, uint64_t by)
 {
-	struct diff *diff = m->diff;
-	const struct result *result = &m->results[side];
+	struct diff *diff = c->diff;
+	const struct result *result = &c->results[side];
 
 	struct diff_event *event = NULL;
 	double scale = 1;
 
 	vec_for_each(row, &result->rows) {
-		struct facts facts = in_new_strings(diff, side, by, row->facts);
+		struct facts facts = row->facts;
+		struct facts key = matcher_key(&c->matcher, side, by, &facts);
 
 		/* The rows come by event. */
 		if (!event || row[-1].event != row->event) {
 			event = event_named(diff, result->events.items[row->event].info, side);
 			scale = event_amount(result->events.items[row->event].info, 1);
 		}
-		facts.of[FIELD_EVENT] = event->key;
-		facts.of[FIELD_REPEAT] = 0;
-		struct facts key = match_key(m, by, &facts);
-		uint32_t *known = &hash_get(&m->matches, { key, row->stack })->row;
+		key.of[FIELD_EVENT] = facts.of[FIELD_EVENT] = event->key;
+		key.of[FIELD_REPEAT] = facts.of[FIELD_REPEAT] = 0;
+		uint32_t *known = &hash_get(&c->matches, { key, row->stack })->row;
 		/* Call paths overlap, and only their roots add up to the total. */
 		bool is_root = row->stack == STACK_WHOLE;
 
@@ -435,13 +209,13 @@ static void add_rows(struct matcher *m, enum side side, uint64_t by)
 			continue;
 		uint64_t repeat = diff->runs[side] > 1 ? row->facts.of[FIELD_REPEAT] : 0;
 
-		hash_get(&m->amounts, { repeat, event->total.event, *known })->value +=
+		hash_get(&c->amounts, { repeat, event->total.event, *known })->value +=
 			(double)row->weight * scale;
 		if (is_root)
-			hash_get(&m->amounts, { repeat, event->total.event, 0 })->value +=
+			hash_get(&c->amounts, { repeat, event->total.event, 0 })->value +=
 				(double)row->weight * scale;
 	}
-	add_spreads(m, side);
+	add_spreads(c, side);
 }
 
 static struct error *check_enough(struct diff *diff)
@@ -479,7 +253,7 @@ static struct error *check_enough(struct diff *diff)
 
 static struct error *compare_samples(struct diff *diff, uint64_t by)
 {
-	_cleanup_(matcher_deinit) struct matcher m = { .diff = diff };
+	_cleanup_(comparison_deinit) struct comparison c = { .diff = diff };
 
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		TRY(query_run(diff->sides[side],
@@ -488,42 +262,39 @@ static struct error *compare_samples(struct diff *diff, uint64_t by)
 					    (diff->runs[side] > 1 ? BIT(FIELD_REPEAT) : 0),
 				      .by_stack = diff->options.by_path,
 				      .needs_squares = true },
-			      &m.results[side]));
-		TRY(explain_filter(diff->sides[side], &m.results[side]));
-		add_builds(&m, side);
-		vec_for_each(event, &m.results[side].events) {
+			      &c.results[side]));
+	}
+	TRY(explain_filters(diff->sides, c.results, SIDE_COUNT));
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		vec_for_each(event, &c.results[side].events) {
 			if (event->selected)
 				event_named(diff, event->info, side);
 		}
-		if (by & BIT(FIELD_IMAGE))
-			list_images(&m, side, &m.results[side]);
 	}
 	TRY(check_events(diff));
-	if (by & BIT(FIELD_SYMBOL))
-		list_functions(&m, m.results);
+	matcher_init(&c.matcher, diff, by, c.results);
 	if (diff->options.by_path)
-		match_paths(&m);
+		matcher_make_paths(&c.matcher, c.results);
 	/* The new side first, as a row goes by the names that it first came with. */
-	add_rows(&m, SIDE_NEW, by);
-	add_rows(&m, SIDE_OLD, by);
+	add_rows(&c, SIDE_NEW, by);
+	add_rows(&c, SIDE_OLD, by);
 	return check_enough(diff);
 }
 
-/* Adds the counts of the run @only, or else of all selected runs, as one value of each event. */
-static struct error *add_counts_of(struct diff *diff, enum side side,
-				   const struct recorded_run *only)
+typedef VEC(const struct count *) count_list;
+
+/* Adds @counts, which were taken over a time of @length, as one value of each event. */
+static struct error *add_counts_of(struct diff *diff, enum side side, const count_list *counts,
+				   int64_t length)
 {
 	struct profile *profile = diff->sides[side];
 	const struct recording *r = profile->recording;
 	_cleanup_vec_ VEC(struct count_sum) sums = {};
 	struct count_sum cycle_sum = {};
 
-	vec_for_each(count, &r->counts) {
+	vec_for_each(entry, counts) {
+		const struct count *count = *entry;
 		const struct recorded_event *event = &r->events.items[count->event];
-		const struct recorded_run *run = &r->runs.items[event->run];
-
-		if (only ? run != only : !profile_selects_run(profile, &run->info))
-			continue;
 		struct facts facts = query_event_facts(profile, event);
 
 		if (event_counts_cycles(&event->info))
@@ -537,8 +308,6 @@ static struct error *add_counts_of(struct diff *diff, enum side side,
 		count_sum_add(&sums.items[position], &event->info, count);
 	}
 	double cycles = count_sum_value(&cycle_sum);
-	int64_t length = only ? only->info.end_time - only->info.start_time :
-				profile_span(profile).length;
 
 	vec_for_each(sum, &sums) {
 		struct diff_event *event = &diff->events.items[sum - sums.items];
@@ -567,13 +336,27 @@ static struct error *add_counts(struct diff *diff, enum side side)
 	    profile->filter.times.len)
 		return error_usage(
 			"saved counts can be filtered only by event:, pmu:, session:, host: and repeat:");
-	if (diff->runs[side] == 1)
-		return add_counts_of(diff, side, NULL);
-	vec_for_each(run, &profile->recording->runs) {
-		if (profile_selects_run(profile, &run->info))
-			TRY(add_counts_of(diff, side, run));
+	const struct recording *r = profile->recording;
+	bool by_run = diff->runs[side] > 1;
+	_cleanup_free_ count_list *lists = xcalloc(r->runs.len, sizeof(*lists));
+	struct error *err = NULL;
+
+	vec_for_each(count, &r->counts) {
+		uint32_t run = r->events.items[count->event].run;
+
+		if (profile_selects_run(profile, &r->runs.items[run].info))
+			vec_push(&lists[by_run ? run : 0], count);
 	}
-	return NULL;
+	for (size_t i = 0; i < r->runs.len; i++) {
+		const struct run_info *run = &r->runs.items[i].info;
+
+		if (lists[i].len && !err)
+			err = add_counts_of(diff, side, &lists[i],
+					    by_run ? run->end_time - run->start_time :
+						     profile_span(profile).length);
+		vec_deinit(&lists[i]);
+	}
+	return err;
 }
 
 static struct error *compare_counts(struct diff *diff)

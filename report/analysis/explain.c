@@ -268,21 +268,7 @@ static bool is_chip_wide(const struct recording *r, const struct event_info *inf
 	return false;
 }
 
-static void explain_stack_terms(const struct profile *profile, const struct result *result)
-{
-	uint64_t truncated = result->lacking[FIELD_STACK];
-
-	if (result->filtered_flat_stacks)
-		note(profile->notes,
-		     "the samples have no stacks, so stack: sees no callers; record with -g to get them");
-	if (truncated &&
-	    percent_of(truncated, result->samples + truncated) >= UNMATCHED_THAT_MATTERS)
-		note(profile->notes,
-		     "%s more samples might match stack:, but their stacks are truncated",
-		     format_count(truncated).text);
-}
-
-struct error *explain_filter(struct profile *profile, const struct result *result)
+static struct error *explain_result(struct profile *profile, const struct result *result)
 {
 	if (!result->rows.len && !result->samples && profile->filter.text &&
 	    profile->recording->samples)
@@ -299,13 +285,40 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 			     "%s was counted and not sampled, so each increase is attributed to the next sample of another event",
 			     event->info->name);
 	}
-	explain_stack_terms(profile, result);
-	for_each_field(field, profile->filter.required & ~BIT(FIELD_STACK)) {
-		if (result->lacking[field])
-			note(profile->notes, "%s samples have no known %s, so they cannot match",
-			     format_count(result->lacking[field]).text, fields[field].name);
+	if (result->filtered_flat_stacks)
+		note(profile->notes,
+		     "the samples have no stacks, so stack: sees no callers; record with -g to get them");
+	return NULL;
+}
+
+struct error *explain_filters(struct profile *const *profiles, const struct result *results,
+			      size_t count)
+{
+	struct notes *notes = profiles[0]->notes;
+	uint64_t lacking[FIELD_COUNT] = {}, samples = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		TRY(explain_result(profiles[i], &results[i]));
+		samples += results[i].samples;
+		for_each_field(field, profiles[i]->filter.required | BIT(FIELD_STACK))
+			lacking[field] += results[i].lacking[field];
+	}
+	uint64_t truncated = lacking[FIELD_STACK];
+
+	if (truncated && percent_of(truncated, samples + truncated) >= UNMATCHED_THAT_MATTERS)
+		note(notes, "%s more samples might match stack:, but their stacks are truncated",
+		     format_count(truncated).text);
+	for_each_field(field, ~BIT(FIELD_STACK)) {
+		if (lacking[field])
+			note(notes, "%s samples have no known %s, so they cannot match",
+			     format_count(lacking[field]).text, fields[field].name);
 	}
 	return NULL;
+}
+
+struct error *explain_filter(struct profile *profile, const struct result *result)
+{
+	return explain_filters(&profile, result, 1);
 }
 
 void refer_to_info(const struct profile *profile, double percent, const char *finding)

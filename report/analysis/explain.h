@@ -13,6 +13,9 @@
  * that lack a field that the filter tests.
  */
 struct error *explain_filter(struct profile *profile, const struct result *result);
+/* The same for @count profiles that share their notes, with one sum of the samples in each note. */
+struct error *explain_filters(struct profile *const *profiles, const struct result *results,
+			      size_t count);
 /* Returns an error that says which term matches nothing, and lists the values that exist. */
 struct error *explain_no_match(struct profile *profile);
 /* The same for a report in which symbol: selects among all the functions on the stacks. */

@@ -42,6 +42,8 @@ END
 	make_server
 	contains "$(ovprof report stack:serve 2>&1)" "50 more samples might match stack:"
 	lacks "$(ovprof report stack:parse 2>&1)" "might match"
+	make_recording more.db <<<$'200 main;serve\n20 work truncated=depth'
+	equal "$(ovprof diff ovprof.db more.db stack:serve 2>&1 | grep -o '[0-9]* more samples might')" "70 more samples might"
 	contains "$(ovprof report stack:parse,prase 2>&1)" "stack:prase matches nothing"
 	refuses 1 "Did you mean serve?" ovprof report stack:serv
 	refuses 1 "Did you mean serve?" ovprof report -g serv
