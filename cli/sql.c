@@ -21,6 +21,16 @@ static struct error *check_filter(struct profile *profile)
 	return NULL;
 }
 
+static void note_counted_events(struct profile *profile)
+{
+	vec_for_each(event, &profile->recording->events) {
+		if (!event_is_sampled(&event->info))
+			note(profile->notes,
+			     "%s was counted and not sampled, so the tables samples and frames do not have it; 'ovprof %s' shows it",
+			     event->info.name, profile->recording->samples ? "report" : "info");
+	}
+}
+
 struct error *verb_sql(struct invocation *invocation)
 {
 	struct input_options input = {};
@@ -63,6 +73,7 @@ struct error *verb_sql(struct invocation *invocation)
 	TRY(profile_open(&profile, &input, &filter, &invocation->notes));
 	if (filter.len)
 		TRY(check_filter(&profile));
+	note_counted_events(&profile);
 	TRY(sample_query_start(&query, &profile, line.operands.items[0]));
 	format->table(&(struct view){ .profile = &profile, .terminal = terminal_for(stdout) },
 		      &query.query);

@@ -23,6 +23,14 @@ use_segments() {
 	END
 }
 
+@test "a note names the events that samples lacks" {
+	make_recording <<<$'event cycles\nevent misses period=0\n10 work readings=misses:5'
+	run --separate-stderr -0 ovprof sql 'SELECT DISTINCT event FROM samples'
+	lacks "$output" misses
+	contains "$stderr" "misses was counted and not sampled"
+	lacks "$stderr" cycles
+}
+
 @test "samples has every sample, with the values of the reports" {
 	use_segments
 	equal "$(sql 'SELECT count(*), count(DISTINCT id), min(id), max(id), sum(weight) FROM samples')" 3500,3500,1,3500,3500000000
