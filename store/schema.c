@@ -21,7 +21,7 @@ const char schema_tables[] =
 	"  id INTEGER PRIMARY KEY, path TEXT NOT NULL, kind TEXT NOT NULL, build_id TEXT,\n"
 	"  checksum TEXT, anchor TEXT, anchor_address INTEGER, symbol_file TEXT, problem TEXT,\n"
 	"  domain INTEGER REFERENCES domains);\n"
-	"CREATE INDEX images_by_path ON images (path);\n"
+	"CREATE INDEX images_by_path ON images (path, domain);\n"
 	"CREATE TABLE functions (\n"
 	"  id INTEGER PRIMARY KEY, image INTEGER NOT NULL REFERENCES images, name TEXT,\n"
 	"  start INTEGER NOT NULL, size INTEGER NOT NULL, unnamed TEXT, code INTEGER);\n"

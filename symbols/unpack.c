@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/unpack.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <lz4.h>
 #include <lzma.h>
@@ -156,4 +157,26 @@ struct error *unpack(struct cursor data, uint64_t limit, buffer *ret)
 		return error_new("it decompresses to more than the limit of %s",
 				 format_size(limit).text);
 	return ended ? NULL : error_damaged("its %s data is damaged or truncated", packing->name);
+}
+
+bool unpack_with_libdeflate(struct cursor data, size_t size, buffer *ret)
+{
+	void *library = size <= TRUSTED_SIZE ? dlopen("libdeflate.so.0", RTLD_LAZY) : NULL;
+
+	if (!library)
+		return false;
+	void *(*create)(void) = dlsym(library, "libdeflate_alloc_decompressor");
+	void (*destroy)(void *state) = dlsym(library, "libdeflate_free_decompressor");
+	int (*run)(void *state, const void *in, size_t in_size, void *out, size_t out_size,
+		   size_t *size_ret) = dlsym(library, "libdeflate_zlib_decompress");
+	void *state = create && destroy && run ? create() : NULL;
+
+	if (!state)
+		return false;
+	vec_reserve(ret, size);
+	bool is_whole = run(state, data.data, data.size, ret->items, size, NULL) == 0;
+
+	destroy(state);
+	ret->len = is_whole ? size : 0;
+	return is_whole;
 }

@@ -31,30 +31,66 @@ static uint32_t site_of(struct call_graph *graph, uint32_t site)
 				    site;
 }
 
-static void add_row(struct call_graph *graph, const struct row *row)
+/* What a node of the stacks stands for. It is kept, as most nodes are on many stacks. */
+struct step {
+	uint32_t parent;
+	uint32_t function;
+	uint32_t call;	/* from its parent, plus one, or 0 if that is not known yet */
+	uint32_t group; /* the domain and event that these are for, plus one */
+};
+
+struct builder {
+	struct call_graph *graph;
+	struct step *steps; /* by stack */
+	HASH_TABLE(struct { struct function_key key; }) groups;
+};
+
+static void add_row(struct builder *b, const struct row *row)
 {
+	struct call_graph *graph = b->graph;
 	const struct result *result = &graph->result;
-	uint32_t callee = 0;
+	struct function_key key = { row->facts.of[FIELD_DOMAIN], row->facts.of[FIELD_HOSTED],
+				    row->event, 0 };
+	uint32_t group = hash_intern(&b->groups, key) + 1;
+	struct step *callee = NULL;
 
-	for (uint32_t stack = row->stack; stack >= STACK_FIRST;) {
-		const struct stack_node *node = stack_tree_node(&result->stacks, stack);
-		uint32_t id =
-			hash_intern(&graph->functions,
-				    { row->facts.of[FIELD_DOMAIN], row->facts.of[FIELD_HOSTED],
-				      row->event, site_of(graph, node->frame) });
-		struct graph_function *function = &graph->functions.items[id];
+	for (uint32_t stack = row->stack; stack >= STACK_FIRST; stack = callee->parent) {
+		struct step *step = &b->steps[stack];
 
+		if (step->group != group) {
+			const struct stack_node *node = stack_tree_node(&result->stacks, stack);
+
+			key.site = site_of(graph, node->frame);
+			*step = (struct step){ node->parent, hash_intern(&graph->functions, key), 0,
+					       group };
+		}
+		struct graph_function *function = &graph->functions.items[step->function];
+
+		if (callee && !callee->call)
+			callee->call =
+				hash_intern(&graph->calls, { step->function, callee->function }) +
+				1;
 		amount_count_once(&function->total, result, row);
-		amount_count_once(stack == row->stack ?
-					  &function->self :
-					  &hash_get(&graph->calls, { id, callee })->amount,
+		amount_count_once(callee ? &graph->calls.items[callee->call - 1].amount :
+					   &function->self,
 				  result, row);
-		if (node->parent == STACK_TRUNCATED)
+		if (step->parent == STACK_TRUNCATED)
 			amount_count_once(&function->cut, result, row);
-		function->is_outermost |= node->parent < STACK_FIRST;
-		callee = id;
-		stack = node->parent;
+		if (step->parent < STACK_FIRST)
+			function->is_outermost = true;
+		callee = step;
 	}
+}
+
+static void add_rows(struct call_graph *graph)
+{
+	struct builder b = { graph, .steps = xcalloc(STACK_FIRST + graph->result.stacks.nodes.len,
+						     sizeof(*b.steps)) };
+
+	vec_for_each(row, &graph->result.rows)
+		add_row(&b, row);
+	free(b.steps);
+	hash_deinit(&b.groups);
 }
 
 static int compare_calls(const void *a, const void *b)
@@ -126,8 +162,7 @@ struct error *call_graph_build(struct profile *profile, struct call_graph *graph
 		query.ignored = BIT(FIELD_IMAGE);
 	TRY(query_run(profile, &query, &graph->result));
 	TRY(explain_filter(profile, result));
-	vec_for_each(row, &result->rows)
-		add_row(graph, row);
+	add_rows(graph);
 	vec_for_each(call, &graph->calls) {
 		vec_push(&graph->functions.items[call->key.callee].callers, call);
 		vec_push(&graph->functions.items[call->key.caller].callees, call);

@@ -23,7 +23,7 @@ struct call {
 };
 
 struct graph_function {
-	struct {
+	struct function_key {
 		uint32_t domain, hosted;
 		uint32_t event, site;
 	} key;

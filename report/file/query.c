@@ -33,11 +33,11 @@ struct outcome {
 
 typedef VEC(struct outcome) outcomes;
 
-/* A part's values for the fields grouped by, in their order. No part has more than a context. */
-struct group {
-	struct group_key {
-		uint64_t of[FIELD_CPU - FIELD_HOSTED];
-	} key;
+/* The distinct values that parts have for the fields grouped by, in the order of the fields. */
+struct groups {
+	size_t width, count; /* the most values that a part has, and the number of groups */
+	VEC(uint64_t) values;
+	struct hash_index index;
 };
 
 struct cell {
@@ -57,7 +57,7 @@ struct engine {
 	struct result *result;
 	uint64_t by, filtered;
 	bool filters_time, scales_weights, names_by_command;
-	HASH_TABLE(struct group) groups;
+	struct groups groups;
 	HASH_TABLE(struct cell) cells;
 	outcomes events, cpus, functions, contexts, frames;
 	struct stack_filter stack_filter;
@@ -73,11 +73,29 @@ static uint64_t number(int64_t value)
 	return value < 0 ? NO_VALUE : (uint64_t)value;
 }
 
+static uint32_t intern_group(struct groups *groups, const uint64_t *values)
+{
+	size_t size = groups->width * sizeof(*values);
+	uint32_t hash = hash_bytes(values, size, 0);
+
+	hash_index_reserve(&groups->index, groups->count);
+	struct hash_slot *slot = hash_index_probe(&groups->index, hash, at,
+						  memcmp(&groups->values.items[at * groups->width],
+							 values, size) == 0);
+
+	if (!slot->position) {
+		for (size_t i = 0; i < groups->width; i++)
+			vec_push(&groups->values, values[i]);
+		*slot = (struct hash_slot){ hash, ++groups->count };
+	}
+	return slot->position - 1;
+}
+
 static struct outcome evaluate(struct engine *e, enum part part, const struct facts *facts)
 {
 	uint64_t filtered = e->filtered & part_fields[part];
 	struct outcome outcome = { .known = true };
-	struct group_key kept = {};
+	uint64_t kept[FIELD_CPU - FIELD_HOSTED] = {}; /* no part has more than a context */
 	size_t count = 0;
 
 	outcome.fails = !filter_passes(&e->profile->filter, &e->profile->strings, facts, filtered);
@@ -88,10 +106,21 @@ static struct outcome evaluate(struct engine *e, enum part part, const struct fa
 		bool by_command = field == FIELD_PROCESS && e->names_by_command &&
 				  facts->of[FIELD_COMMAND] != NO_VALUE;
 
-		kept.of[count++] = facts->of[by_command ? FIELD_COMMAND : field];
+		kept[count++] = facts->of[by_command ? FIELD_COMMAND : field];
 	}
-	outcome.group = hash_intern(&e->groups, kept);
+	outcome.group = intern_group(&e->groups, kept);
 	return outcome;
+}
+
+_inline_ struct outcome evaluate_event(struct engine *e, uint32_t event)
+{
+	if (!e->events.items[event].known) {
+		struct facts facts =
+			query_event_facts(e->profile, &e->profile->recording->events.items[event]);
+
+		e->events.items[event] = evaluate(e, PART_EVENT, &facts);
+	}
+	return e->events.items[event];
 }
 
 static struct outcome evaluate_context(struct engine *e, const struct recorded_process *process,
@@ -260,7 +289,7 @@ static void add_to_whole_chip(struct engine *e, struct reading reading, struct o
 				       [FIELD_ADDRESS] = NO_VALUE,
 				       [FIELD_IMAGE_ROW] = image,
 			       } };
-	struct outcome parts[PART_COUNT] = { e->events.items[reading.event], context, cpu,
+	struct outcome parts[PART_COUNT] = { evaluate_event(e, reading.event), context, cpu,
 					     evaluate(e, PART_FRAME, &facts) };
 	struct cell_key key = { .stack_state = e->by & BIT(FIELD_STACK_STATE) ? STACK_IS_FLAT : 0 };
 	struct stack_tree *tree = &e->result->stacks;
@@ -285,7 +314,7 @@ static void visit_total(struct scan *scan, const struct total *total)
 		e->total_context =
 			evaluate_context(e, &process, &(struct context){ .mode = total->mode });
 	struct outcome parts[PART_COUNT] = {
-		e->events.items[total->event],
+		evaluate_event(e, total->event),
 		e->total_context,
 		evaluate_cpu(e, UNKNOWN),
 		evaluate_frame(e, (struct frame){ .function = total->function }),
@@ -335,7 +364,8 @@ static struct facts facts_of(const struct engine *e, const struct cell_key *key)
 	struct facts facts = {};
 
 	for (int part = 0; part < PART_COUNT; part++) {
-		const uint64_t *value = e->groups.items[key->groups[part]].key.of;
+		const uint64_t *value =
+			&e->groups.values.items[key->groups[part] * e->groups.width];
 
 		for_each_field(field, e->by & part_fields[part])
 			facts.of[field] = *value++;
@@ -380,7 +410,7 @@ static void visit_sample(struct engine *e, const struct segment *segment,
 		e->frames.items[frame] = evaluate_frame(e, d->frames.items[frame]);
 	if (e->by & BIT(FIELD_TIME))
 		enter_interval(e, sample->time);
-	struct outcome parts[PART_COUNT] = { e->events.items[sample->event],
+	struct outcome parts[PART_COUNT] = { evaluate_event(e, sample->event),
 					     e->contexts.items[sample->context],
 					     evaluate_cpu(e, sample->cpu), e->frames.items[frame] };
 	struct cell_key key = {};
@@ -415,7 +445,7 @@ static void visit_sample(struct engine *e, const struct segment *segment,
 	 * own.
 	 */
 	vec_for_each(reading, &readings) {
-		parts[PART_EVENT] = e->events.items[reading->event];
+		parts[PART_EVENT] = evaluate_event(e, reading->event);
 		if (recording_is_chip_wide(e->profile->recording, reading->event))
 			visit_chip_wide_reading(e, segment, sample, *reading,
 						d->frames.items[frame].function);
@@ -474,14 +504,13 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 	}
 	if (totals_will_do(&e))
 		e.scan.total = visit_total;
+	array_for_each(mask, part_fields)
+		e.groups.width = MAX(e.groups.width, (size_t)__builtin_popcountll(by & *mask));
 	vec_extend_to(&e.functions, profile->recording->functions.len);
 	vec_extend_to(&e.image_paths, profile->recording->images.len);
-	vec_for_each(event, &profile->recording->events) {
-		struct facts facts = query_event_facts(profile, event);
-
-		vec_push(&e.events, evaluate(&e, PART_EVENT, &facts));
+	vec_extend_to(&e.events, profile->recording->events.len);
+	vec_for_each(event, &profile->recording->events)
 		e.scales_weights |= event->weight_factor > 1;
-	}
 	struct error *err = recording_scan(profile->recording, &e.scan);
 
 	vec_reserve(&ret->rows, e.cells.len);
@@ -492,7 +521,8 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 			   cell->unnamed_weight + round_weight(cell->extra_unnamed_weight) });
 	ret->filtered_flat_stacks = stack_filter_saw_no_callers(&e.stack_filter);
 	stack_filter_deinit(&e.stack_filter);
-	hash_deinit(&e.groups);
+	vec_deinit(&e.groups.values);
+	free(e.groups.index.slots);
 	hash_deinit(&e.cells);
 	vec_deinit(&e.events);
 	vec_deinit(&e.cpus);

@@ -26,8 +26,15 @@ static void list_events(struct profile *p, const struct query *query, struct res
 {
 	/* In a fleet, labels belong to the samples. */
 	uint64_t filtered = p->filter.fields & ~query->ignored & EVENT_FIELDS & ~BIT(FIELD_LABELS);
+	const typeof(p->recording->segments) *segments = &p->recording->segments;
+	const struct recorded_segment *only =
+		query->chunks ?
+			&segments->items[vec_rank(segments, id, query->chunks->segment) - 1] :
+			NULL;
 
 	vec_for_each(event, &p->recording->events) {
+		if (only && only->run != event->run)
+			continue;
 		struct facts facts = query_event_facts(p, event);
 		struct event_total *total = hash_get(&ret->events, facts.of[FIELD_EVENT]);
 		bool passes = filter_passes(&p->filter, &p->strings, &facts, filtered);

@@ -11,6 +11,7 @@ void stack_tree_deinit(struct stack_tree *tree)
 	vec_deinit(&tree->frames);
 	vec_deinit(&tree->frame_sites);
 	vec_deinit(&tree->pending);
+	vec_deinit(&tree->names);
 }
 
 void stack_tree_begin_segment(struct stack_tree *tree)
@@ -71,6 +72,26 @@ static void add_source_sites(struct stack_tree *tree, struct profile *profile, s
 	}
 }
 
+/* Returns a key with only the image and the symbol. */
+static struct site_key name_site(struct stack_tree *tree, struct profile *profile,
+				 struct frame frame, const char *name)
+{
+	const struct recording *r = profile->recording;
+
+	vec_extend_to(&tree->names, r->functions.len);
+	struct function_names *last = &tree->names.items[frame.function];
+
+	if (!last->image || last->name != name)
+		*last = (struct function_names){
+			name,
+			profile_text(profile,
+				     r->images.items[r->functions.items[frame.function].image]
+					     .info.path),
+			profile_text(profile, name)
+		};
+	return (struct site_key){ .image = last->image, .symbol = last->symbol };
+}
+
 static const uint32_t *sites_of(struct stack_tree *tree, struct profile *profile,
 				const struct dictionary *dictionary, uint32_t id)
 {
@@ -80,10 +101,8 @@ static const uint32_t *sites_of(struct stack_tree *tree, struct profile *profile
 	struct frame frame = dictionary->frames.items[id];
 	uint32_t image_row = r->functions.items[frame.function].image;
 	struct named_frame named = symbolizer_name(profile->symbolizer, frame);
-	struct site_key key = {
-		.image = profile_text(profile, r->images.items[image_row].info.path),
-		.symbol = tree->for_unnamed ? NO_VALUE : profile_text(profile, named.name)
-	};
+	struct site_key key =
+		name_site(tree, profile, frame, tree->for_unnamed ? NULL : named.name);
 	size_t first = tree->frame_sites.len;
 
 	vec_push(&tree->frame_sites, 0);

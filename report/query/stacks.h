@@ -48,6 +48,11 @@ struct stack_tree {
 	VEC(uint32_t) stacks, frames;
 	VEC(uint32_t) frame_sites; /* for each frame a count, then its sites, outermost first */
 	VEC(uint32_t) pending;
+	/* For each recorded function, the ids of the names that its last frame had, or zeroes. */
+	VEC(struct function_names {
+		const char *name;
+		uint64_t image, symbol;
+	}) names;
 };
 
 void stack_tree_deinit(struct stack_tree *tree);

@@ -51,16 +51,16 @@ static size_t batch_size(const struct batch *batch)
 
 static void make_room(struct batches *batches)
 {
-	size_t size = 0;
-
-	for (size_t i = batches->kept.len; i--;) {
+	for (size_t i = 0; batches->kept_bytes > KEPT_BYTES && i < batches->kept.len;) {
 		struct batch *batch = batches->kept.items[i];
 
-		size += batch_size(batch);
-		if (size > KEPT_BYTES && !batch->users) {
-			vec_remove(&batches->kept, i);
-			batch_destroy(batch);
+		if (batch->users) {
+			i++;
+			continue;
 		}
+		batches->kept_bytes -= batch_size(batch);
+		vec_remove(&batches->kept, i);
+		batch_destroy(batch);
 	}
 }
 
@@ -80,6 +80,7 @@ static struct error *decode(struct batches *batches, struct batch_key key, struc
 					     .chunks = &range },
 			     &batches->result));
 	code_table_update(&batches->code, batches->profile, &batches->result.stacks);
+	batches->kept_bytes += batch_size(batch);
 	*ret = take(batch);
 	return NULL;
 }

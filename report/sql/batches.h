@@ -31,6 +31,7 @@ struct batches {
 	struct profile *profile;
 	VEC(struct numbered_chunk) chunks;
 	VEC(struct batch *) kept; /* the least recently used first */
+	size_t kept_bytes;
 	/* All batches share these, so a stack is named only once. */
 	struct result result;
 	struct code_table code;

@@ -229,17 +229,25 @@ struct elf_section *elf_code_section_at(const struct elf_file *file, uint64_t ad
 	return NULL;
 }
 
-/* elfutils reads zstd only from 0.189, so swap the contents under it and have libdw see those. */
-static bool unpack_zstd_section(struct elf_file *file, struct elf_section *section, uint64_t size)
+/*
+ * elfutils reads zstd only from 0.189, and zlib slowly. So swap the contents under it, and have
+ * libdw see those.
+ */
+static bool unpack_without_libelf(struct elf_file *file, struct elf_section *section,
+				  const GElf_Chdr *packing)
 {
 	Elf_Data *data = elf_getdata(section->scn, NULL);
 	size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
 	_cleanup_vec_ buffer contents = {};
 
-	if (!data || data->d_size < header_size ||
-	    failed(unpack(cursor_over((char *)data->d_buf + header_size,
-				      data->d_size - header_size),
-			  size, &contents)))
+	if (!data || data->d_size < header_size)
+		return false;
+	struct cursor packed =
+		cursor_over((char *)data->d_buf + header_size, data->d_size - header_size);
+
+	if (packing->ch_type == ELFCOMPRESS_ZSTD ?
+		    failed(unpack(packed, packing->ch_size, &contents)) :
+		    !unpack_with_libdeflate(packed, packing->ch_size, &contents))
 		return false;
 	data->d_buf = contents.items;
 	data->d_size = contents.len;
@@ -264,10 +272,14 @@ static bool unpack_section(struct elf_file *file, struct elf_section *section)
 
 	if (!gelf_getchdr(section->scn, &packing) || !make_room(file, packing.ch_size))
 		return false;
+	/* Other types of section need libelf to convert their contents. */
+	if (packing.ch_type == ELFCOMPRESS_ZLIB && section->header.sh_type == SHT_PROGBITS &&
+	    unpack_without_libelf(file, section, &packing))
+		return true;
 	if (elf_compress(section->scn, 0, 0) > 0)
 		return gelf_getshdr(section->scn, &section->header) != NULL;
 	return packing.ch_type == ELFCOMPRESS_ZSTD &&
-	       unpack_zstd_section(file, section, packing.ch_size);
+	       unpack_without_libelf(file, section, &packing);
 }
 
 static Elf_Data *read_inferred(struct elf_file *file, struct elf_section *section)

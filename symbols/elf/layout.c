@@ -107,7 +107,9 @@ bool elf_fits_functions(struct elf_file *file, const address_list *starts)
 			      elf_section_of_type(file, SHT_SYMTAB) ?:
 				      elf_section_of_type(file, SHT_DYNSYM));
 	for (size_t i = 0; i < table.count; i++) {
-		if (!elf_symbol_at(&table, i, &sym) || sym.st_shndx == SHN_UNDEF)
+		/* Reading the names would take most of the time. */
+		if (!gelf_getsym(table.data, (int)i, &sym) || !sym.st_name ||
+		    sym.st_shndx == SHN_UNDEF)
 			continue;
 		uint64_t at = elf_symbol_address(file, &sym);
 		size_t after = vec_rank(&all, address, at);

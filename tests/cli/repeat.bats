@@ -27,6 +27,11 @@ faults() { ovprof record -q -e page-faults:u -c 3 "$@"; }
 	refuses 2 "--by repeat" ovprof diff --by repeat old.db new.db
 }
 
+@test "a report's header leaves out the time between the runs" {
+	make_recording <<<$'run repeated=yes\n1000 work\nrun repeated=yes start=10s\n1500 work'
+	contains "$(ovprof report)" " 2.50 s, 2 runs, "
+}
+
 @test "every run starts in the same conditions" {
 	local verb state='grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -n; nice; ls /proc/self/fd'
 	ulimit -Sn 512

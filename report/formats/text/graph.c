@@ -13,6 +13,7 @@ struct printer {
 	const struct view *view;
 	const struct call_graph *graph;
 	struct text_table table;
+	buffer cell;
 	bool is_flat;
 	bool is_overview; /* start-up frames and links have no entries */
 	uint64_t whole;
@@ -22,9 +23,14 @@ static void add_name(struct printer *p, const struct graph_function *function, c
 		     const char *tail)
 {
 	_cleanup_free_ char *name = text_short_name(p->view, &function->facts);
+	const char *const parts[] = { lead, name, function->inlined_only ? " (inlined)" : "",
+				      tail };
 
-	text_table_cell(&p->table, *lead || p->is_flat ? STYLE_PLAIN : STYLE_BOLD, "%s%s%s%s", lead,
-			name, function->inlined_only ? " (inlined)" : "", tail);
+	p->cell.len = 0;
+	array_for_each(part, parts)
+		buffer_puts(&p->cell, *part);
+	text_table_text(&p->table, *lead || p->is_flat ? STYLE_PLAIN : STYLE_BOLD,
+			buffer_string(&p->cell));
 }
 
 static void add_share(struct printer *p, uint64_t weight)
@@ -162,4 +168,5 @@ void print_text_graph(const struct view *view, const struct call_graph *graph)
 			print_event(&p, event);
 		}
 	}
+	vec_deinit(&p.cell);
 }

@@ -25,6 +25,16 @@ char *text_cpu_times(struct profile *profile)
 			 (double)times.softirq * percent, (double)times.own * percent);
 }
 
+/* The time between the runs of --repeat does not count. */
+static int64_t recorded_time(const struct recording *r)
+{
+	int64_t whole = r->end_time - r->start_time, sum = 0;
+
+	vec_for_each(run, &r->runs)
+		sum = MIN(sum + MAX(run->info.end_time - run->info.start_time, 0), whole);
+	return r->repeats > 1 ? sum : whole;
+}
+
 void print_text_header(const struct view *view, const struct result *result)
 {
 	struct profile *profile = view->profile;
@@ -41,8 +51,7 @@ void print_text_header(const struct view *view, const struct result *result)
 	text_shorten(shown, view->terminal.width ?: MAX(80, text_width(r->path) * 4));
 	fprintf(view->terminal.out, "%s\n", shown);
 	buffer_printf(&line, "%s on %s, %s, ", format_time(r->start_time).text,
-		      hosts ?: "an unknown host",
-		      format_duration(r->end_time - r->start_time).text);
+		      hosts ?: "an unknown host", format_duration(recorded_time(r)).text);
 	if (r->repeats > 1)
 		buffer_printf(&line, "%u runs, ", r->repeats);
 	buffer_printf(&line, "%s samples", format_count(r->samples).text);
@@ -164,7 +173,9 @@ static void lay_out(struct layout *l)
 		line->greatest = MAX(line->greatest, row_percent(l->result, row));
 	}
 	hash_deinit(&keys);
-	vec_sort(&l->lines, compare_lines);
+	/* The rows of one event are in order already. */
+	if (l->events.len > 1 || l->mixed)
+		vec_sort(&l->lines, compare_lines);
 }
 
 #define TIME_COLUMNS 2
