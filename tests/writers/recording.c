@@ -18,11 +18,19 @@
 #define KERNEL_START UINT64_C(0xffffffff81000000)
 #define FIRST_PID 100
 
+/* The strings of a key are interned in the description's `names`. */
+typedef HASH_TABLE(struct {
+	struct {
+		const char *domain, *name;
+	} key;
+	size_t position;
+}) name_index;
+
 struct described_image {
 	struct image_info info;
-	const char *domain;
 	VEC(struct function_info) functions;
-	bool is_real; /* its functions came from its file, and it has no others */
+	name_index by_name; /* the first function with each name */
+	bool is_real;	    /* its functions came from its file, and it has no others */
 };
 
 /* The ids that the open segment has given out, and what the next chunk will hold. */
@@ -56,6 +64,8 @@ struct description {
 	int64_t now;
 
 	VEC(struct described_image) images;
+	name_index images_by_name; /* the latest with each path and base name */
+	struct string_pool names;
 	struct described_segment segment;
 
 	/* What the next samples belong to. */
@@ -183,29 +193,52 @@ static void on_domain(struct description *d)
 	};
 }
 
+/* Where @index keeps the position of @name in this domain, plus one, or 0. */
+static size_t *index_entry(struct description *d, name_index *index, const char *name)
+{
+	return &hash_get(index, { string_pool_intern(&d->names, d->domain.name),
+				  string_pool_intern(&d->names, name) })
+			->position;
+}
+
+static void index_image(struct description *d, const struct described_image *image)
+{
+	size_t position = image - d->images.items + 1;
+
+	*index_entry(d, &d->images_by_name, image->info.path) = position;
+	*index_entry(d, &d->images_by_name, path_basename(image->info.path)) = position;
+}
+
 static struct described_image *add_image(struct description *d, const char *path)
 {
 	enum image_kind kind = streq(path, "vmlinux") ? IMAGE_KERNEL : IMAGE_ELF;
 
-	return vec_push(&d->images, { .info = { path, kind }, .domain = d->domain.name });
+	index_image(d, vec_push(&d->images, { .info = { path, kind } }));
+	return vec_last(&d->images);
 }
 
 /* The domain's latest image with that path or base name, or NULL. */
 static struct described_image *find_image(struct description *d, const char *name)
 {
-	struct described_image *found = NULL;
+	size_t position = *index_entry(d, &d->images_by_name, name);
 
-	vec_for_each(image, &d->images) {
-		if (streq(image->domain, d->domain.name) &&
-		    (streq(image->info.path, name) || streq(path_basename(image->info.path), name)))
-			found = image;
-	}
-	return found;
+	return position ? &d->images.items[position - 1] : NULL;
 }
 
 static struct described_image *get_image(struct description *d, const char *name)
 {
 	return find_image(d, name) ?: add_image(d, name);
+}
+
+static struct function_info *add_function(struct description *d, struct described_image *image,
+					  const char *name)
+{
+	uint64_t base = image_is_in_kernel(&image->info) ? KERNEL_START : PROGRAM_START;
+	size_t *position = index_entry(d, &image->by_name, name);
+
+	*position = *position ?: image->functions.len + 1;
+	return vec_push(&image->functions, { name, base + image->functions.len * FUNCTION_SIZE,
+					     FUNCTION_SIZE, .unnamed = NAMED });
 }
 
 static struct error *read_image(struct description *d, struct described_image *image)
@@ -220,11 +253,15 @@ static struct error *read_image(struct description *d, struct described_image *i
 	image->info.path = arena_strdup(&d->strings, path);
 	image->info.build_id = arena_strdup(&d->strings, file->build_id.hex);
 	vec_for_each(symbol, &symtab.symbols) {
-		if (symbol->name)
-			vec_push(&image->functions,
-				 { arena_strdup(&d->strings, symbol->name), symbol->start,
-				   symbol->size, .unnamed = NAMED });
+		if (!symbol->name)
+			continue;
+		struct function_info *function =
+			add_function(d, image, arena_strdup(&d->strings, symbol->name));
+
+		function->start = symbol->start;
+		function->size = symbol->size;
 	}
+	index_image(d, image);
 	return NULL;
 }
 
@@ -239,17 +276,9 @@ static void on_image(struct description *d)
 	d->image = image->info.path;
 }
 
-static struct function_info *add_function(struct described_image *image, const char *name)
-{
-	uint64_t base = image_is_in_kernel(&image->info) ? KERNEL_START : PROGRAM_START;
-
-	return vec_push(&image->functions, { name, base + image->functions.len * FUNCTION_SIZE,
-					     FUNCTION_SIZE, .unnamed = NAMED });
-}
-
 static void on_function(struct description *d)
 {
-	struct function_info *function = add_function(get_image(d, d->image), next_word(&d->s));
+	struct function_info *function = add_function(d, get_image(d, d->image), next_word(&d->s));
 
 	function->start = setting_number(&d->s, "start", (int64_t)function->start);
 	function->size = setting_number(&d->s, "size", (int64_t)function->size);
@@ -268,13 +297,13 @@ static struct function_info get_function(struct description *d, struct described
 			statement_fail(&d->s, error_new("unknown reason in '%s'", name));
 		return (struct function_info){ .unnamed = why };
 	}
-	vec_for_each(function, &image->functions) {
-		if (streq(function->name, name))
-			return *function;
-	}
+	size_t position = *index_entry(d, &image->by_name, name);
+
+	if (position)
+		return image->functions.items[position - 1];
 	if (image->is_real)
 		statement_fail(&d->s, error_new("%s has no function '%s'", image->info.path, name));
-	return *add_function(image, name);
+	return *add_function(d, image, name);
 }
 
 static void on_process(struct description *d)
@@ -507,8 +536,12 @@ static struct error *handle_line(struct description *d, const char *line)
 
 static void description_deinit(struct description *d)
 {
-	vec_for_each(image, &d->images)
+	vec_for_each(image, &d->images) {
 		vec_deinit(&image->functions);
+		hash_deinit(&image->by_name);
+	}
+	hash_deinit(&d->images_by_name);
+	string_pool_deinit(&d->names);
 	vec_deinit(&d->images);
 	vec_deinit(&d->events);
 	vec_deinit(&d->defaults);
