@@ -126,7 +126,7 @@ void machine_reinterpret_code(struct machine *m, struct process *process, uint64
 	for_each_mapping_in(mapping, &process->space, start, end) {
 		if (!mapping->image || mapping->is_copy || mapping->since > version)
 			continue;
-		_cleanup_(image_putp) struct image *original = mapping->image;
+		_cleanup_(image_putp) struct image *original _unused_ = mapping->image;
 
 		mapping->image = copied_code_placeholder(m->loader, process->pid, mapping);
 		mapping->is_copy = true;

@@ -190,9 +190,9 @@ static struct error *refused(const struct http *http, long status, buffer *answe
 				    ABOUT_CREDENTIALS);
 	if (code == UNKNOWN_TABLE || code == UNKNOWN_DATABASE)
 		return error_remedy(
-			error_new("%s has no ovprof tables in the database %s", http->at.name,
+			error_new("%s lacks ovprof's tables in the database %s", http->at.name,
 				  http->at.database),
-			"Create them with: ovprof push --schema node | clickhouse-client --multiquery");
+			"After an upgrade, follow CHANGELOG.md. Otherwise create them with: ovprof push --schema node | clickhouse-client --multiquery");
 	if (!message && status < 500)
 		return error_remedy(error_new("%s answers with HTTP status %ld", http->at.name,
 					      status),

@@ -223,5 +223,29 @@ completions() {
 	equal "$(completions report --by cpu,m)" cpu,mode
 	equal "$(completions export --format p)" "pprof perf-script"
 	equal "$(completions record -e cpu-cl)" cpu-clock
+	equal "$(completions report sta)" "state: stack:"
 	is_empty "$(completions record -- ls --call)"
+	is_empty "$(completions report -i sta)"
+}
+
+# offers_all WORD...: each value that ovprof lists when it refuses a wrong one there is completed.
+offers_all() {
+	local value offered values
+	offered=" $(completions "$@" '' | tr -d :) "
+	run -2 ovprof "$@" wrong:
+	read -ra values <<<"${output##*: }"
+	holds "${#values[@]} > 1"
+	for value in "${values[@]%[,.]}"; do
+		[[ $value == @(tid|tgid) ]] || contains "$offered" " $value "
+	done
+}
+
+@test "completion knows every format, source, key and tag" {
+	# shellcheck source=cli/completion.bash
+	source "$tests/../cli/completion.bash"
+	make_recording <<<'1 main'
+	offers_all report --by
+	offers_all report
+	offers_all export --format
+	offers_all record -p $$ --source
 }

@@ -5,6 +5,7 @@
 
 load ../lib
 load ../browser
+load ../formats/lib
 load servers
 
 unset CLICKHOUSE_USER CLICKHOUSE_PASSWORD
@@ -101,13 +102,10 @@ agrees() {
 	done
 }
 
-@test "frozen time and chip-wide readings arrive, in a table that has been upgraded" {
+@test "frozen time and chip-wide readings arrive" {
 	printf '%s\n' 'run source=firmware' 'event cycles period=1000' 'event reads period=0' '30 main;filter readings=reads:4' \
 		'lost 30 kind=frozen duration=2ms' 'lost 1 kind=throttled duration=5ms' | make_recording frozen.db
 	create_fleet node frozen
-	ask 1 'ALTER TABLE frozen.parts DROP COLUMN frozen, DROP COLUMN frozen_ns'
-	refuses 1 "add the column" ovprof push -i frozen.db "$url"
-	ask 1 "$(grep -o 'ALTER TABLE ovprof.parts ADD [^`]*' "$tests/../CHANGELOG.md" | sed s/ovprof/frozen/)"
 	ovprof push -i frozen.db "$url"
 	equal "$(json '[.frozen, .frozen_ns, .throttled_ns] | @sh' -i "$url")" "30 2000000 5000000"
 	equal "$(json '.rows[] | "\(.symbol) \(.weight)"' -i "$url" event:reads)" "[whole chip] 120"
@@ -126,17 +124,56 @@ agrees() {
 	refuses 2 "no parents" ovprof report -i "$url" --by ppid
 }
 
-@test "exits keep their reasons, in a table that has been upgraded" {
+@test "exits keep their reasons" {
 	printf '%s\n' 'event kvm-exits' 'domain web' '30 vmlinux!idle exit=hlt weight=9000' '20 vmlinux!idle exit=io weight=70' |
 		make_recording exits.db
 	create_fleet node exits
-	ask 1 'ALTER TABLE exits.samples DROP COLUMN exit, DROP COLUMN state, DROP COLUMN command'
-	refuses 1 "add the column" ovprof push -i exits.db "$url"
-	ask 1 "$(grep -o 'ALTER TABLE ovprof.samples ADD [^`]*' "$tests/../CHANGELOG.md" | sed s/ovprof/exits/)"
 	ovprof push -i exits.db "$url"
 	agrees "$url" exits.db report --format csv --by exit,symbol event:kvm-exits
 	agrees "$url" exits.db report --format csv exit:IO
 	agrees "$url" exits.db export --format folded event:kvm-exits
+}
+
+# old_sql NAME DATABASE: what 0.1.0 printed as a schema, or the rows that it pushed of `stacks` and `daemon`.
+old_sql() { sed -E "s/(EXISTS|AS|INTO|ovprof,) ovprof/\1 $2/g" "$tests/formats/1/fleet/$1.sql"; }
+
+# changelog_sql DATABASE SUFFIX...
+changelog_sql() {
+	local suffix
+	for suffix in "${@:2}"; do
+		grep -o 'ALTER TABLE ovprof[^`]*' "$tests/../CHANGELOG.md" | sed -E "s/ovprof(\.[a-z]+)(.*)/$1\1$suffix\2;/"
+	done
+}
+
+# upgrade_fleet node|cluster SUFFIX...
+upgrade_fleet() {
+	local name database=old_$1
+	url=$(url_of "$database")
+	on_servers "$1" old_sql "$1" "$database"
+	{ echo 'SET insert_distributed_sync = 1;' && old_sql rows "$database"; } | run_sql 1
+	for name in stacks daemon killed-stacks; do copy_real $name $name.db; done
+	refuses 1 CHANGELOG.md ovprof push -i killed-stacks.db --host early "$url"
+	refuses 1 CHANGELOG.md ovprof report -i "$url"
+	create_fleet "$1" "$database"
+	refuses 1 CHANGELOG.md ovprof push -i killed-stacks.db --host early "$url"
+	on_servers "$1" changelog_sql "$database" "${@:2}"
+
+	ovprof merge -o all.db stacks.db daemon.db
+	agrees "$url" all.db report --format csv -g
+	equal "$(json .complete -i "$url" label:role=old)" true
+	printf '%s\n' 'event kvm-exits' 'domain web' '30 vmlinux!idle exit=hlt weight=9000' | make_recording new.db
+	for name in stacks daemon killed-stacks new; do ovprof push -i $name.db "$url"; done
+	ovprof merge -o all.db stacks.db daemon.db killed-stacks.db new.db
+	agrees "$url" all.db report --format csv --by host,session,exit,symbol
+}
+
+@test "a node that 0.1.0 filled works after the changelog's steps, and counts nothing twice" {
+	upgrade_fleet node ''
+}
+
+@test "so does a cluster" {
+	need_real_servers
+	upgrade_fleet cluster _local ''
 }
 
 @test "labels choose and group hosts" {
@@ -152,7 +189,8 @@ agrees() {
 
 @test "windows of whole seconds agree, and --by time adds up" {
 	local start window
-	start=$(info '.runs[0].start | ceil' -i "$files/a.db")
+	# A fleet's time begins with its first sample, which may be a second later than the run's start.
+	start=$(info '.runs | map(.start) | min | floor + 1' -i "$shared")
 	window=$(date -ud "@$start" +%FT%TZ)..$(date -ud "@$((start + 1))" +%FT%TZ)
 	agrees "$shared" "$files/both.db" report --format csv "time:$window"
 	agrees "$shared" "$files/both.db" report --format csv "time-exclude:$window"
@@ -184,6 +222,7 @@ agrees() {
 
 @test "the server does the grouping, over both shards" {
 	local i
+	need_real_servers
 	create_fleet cluster spread
 	for i in {1..24}; do
 		cp "$files/lossy.db" copy.db
@@ -218,6 +257,7 @@ agrees() {
 
 @test "a server that is killed mid-push loses nothing, and the retry counts nothing twice" {
 	local victim code
+	need_real_servers
 	create_fleet cluster killed
 	for victim in 1 2; do
 		cp "$files/b.db" $victim.db
@@ -417,6 +457,7 @@ totals() { json '"\(.samples) \(.lost) \(.complete)"' -i "$url" "$@"; }
 }
 
 @test "credentials come from the environment or a file, and are never shown" {
+	need_real_servers
 	create_fleet node guarded
 	printf '\xef\xbb\xbf\r\n writer : s3:cr3t\r\n' >credentials
 	ovprof push -i "$files/a.db" --credentials credentials "$url"

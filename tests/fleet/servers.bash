@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # see ../lib.bash
 # Two real ClickHouse servers on loopback, 1 and 2, which are the shards of the cluster "ovprof".
+# If OVPROF_CHDB names where npm has installed chdb, there is only server 1, with that current engine.
 
 servers=$BATS_FILE_TMPDIR
 
@@ -41,8 +42,21 @@ configure_servers() {
 # ask N SQL
 ask() { curl -sSf --noproxy '*' --data-binary "$2" "http://127.0.0.1:$(<"$servers/$1/http")/"; }
 
+# run_sql N < STATEMENTS
+run_sql() {
+	if [[ -n ${OVPROF_CHDB:-} ]]; then
+		ask "$1" @-
+	else
+		clickhouse-client --host 127.0.0.1 --port "$(<"$servers/$1/tcp")" --multiquery
+	fi
+}
+
+need_real_servers() { [[ -z ${OVPROF_CHDB:-} ]] || skip "chdb has no shards and no users"; }
+
 start_server() {
-	"$("$tests/vm/lab" clickhouse)" --config-file="$servers/$1/config.xml" &>>"$servers/$1/log" 3>&- &
+	local server=(env "NODE_PATH=${OVPROF_CHDB:-}/node_modules" node "$tests/fleet/chdb_server.js" "$servers/$1" "$(<"$servers/$1/http")")
+	[[ -n ${OVPROF_CHDB:-} ]] || server=("$("$tests/vm/lab" clickhouse)" --config-file="$servers/$1/config.xml")
+	(exec "${server[@]}") &>>"$servers/$1/log" 3>&- &
 	echo $! >"$servers/$1/pid"
 	disown
 	wait_until ask "$1" 'SELECT 1'
@@ -57,13 +71,22 @@ kill_server() {
 	rm "$servers/$1/pid"
 }
 
-# create_fleet node|cluster DATABASE: $url is then where it is.
-create_fleet() {
+# on_servers node|cluster COMMAND...: runs the SQL that COMMAND prints, on each server of such a fleet.
+on_servers() {
 	local n
-	url="http://127.0.0.1:$(<"$servers/1/http")?database=$2"
 	for n in 1 2; do
+		[[ $n == 1 || -z ${OVPROF_CHDB:-} ]] || break
 		[[ -e $servers/$n/pid ]] || start_server $n
-		[[ $1$n == node2 ]] || ovprof push --schema "$1" "$url" |
-			clickhouse-client --host 127.0.0.1 --port "$(<"$servers/$n/tcp")" --multiquery
+		[[ $1$n == node2 ]] || "${@:2}" | run_sql $n
 	done
+}
+
+url_of() { echo "http://127.0.0.1:$(<"$servers/1/http")?database=$1"; }
+
+# create_fleet node|cluster DATABASE: $url is then where it is. With chdb, a cluster is one node too.
+create_fleet() {
+	local kind=$1
+	[[ -z ${OVPROF_CHDB:-} ]] || kind=node
+	url=$(url_of "$2")
+	on_servers "$kind" ovprof push --schema "$kind" "$url"
 }

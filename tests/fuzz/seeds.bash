@@ -54,9 +54,10 @@ seed_sources() {
 	"${perf[@]}" -g -o perf_data/file elf/program 30
 	"${perf[@]}" --call-graph dwarf,512 -o - elf/program 30 >perf_data/pipe
 	"${perf[@]}" -e page-faults -z -o - elf/program 30 >perf_data/packed
+	"${perf[@]}" -g -e context-switches/period=1/ --switch-events -o - sleep 0.01 >perf_data/waits
 	# Or each run would spend its time on the symbols of this kernel.
-	sed -i s/kernel.kallsyms/kernel.kallsymz/g perf_data/{file,pipe,packed}
-	cp perf_data/{file,pipe,packed} import
+	sed -i s/kernel.kallsyms/kernel.kallsymz/g perf_data/{file,pipe,packed,waits}
+	cp perf_data/{file,pipe,packed,waits} import
 	seed perf_ring/wraps 'pack("LSS", 0x10027, 0, 4064) . pack("LSS Q QLLQ Q3", 9, 2, 64, 1, 0x1000, 7, 7, 99, 2, -512, 0x1000) .
 		pack("LSS LL a8 LLQQ", 3, 0x2000, 48, 7, 7, "name", 7, 7, 100, 1) . pack("LSS QQ LLQQ", 2, 0, 48, 1, 5, 7, 7, 101, 1)'
 	seed perf_ring/pieces 'pack("LSS", 0x10027, 0, 4032) . pack("LSS QQQ L SCCLQ Q x4", 9, 1, 64, 2, 0, 98, 28, 24, 255, 0, 0, 0x7000, 1) .
@@ -72,11 +73,27 @@ seed_sources() {
 	ovprof-sim --memory ram --cycles 3000000 alone.elf >/dev/null 2>&1
 	address=0x$(nm alone.elf | awk '$3 == "ovprof_control" { print $1 }')
 	seed firmware/dump "pack('LL', $address, 1408) . substr(\`cat ram\`, $address, 1408) . \`cat alone.elf\`"
+	# From the ring's end on, every word is 1. That gives each region a pass, as the board was armed once.
+	seed regions/dump "pack('LL', $address, 8192) . substr(\`cat ram\`, $address, 1408) . pack('N*', (1) x 1696) . \`cat alone.elf\`"
+}
+
+seed_code() {
+	seed embedded_elf/library 'pack("a16 x8 QQQ x6 S4 x2 LL Q6", "\x7fELF\2\1\1", 0, 64, 0, 56, 1, 0, 0, 1, 5, 4096, 0, 0, 100, 100, 0)'
+	seed code/x86-64 'pack("CC H*", 0, 8, "554889e54883ec10e8000000007402c9c3ebfc")'
+	seed code/x86 'pack("CC H*", 1, 4, "5383ec08e80000000083c4085bc3")'
+	seed code/arm64 'pack("CC L*", 2, 8, 0xa9bf7bfd, 0x910003fd, 0x94000000, 0xa8c17bfd, 0xd65f03c0)'
+	seed symbol/c++ '"\0\20_ZN2ns4workIiEEvT_.cold"'
+	seed symbol/rust '"\0\20_ZN4core3fmt5write17h0123456789abcdefE"'
+	seed symbol/d '"\0\20_D5names4workFiZv"'
+	seed symbol/ocaml '"\0\20camlNames__work_123"'
+	seed symbol/java '"\0\20Ljava/lang/String;indexOf(I[C)I"'
+	seed symbol/ada '"\1\20names__work"'
 }
 
 seed_stores() {
 	seed chunk/two 'join "", map chr($_->[0]) . text($_->[1]), [0, "\x64\2"], [1, "\1\0"], [2, "\1\1"], [3, "\2\0"], [4, "\0\0"], [5, "\2\3"],
 		[6, "\0\1\2\7"], [7, "\1\2"], [8, "\x10\2"], [9, "\0\2"], [10, "\0\0"], [11, "\1\2\1\1\1a\0\0"], [13, "\1hlt\0"]'
+	seed push/known 'pack "S/a*", pack "QQLQ", 1.8e18, 1, 1.8e9, 1'
 	seed fleet/page 'join "", map pack("S/a*", $_), pack("Q3", 1e18, 1e18 + 5e9, 1), text("h") . text("current") . pack("Q9", 1e18, 1e18 + 5e9, 3, 1, 1, 1, 9, 1, 9),
 		pack("Q2", 7, 1) . text("h") . text("current") . pack("Q2", 1e18, 1e18 + 5e9),
 		(pack("Q", 9) . text("h") . text("current") . pack("Q2", 3, 2)) x 2,
@@ -121,6 +138,7 @@ seed_texts() {
 make_seeds() {
 	seed_kernels
 	seed_sources
+	seed_code
 	seed_stores
 	seed_python
 	seed_texts

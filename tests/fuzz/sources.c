@@ -6,6 +6,7 @@
 #include "daemon/import.h"
 #include "daemon/jit/hotspot.h"
 #include "daemon/sources/board/link.h"
+#include "daemon/sources/board/regions.h"
 #include "daemon/sources/module/ring.h"
 #include "daemon/sources/perf/exit_format.h"
 #include "daemon/sources/perf/ring.h"
@@ -119,10 +120,22 @@ static struct error *read_dump(struct source_request *request, struct source **r
 	return take((*ret)->err);
 }
 
-/* The address of a dump, its length, the dump, and the firmware's ELF file. */
+/*
+ * @input has the address of a dump, its length, the dump, and the firmware's ELF file. Returns the
+ * --target for it, which the caller frees.
+ */
+static char *write_dump(struct cursor input)
+{
+	char *link = xasprintf("dump:ram@%#x", cursor_u32(&input));
+
+	fuzz_write("ram", cursor_slice(&input, cursor_u32(&input)));
+	fuzz_write("elf", input);
+	return link;
+}
+
 struct error *fuzz_firmware(struct cursor input)
 {
-	_cleanup_free_ char *link = xasprintf("dump:ram@%#x", cursor_u32(&input));
+	_cleanup_free_ char *link = write_dump(input);
 	_cleanup_(notes_deinit) struct notes notes = {};
 	const struct source_options options = {
 		.board.targets = { .items = (const char *[]){ link }, .len = 1 }
@@ -133,14 +146,25 @@ struct error *fuzz_firmware(struct cursor input)
 		&scope,		  &(word_list){}, .notes = &notes
 	};
 	struct source *source = NULL;
-
-	fuzz_write("ram", cursor_slice(&input, cursor_u32(&input)));
-	fuzz_write("elf", input);
 	struct error *err = read_dump(&request, &source);
 
 	firmware_source.close(source);
 	event_list_deinit(&request.events);
 	return err;
+}
+
+/* Only a live board's regions are read, but a dump is laid out in the same way. */
+struct error *fuzz_regions(struct cursor input)
+{
+	static const uint32_t event_of[OVPROF_MAX_SLOTS];
+	const struct board_options options = { .firmware = "elf" };
+	_cleanup_free_ char *link = write_dump(input);
+	_cleanup_(board_regions_deinit) struct board_regions regions = {};
+	_cleanup_(board_close) struct board board = {};
+
+	TRY(board_open(&board, &options, link));
+	TRY(board_regions_add(&regions, &board, 0, event_of, OVPROF_MAX_SLOTS));
+	return regions.counts.len ? NULL : error_new("no region has a pass");
 }
 
 static struct error *talk(const char *target, struct elf_file *firmware, struct link **link)

@@ -3,9 +3,11 @@
 #include <zstd.h>
 
 #include "base/limits.h"
+#include "report/fleet/push.h"
 #include "report/formats/format.h"
 #include "report/input.h"
 #include "tests/fuzz/targets.h"
+#include "tests/writers/recording.h"
 
 /* A fuzzer cannot get past zstd's checksums, so columns come plain, unless their tag is large. */
 static void pack(struct cursor columns, buffer *ret)
@@ -74,6 +76,34 @@ struct error *fuzz_fleet(struct cursor input)
 {
 	_cleanup_free_ char *url = xasprintf("http://127.0.0.1:%u", fuzz_serve(input, true));
 	struct error *err = export_from(url);
+
+	fuzz_end_serving();
+	return err;
+}
+
+static struct error *push_to(const char *url)
+{
+	_cleanup_(notes_deinit) struct notes notes = {};
+	_cleanup_(profile_close) struct profile profile = {};
+	struct http *http;
+
+	TRY(profile_open(&profile, &(struct input_options){}, &(word_list){}, &notes));
+	TRY(http_create(url, &(struct fleet_options){}, &notes, &http));
+	struct fleet_writer *writer = fleet_writer_create(http, NULL, "");
+	struct error *err = profile_push(&profile, writer, &(struct fleet_progress){});
+
+	fleet_writer_destroy(writer);
+	http_destroy(http);
+	return err;
+}
+
+/* What a server says that it already has. */
+struct error *fuzz_push(struct cursor input)
+{
+	if (access(DEFAULT_RECORDING, F_OK) < 0)
+		promise(!make_recording(DEFAULT_RECORDING, "3 main;parse\nlost 1"));
+	_cleanup_free_ char *url = xasprintf("http://127.0.0.1:%u", fuzz_serve(input, true));
+	struct error *err = push_to(url);
 
 	fuzz_end_serving();
 	return err;

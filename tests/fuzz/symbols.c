@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What names come from: kernels, a guest's memory, ELF files, JIT maps and jitdumps. */
+/* What names come from: kernels, a guest's memory, ELF files and their code, and JITs. */
 #include "symbols/elf/symbols.h"
 #include "base/os/file.h"
+#include "base/text/escape.h"
+#include "base/text/width.h"
 #include "daemon/images/unwind_info.h"
 #include "daemon/python/build.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/inlined_names.h"
 #include "symbols/elf/arch.h"
+#include "symbols/elf/embedded.h"
 #include "symbols/jit/dump.h"
 #include "symbols/jit/rule.h"
 #include "symbols/kernel/vmcoreinfo.h"
+#include "symbols/names/demangle.h"
+#include "symbols/names/function_name.h"
+#include "symbols/unwind/derive.h"
 #include "tests/fuzz/targets.h"
 
 #define PROBES 16
@@ -131,6 +137,76 @@ struct error *fuzz_elf(struct cursor input)
 		error_destroy(python_build_read(file, &(struct python_build){}));
 	look_up_rules(input, arch_of_firmware(file) ?: &arch_x86_64, &symtab);
 	return error_first(err, look_up_lines(&finder, &symtab));
+}
+
+/* A page of an archive, whose next page is mapped as code. */
+struct error *fuzz_embedded_elf(struct cursor input)
+{
+	const uint64_t page = 4 * KIB;
+	_cleanup_vec_ buffer archive = {};
+	struct embedded_elf found;
+
+	vec_extend_to(&archive, page);
+	buffer_append(&archive, input.data, MIN(input.size, page));
+	vec_extend_to(&archive, 3 * page);
+	_cleanup_close_ int fd = memory_file(archive.items, archive.len);
+
+	if (!embedded_elf_find(fd, 2 * page, &found))
+		return error_new("it has no ELF file");
+	promise(found.offset == page);
+	return NULL;
+}
+
+struct code {
+	struct code_reader reader;
+	struct cursor bytes;
+};
+
+static size_t read_code(const struct code_reader *reader, uint64_t address, void *data, size_t size)
+{
+	struct cursor c = cursor_at(container_of(reader, struct code, reader)->bytes, address);
+
+	size = MIN(size, cursor_left(&c));
+	if (size)
+		memcpy(data, cursor_bytes(&c, size), size);
+	return size;
+}
+
+/* An instruction set, an address, and code that has no unwind table. */
+struct error *fuzz_code(struct cursor input)
+{
+	static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_arm64 };
+	struct code code = { { arches[cursor_u8(&input) % ARRAY_SIZE(arches)], read_code } };
+	uint64_t address = cursor_u8(&input);
+	union rule_space rules[3] = {};
+
+	code.bytes = cursor_slice(&input, cursor_left(&input));
+	code_follows_call(&code.reader, address);
+	derive_rule_from_start(&code.reader, 0, address, false, &rules[0].rule);
+	derive_rule(&code.reader, address, true, &rules[1].rule);
+	return derive_rule(&code.reader, address, false, &rules[2].rule) ?
+		       NULL :
+		       error_new("it gives no rule");
+}
+
+/* Whether it is Ada's, a terminal's width, and a symbol, which goes all the way to that terminal.
+ */
+struct error *fuzz_symbol(struct cursor input)
+{
+	bool is_ada = cursor_u8(&input) & 1;
+	size_t width = cursor_u8(&input);
+	_cleanup_free_ char *symbol = fuzz_text(cursor_slice(&input, cursor_left(&input)));
+	_cleanup_(demangled_deinit) struct demangled d = {};
+
+	demangle_fully(symbol, is_ada, &d);
+	_cleanup_free_ char *shown = text_printable(d.signature ?: d.name);
+
+	free(function_name_base(shown));
+	free(function_name_without_clone(shown));
+	function_name_drop_scope(shown);
+	text_shorten(shown, width);
+	promise(text_width(shown) <= MAX(width, strlen("..")));
+	return d.mangling ? NULL : error_new("it is not mangled");
 }
 
 struct error *fuzz_jit_map(struct cursor input)

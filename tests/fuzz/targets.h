@@ -12,6 +12,7 @@
 /* Each returns NULL if it accepted its input, so that a seed can be seen to go all the way. */
 typedef struct error *fuzz_fn(struct cursor input);
 
+fuzz_fn fuzz_regions, fuzz_embedded_elf, fuzz_code, fuzz_symbol, fuzz_push;
 fuzz_fn fuzz_perf_data, fuzz_import, fuzz_perf_ring, fuzz_exit_format, fuzz_module_ring,
 	fuzz_firmware, fuzz_gdb, fuzz_kernel, fuzz_guest_memory, fuzz_guest, fuzz_elf, fuzz_jit_map,
 	fuzz_jitdump, fuzz_python, fuzz_chunk, fuzz_fleet, fuzz_events, fuzz_board_events,

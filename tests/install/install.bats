@@ -49,28 +49,26 @@ install_from() {
 	git -C "$top" rev-parse 2>/dev/null || skip "not a git checkout"
 	git clone -q "file://$top" source
 	autoreconf -i source 2>/dev/null
-	install_from source --without-{libunwind,xen,capstone,curl,ncurses,unicorn} CFLAGS=-O0 --disable-lto
-	equal "$(ldd prefix/bin/ovprof | grep -cE 'unwind|xen|ncurses')" 0
+	install_from source --without-{libunwind,bpf,xen,capstone,curl,ncurses,unicorn} CFLAGS=-O0 --disable-lto
+	equal "$(ldd prefix/bin/ovprof | grep -cE 'unwind|bpf|xen|ncurses')" 0
 	refuses 1 ncurses ovprof top true
 	refuses 1 libcurl ovprof push http://127.0.0.1:1
 	refuses 1 Xen ovprof record --source xen
 	contains "$(ovprof annotate 2>&1)" Capstone
 }
 
-# Makes root/ a Debian with nothing but apt, and with this machine's mirrors.
+# minimal_root SUITE: makes root/ that release of Debian, with nothing but apt, and with this machine's mirror.
 minimal_root() {
-	local mirror suite
+	local mirror
 	need_root
-	if [[ ! -d $files/root ]]; then
-		suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-		mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' "Codename: $suite" | head -n 1)
-		debootstrap --variant=minbase "$suite" "$files/root" "$mirror" >log || fail "$(tail log)"
-		apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' 'Origin: Debian' | sort -u >"$files/root/etc/apt/sources.list"
-		cp /etc/hosts "$files/root/etc/"
+	if [[ ! -d $files/$1 ]]; then
+		mirror=$("$tests/vm/lab" mirror)
+		debootstrap --variant=minbase "$1" "$files/$1" "$mirror" >log || fail "$(tail log)"
+		cp /etc/hosts "$files/$1/etc/"
 		# No package may start a service.
-		printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$files/root/usr/sbin/policy-rc.d"
+		printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$files/$1/usr/sbin/policy-rc.d"
 	fi
-	cp -a "$files/root" root
+	cp -a "$files/$1" root
 }
 
 # inside SCRIPT
@@ -106,7 +104,7 @@ boot() {
 
 @test "Debian packages install in a minimal root, record and report, and work when it is booted" {
 	need_x86
-	minimal_root
+	minimal_root "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)"
 	unpack
 	(cd source && DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b --no-sign) >log 2>&1 || fail "$(tail -n 30 log)"
 	cp ./*.deb "$files/chain" root/opt/
@@ -146,12 +144,21 @@ boot() {
 	is_empty "$(find root/{usr,etc} -name '*ovprof*' -not -path '*/systemd/*')"
 }
 
-@test "the README's two commands work in a minimal root" {
+# follow_readme SUITE
+follow_readme() {
 	git -C "$top" rev-parse 2>/dev/null || skip "not a git checkout"
-	minimal_root
+	minimal_root "$1"
 	git clone -q "file://$top" root/source
 	inside 'cd /source && scripts/quickstart' >log
 	grep count_collatz_steps log
 	inside 'cd /source && scripts/check' >log 2>&1 || fail "$(grep -A 12 '^not ok' log || tail -n 30 log)"
 	echo "# $(tail -n 1 log)" >&3
+}
+
+@test "the README's two commands work in a minimal Debian 12" {
+	follow_readme bookworm
+}
+
+@test "the README's two commands work in a minimal Debian 13" {
+	follow_readme trixie
 }

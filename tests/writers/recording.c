@@ -213,7 +213,7 @@ static struct described_image *add_image(struct description *d, const char *path
 {
 	enum image_kind kind = streq(path, "vmlinux") ? IMAGE_KERNEL : IMAGE_ELF;
 
-	index_image(d, vec_push(&d->images, { .info = { path, kind } }));
+	index_image(d, vec_push(&d->images, { .info = { .path = path, .kind = kind } }));
 	return vec_last(&d->images);
 }
 
