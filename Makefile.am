@@ -8,6 +8,7 @@ AM_LDFLAGS = $(NO_LTO)
 ovprof_LDFLAGS =
 ovprofd_LDFLAGS =
 tests_tools_replay_LDFLAGS =
+tests_tools_replay_stacks_LDFLAGS =
 ARFLAGS = cr
 
 bin_PROGRAMS = ovprof ovprofd
@@ -126,32 +127,34 @@ libdaemon_a_SOURCES = \
 	daemon/guests/xen_image.h daemon/images/file_watch.c daemon/images/file_watch.h \
 	daemon/images/identity.c daemon/images/identity.h daemon/images/image.c \
 	daemon/images/image.h daemon/images/keep.c daemon/images/keep.h daemon/images/loader.c \
-	daemon/images/loader.h daemon/images/symbols.c daemon/images/symbols.h \
-	daemon/images/unwind_info.c daemon/images/unwind_info.h daemon/import.c daemon/import.h \
-	daemon/introspect/access.h daemon/introspect/btf.c daemon/introspect/btf.h \
-	daemon/introspect/copy.h daemon/introspect/files.c daemon/introspect/files.h \
-	daemon/introspect/find_kernel.c daemon/introspect/find_kernel.h daemon/introspect/layout.c \
-	daemon/introspect/layout.h daemon/introspect/mappings.c daemon/introspect/mappings.h \
-	daemon/introspect/memory.c daemon/introspect/memory.h daemon/introspect/modules.c \
-	daemon/introspect/modules.h daemon/introspect/paging.h daemon/introspect/paused.c \
-	daemon/introspect/paused.h daemon/introspect/state.h daemon/introspect/structures.h \
-	daemon/jit/dotnet.c daemon/jit/hotspot.c daemon/jit/hotspot.h daemon/jit/java.c \
-	daemon/jit/jit.c daemon/jit/jit.h daemon/jit/node.c daemon/jit/process.c \
-	daemon/jit/process.h daemon/jit/python.c daemon/jit/runtime.h daemon/jit/settings.c \
-	daemon/jit/settings.h daemon/machine/address_space.c daemon/machine/address_space.h \
-	daemon/machine/arguments.c daemon/machine/arguments.h daemon/machine/bare_metal.c \
-	daemon/machine/cgroups.c daemon/machine/cgroups.h daemon/machine/copied_code.c \
-	daemon/machine/copied_code.h daemon/machine/file_match.c daemon/machine/file_match.h \
-	daemon/machine/imported.c daemon/machine/kernel_space.c daemon/machine/kernel_space.h \
-	daemon/machine/live.c daemon/machine/machine.c daemon/machine/machine.h \
-	daemon/machine/mapped_files.c daemon/machine/mapped_files.h daemon/machine/moved_code.c \
-	daemon/machine/moved_code.h daemon/machine/permanent_code.c \
-	daemon/machine/permanent_code.h daemon/machine/scripts.c daemon/machine/scripts.h \
-	daemon/machine/tasks.c daemon/machine/tasks.h daemon/machine/transient_code.c \
-	daemon/machine/transient_code.h daemon/output.c daemon/output.h daemon/pipeline/batch.c \
-	daemon/pipeline/batch.h daemon/pipeline/contexts.c daemon/pipeline/contexts.h \
-	daemon/pipeline/parking.c daemon/pipeline/parking.h daemon/pipeline/pipeline.c \
-	daemon/pipeline/pipeline.h daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
+	daemon/images/loader.h daemon/images/shared_symbols.c daemon/images/shared_symbols.h \
+	daemon/images/symbols.c daemon/images/symbols.h daemon/images/unwind_info.c \
+	daemon/images/unwind_info.h daemon/import.c daemon/import.h daemon/introspect/access.h \
+	daemon/introspect/btf.c daemon/introspect/btf.h daemon/introspect/copy.h \
+	daemon/introspect/files.c daemon/introspect/files.h daemon/introspect/find_kernel.c \
+	daemon/introspect/find_kernel.h daemon/introspect/layout.c daemon/introspect/layout.h \
+	daemon/introspect/mappings.c daemon/introspect/mappings.h daemon/introspect/memory.c \
+	daemon/introspect/memory.h daemon/introspect/modules.c daemon/introspect/modules.h \
+	daemon/introspect/paging.h daemon/introspect/paused.c daemon/introspect/paused.h \
+	daemon/introspect/state.h daemon/introspect/structures.h daemon/jit/dotnet.c \
+	daemon/jit/hotspot.c daemon/jit/hotspot.h daemon/jit/java.c daemon/jit/jit.c \
+	daemon/jit/jit.h daemon/jit/node.c daemon/jit/process.c daemon/jit/process.h \
+	daemon/jit/python.c daemon/jit/runtime.h daemon/jit/settings.c daemon/jit/settings.h \
+	daemon/machine/address_space.c daemon/machine/address_space.h daemon/machine/arguments.c \
+	daemon/machine/arguments.h daemon/machine/bare_metal.c daemon/machine/cgroups.c \
+	daemon/machine/cgroups.h daemon/machine/copied_code.c daemon/machine/copied_code.h \
+	daemon/machine/file_match.c daemon/machine/file_match.h daemon/machine/imported.c \
+	daemon/machine/kernel_space.c daemon/machine/kernel_space.h daemon/machine/live.c \
+	daemon/machine/machine.c daemon/machine/machine.h daemon/machine/mapped_files.c \
+	daemon/machine/mapped_files.h daemon/machine/moved_code.c daemon/machine/moved_code.h \
+	daemon/machine/permanent_code.c daemon/machine/permanent_code.h daemon/machine/scripts.c \
+	daemon/machine/scripts.h daemon/machine/tasks.c daemon/machine/tasks.h \
+	daemon/machine/transient_code.c daemon/machine/transient_code.h daemon/output.c \
+	daemon/output.h daemon/pipeline/batch.c daemon/pipeline/batch.h daemon/pipeline/contexts.c \
+	daemon/pipeline/contexts.h daemon/pipeline/lane_ids.c daemon/pipeline/lane_ids.h \
+	daemon/pipeline/lanes.c daemon/pipeline/lanes.h daemon/pipeline/parking.c \
+	daemon/pipeline/parking.h daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h \
+	daemon/pipeline/precise_leaf.c daemon/pipeline/precise_leaf.h \
 	daemon/pipeline/record_names.c daemon/pipeline/record_names.h \
 	daemon/pipeline/segment_builder.c daemon/pipeline/segment_builder.h \
 	daemon/pipeline/store_thread.c daemon/pipeline/store_thread.h \
@@ -164,7 +167,8 @@ libdaemon_a_SOURCES = \
 	daemon/record_options.c daemon/record_options.h daemon/recorder.c daemon/recorder.h \
 	daemon/recorder_child.c daemon/recorder_child.h daemon/run/command.c daemon/run/command.h \
 	daemon/run/run_loop.c daemon/run/run_loop.h daemon/run/scope.c daemon/run/scope.h \
-	daemon/runtimes/code_watch.c daemon/runtimes/code_watch.h daemon/runtimes/generated_code.c \
+	daemon/run/team.c daemon/run/team.h daemon/runtimes/code_watch.c \
+	daemon/runtimes/code_watch.h daemon/runtimes/generated_code.c \
 	daemon/runtimes/generated_code.h daemon/runtimes/jitdump.c daemon/runtimes/jvm.c \
 	daemon/runtimes/jvm.h daemon/runtimes/perf_map.c daemon/runtimes/python.c \
 	daemon/runtimes/python.h daemon/runtimes/runtime.h daemon/service/control.c \
@@ -189,29 +193,32 @@ libdaemon_a_SOURCES = \
 	daemon/sources/perf/exit_stream.h daemon/sources/perf/exits.c daemon/sources/perf/exits.h \
 	daemon/sources/perf/fallback.c daemon/sources/perf/fallback.h daemon/sources/perf/layout.h \
 	daemon/sources/perf/open.c daemon/sources/perf/open.h daemon/sources/perf/ring.c \
-	daemon/sources/perf/ring.h daemon/sources/perf/side_band.c daemon/sources/perf/side_band.h \
-	daemon/sources/perf/source.c daemon/sources/perf/stack_copy.c \
-	daemon/sources/perf/stack_copy.h daemon/sources/perf/switches.c \
-	daemon/sources/perf/switches.h daemon/sources/perf_data/file.c \
-	daemon/sources/perf_data/file.h daemon/sources/perf_data/header.c \
-	daemon/sources/perf_data/header.h daemon/sources/perf_data/reader.c \
-	daemon/sources/perf_data/reader.h daemon/sources/perf_data/waits.c \
-	daemon/sources/perf_data/waits.h daemon/sources/probe/source.c daemon/sources/rates.c \
-	daemon/sources/rates.h daemon/sources/source.c daemon/sources/source.h \
-	daemon/sources/stack_pieces.c daemon/sources/stack_pieces.h daemon/sources/xen/domains.c \
-	daemon/sources/xen/domains.h daemon/sources/xen/options.c daemon/sources/xen/options.h \
-	daemon/sources/xen/pause.c daemon/sources/xen/pause.h daemon/sources/xen/pinning.c \
-	daemon/sources/xen/pinning.h daemon/sources/xen/poll.c daemon/sources/xen/ram.c \
-	daemon/sources/xen/ram.h daemon/sources/xen/reader.c daemon/sources/xen/reader.h \
-	daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c daemon/sources/xen/xenoprof.h \
-	daemon/stacks/kernel_roles.c daemon/stacks/kernel_roles.h daemon/stacks/stack_builder.c \
-	daemon/stacks/stack_builder.h daemon/stacks/unwind.c daemon/stacks/unwind.h \
-	daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
+	daemon/sources/perf/ring.h daemon/sources/perf/ring_groups.c \
+	daemon/sources/perf/ring_groups.h daemon/sources/perf/side_band.c \
+	daemon/sources/perf/side_band.h daemon/sources/perf/source.c \
+	daemon/sources/perf/stack_copy.c daemon/sources/perf/stack_copy.h \
+	daemon/sources/perf/switches.c daemon/sources/perf/switches.h \
+	daemon/sources/perf_data/file.c daemon/sources/perf_data/file.h \
+	daemon/sources/perf_data/header.c daemon/sources/perf_data/header.h \
+	daemon/sources/perf_data/reader.c daemon/sources/perf_data/reader.h \
+	daemon/sources/perf_data/waits.c daemon/sources/perf_data/waits.h \
+	daemon/sources/probe/source.c daemon/sources/rates.c daemon/sources/rates.h \
+	daemon/sources/sizing.c daemon/sources/sizing.h daemon/sources/source.c \
+	daemon/sources/source.h daemon/sources/stack_pieces.c daemon/sources/stack_pieces.h \
+	daemon/sources/xen/domains.c daemon/sources/xen/domains.h daemon/sources/xen/options.c \
+	daemon/sources/xen/options.h daemon/sources/xen/pause.c daemon/sources/xen/pause.h \
+	daemon/sources/xen/pinning.c daemon/sources/xen/pinning.h daemon/sources/xen/poll.c \
+	daemon/sources/xen/ram.c daemon/sources/xen/ram.h daemon/sources/xen/reader.c \
+	daemon/sources/xen/reader.h daemon/sources/xen/source.c daemon/sources/xen/xenoprof.c \
+	daemon/sources/xen/xenoprof.h daemon/stacks/kernel_roles.c daemon/stacks/kernel_roles.h \
+	daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h daemon/stacks/unwind.c \
+	daemon/stacks/unwind.h daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
 	daemon/stacks/unwind_state.c daemon/stacks/unwind_state.h daemon/stream/record.h \
-	daemon/stream/sched_facts.h daemon/stream/script_frame.h daemon/stream/stream.c \
-	daemon/stream/stream.h daemon/system/procfs.c daemon/system/procfs.h \
-	daemon/system/sleeper.c daemon/system/sleeper.h daemon/system/xen.c daemon/system/xen.h \
-	kmod/intel/cores.c kmod/intel/identify.c
+	daemon/stream/record_log.c daemon/stream/record_log.h daemon/stream/sched_facts.h \
+	daemon/stream/script_frame.h daemon/stream/stream.c daemon/stream/stream.h \
+	daemon/system/procfs.c daemon/system/procfs.h daemon/system/sleeper.c \
+	daemon/system/sleeper.h daemon/system/xen.c daemon/system/xen.h kmod/intel/cores.c \
+	kmod/intel/identify.c
 
 libreport_a_SOURCES = \
 	report/analysis/call_graph.c report/analysis/call_graph.h report/analysis/call_paths.c \
@@ -296,7 +303,7 @@ bpf_objects.c: $(capture_files)
 # Each test program is one source file of the same name, unless it says otherwise.
 check_PROGRAMS = \
 	tests/tools/check_derived tests/tools/dump_kallsyms tests/tools/dump_lines tests/tools/dump_stacks tests/tools/dump_symbols \
-	tests/tools/make_recording tests/tools/verify_kernel tests/tools/replay
+	tests/tools/make_recording tests/tools/verify_kernel tests/tools/replay tests/tools/replay_stacks
 
 # Tests build their inputs with these. A program that uses them links with $(with_writers).
 check_LIBRARIES = tests/libwriters.a

@@ -13,7 +13,6 @@ const struct option_spec perf_record_specs[] = {
 	IGNORED("namespaces", 0, NULL, "files are found in any mount namespace"),
 	IGNORED("realtime", 'r', "N", "the recorder raises its own priority"),
 	IGNORED("aio", 0, NULL, "writing never blocks sampling"),
-	IGNORED("threads", 0, NULL, "the recorder chooses its own threads"),
 	IGNORED("verbose", 'v', NULL, "'ovprof doctor' and 'ovprof info' give the details"),
 	REFUSED("mmap-pages", 'm', "N", "use --buffer-size, in bytes"),
 	REFUSED("delay", 'D', "MS", "use --delay, such as --delay 500ms"),

@@ -25,6 +25,8 @@ const struct option_spec record_option_specs[] = {
 	{ "jit", 0, OPTION_FLAG, FIELD(jit), NULL,
 	  "make Java, Node and .NET name their code: it sets\nthe command's environment, or asks the JVM of -p" },
 	{ "buffer-size", 0, OPTION_SIZE, FIELD(buffer_size), "SIZE", "the ring of each CPU" },
+	{ "threads", 0, OPTION_COUNT, FIELD(threads), "N",
+	  "read the rings on N threads; by default, on as\nmany as the CPUs and the rate need" },
 	{ "arguments", 0, OPTION_FLAG, FIELD(arguments), NULL,
 	  "store processes' command lines even with -a or\nin the daemon; they can hold secrets" },
 	{ "no-arguments", 0, OPTION_FLAG, FIELD(no_arguments), NULL, "never store them" },
@@ -68,6 +70,7 @@ struct error *record_options_to_request(const struct record_options *options,
 		.period = options->period,
 		.frequency = options->frequency,
 		.buffer_size = options->buffer_size,
+		.threads = options->threads,
 		.starts_late = options->scope.delay > 0,
 	};
 	TRY(source_choose(&options->source, &options->symbols, &ret->type));

@@ -11,7 +11,7 @@ struct record_options {
 	uint64_t frequency, period;
 	bool stacks, off_cpu, jit;
 	const char *call_graph;
-	uint64_t stack_size, buffer_size;
+	uint64_t stack_size, buffer_size, threads;
 	bool arguments, no_arguments, no_cache;
 	uint64_t repeat; /* or 0 */
 	bool quiet;

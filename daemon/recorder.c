@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "daemon/jit/jit.h"
+#include "daemon/pipeline/lanes.h"
 
 /* The longest that a record waits in its ring. */
 #define DRAIN_INTERVAL (250 * NS_PER_MS)
@@ -29,7 +30,7 @@ struct recorder {
 	struct source_request request;
 	struct source *source;
 	struct store_writer *store;
-	struct pipeline *pipeline;
+	struct lanes *lanes;
 	struct jit *jit; /* or NULL */
 	struct sink *sink;
 	poll_list polled;
@@ -41,16 +42,8 @@ struct recorder {
 
 static void update_status(struct recorder *r, int64_t now)
 {
-	const struct pipeline_stats *before = &r->before.stats;
-	struct pipeline_stats *stats = &r->status->stats;
-
-	*stats = *pipeline_stats(r->pipeline);
-	stats->samples += before->samples;
-	stats->dropped += before->dropped;
-	stats->throttled += before->throttled;
-	stats->map_losses += before->map_losses;
-	stats->frozen_time += before->frozen_time;
-	stats->truncated += before->truncated;
+	r->status->stats = lanes_stats(r->lanes);
+	pipeline_stats_add(&r->status->stats, &r->before.stats);
 	r->status->elapsed = r->before.elapsed + MAX(now - r->loop.begin, 0);
 	r->status->size = store_size(r->store);
 }
@@ -71,7 +64,7 @@ static void update_cpu_times(struct recorder *r, int64_t now)
 {
 	if (!r->first_cpu_times.total)
 		return;
-	pipeline_set_cpu_times(r->pipeline, procfs_cpu_times(r->first_cpu_times));
+	lanes_set_cpu_times(r->lanes, procfs_cpu_times(r->first_cpu_times));
 	r->next_cpu_times = now + MIN((now - r->loop.begin) / 2, LONGEST_CPU_TIMES_INTERVAL);
 }
 
@@ -118,28 +111,26 @@ static struct error *prepare(struct recorder *r, const char *const *command)
 	 */
 	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
 	mallopt(M_TRIM_THRESHOLD, 16 * MIB);
-	mallopt(M_ARENA_MAX, 1);
 	TRY(source_open(request, &r->finder, &r->source));
+	mallopt(M_ARENA_MAX, 1 + (int)r->source->groups.lists.len);
 	/* Python is then told to describe its own frames, so there is no call to say that they are
 	 * missing. */
 	if (options->jit && !r->source->has_capture)
 		r->source->origin.python = NULL;
-	TRY(pipeline_create(
-		&(struct pipeline_options){ &r->source->origin, &r->finder, request->notes,
-					    options->source.read_guest_memory,
-					    options->outlasts_store, stores_arguments(r),
-					    r->before.notes.lines.len },
-		&r->pipeline));
+	TRY(lanes_create(&(struct pipeline_options){ &r->source->origin, &r->finder, request->notes,
+						     options->source.read_guest_memory,
+						     options->outlasts_store, stores_arguments(r),
+						     .saved_notes = r->before.notes.lines.len },
+			 &r->source->groups, &r->lanes));
 	if (options->jit)
 		TRY(jit_create(&(struct jit_options){ &r->loop, command,
 						      r->source->origin.wall_offset,
 						      request->call_graph != CALL_GRAPH_NONE,
 						      r->source->has_capture, request->notes },
 			       &r->jit));
-	r->sink = r->jit ? jit_sink(r->jit, pipeline_sink(r->pipeline)) :
-			   pipeline_sink(r->pipeline);
+	r->sink = r->jit ? jit_sink(r->jit, lanes_sink(r->lanes)) : lanes_sink(r->lanes);
 	request->type->describe(r->source, r->sink);
-	pipeline_prepare(r->pipeline);
+	lanes_prepare(r->lanes);
 	return NULL;
 }
 
@@ -162,10 +153,7 @@ static struct error *start(struct recorder *r)
 	/* Only now that the command is known to run may an earlier recording make way. */
 	if (is_new_file(r))
 		TRY(store_publish(r->store));
-	TRY(pipeline_start(r->pipeline, r->store, now));
-	/* This thread alone, and only where allowed: it must get a CPU before a ring fills. */
-	setpriority(PRIO_PROCESS, 0, -20);
-	return NULL;
+	return lanes_start(r->lanes, r->store, now);
 }
 
 static bool any_is_ready(const poll_list *fds, size_t first, size_t end)
@@ -179,8 +167,8 @@ static bool any_is_ready(const poll_list *fds, size_t first, size_t end)
 
 static int64_t next_drain(const struct recorder *r, int64_t last_drain)
 {
-	int64_t interval = pipeline_is_hurried(r->pipeline, last_drain) ? HURRIED_DRAIN_INTERVAL :
-									  DRAIN_INTERVAL;
+	int64_t interval = lanes_are_hurried(r->lanes, last_drain) ? HURRIED_DRAIN_INTERVAL :
+								     DRAIN_INTERVAL;
 	int64_t deadline = last_drain < r->side_band_resumes ? r->side_band_resumes :
 							       last_drain + interval;
 
@@ -198,7 +186,9 @@ static void wait_for_records(struct recorder *r)
 	int64_t now = monotonic_now();
 
 	fds->len = 0;
-	vec_push(fds, { pipeline_fd(r->pipeline), POLLIN, 0 });
+	lanes_add_fds(r->lanes, fds);
+	size_t first_ring = fds->len;
+
 	vec_for_each(fd, &source->sample_fds)
 		vec_push(fds, *fd);
 	for (size_t i = 0; now >= r->side_band_resumes && i < source->side_fds.len; i++)
@@ -207,12 +197,12 @@ static void wait_for_records(struct recorder *r)
 		int64_t deadline = next_drain(r, now);
 
 		run_loop_wait(&r->loop, fds, deadline);
-		if (!fds->items[0].revents || any_is_ready(fds, 1, fds->len) || r->loop.over ||
-		    monotonic_now() >= deadline)
+		if (!any_is_ready(fds, 0, first_ring) || any_is_ready(fds, first_ring, fds->len) ||
+		    r->loop.over || monotonic_now() >= deadline)
 			break;
-		pipeline_take_loaded(r->pipeline);
+		lanes_take_loaded(r->lanes, fds->items);
 	}
-	if (any_is_ready(fds, 1 + source->sample_fds.len, fds->len))
+	if (any_is_ready(fds, first_ring + source->sample_fds.len, fds->len))
 		r->side_band_resumes = monotonic_now() + SIDE_BAND_PAUSE;
 }
 
@@ -221,10 +211,10 @@ static struct error *sample(struct recorder *r)
 	int64_t next_progress = 0;
 	bool enabled = !r->request.starts_late;
 
-	while (!r->loop.over && !r->source->exhausted && !pipeline_failed(r->pipeline)) {
+	while (!r->loop.over && !r->source->exhausted && !lanes_failed(r->lanes)) {
 		int64_t now = r->source->type->drain(r->source, r->sink);
 
-		pipeline_advance(r->pipeline, now);
+		lanes_advance(r->lanes, now);
 		TRY(take(r->source->err));
 		if (!enabled && now >= r->loop.begin) {
 			TRY(enable(r));
@@ -251,14 +241,14 @@ static struct error *finish(struct recorder *r, struct error *err)
 
 		update_cpu_times(r, before);
 		r->source->type->finish(r->source, r->sink);
-		pipeline_advance(r->pipeline, before);
+		lanes_advance(r->lanes, before);
 	}
 	_cleanup_error_ struct error *failure = error_first(err, take(r->source->err));
 	int64_t now = MAX(monotonic_now(), r->source->last_time);
 
 	if (r->jit)
 		jit_finish(r->jit);
-	err = pipeline_finish(r->pipeline, now);
+	err = lanes_finish(r->lanes, now);
 	update_status(r, now);
 	TRY(err);
 	if (failure)
@@ -293,7 +283,7 @@ static struct error *record_run(const struct record_options *options, const char
 		/* They describe a recording that is not going to be. */
 		notes_deinit(&status->notes);
 	}
-	pipeline_destroy(r.pipeline);
+	lanes_destroy(r.lanes);
 	if (r.source)
 		r.source->type->close(r.source);
 	*store = r.store;

@@ -22,7 +22,7 @@
 #define HIGHEST_PRIORITY (-20)
 
 struct loader_thread {
-	struct loader *loader;
+	struct pool *pool;
 	clockid_t cpu_clock;
 	int priority;
 	struct job *job; /* or NULL, while it is idle */
@@ -39,19 +39,24 @@ struct job_queue {
 };
 
 struct loader {
+	struct pool *pool;
+	int event_fd;
+	VEC(struct job *) done; /* they have run, and are still to be finished; under the lock */
+};
+
+struct pool {
 	struct finder finder;
 	bool patient;
 	int priority; /* of the process, before the sampling thread raised its own */
-	int event_fd;
 	size_t max_threads;
 
 	pthread_mutex_t lock;
 	pthread_cond_t work, progress;
 	VEC(struct job_queue) queues; /* those with jobs that are waiting or running */
 	VEC(struct loader_thread *) threads;
-	VEC(struct job *) done; /* they have run, and are still to be finished */
+	VEC(struct loader *) loaders; /* the first closes the pool, and all are freed with it */
 	bool closing;
-	bool abandoned; /* the last thread frees the loader */
+	bool abandoned; /* the last thread frees the pool */
 };
 
 void job_put(struct job *job)
@@ -61,25 +66,29 @@ void job_put(struct job *job)
 }
 
 /* Returns false if the time ran out. */
-static bool wait_on(struct loader *l, pthread_cond_t *condition, int64_t timeout)
+static bool wait_on(struct pool *pool, pthread_cond_t *condition, int64_t timeout)
 {
 	int64_t deadline = monotonic_now() + timeout;
 
-	return pthread_cond_timedwait(condition, &l->lock,
+	return pthread_cond_timedwait(condition, &pool->lock,
 				      &(struct timespec){ deadline / NS_PER_S,
 							  deadline % NS_PER_S }) == 0;
 }
 
-static void free_loader(struct loader *l)
+static void free_pool(struct pool *pool)
 {
-	vec_for_each(queue, &l->queues)
+	vec_for_each(queue, &pool->queues)
 		vec_deinit(&queue->jobs);
-	vec_deinit(&l->queues);
-	vec_deinit(&l->threads);
-	vec_deinit(&l->done);
-	finder_deinit(&l->finder);
-	closep(&l->event_fd);
-	free(l);
+	vec_deinit(&pool->queues);
+	vec_deinit(&pool->threads);
+	vec_for_each(l, &pool->loaders) {
+		vec_deinit(&(*l)->done);
+		closep(&(*l)->event_fd);
+		free(*l);
+	}
+	vec_deinit(&pool->loaders);
+	finder_deinit(&pool->finder);
+	free(pool);
 }
 
 static bool is_in_queue(const struct job *job, const struct job_queue *queue)
@@ -87,9 +96,9 @@ static bool is_in_queue(const struct job *job, const struct job_queue *queue)
 	return job->type == queue->type && job->device == queue->device;
 }
 
-static struct job_queue *find_queue(const struct loader *l, const struct job *job)
+static struct job_queue *find_queue(const struct pool *pool, const struct job *job)
 {
-	vec_for_each(queue, &l->queues) {
+	vec_for_each(queue, &pool->queues) {
 		if (is_in_queue(job, queue))
 			return queue;
 	}
@@ -101,11 +110,11 @@ static size_t startable_jobs(const struct job_queue *queue)
 	return MIN(queue->jobs.len - queue->next, MAX_THREADS_PER_QUEUE - queue->running);
 }
 
-static struct job *start_job(struct loader *l)
+static struct job *start_job(struct pool *pool)
 {
 	struct job_queue *chosen = NULL;
 
-	vec_for_each(queue, &l->queues) {
+	vec_for_each(queue, &pool->queues) {
 		if (startable_jobs(queue) && (!chosen || queue->type->urgent))
 			chosen = queue;
 	}
@@ -122,109 +131,121 @@ static struct job *start_job(struct loader *l)
 /* Called with the lock held, which it drops while the job runs. */
 static void run_job(struct loader_thread *thread, struct job *job)
 {
-	struct loader *l = thread->loader;
-	int priority = job->type->urgent ? HIGHEST_PRIORITY : l->priority;
+	struct pool *pool = thread->pool;
+	int priority = job->type->urgent ? HIGHEST_PRIORITY : pool->priority;
 
 	thread->job = job;
 	thread->checked_at = monotonic_now();
 	thread->time_in_job = thread->time_without_cpu = 0;
-	pthread_mutex_unlock(&l->lock);
+	pthread_mutex_unlock(&pool->lock);
 	/* On Linux this applies to the calling thread alone. Only root may raise it. */
 	if (priority != thread->priority)
 		setpriority(PRIO_PROCESS, 0, thread->priority = priority);
-	job->type->run(job, &l->finder);
-	pthread_mutex_lock(&l->lock);
-	struct job_queue *queue = find_queue(l, job);
+	job->type->run(job, &pool->finder);
+	pthread_mutex_lock(&pool->lock);
+	struct job_queue *queue = find_queue(pool, job);
 
 	if (!--queue->running && !queue->jobs.len) {
 		vec_deinit(&queue->jobs);
-		vec_remove(&l->queues, queue - l->queues.items);
+		vec_remove(&pool->queues, queue - pool->queues.items);
 	}
 	thread->job = NULL;
 	job->has_run = true;
 	if (job->type->finish) {
-		vec_push(&l->done, job);
-		eventfd_write(l->event_fd, 1);
+		vec_push(&job->submitter->done, job);
+		eventfd_write(job->submitter->event_fd, 1);
 	}
-	pthread_cond_broadcast(&l->progress);
+	pthread_cond_broadcast(&pool->progress);
 	if (job->type->finish)
 		return;
-	pthread_mutex_unlock(&l->lock);
+	pthread_mutex_unlock(&pool->lock);
 	job_put(job);
-	pthread_mutex_lock(&l->lock);
+	pthread_mutex_lock(&pool->lock);
 }
 
 static void *thread_main(void *data)
 {
 	struct loader_thread *thread = data;
-	struct loader *l = thread->loader;
+	struct pool *pool = thread->pool;
 
-	pthread_mutex_lock(&l->lock);
+	pthread_mutex_lock(&pool->lock);
 	pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
 	for (bool needed = true;;) {
-		struct job *job = l->abandoned ? NULL : start_job(l);
+		struct job *job = pool->abandoned ? NULL : start_job(pool);
 
 		if (job)
 			run_job(thread, job);
-		else if (l->closing || (!needed && l->threads.len > 1))
+		else if (pool->closing || (!needed && pool->threads.len > 1))
 			break;
-		needed = job || wait_on(l, &l->work, IDLE_THREAD_LIFETIME);
+		needed = job || wait_on(pool, &pool->work, IDLE_THREAD_LIFETIME);
 	}
-	for (size_t i = 0; i < l->threads.len; i++) {
-		if (l->threads.items[i] == thread)
-			vec_remove(&l->threads, i);
+	for (size_t i = 0; i < pool->threads.len; i++) {
+		if (pool->threads.items[i] == thread)
+			vec_remove(&pool->threads, i);
 	}
-	bool frees_loader = l->abandoned && !l->threads.len;
+	bool frees_pool = pool->abandoned && !pool->threads.len;
 
 	free(thread);
-	pthread_cond_broadcast(&l->progress);
-	pthread_mutex_unlock(&l->lock);
-	if (frees_loader)
-		free_loader(l);
+	pthread_cond_broadcast(&pool->progress);
+	pthread_mutex_unlock(&pool->lock);
+	if (frees_pool)
+		free_pool(pool);
 	return NULL;
 }
 
 /* Returns an errno value. */
-static int add_thread(struct loader *l)
+static int add_thread(struct pool *pool)
 {
 	_cleanup_free_ struct loader_thread *thread = new0(struct loader_thread);
 	pthread_t id;
 
-	*thread = (struct loader_thread){ .loader = l, .priority = getpriority(PRIO_PROCESS, 0) };
+	*thread = (struct loader_thread){ .pool = pool, .priority = getpriority(PRIO_PROCESS, 0) };
 	int errnum = pthread_create(&id, NULL, thread_main, thread);
 
 	if (!errnum) {
 		pthread_detach(id);
-		vec_push(&l->threads, take(thread));
+		vec_push(&pool->threads, take(thread));
 	}
 	return errnum;
 }
 
+/* Returns an errno value. */
+static int add_loader(struct pool *pool, struct loader **ret)
+{
+	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (fd < 0)
+		return errno;
+	*ret = new0(struct loader);
+	**ret = (struct loader){ pool, .event_fd = fd };
+	vec_push(&pool->loaders, *ret);
+	return 0;
+}
+
 struct error *loader_create(struct finder *finder, bool patient, struct loader **ret)
 {
-	struct loader *l = new0(struct loader);
+	struct pool *pool = new0(struct pool);
+	struct loader *l = NULL;
 	pthread_condattr_t monotonic;
 
-	*l = (struct loader){
+	*pool = (struct pool){
 		.finder = *finder,
 		.patient = patient,
 		.priority = getpriority(PRIO_PROCESS, 0),
-		.event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.max_threads = MIN(descriptors_in_reserve() / DESCRIPTORS_PER_THREAD, MAX_THREADS),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	*finder = (struct finder){};
-	int errnum = l->event_fd < 0 ? errno : 0;
-
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&l->work, &monotonic);
-	pthread_cond_init(&l->progress, &monotonic);
-	pthread_mutex_lock(&l->lock);
-	errnum = errnum ?: add_thread(l);
-	pthread_mutex_unlock(&l->lock);
+	pthread_cond_init(&pool->work, &monotonic);
+	pthread_cond_init(&pool->progress, &monotonic);
+	pthread_mutex_lock(&pool->lock);
+	int errnum = add_loader(pool, &l) ?: add_thread(pool);
+
+	pthread_mutex_unlock(&pool->lock);
 	if (errnum) {
-		free_loader(l);
+		free_pool(pool);
 		errno = errnum;
 		return error_errno("cannot start a thread to read files");
 	}
@@ -232,13 +253,37 @@ struct error *loader_create(struct finder *finder, bool patient, struct loader *
 	return NULL;
 }
 
-static bool has_idle_thread(const struct loader *l)
+struct error *loader_share(struct loader *first, struct loader **ret)
 {
-	vec_for_each(thread, &l->threads) {
+	pthread_mutex_lock(&first->pool->lock);
+	int errnum = add_loader(first->pool, ret);
+
+	pthread_mutex_unlock(&first->pool->lock);
+	errno = errnum;
+	return errnum ? error_errno("cannot make a descriptor for a sampling thread") : NULL;
+}
+
+static bool has_idle_thread(const struct pool *pool)
+{
+	vec_for_each(thread, &pool->threads) {
 		if (!(*thread)->job)
 			return true;
 	}
 	return false;
+}
+
+static void close_pool(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	pool->closing = true;
+	pthread_cond_broadcast(&pool->work);
+	while (has_idle_thread(pool))
+		pthread_cond_wait(&pool->progress, &pool->lock);
+	bool abandoned = pool->abandoned = pool->threads.len;
+
+	pthread_mutex_unlock(&pool->lock);
+	if (!abandoned)
+		free_pool(pool);
 }
 
 void loader_destroy(struct loader *l)
@@ -248,26 +293,18 @@ void loader_destroy(struct loader *l)
 	do
 		loader_wait_for_all(l);
 	while (loader_collect(l, INT64_MIN, true));
-	pthread_mutex_lock(&l->lock);
-	l->closing = true;
-	pthread_cond_broadcast(&l->work);
-	while (has_idle_thread(l))
-		pthread_cond_wait(&l->progress, &l->lock);
-	bool abandoned = l->abandoned = l->threads.len;
-
-	pthread_mutex_unlock(&l->lock);
-	if (!abandoned)
-		free_loader(l);
+	if (l == l->pool->loaders.items[0])
+		close_pool(l->pool);
 }
 
 const struct finder *loader_finder(const struct loader *l)
 {
-	return &l->finder;
+	return &l->pool->finder;
 }
 
 bool loader_is_patient(const struct loader *l)
 {
-	return l->patient;
+	return l->pool->patient;
 }
 
 static void finish_job(struct job *job)
@@ -279,7 +316,7 @@ static void finish_job(struct job *job)
 
 void loader_run_now(struct loader *l, struct job *job)
 {
-	job->type->run(job, &l->finder);
+	job->type->run(job, &l->pool->finder);
 	job->has_run = true;
 	finish_job(job_get(job));
 }
@@ -288,23 +325,24 @@ void loader_submit(struct loader *l, struct job *job)
 {
 	size_t wanted_threads = 0;
 
-	if (l->patient && job->type->finish) {
+	if (l->pool->patient && job->type->finish) {
 		loader_run_now(l, job);
 		return;
 	}
-	pthread_mutex_lock(&l->lock);
+	pthread_mutex_lock(&l->pool->lock);
 	struct job_queue *own =
-		find_queue(l, job) ?:
-			vec_push(&l->queues, { .type = job->type, .device = job->device });
+		find_queue(l->pool, job) ?:
+			vec_push(&l->pool->queues, { .type = job->type, .device = job->device });
 
+	job->submitter = l;
 	vec_push(&own->jobs, job_get(job));
-	vec_for_each(queue, &l->queues)
+	vec_for_each(queue, &l->pool->queues)
 		wanted_threads += queue->running + startable_jobs(queue);
 	/* If no more threads can be made, the job waits for one that exists. */
-	if (l->threads.len < MIN(wanted_threads, l->max_threads))
-		add_thread(l);
-	pthread_cond_signal(&l->work);
-	pthread_mutex_unlock(&l->lock);
+	if (l->pool->threads.len < MIN(wanted_threads, l->pool->max_threads))
+		add_thread(l->pool);
+	pthread_cond_signal(&l->pool->work);
+	pthread_mutex_unlock(&l->pool->lock);
 }
 
 struct close_job {
@@ -329,7 +367,7 @@ void loader_close(struct loader *l, int fd)
 
 	if (fd < 0)
 		return;
-	if (l->patient) {
+	if (l->pool->patient) {
 		close(fd);
 		return;
 	}
@@ -351,7 +389,7 @@ bool loader_collect(struct loader *l, int64_t time, bool last)
 	_cleanup_vec_ VEC(struct job *) ready = {};
 	size_t kept = 0;
 
-	pthread_mutex_lock(&l->lock);
+	pthread_mutex_lock(&l->pool->lock);
 	if (l->done.len)
 		eventfd_read(l->event_fd, &(eventfd_t){ 0 });
 	vec_for_each(job, &l->done) {
@@ -362,7 +400,7 @@ bool loader_collect(struct loader *l, int64_t time, bool last)
 			l->done.items[kept++] = *job;
 	}
 	l->done.len = kept;
-	pthread_mutex_unlock(&l->lock);
+	pthread_mutex_unlock(&l->pool->lock);
 	vec_for_each(job, &ready)
 		finish_job(*job);
 	return ready.len;
@@ -372,10 +410,10 @@ bool loader_wants_records(struct loader *l)
 {
 	bool wanted = false;
 
-	pthread_mutex_lock(&l->lock);
+	pthread_mutex_lock(&l->pool->lock);
 	vec_for_each(job, &l->done)
 		wanted |= (*job)->after_records != 0;
-	pthread_mutex_unlock(&l->lock);
+	pthread_mutex_unlock(&l->pool->lock);
 	return wanted;
 }
 
@@ -392,73 +430,73 @@ static bool thread_is_stalled(struct loader_thread *thread)
 		stat_time(cpu_time) == thread->cpu_time ? thread->time_without_cpu + elapsed : 0;
 	thread->cpu_time = stat_time(cpu_time);
 	thread->checked_at = now;
-	return !thread->loader->patient &&
+	return !thread->pool->patient &&
 	       (thread->time_without_cpu >= STALL_TIME || thread->time_in_job >= LONGEST_JOB);
 }
 
 /* Whether no thread is free, and all of them are stalled. */
-static bool pool_is_stalled(const struct loader *l)
+static bool pool_is_stalled(const struct pool *pool)
 {
 	bool stalled = true;
 
-	vec_for_each(thread, &l->threads)
+	vec_for_each(thread, &pool->threads)
 		stalled &= (*thread)->job && thread_is_stalled(*thread);
 	return stalled;
 }
 
 /* Whether all the jobs of @queue that are running are stalled, or none can be started. */
-static bool queue_is_stalled(const struct loader *l, const struct job_queue *queue)
+static bool queue_is_stalled(const struct pool *pool, const struct job_queue *queue)
 {
 	bool stalled = true;
 
-	vec_for_each(thread, &l->threads) {
+	vec_for_each(thread, &pool->threads) {
 		if ((*thread)->job && is_in_queue((*thread)->job, queue))
 			stalled &= thread_is_stalled(*thread);
 	}
-	return queue->running ? stalled : pool_is_stalled(l);
+	return queue->running ? stalled : pool_is_stalled(pool);
 }
 
-static enum job_progress progress_of(const struct loader *l, const struct job *job)
+static enum job_progress progress_of(const struct pool *pool, const struct job *job)
 {
-	const struct job_queue *queue = find_queue(l, job);
+	const struct job_queue *queue = find_queue(pool, job);
 
 	if (job->has_run)
 		return JOB_HAS_RUN;
-	vec_for_each(thread, &l->threads) {
+	vec_for_each(thread, &pool->threads) {
 		if ((*thread)->job == job)
 			return thread_is_stalled(*thread) ? JOB_STALLED : JOB_RUNNING;
 	}
-	bool is_about_to_start = queue && startable_jobs(queue) && has_idle_thread(l);
+	bool is_about_to_start = queue && startable_jobs(queue) && has_idle_thread(pool);
 
-	return queue && queue_is_stalled(l, queue) && !is_about_to_start ? JOB_STALLED :
-									   JOB_RUNNING;
+	return queue && queue_is_stalled(pool, queue) && !is_about_to_start ? JOB_STALLED :
+									      JOB_RUNNING;
 }
 
 enum job_progress loader_wait(struct loader *l, const struct job *job, int64_t timeout)
 {
-	pthread_mutex_lock(&l->lock);
-	if (timeout && progress_of(l, job) == JOB_RUNNING)
-		wait_on(l, &l->progress, timeout);
-	enum job_progress progress = progress_of(l, job);
+	pthread_mutex_lock(&l->pool->lock);
+	if (timeout && progress_of(l->pool, job) == JOB_RUNNING)
+		wait_on(l->pool, &l->pool->progress, timeout);
+	enum job_progress progress = progress_of(l->pool, job);
 
-	pthread_mutex_unlock(&l->lock);
+	pthread_mutex_unlock(&l->pool->lock);
 	return progress;
 }
 
-static bool is_busy(const struct loader *l)
+static bool is_busy(const struct pool *pool)
 {
 	bool busy = false;
 
-	vec_for_each(queue, &l->queues)
-		busy |= !queue_is_stalled(l, queue) ||
-			(startable_jobs(queue) && has_idle_thread(l));
+	vec_for_each(queue, &pool->queues)
+		busy |= !queue_is_stalled(pool, queue) ||
+			(startable_jobs(queue) && has_idle_thread(pool));
 	return busy;
 }
 
 void loader_wait_for_all(struct loader *l)
 {
-	pthread_mutex_lock(&l->lock);
-	while (is_busy(l))
-		wait_on(l, &l->progress, POLL_INTERVAL);
-	pthread_mutex_unlock(&l->lock);
+	pthread_mutex_lock(&l->pool->lock);
+	while (is_busy(l->pool))
+		wait_on(l->pool, &l->pool->progress, POLL_INTERVAL);
+	pthread_mutex_unlock(&l->pool->lock);
 }

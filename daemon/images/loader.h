@@ -45,7 +45,9 @@ struct job {
 	bool finished;
 	bool given_up; /* samples no longer wait for it */
 
-	bool has_run; /* under the loader's lock */
+	/* These two are under the loader's lock. */
+	struct loader *submitter;
+	bool has_run;
 };
 
 /* The initializer of a job with one reference. */
@@ -76,6 +78,11 @@ static inline bool job_is_awaited(const struct job *job)
  * jobs never stall, and those with a finish() are run and finished within loader_submit().
  */
 struct error *loader_create(struct finder *finder, bool patient, struct loader **ret);
+/*
+ * A loader for another sampling thread. It has the threads and the finder of @first, and finishes
+ * only its own jobs. Destroy it before @first, which keeps it valid for loader_close().
+ */
+struct error *loader_share(struct loader *first, struct loader **ret);
 /* Finishes all jobs but the stalled ones, which are left to their threads. */
 void loader_destroy(struct loader *loader);
 

@@ -15,7 +15,7 @@ void machine_init(struct machine *m, const struct machine_type *type, const stru
 		.notes = notes,
 		.domain = domain_info_copy(domain),
 		.files = { &m->origin, loader, type->open_file, .can_change = type->is_live },
-		.max_files = mapped_files_limit(),
+		.max_files = mapped_files_limit(1),
 	};
 	if (domain_is_guest(domain)) {
 		m->unknown = image_create_nameless("[guest]", UNNAMED_GUEST);
@@ -36,6 +36,15 @@ struct error *machine_create(const struct origin *origin, struct loader *loader,
 	};
 
 	return creators[origin->kind](origin, loader, notes, ret);
+}
+
+void machine_set_lane(struct machine *m, unsigned int index, unsigned int count)
+{
+	m->max_files = mapped_files_limit(count);
+	m->nr_provisional_names = (uint64_t)index << 56;
+	/* The first makes the plans for all CPUs, and each CPU describes the code that it runs. */
+	if (index)
+		m->origin.python = NULL;
 }
 
 void machine_put(struct machine *m)

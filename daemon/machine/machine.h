@@ -124,6 +124,9 @@ typedef struct error *machine_create_fn(const struct origin *origin, struct load
 machine_create_fn machine_create, live_machine_create, imported_machine_create,
 	bare_metal_machine_create;
 
+/* Makes it one of @count copies of a machine, each with a sampling thread of its own. */
+void machine_set_lane(struct machine *machine, unsigned int index, unsigned int count);
+
 static inline struct machine *machine_get(struct machine *machine)
 {
 	machine->references++;

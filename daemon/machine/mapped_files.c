@@ -20,10 +20,10 @@ struct open_job {
 	struct image_identity *identity; /* the result */
 };
 
-size_t mapped_files_limit(void)
+size_t mapped_files_limit(unsigned int nr_lanes)
 {
 	/* An image has one descriptor. The rest are for perf events, and for reading files. */
-	return MIN(raise_file_limit() / 6, MAX_OPEN_IMAGES);
+	return MIN(MAX(raise_file_limit() / 6 / nr_lanes, 1), MAX_OPEN_IMAGES);
 }
 
 /* @image is NULL for anonymous memory. */

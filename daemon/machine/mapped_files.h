@@ -65,6 +65,6 @@ struct image *mapped_files_get(struct mapped_files *files, const struct map_reco
 /* Closes the files that nothing else refers to. */
 void mapped_files_trim(struct mapped_files *files);
 /* How many images may be in use before the recorder runs short of descriptors. */
-size_t mapped_files_limit(void);
+size_t mapped_files_limit(unsigned int nr_lanes);
 
 #endif

@@ -59,7 +59,7 @@ static struct process *process_create(struct tasks *tasks, int32_t pid, int64_t 
 				      .pid = pid,
 				      .ppid = ppid,
 				      .started = time,
-				      .generation = ++tasks->last_generation,
+				      .generation = tasks->nr_starts + 1,
 				      .all_inherited = &tasks->inherited };
 	return *current;
 }
@@ -183,6 +183,7 @@ void tasks_apply(struct tasks *tasks, const struct task_record *record, int64_t 
 	if (record->pid <= 0 &&
 	    (record->pid != UNKNOWN || record->tid < 0 || record->change != TASK_NAME))
 		return;
+	tasks->nr_starts += record->change == TASK_FORK || record->change == TASK_EXEC;
 	switch (record->change) {
 	case TASK_FORK:
 		apply_fork(tasks, record, time);

@@ -24,7 +24,7 @@ struct process {
 	bool maps_forgotten; /* some of its mappings may be unknown */
 	int32_t pid;
 	int32_t ppid;	     /* or UNKNOWN */
-	uint32_t generation; /* unique within a run */
+	uint32_t generation; /* with the pid, unique within a run */
 	uint32_t name_version;
 	bool in_exec;	   /* as far as samples have shown, its execve has not returned */
 	int64_t started;   /* or 0 */
@@ -60,7 +60,8 @@ struct tasks {
 		struct process *process;
 	})
 	processes;
-	uint32_t last_generation, last_serial;
+	uint32_t nr_starts; /* forks and execs, which every lane counts alike */
+	uint32_t last_serial;
 	size_t inherited;
 };
 

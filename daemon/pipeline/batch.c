@@ -5,6 +5,7 @@ void batch_destroy(struct batch *batch)
 {
 	if (!batch)
 		return;
+	batch_destroy(batch->next);
 	vec_for_each(symbols, &batch->images)
 		image_symbols_put(*symbols);
 	vec_deinit(&batch->images);
@@ -21,6 +22,13 @@ void batch_destroy(struct batch *batch)
 	vec_deinit(&batch->counts);
 	string_list_deinit(&batch->notes);
 	free(batch);
+}
+
+void batch_append(struct batch **chain, struct batch *more)
+{
+	while (*chain)
+		chain = &(*chain)->next;
+	*chain = more;
 }
 
 void batch_add_loss(struct batch *batch, const struct loss *loss)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What the sampling thread hands to the store thread, about once a second. Each batch is one
- * commit.
+ * What the sampling thread hands to the store thread, about once a second. A chain of
+ * batches is one commit.
  */
 #ifndef OVPROF_DAEMON_PIPELINE_BATCH_H
 #define OVPROF_DAEMON_PIPELINE_BATCH_H
@@ -47,6 +47,8 @@ struct precise_leaf {
 
 /* Its times are Unix times. */
 struct batch {
+	struct batch *next; /* in the same commit, or NULL; owned */
+	unsigned int lane;  /* whose ids it has */
 	int64_t time;
 	int64_t complete_until; /* no earlier sample is still to come */
 	bool seals;		/* the segment ends with it */
@@ -74,6 +76,8 @@ struct batch {
 };
 
 void batch_destroy(struct batch *batch);
+/* Puts @more at the end of *@chain, which may be NULL. */
+void batch_append(struct batch **chain, struct batch *more);
 /* Throttling can come with every tick, so a batch has one loss for each kind, event and CPU. */
 void batch_add_loss(struct batch *batch, const struct loss *loss);
 

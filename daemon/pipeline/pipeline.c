@@ -11,7 +11,6 @@
 #include "daemon/stacks/kernel_roles.h"
 #include "daemon/stacks/stack_builder.h"
 
-#define COMMIT_INTERVAL NS_PER_S
 #define HURRY_TIME (2 * NS_PER_S)
 #define STALL_POLL_MS 100
 /*
@@ -29,6 +28,7 @@ struct pipeline {
 	struct pipeline_stats stats;
 	int64_t records_until; /* all records up to this time have come */
 	int64_t next_commit;
+	bool is_settled;   /* by pipeline_settle() */
 	bool needs_states; /* samples take the long way, through add_with_state() */
 
 	struct loader *loader;
@@ -44,25 +44,55 @@ struct pipeline {
 	struct segment_builder segment;
 	struct store_thread *store_thread;
 	struct store_progress progress;
+
+	struct pipeline_lane lane;
+	struct batch *unsent;		      /* a chain, if there are several lanes */
+	struct shared_symbols shared_symbols; /* the first lane's are for all */
 };
 
-/* No sample before @complete_until may be on its way, apart from the parked ones. */
-static void commit(struct pipeline *p, int64_t time, int64_t complete_until, bool last)
+bool pipeline_wants_seal(struct pipeline *p)
 {
-	bool seal = last || atomic_exchange(&p->progress.wants_seal, false);
-	int64_t earliest_parked = parking_earliest(&p->parking);
+	return atomic_exchange(&p->progress.wants_seal, false) ||
+	       segment_builder_is_full(&p->segment, p->lane.count);
+}
 
-	while (p->saved_notes < p->notes->lines.len)
+/* No sample before @complete_until may be on its way, apart from the parked ones. */
+static void end_batch(struct pipeline *p, int64_t time, int64_t complete_until, bool seal)
+{
+	complete_until = MIN(complete_until, parking_earliest(&p->parking));
+	while (!p->lane.index && p->saved_notes < p->notes->lines.len)
 		segment_builder_add_note(&p->segment, p->notes->lines.items[p->saved_notes++]);
-	if (!last)
+	if (!p->is_settled)
 		generated_code_poll(p->host, time, &p->renames);
-	store_thread_submit(p->store_thread,
-			    segment_builder_take_batch(&p->segment, time,
-						       MIN(complete_until, earliest_parked), seal));
+	p->segment.batch->lane = p->lane.index;
+	batch_append(&p->unsent,
+		     segment_builder_take_batch(&p->segment, time, complete_until, seal));
 	machine_tidy(p->host, time);
 	python_watch_tidy(&p->python);
 	contexts_invalidate(&p->contexts);
+}
+
+static void commit(struct pipeline *p, int64_t time, int64_t complete_until)
+{
+	bool is_alone = p->lane.count == 1;
+
+	end_batch(p, time, complete_until, is_alone && pipeline_wants_seal(p));
+	if (!is_alone)
+		return;
+	pipeline_submit(p, take(p->unsent));
 	p->next_commit = time + COMMIT_INTERVAL;
+}
+
+struct batch *pipeline_cut(struct pipeline *p, int64_t time, bool seal)
+{
+	end_batch(p, time, time, seal);
+	return take(p->unsent);
+}
+
+void pipeline_submit(struct pipeline *first, struct batch *chain)
+{
+	store_thread_submit(first->store_thread, chain);
+	shared_symbols_trim(&first->shared_symbols);
 }
 
 static void charge(struct time_ledger *ledger, struct kept_stack *kept, const struct charge *c)
@@ -75,7 +105,7 @@ static void charge(struct time_ledger *ledger, struct kept_stack *kept, const st
 	}
 	if (segment_builder_batch_is_full(&p->segment))
 		commit(p, MAX(p->records_until, c->time),
-		       MIN(c->time, p->records_until) - COMMIT_INTERVAL, false);
+		       MIN(c->time, p->records_until) - COMMIT_INTERVAL);
 	p->stats.samples++;
 	p->stats.truncated += kept->stack.end != STACK_WHOLE;
 	kept_stack_store(kept, c, &p->segment);
@@ -134,7 +164,7 @@ static void retry_parked(struct pipeline *p)
 	parking_release(&p->parking, p->loader, &released);
 	vec_for_each(parked, &released) {
 		if (segment_builder_batch_is_full(&p->segment))
-			commit(p, p->records_until, earliest, false);
+			commit(p, p->records_until, earliest);
 		retry(p, *parked);
 	}
 }
@@ -157,7 +187,7 @@ _inline_ void add_sample(struct pipeline *p, const struct sample_record *sample,
 	struct stack_builder *stacks = &p->stacks;
 
 	if (time >= p->next_commit || segment_builder_batch_is_full(&p->segment))
-		commit(p, time, time, false);
+		commit(p, time, time);
 	p->stats.samples++;
 	struct sample_context *context = contexts_get(&p->contexts, sample, time);
 	struct job *awaited = context->id == NO_CONTEXT ?
@@ -209,7 +239,7 @@ static void advance_wall_clock(struct pipeline *p, int64_t time)
 		wall_clock_tick(p->wall_clock, time);
 	}
 	if (ticked)
-		commit(p, ticked, ticked, false);
+		commit(p, ticked, ticked);
 }
 
 /* In an import, one sample can count for its own event and for wall-clock. */
@@ -255,7 +285,8 @@ static __attribute__((noinline)) void add_other(struct pipeline *p, const struct
 		wall_clock_add_record(p->wall_clock, record);
 	if (record->type == RECORD_SWITCH)
 		return;
-	if (record->type == RECORD_LOSS)
+	/* Every lane is told of lost mappings, and the first stores the loss. */
+	if (record->type == RECORD_LOSS && (record->loss->kind != LOSS_MAPS || !p->lane.index))
 		add_loss(p, record->loss);
 	else if (record->type == RECORD_COUNT)
 		segment_builder_add_count(&p->segment, *record->count);
@@ -301,13 +332,21 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	p->notes = options->notes;
 	p->saved_notes = options->saved_notes;
 	p->outlast_store = options->outlast_store;
-	TRY(loader_create(options->finder, origin->kind == ORIGIN_IMPORTED, &p->loader));
+	p->lane = options->lane.count ? options->lane : (struct pipeline_lane){ .count = 1 };
+	shared_symbols_init(&p->shared_symbols);
+	TRY(p->lane.index ?
+		    loader_share(p->lane.first->loader, &p->loader) :
+		    loader_create(options->finder, origin->kind == ORIGIN_IMPORTED, &p->loader));
 	TRY(machine_create(origin, p->loader, p->notes, &p->host));
+	if (p->lane.count > 1)
+		machine_set_lane(p->host, p->lane.index, p->lane.count);
 	p->host->reads_arguments = options->read_arguments && p->host->type->is_live;
 	p->python.machine = p->host;
 	TRY(domains_init(&p->domains, p->host, options->read_guest_memory));
 	contexts_init(&p->contexts, &p->domains);
 	segment_builder_init(&p->segment, p->loader, origin->wall_offset, p->host->max_files);
+	if (p->lane.count > 1)
+		p->segment.shared_symbols = &(p->lane.first ?: p)->shared_symbols;
 	*ret = take(p);
 	return NULL;
 }
@@ -325,6 +364,8 @@ void pipeline_destroy(struct pipeline *p)
 	domains_deinit(&p->domains);
 	python_watch_deinit(&p->python);
 	machine_put(p->host);
+	batch_destroy(p->unsent);
+	shared_symbols_deinit(&p->shared_symbols);
 	loader_destroy(p->loader);
 	error_destroy(p->err);
 	free(p);
@@ -356,10 +397,12 @@ void pipeline_prepare(struct pipeline *p)
 
 struct error *pipeline_start(struct pipeline *p, struct store_writer *store, int64_t time)
 {
-	p->next_commit = time + COMMIT_INTERVAL;
+	p->next_commit = p->lane.count > 1 ? INT64_MAX : time + COMMIT_INTERVAL;
 	p->ledger.origin = time;
 	domains_start_sampling(&p->domains);
-	return store_thread_start(store, p->loader, &p->progress, &p->store_thread);
+	if (p->lane.index)
+		return NULL;
+	return store_thread_start(store, p->loader, p->lane.count, &p->progress, &p->store_thread);
 }
 
 void pipeline_advance(struct pipeline *p, int64_t time)
@@ -373,7 +416,7 @@ void pipeline_advance(struct pipeline *p, int64_t time)
 	domains_tidy(&p->domains, time);
 	contexts_invalidate(&p->contexts);
 	if (time >= p->next_commit)
-		commit(p, time, time, false);
+		commit(p, time, time);
 }
 
 void pipeline_set_cpu_times(struct pipeline *p, struct cpu_times times)
@@ -402,7 +445,7 @@ bool pipeline_failed(const struct pipeline *p)
 	return p->err || (p->progress.failed && !p->outlast_store);
 }
 
-struct error *pipeline_finish(struct pipeline *p, int64_t time)
+void pipeline_settle(struct pipeline *p, int64_t time)
 {
 	if (p->wall_clock) {
 		for (take_loaded(p, true); wall_clock_probe(p->wall_clock, time);
@@ -419,8 +462,19 @@ struct error *pipeline_finish(struct pipeline *p, int64_t time)
 	     take_loaded(p, true))
 		poll(&(struct pollfd){ pipeline_fd(p), POLLIN, 0 }, 1, STALL_POLL_MS);
 	domains_finish(&p->domains);
-	commit(p, time, time, true);
+	p->is_settled = true;
+}
+
+struct error *pipeline_stop(struct pipeline *p)
+{
 	return error_first(take(p->err), store_thread_stop(take(p->store_thread)));
+}
+
+struct error *pipeline_finish(struct pipeline *p, int64_t time)
+{
+	pipeline_settle(p, time);
+	pipeline_submit(p, pipeline_cut(p, time, true));
+	return pipeline_stop(p);
 }
 
 const struct pipeline_stats *pipeline_stats(struct pipeline *p)
@@ -430,4 +484,15 @@ const struct pipeline_stats *pipeline_stats(struct pipeline *p)
 	p->stats.stored = p->progress.stored;
 	p->stats.stored_until = p->progress.complete_until - p->host->origin.wall_offset;
 	return &p->stats;
+}
+
+void pipeline_stats_add(struct pipeline_stats *sum, const struct pipeline_stats *more)
+{
+	sum->samples += more->samples;
+	sum->dropped += more->dropped;
+	sum->throttled += more->throttled;
+	sum->map_losses += more->map_losses;
+	sum->frozen_time += more->frozen_time;
+	sum->truncated += more->truncated;
+	sum->saw_generated_code |= more->saw_generated_code;
 }

@@ -10,6 +10,9 @@
 #include "store/write/writer.h"
 #include "symbols/elf/finder.h"
 
+#define COMMIT_INTERVAL NS_PER_S
+
+struct batch;
 struct pipeline;
 
 struct pipeline_options {
@@ -20,6 +23,10 @@ struct pipeline_options {
 	bool outlast_store; /* if the store fails, go on and count the samples that are lost */
 	bool read_arguments;
 	size_t saved_notes; /* how many lines of `notes` an earlier run has saved */
+	struct pipeline_lane {
+		unsigned int index, count;
+		struct pipeline *first; /* for the others, which need no `finder` */
+	} lane;				/* or zeros */
 };
 
 struct pipeline_stats {
@@ -31,6 +38,9 @@ struct pipeline_stats {
 	bool saw_generated_code; /* or other code that no record announces */
 	bool cannot_store;	 /* pipeline_finish() gives the reason */
 };
+
+/* Adds all but what @more says of the store. */
+void pipeline_stats_add(struct pipeline_stats *sum, const struct pipeline_stats *more);
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **ret);
 void pipeline_destroy(struct pipeline *p);
@@ -63,5 +73,18 @@ bool pipeline_is_hurried(const struct pipeline *p, int64_t time);
 bool pipeline_failed(const struct pipeline *p);
 struct error *pipeline_finish(struct pipeline *p, int64_t time);
 const struct pipeline_stats *pipeline_stats(struct pipeline *p);
+
+/*
+ * The rest are for lanes.c. The first of several lanes has the store thread, the
+ * loader's threads and the notes. A lane keeps its batches until it is asked for them.
+ */
+bool pipeline_wants_seal(struct pipeline *p);
+/* Returns a chain with all that has not been returned yet. All lanes must seal together. */
+struct batch *pipeline_cut(struct pipeline *p, int64_t time, bool seal);
+void pipeline_submit(struct pipeline *first, struct batch *chain);
+/* The part of pipeline_finish() that waits for the last stacks and names. */
+void pipeline_settle(struct pipeline *p, int64_t time);
+/* The part after the last commit. */
+struct error *pipeline_stop(struct pipeline *p);
 
 #endif

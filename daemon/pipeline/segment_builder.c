@@ -3,6 +3,8 @@
 
 #define MAX_BATCHES 300
 #define MAX_ENTRIES (1 << 21)
+/* Lanes repeat each other's entries, but a reader holds a whole segment's in memory. */
+#define MAX_ENTRIES_GROWTH 4
 #define MAX_CONTEXTS (1 << 15)
 #define MAX_WAITING 128
 
@@ -42,7 +44,8 @@ void segment_builder_deinit(struct segment_builder *b)
 
 static void add_image(struct segment_builder *b, struct image *image)
 {
-	image->symbols = image->symbols ?: image_symbols_load(b->loader, image->identity);
+	image->symbols = image->symbols ?:
+				 shared_symbols_load(b->shared_symbols, b->loader, image->identity);
 	image->segment = b->serial;
 	image->position = b->images.len;
 	vec_push(&b->images, image_get(image));
@@ -313,9 +316,11 @@ void segment_builder_add_note(struct segment_builder *b, const char *text)
 	vec_push(&b->batch->notes, xstrdup(text));
 }
 
-static bool is_full(const struct segment_builder *b)
+bool segment_builder_is_full(const struct segment_builder *b, unsigned int nr_lanes)
 {
-	return b->nr_batches >= MAX_BATCHES || b->nr_frames + b->nr_nodes >= MAX_ENTRIES ||
+	size_t max_entries = MAX_ENTRIES * MIN(nr_lanes, MAX_ENTRIES_GROWTH) / nr_lanes;
+
+	return b->nr_batches >= MAX_BATCHES || b->nr_frames + b->nr_nodes >= max_entries ||
 	       b->contexts.len >= MAX_CONTEXTS || b->images.len >= b->max_images;
 }
 
@@ -327,7 +332,7 @@ struct batch *segment_builder_take_batch(struct segment_builder *b, int64_t time
 	add_waiting_stacks(b);
 	batch->time = time + b->wall_offset;
 	batch->complete_until = complete_until + b->wall_offset;
-	batch->seals = seal || is_full(b);
+	batch->seals = seal;
 	b->batch = new0(struct batch);
 	vec_reserve(&b->batch->samples.list, batch->samples.list.len);
 	b->nr_batches++;

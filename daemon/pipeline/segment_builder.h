@@ -8,6 +8,7 @@
 #define OVPROF_DAEMON_PIPELINE_SEGMENT_BUILDER_H
 
 #include "base/id_table.h"
+#include "daemon/images/shared_symbols.h"
 #include "daemon/pipeline/batch.h"
 #include "daemon/runtimes/generated_code.h"
 #include "daemon/stream/record.h"
@@ -66,7 +67,8 @@ struct segment_builder {
 	size_t max_images;
 
 	struct batch *batch;
-	uint64_t serial; /* of the segment */
+	struct shared_symbols *shared_symbols; /* or NULL; the owner may set it */
+	uint64_t serial;		       /* of the segment */
 	unsigned int nr_batches;
 	HASH_TABLE(struct known_frame) frames;
 	struct id_table nodes; /* by parent and frame */
@@ -111,9 +113,9 @@ static inline bool segment_builder_batch_is_full(const struct segment_builder *b
 	       b->batch->added.nodes.len >= MAX_BATCH_NODES;
 }
 
-/*
- * Returns the batch and starts another. It seals the segment if that is full, or if @seal is set.
- */
+/* Whether the segment should be sealed, if @nr_lanes builders like this one fill it. */
+bool segment_builder_is_full(const struct segment_builder *b, unsigned int nr_lanes);
+/* Returns the batch and starts another. */
 struct batch *segment_builder_take_batch(struct segment_builder *b, int64_t time,
 					 int64_t complete_until, bool seal);
 

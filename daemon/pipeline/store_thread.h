@@ -21,11 +21,15 @@ struct store_progress {
 
 /* The thread has @store to itself until store_thread_stop(). */
 struct error *store_thread_start(struct store_writer *store, struct loader *loader,
-				 struct store_progress *progress, struct store_thread **ret);
+				 unsigned int nr_lanes, struct store_progress *progress,
+				 struct store_thread **ret);
 /* Waits until all batches are stored. @thread may be NULL. */
 struct error *store_thread_stop(struct store_thread *thread);
 
-/* Takes @batch. Waits if the thread is too far behind. */
+/*
+ * Takes a chain of batches, whose last gives the commit's time and may seal the segment. Waits if
+ * the thread is too far behind.
+ */
 void store_thread_submit(struct store_thread *thread, struct batch *batch);
 
 #endif

@@ -290,3 +290,40 @@ void scope_list_threads(const struct scope *scope, thread_ids *ret)
 		}
 	}
 }
+
+static void add_affinity(struct cpu_set *cpus, int32_t tid)
+{
+	struct cpu_set allowed = {};
+
+	sched_getaffinity(tid, sizeof(allowed), (cpu_set_t *)&allowed);
+	for_each_cpu(cpu, &allowed)
+		cpu_set_add(cpus, cpu);
+}
+
+static struct cpu_set allowed_cpus(const struct scope *scope)
+{
+	_cleanup_vec_ thread_ids threads = {};
+	struct cpu_set cpus = {};
+
+	if (scope->kind == SCOPE_SYSTEM) {
+		_cleanup_free_ char *list =
+			scope->cgroup_fd < 0 ?
+				NULL :
+				read_small_file("/proc/self/fd/%d/cpuset.cpus.effective",
+						scope->cgroup_fd);
+
+		return list && parse_cpu_set(list, &cpus) ? cpus : scope->online;
+	}
+	scope_list_threads(scope, &threads);
+	vec_for_each(thread, &threads)
+		add_affinity(&cpus, thread->tid);
+	return cpus;
+}
+
+unsigned int scope_busy_cpus(const struct scope *scope, struct cpu_set *ret)
+{
+	*ret = allowed_cpus(scope);
+	for (size_t i = 0; i < ARRAY_SIZE(ret->words); i++)
+		ret->words[i] &= scope->cpus.words[i];
+	return MIN(cpu_set_count(ret), scope->tids.len ?: MAX_CPUS);
+}

@@ -50,6 +50,11 @@ typedef VEC(struct thread_id) thread_ids;
 void scope_list_threads(const struct scope *scope, thread_ids *ret);
 /* Unless @count is 0, notes that this many threads were skipped for lack of permission. */
 void scope_note_refused(const struct scope *scope, size_t count, struct notes *notes);
+/*
+ * Sets *@ret to the CPUs that the scope's tasks may run on now, and returns how many of those they
+ * can keep busy at once.
+ */
+unsigned int scope_busy_cpus(const struct scope *scope, struct cpu_set *ret);
 /* Whether all the processes or threads that were given have exited. */
 bool scope_is_gone(const struct scope *scope);
 

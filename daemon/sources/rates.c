@@ -102,3 +102,32 @@ struct error *rates_settle_for_linux(struct source_request *request, uint64_t de
 	}
 	return NULL;
 }
+
+static uint64_t estimate(const struct event *event, const struct source_request *request,
+			 uint64_t default_frequency)
+{
+	bool has_own = event->period || event->frequency, is_clock = event_is_clock(&event->attr);
+	uint64_t period = has_own ? event->period : request->period;
+	uint64_t frequency = has_own ? event->frequency : request->frequency;
+
+	if (event->counted)
+		return 0;
+	if (period && is_clock)
+		return NS_PER_S / MAX(period, SHORTEST_CLOCK_PERIOD);
+	if (frequency)
+		return MIN(frequency, NS_PER_S / SHORTEST_CLOCK_PERIOD);
+	/* Nothing says how often the event will occur. */
+	if (period || !(is_clock || event_is_hardware(&event->attr)))
+		return DEFAULT_FREQUENCY;
+	return event->is_wall_clock ? MIN(default_frequency, WALL_CLOCK_FREQUENCY) :
+				      default_frequency;
+}
+
+uint64_t rates_estimate(const struct source_request *request, uint64_t default_frequency)
+{
+	uint64_t sum = 0;
+
+	vec_for_each(event, &request->events)
+		sum += estimate(event, request, default_frequency);
+	return sum;
+}

@@ -28,5 +28,7 @@ struct error *rate_settle(struct event *event, const struct source_request *requ
 
 /* Does that for all events, by the rules of Linux's perf_event. */
 struct error *rates_settle_for_linux(struct source_request *request, uint64_t default_frequency);
+/* About how many samples a busy CPU would then give in a second. */
+uint64_t rates_estimate(const struct source_request *request, uint64_t default_frequency);
 
 #endif

@@ -119,6 +119,9 @@ struct error *source_open(struct source_request *request, struct finder *finder,
 	if (request->adds_wall_clock && !(type->capabilities & SOURCE_WALL_CLOCK))
 		return error_remedy(error_usage("--source %s cannot use --off-cpu", type->name),
 				    "Use --source perf.");
+	if (request->threads > 1 && !(type->capabilities & SOURCE_THREADS))
+		return error_remedy(error_usage("--source %s cannot use --threads", type->name),
+				    "Use --source perf.");
 	if (!(type->capabilities & SOURCE_OWN_EVENTS))
 		TRY(parse_events(request));
 	if (type->options && type->options->add_files)

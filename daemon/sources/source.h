@@ -11,7 +11,7 @@
 #include "daemon/run/run_loop.h"
 #include "daemon/sources/board/options.h"
 #include "daemon/sources/xen/options.h"
-#include "daemon/stream/record.h"
+#include "daemon/stream/stream.h"
 #include "symbols/elf/finder.h"
 
 struct source_options {
@@ -60,8 +60,8 @@ struct source_request {
 	event_list events; /* may be empty; the source decides the final list and the rates */
 	uint64_t period, frequency; /* for events with none of their own; both may be 0 */
 	enum stack_method call_graph;
-	uint64_t stack_size, buffer_size; /* or 0 */
-	bool starts_late;		  /* later than the command's exec */
+	uint64_t stack_size, buffer_size, threads; /* or 0 */
+	bool starts_late;			   /* later than the command's exec */
 	struct notes *notes;
 };
 
@@ -70,6 +70,7 @@ struct source {
 	struct origin origin;
 	poll_list sample_fds;		/* readable when a ring is filling up */
 	poll_list side_fds;		/* readable when a process has changed */
+	struct stream_groups groups;	/* if its rings are for several threads */
 	const char *description, *arch; /* of the target, if that is not this machine */
 	bool has_capture;		/* the capture program copies its stacks */
 	bool exhausted;			/* there will be no more records */
@@ -85,6 +86,7 @@ enum source_capability {
 	SOURCE_KVM_EXITS = 8,  /* it records EXITS_EVENT */
 	SOURCE_READS_GUESTS = 16, /* it takes --read-guest-memory */
 	SOURCE_WALL_CLOCK = 32,	  /* it records WALL_CLOCK_EVENT */
+	SOURCE_THREADS = 64,	  /* it takes --threads */
 };
 
 struct source_type {

@@ -49,3 +49,10 @@ int64_t streams_drain(stream_list *streams, int64_t now, struct sink *sink)
 		(*stream)->end(*stream, sink);
 	return now;
 }
+
+void stream_groups_deinit(struct stream_groups *groups)
+{
+	vec_for_each(list, &groups->lists)
+		vec_deinit(list);
+	vec_deinit(&groups->lists);
+}

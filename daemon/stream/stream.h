@@ -26,4 +26,19 @@ typedef VEC(struct stream *) stream_list;
  */
 int64_t streams_drain(stream_list *streams, int64_t now, struct sink *sink);
 
+/* Streams of samples, in groups that different threads read. A zeroed one has no groups. */
+struct stream_groups {
+	VEC(stream_list) lists;
+	/*
+	 * Whoever has the threads sets this. It is like streams_drain(), but only the records of
+	 * @side_band go to @sink. Each thread merges those with its own group's.
+	 */
+	struct group_reader {
+		int64_t (*drain)(struct group_reader *reader, stream_list *side_band, int64_t now,
+				 struct sink *sink);
+	} * reader;
+};
+
+void stream_groups_deinit(struct stream_groups *groups);
+
 #endif

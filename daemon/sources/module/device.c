@@ -9,6 +9,7 @@
 #include "daemon/events/counters.h"
 #include "daemon/sources/perf/open.h"
 #include "daemon/sources/rates.h"
+#include "daemon/sources/sizing.h"
 #include "daemon/sources/stack_pieces.h"
 
 #define DEFAULT_INTEL_PERIOD 1000003
@@ -128,6 +129,18 @@ static struct error *add_event(const struct event *event, struct ovprof_event *r
 	return NULL;
 }
 
+static struct error *settle_for_linux(struct source_request *request)
+{
+	struct sizing sizing = { request, scope_busy_cpus(request->scope, &(struct cpu_set){}),
+				 cpu_set_count(&request->scope->present),
+				 .one_thread_for = "the module" };
+
+	TRY(sizing_choose(&sizing));
+	sizing.ring_size = 0;
+	sizing_note(&sizing);
+	return rates_settle_for_linux(request, sizing.frequency);
+}
+
 struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovprof_backend backend,
 			      struct source_request *request, struct ovprof_arm *arm)
 {
@@ -158,7 +171,7 @@ struct error *kmod_device_arm(int fd, const struct ovprof_info *info, enum ovpro
 		TRY(settle_for_intel(info, request, arm));
 	} else {
 		TRY(perf_default_event(request->catalog, &request->events, request->notes));
-		TRY(rates_settle_for_linux(request, DEFAULT_FREQUENCY));
+		TRY(settle_for_linux(request));
 	}
 	vec_for_each(event, &request->events)
 		TRY(add_event(event, &arm->events[arm->nr_events++]));

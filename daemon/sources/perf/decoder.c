@@ -41,6 +41,19 @@ void perf_decoder_add_id(struct perf_decoder *d, uint32_t layout, uint64_t id)
 	hash_get(&d->ids, id)->layout = layout;
 }
 
+void perf_decoder_copy_events(struct perf_decoder *d, const struct perf_decoder *from)
+{
+	for (size_t i = d->layouts.len; i < from->layouts.len; i++)
+		perf_decoder_add_layout(d, &from->layouts.items[i].attr,
+					from->layouts.items[i].event);
+	for (size_t i = d->ids.len; i < from->ids.len; i++)
+		perf_decoder_add_id(d, from->ids.items[i].layout, from->ids.items[i].key);
+	d->max_chain = from->max_chain;
+	d->arch = from->arch;
+	d->precise_is_ibs = from->precise_is_ibs;
+	d->chains_are_for_state = from->chains_are_for_state;
+}
+
 int64_t perf_record_time(const struct perf_decoder *d, struct cursor record)
 {
 	uint32_t type = cursor_u32(&record);

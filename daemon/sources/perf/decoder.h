@@ -90,6 +90,9 @@ uint32_t perf_decoder_add_layout(struct perf_decoder *d, const struct perf_event
 				 int32_t event);
 void perf_decoder_add_id(struct perf_decoder *d, uint32_t layout, uint64_t id);
 
+/* Adds the layouts and ids that @from has gained since the last call, and takes its settings. */
+void perf_decoder_copy_events(struct perf_decoder *d, const struct perf_decoder *from);
+
 /* @record includes its header. Returns 0 for one with no time. */
 int64_t perf_record_time(const struct perf_decoder *d, struct cursor record);
 /* @cpu is the ring's, or UNKNOWN. */

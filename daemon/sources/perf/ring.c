@@ -309,7 +309,8 @@ void perf_rings_register(const perf_rings *rings, stream_list *streams, poll_lis
 	vec_for_each(ring, rings) {
 		if (!*ring)
 			continue;
-		vec_push(streams, &(*ring)->stream);
+		if (streams)
+			vec_push(streams, &(*ring)->stream);
 		vec_push(fds, { (*ring)->fd, POLLIN, 0 });
 	}
 }

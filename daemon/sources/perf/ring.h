@@ -53,6 +53,7 @@ void perf_rings_deinit(perf_rings *rings);
  * Maps in every page now. Older kernels do it on first use, and those faults would be sampled too.
  */
 void perf_rings_touch(const perf_rings *rings);
+/* @streams may be NULL. */
 void perf_rings_register(const perf_rings *rings, stream_list *streams, poll_list *fds);
 
 /*

@@ -246,6 +246,14 @@ static void follow_cpus(struct side_band *side, struct sink *sink)
 	}
 }
 
+static int64_t merge(struct side_band *side, stream_list *streams, int64_t now, struct sink *sink)
+{
+	struct group_reader *reader = side->groups ? side->groups->reader : NULL;
+
+	return reader ? reader->drain(reader, streams, now, sink) :
+			streams_drain(streams, now, sink);
+}
+
 int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sink *sink)
 {
 	follow_cpus(side, sink);
@@ -253,7 +261,7 @@ int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sin
 	int64_t now = monotonic_now();
 
 	check_for_loss(side, sink);
-	streams_drain(streams, now, sink);
+	merge(side, streams, now, sink);
 	check_for_loss(side, sink);
 	if (!side->maps_are_lost)
 		return now;
@@ -261,7 +269,7 @@ int64_t side_band_drain(struct side_band *side, stream_list *streams, struct sin
 	 * A lost record may have superseded those still in the rings, so drain them before the
 	 * rescan.
 	 */
-	now = streams_drain(streams, monotonic_now(), sink);
+	now = merge(side, streams, monotonic_now(), sink);
 	if (!check_for_loss(side, sink)) {
 		emit(sink, RECORD_RESCAN_BEGIN, now, NULL);
 		emit_processes(side, sink);

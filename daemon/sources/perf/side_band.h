@@ -8,9 +8,8 @@
 #define OVPROF_DAEMON_SOURCES_PERF_SIDE_BAND_H
 
 #include "daemon/sources/perf/counters.h"
-#include "daemon/sources/source.h"
+#include "daemon/sources/sizing.h"
 
-#define SIDE_BAND_RING_SIZE MIB
 #define SIDE_BAND_SMALLEST_RING (32 * KIB)
 
 struct side_band {
@@ -29,7 +28,8 @@ struct side_band {
 	 * reopened.
 	 */
 	void (*cpu_came_up)(struct side_band *side, int cpu);
-	bool maps_are_lost; /* records were lost, and /proc has not been read since */
+	struct stream_groups *groups; /* if set, a drain merges these too */
+	bool maps_are_lost;	      /* records were lost, and /proc has not been read since */
 };
 
 /* It may be tried again with a smaller @ring_size after side_band_deinit(). */

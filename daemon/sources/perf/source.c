@@ -11,13 +11,13 @@
 #include "daemon/events/pmu.h"
 #include "daemon/sources/perf/exits.h"
 #include "daemon/sources/perf/fallback.h"
+#include "daemon/sources/perf/ring_groups.h"
 #include "daemon/sources/perf/side_band.h"
 #include "daemon/sources/perf/stack_copy.h"
 #include "daemon/sources/perf/switches.h"
 #include "daemon/sources/rates.h"
 
 #define MAX_RING_SIZE GIB
-#define LOWEST_DEFAULT_FREQUENCY 97
 
 struct perf_source {
 	struct source source;
@@ -27,6 +27,10 @@ struct perf_source {
 	struct perf_event_attr attrs[MAX_EVENTS]; /* by event */
 	perf_rings rings;
 	uint64_t ring_size;
+	struct sizing sizing;
+	struct cpu_set busy_cpus;
+	unsigned int nr_threads;
+	group_decoders group_decoders; /* with several threads, `decoder` is only their model */
 	struct stack_copy stacks;
 	perf_counters counters;
 	uint64_t plain_events; /* a mask of those that `counters` is for */
@@ -47,18 +51,37 @@ static const struct cpu_set *cpus_to_sample(const struct scope *scope)
 	return scope->all_cpus ? &scope->present : &scope->cpus;
 }
 
+/* These follow a thread or a guest from one CPU to another. */
+static const char *needs_one_thread(const struct source_request *request)
+{
+	if (request->options->read_guest_memory)
+		return "--read-guest-memory";
+	if (request->symbols->guest_images.len)
+		return "--guest-image";
+	vec_for_each(event, &request->events) {
+		if (event->is_wall_clock || event->is_exits)
+			return event->name;
+		if (event->counted && request->scope->kind != SCOPE_SYSTEM)
+			return "an event that is read at each sample";
+	}
+	return NULL;
+}
+
 static struct error *choose_sizes(struct perf_source *s)
 {
-	const struct source_request *request = s->request;
+	struct source_request *request = s->request;
 
 	if (request->buffer_size > MAX_RING_SIZE)
 		return error_usage("--buffer-size is at most %s", format_size(MAX_RING_SIZE).text);
+	s->sizing = (struct sizing){ request, scope_busy_cpus(request->scope, &s->busy_cpus),
+				     cpu_set_count(cpus_to_sample(request->scope)),
+				     .one_thread_for = needs_one_thread(request) };
+	TRY(sizing_choose(&s->sizing));
+	request->buffer_size = request->buffer_size ?: s->sizing.ring_size;
 	TRY(stack_copy_init(&s->stacks, request, &s->source.origin));
 	s->source.has_capture = s->stacks.capture;
 	s->ring_size = source_ring_size(
-		request->buffer_size ?:
-				       source_default_ring_size(request,
-								cpu_set_count(cpus_to_sample(request->scope))));
+		request->buffer_size ?: source_default_ring_size(request, s->sizing.nr_rings));
 	if (s->ring_size < s->stacks.smallest_ring) {
 		s->ring_size = source_ring_size(s->stacks.smallest_ring);
 		note(request->notes,
@@ -80,7 +103,7 @@ static struct error *short_of_locked_memory(struct error *err)
 static struct error *map_rings(struct perf_source *s)
 {
 	const struct scope *scope = s->request->scope;
-	uint64_t side_size = SIDE_BAND_RING_SIZE;
+	uint64_t side_size = s->sizing.side_ring_size;
 
 	for (;;) {
 		/* A sample ring wakes us early, as it must not fill while we wait for a CPU. */
@@ -106,7 +129,7 @@ static struct error *map_rings(struct perf_source *s)
 static struct error *prepare_rings(struct perf_source *s)
 {
 	struct source_request *request = s->request;
-	uint64_t frequency = DEFAULT_FREQUENCY;
+	uint64_t *frequency = &s->sizing.frequency;
 	struct rlimit locked = {};
 
 	TRY(choose_sizes(s));
@@ -120,16 +143,20 @@ static struct error *prepare_rings(struct perf_source *s)
 	getrlimit(RLIMIT_MEMLOCK, &locked);
 	if (s->stacks.smallest_ring && s->ring_size < wanted && !request->period &&
 	    !request->frequency) {
-		frequency = MAX(frequency * s->ring_size / wanted, LOWEST_DEFAULT_FREQUENCY) | 1;
+		*frequency = MAX(*frequency * s->ring_size / wanted, LOWEST_DEFAULT_FREQUENCY) | 1;
 		note(request->notes,
 		     "ulimit -l is %s, so rings are %s and the default rate is %" PRIu64 " Hz",
-		     format_size(locked.rlim_cur).text, format_size(s->ring_size).text, frequency);
+		     format_size(locked.rlim_cur).text, format_size(s->ring_size).text, *frequency);
 	} else if (s->ring_size < wanted) {
 		note(request->notes, "ulimit -l is %s, so rings are %s and not %s",
 		     format_size(locked.rlim_cur).text, format_size(s->ring_size).text,
 		     format_size(wanted).text);
 	}
-	return rates_settle_for_linux(request, frequency);
+	if (s->ring_size != s->sizing.ring_size)
+		s->sizing.ring_size = 0;
+	s->nr_threads = sizing_threads(&s->sizing);
+	sizing_note(&s->sizing);
+	return rates_settle_for_linux(request, *frequency);
 }
 
 /* What the records of all events have in common, as far as this kernel offers it. */
@@ -279,6 +306,7 @@ static void cpu_came_up(struct side_band *side, int cpu)
 	exits_stop(s->exits, cpu);
 	if (cpu_set_has(cpus_to_sample(scope), cpu))
 		note_error(s->request->notes, attach_on(s, -1, cpu));
+	group_decoders_update(&s->group_decoders, &s->decoder);
 	if (!s->enabled_at)
 		return;
 	perf_counters_start(&s->counters, first);
@@ -295,6 +323,8 @@ static void perf_close(struct source *source)
 	perf_rings_deinit(&s->rings);
 	side_band_deinit(&s->side);
 	perf_decoder_deinit(&s->decoder);
+	group_decoders_deinit(&s->group_decoders);
+	stream_groups_deinit(&source->groups);
 	vec_deinit(&s->streams);
 	vec_deinit(&source->sample_fds);
 	vec_deinit(&source->side_fds);
@@ -315,6 +345,18 @@ static struct error *choose_events(struct source_request *request)
 	TRY(events_group_for_sampling(request->catalog, &request->events, request->notes));
 	perf_fit_modes(&request->events, request->notes);
 	return NULL;
+}
+
+static void register_sample_rings(struct perf_source *s)
+{
+	perf_rings_register(&s->rings, s->nr_threads > 1 ? NULL : &s->streams,
+			    &s->source.sample_fds);
+	if (s->nr_threads == 1)
+		return;
+	perf_rings_divide(&s->rings, &s->busy_cpus, s->nr_threads, &s->group_decoders,
+			  &s->source.groups);
+	group_decoders_update(&s->group_decoders, &s->decoder);
+	s->side.groups = &s->source.groups;
 }
 
 static struct error *perf_source_open(struct source_request *request, struct source **ret)
@@ -357,7 +399,7 @@ static struct error *perf_source_open(struct source_request *request, struct sou
 	s->side.cpu_came_up = cpu_came_up;
 	s->side.decoder.of_samples = &s->decoder;
 	perf_rings_register(&s->side.rings, &s->streams, &s->source.side_fds);
-	perf_rings_register(&s->rings, &s->streams, &s->source.sample_fds);
+	register_sample_rings(s);
 	return NULL;
 }
 
@@ -395,17 +437,17 @@ static void report_drops(struct perf_source *s, struct perf_ring *ring, int64_t 
 {
 	ring->was_full = false;
 	if (s->attrs[0].read_format & PERF_FORMAT_LOST)
-		perf_decoder_emit_drops(&s->decoder, ring->cpu,
+		perf_decoder_emit_drops(ring->decoder, ring->cpu,
 					lost_on(&s->counters, ring->cpu) +
 						lost_on(&s->stacks.outputs, ring->cpu),
 					now, sink);
 	else
 		perf_ring_provoke_record(ring, s->attrs[0].sample_type);
-	if (s->decoder.malformed)
+	if (ring->decoder->malformed)
 		emit(sink, RECORD_LOSS, now,
-		     .loss = &(struct loss){ LOSS_DROPPED, UNKNOWN, ring->cpu, s->decoder.malformed,
-					     0, now, now });
-	s->decoder.malformed = 0;
+		     .loss = &(struct loss){ LOSS_DROPPED, UNKNOWN, ring->cpu,
+					     ring->decoder->malformed, 0, now, now });
+	ring->decoder->malformed = 0;
 }
 
 static int64_t perf_drain(struct source *source, struct sink *sink)
@@ -418,7 +460,7 @@ static int64_t perf_drain(struct source *source, struct sink *sink)
 
 	stack_copy_tend(&s->stacks, &s->rings, &s->attrs[0], s->request->notes);
 	vec_for_each(ring, &s->rings) {
-		if (*ring && ((*ring)->was_full || s->decoder.malformed))
+		if (*ring && ((*ring)->was_full || (*ring)->decoder->malformed))
 			report_drops(s, *ring, now, sink);
 	}
 	return now;
@@ -465,7 +507,7 @@ static void perf_finish(struct source *source, struct sink *sink)
 
 const struct source_type perf_source = {
 	.name = "perf",
-	.capabilities = SOURCE_KVM_EXITS | SOURCE_READS_GUESTS | SOURCE_WALL_CLOCK,
+	.capabilities = SOURCE_KVM_EXITS | SOURCE_READS_GUESTS | SOURCE_WALL_CLOCK | SOURCE_THREADS,
 	.open = perf_source_open,
 	.close = perf_close,
 	.describe = perf_describe,
