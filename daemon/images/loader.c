@@ -168,6 +168,7 @@ static void *thread_main(void *data)
 	struct loader_thread *thread = data;
 	struct pool *pool = thread->pool;
 
+	pthread_setname_np(pthread_self(), "ovprof-loader");
 	pthread_mutex_lock(&pool->lock);
 	pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
 	for (bool needed = true;;) {

@@ -7,8 +7,9 @@
 #include "daemon/run/team.h"
 #include "daemon/sources/rates.h"
 
-/* Up to this many, a machine has one thread and the full rate. */
-#define CPUS_PER_THREAD 16
+/* With up to this many busy, there is one thread and the full rate. */
+#define SMALL_MACHINE_CPUS 16
+#define FEWEST_CPUS_PER_THREAD 8
 #define MAX_DEFAULT_THREADS 32
 #define MAX_TOTAL_RING_SIZE GIB
 #define SMALLEST_STACK_RING MIB
@@ -21,7 +22,7 @@ static const struct capacity {
 } capacities[] = {
 	[CALL_GRAPH_NONE] = { 512000, 1024000 },
 	[CALL_GRAPH_FP] = { 128000, 512000 },
-	[CALL_GRAPH_DWARF] = { 64000, 512000 },
+	[CALL_GRAPH_DWARF] = { 32000, 512000 },
 };
 
 /* Primes, each about half of the one before. */
@@ -44,7 +45,9 @@ static unsigned int most_threads(const struct sizing *s)
 		return 1;
 	if (s->request->threads)
 		return MIN(s->request->threads, s->nr_rings);
-	return MIN(divide_up(MAX(s->busy_cpus, 1), CPUS_PER_THREAD), MAX_DEFAULT_THREADS);
+	if (s->busy_cpus <= SMALL_MACHINE_CPUS)
+		return 1;
+	return MIN(divide_up(s->busy_cpus, FEWEST_CPUS_PER_THREAD), MAX_DEFAULT_THREADS);
 }
 
 static uint64_t choose_frequency(const struct sizing *s)
@@ -53,7 +56,7 @@ static uint64_t choose_frequency(const struct sizing *s)
 	uint64_t most = MIN(capacity->lane * most_threads(s), capacity->store);
 
 	array_for_each(frequency, frequencies) {
-		if (s->busy_cpus <= CPUS_PER_THREAD || load(s, *frequency) <= most)
+		if (s->busy_cpus <= SMALL_MACHINE_CPUS || load(s, *frequency) <= most)
 			return *frequency;
 	}
 	return LOWEST_DEFAULT_FREQUENCY;
