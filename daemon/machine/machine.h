@@ -103,7 +103,8 @@ struct machine {
 
 	/* See daemon/runtimes/generated_code.h. */
 	VEC(struct generator) generators;
-	uint64_t nr_provisional_names;
+	uint64_t nr_provisional_names; /* with `lane` in the top bits */
+	unsigned int lane;
 
 	int64_t maps_valid_from; /* before this time, map records may be missing */
 	/* When code last appeared that no record announces, such as a JIT's or a module. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/runtimes/generated_code.h"
 
+#include "daemon/run/team.h"
 #include "daemon/runtimes/jvm.h"
 #include "daemon/runtimes/runtime.h"
 #include "symbols/jit/rule.h"
@@ -23,8 +24,9 @@
  */
 #define NEIGHBOURHOOD MIB
 
-/* The limits are for the whole recorder, as a user can have any number of processes. */
-static _Atomic uint64_t memory_of_all_maps, memory_of_all_addresses;
+/* The limits are for all processes, of which a user can have any number. Each lane reads every map.
+ */
+static _Atomic uint64_t memory_of_all_maps[MAX_TEAM_SIZE], memory_of_all_addresses;
 
 struct provisional_name {
 	struct symbol handle; /* for places to point to; having no name sets it apart */
@@ -240,7 +242,8 @@ static struct image *create_image(struct machine *machine, struct process *proce
 	*code->knowledge = (struct knowledge){ machine->loader, .watch = { process->pid, .fd = -1 },
 					       .read_at = INT64_MIN,
 					       .is_running = files.is_running };
-	vec_push(&code->knowledge->sources, perf_map_create(&files, &memory_of_all_maps));
+	vec_push(&code->knowledge->sources,
+		 perf_map_create(&files, &memory_of_all_maps[machine->lane]));
 	image->generated = &code->generated;
 	vec_push(&machine->generators, { process_get(process), image_get(image) });
 	return image;
@@ -272,7 +275,8 @@ static struct job *add_jitdumps(struct process_code *code, const struct site *si
 			return dump->image->opening;
 		vec_push(&code->knowledge->sources,
 			 jitdump_create(&code->files, &site->machine->origin, file->identity,
-					dump->is_inherited, &memory_of_all_maps));
+					dump->is_inherited,
+					&memory_of_all_maps[site->machine->lane]));
 		code->knowledge->read_at = INT64_MIN;
 	}
 	return NULL;

@@ -17,6 +17,36 @@ replay() {
 	keep "$1.cpus" "$(calc "$samples / 1000 / ($sampling > $writing ? $sampling : $writing)")"
 }
 
+# replay_stacks NAME SECONDS NEW_FRAMES: 512 CPUs, each running the job. Keeps every figure that the tool prints.
+replay_stacks() {
+	local figure value
+	measure "$1" "$build/tests/tools/replay_stacks" "$1.db" 512 "$2" "$3" "$here/job" 1
+	while read -r figure value; do
+		keep "$1.$figure" "$value"
+	done <"$1.out"
+	keep "$1.busiest" "$(awk '$1 == "lane" && $2 > most { most = $2 } END { print most }' "$1.out")"
+	check "every sample of the replay is stored" "$(info "$1.db" .samples) == $(last "$1.written") && $(last "$1.lost") == 0"
+}
+
+# It takes minutes, so it has one round.
+bench_large_machine() {
+	local name
+	echo "replaying 512 CPUs with real stacks" >&2
+	replay_stacks short-512 12 2
+	replay_stacks long-512 36 2
+	heading "512 CPUs with -g, replayed" "12 s" - "36 s"
+	for name in frequency written lost; do
+		line "$name" "$(last "short-512.$name")" - "$(last "long-512.$name")"
+	done
+	for name in busiest:"busiest lane" store:"store and loader"; do
+		row "${name#*:}, CPU s a second" "$(last "short-512.${name%%:*}")" - "$(last "long-512.${name%%:*}")" \
+			"0.5 / $(last "long-512.${name%%:*}")" 'r >= 1' "half a core"
+	done
+	row "recorder without rings, MiB" "$(last short-512.growth)" - "$(last long-512.growth)" \
+		"$(last long-512.growth) / $(last short-512.growth)" 'r < 1.25' "bounded"
+	echo "Each lane, CPU s a second: ${figures[long-512.lane]}"
+}
+
 bench_scale() {
 	local growth=10 round size
 	echo "replaying 256 CPUs" >&2
@@ -40,6 +70,7 @@ bench_scale() {
 	row "  of the last tenth, CPU s" - - "$(median window.cpu)" "$(median window.cpu) / $(median large-scan.cpu)" 'r < 0.2' "0.1x, to within double"
 	line "CPUs that a daemon can serve" - - "$(median large-pc.cpus)"
 	line "  with stacks by frame pointer" - - "$(median deep.cpus)"
+	bench_large_machine
 }
 
 bench_many_stacks() {

@@ -390,7 +390,7 @@ static struct error *replay(struct replay *r, const char *output)
 	store_end_run(store);
 	print_threads(r, own, all);
 	printf("frequency %" PRIu64 "\nring %" PRIu64 "\nwritten %" PRIu64 "\nlost %" PRIu64
-	       "\nbytes %" PRIu64 "\nside_band %" PRIu64 "\nmib %ld\n",
+	       "\nbytes %" PRIu64 "\nside_band %" PRIu64 "\ngrowth %ld\n",
 	       sizing.frequency, ring_size, r->written, r->lost, r->bytes / r->written,
 	       r->side_band_records / r->seconds, peak_mib() - mib);
 	return store_commit(store, run.start_time);

@@ -30,6 +30,8 @@ copies_whole_stacks() {
 		done
 		echo 0 >/sys/devices/system/cpu/cpu1/online
 		ovprof record -e cpu-clock -F 97 -g -o late.db sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online; taskset 2 ./shadow 2000'
+		ovprof record -a --threads 2 -e cpu-clock -F 97 -g -o lanes.db sh -c 'taskset 1 ./shadow 1000; cd /sys/devices/system/cpu/cpu1
+			echo 0 >online; echo 1 >online; cd - >/dev/null; sleep 1; taskset 2 ./shadow 1000'
 	END
 	contains "$(<doctor.txt)" "of stack with BPF"
 	within 0.02 "$(own main)" "$(time_under ';main;.*pause_briefly;' -i waits.db)" "$(own pause_briefly)"
@@ -43,6 +45,9 @@ copies_whole_stacks() {
 	done
 	# A CPU that was offline at the start has whole stacks after about half a second.
 	holds "$(json .samples -i late.db cpu:1 process:shadow) > 90 && $(stack_percent ';run;' -i late.db cpu:1 process:shadow) > 60"
+	for cpu in 0 1; do
+		holds "$(json .samples -i lanes.db cpu:$cpu process:shadow) > 40 && $(stack_percent ';run;' -i lanes.db cpu:$cpu process:shadow) > 60"
+	done
 }
 
 @test "Linux 6.1" { copies_whole_stacks 6.1; }
