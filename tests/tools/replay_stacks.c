@@ -357,7 +357,8 @@ static struct error *replay(struct replay *r, const char *output)
 	TRY(sizing_choose(&sizing));
 	if (sizing_threads(&sizing) < 2)
 		return error_usage("one thread serves %" PRIu64 " CPUs", r->nr_cpus);
-	uint64_t ring_size = sizing.ring_size ?: source_default_ring_size(&r->request, r->nr_cpus);
+	uint64_t ring_size = source_ring_size(
+		sizing.ring_size ?: source_default_ring_size(&r->request, r->nr_cpus));
 
 	sizing_note(&sizing);
 	event->period = NS_PER_S / sizing.frequency;
