@@ -40,8 +40,8 @@ dnl Everything that is missing is named at once, as Debian packages.
 missing=
 PKG_CHECK_MODULES([ELF], [libdw >= 0.176 libelf], [], [missing="$missing libdw-dev libelf-dev"])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [], [missing="$missing libsqlite3-dev"])
-PKG_CHECK_MODULES([PACKING], [libzstd >= 1.4 zlib liblzma liblz4], [],
-	[missing="$missing libzstd-dev zlib1g-dev liblzma-dev liblz4-dev"])
+PKG_CHECK_MODULES([PACKING], [libzstd >= 1.4 zlib libdeflate liblzma liblz4], [],
+	[missing="$missing libzstd-dev zlib1g-dev libdeflate-dev liblzma-dev liblz4-dev"])
 PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [], [missing="$missing libutf8proc-dev"])
 AC_CHECK_HEADER([perfmon/pfmlib.h], [AC_SEARCH_LIBS([pfm_initialize], [pfm])],
 	[missing="$missing libpfm4-dev"])
@@ -119,6 +119,7 @@ cat <<END
   Event tables            libpfm4                     yes
   Demangling              libiberty                   yes
   Character widths        utf8proc                    yes
+  Packed debug files      libdeflate                  yes
   Packed kernels          zlib, liblzma, liblz4       yes
   Hard stack frames       libunwind                   $have_libunwind
   Deep stacks             libbpf, clang               $have_bpf

@@ -7,7 +7,7 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for those who source this
 build_packages=(build-essential autoconf automake pkg-config libelf-dev libdw-dev libsqlite3-dev
 	libzstd-dev zlib1g-dev liblzma-dev liblz4-dev libpfm4-dev libiberty-dev libunwind-dev libcapstone-dev
-	libncurses-dev libcurl4-openssl-dev libutf8proc-dev libbpf-dev clang)
+	libncurses-dev libcurl4-openssl-dev libutf8proc-dev libdeflate-dev libbpf-dev clang)
 [[ $(uname -m) != x86_64 ]] || build_packages+=(libxen-dev)
 
 # shellcheck disable=SC2034

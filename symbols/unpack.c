@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/unpack.h"
 
-#include <dlfcn.h>
+#include <libdeflate.h>
 #include <limits.h>
 #include <lz4.h>
 #include <lzma.h>
@@ -14,6 +14,7 @@
 #define XZ_MEMORY_LIMIT (256 * MIB)
 /* Past this, a stream is first only measured, so that one past the limit takes no memory. */
 #define TRUSTED_SIZE (128 * MIB)
+#define MAX_DEFLATE_RATIO 1032
 
 struct output {
 	buffer *bytes;
@@ -159,24 +160,16 @@ struct error *unpack(struct cursor data, uint64_t limit, buffer *ret)
 	return ended ? NULL : error_damaged("its %s data is damaged or truncated", packing->name);
 }
 
-bool unpack_with_libdeflate(struct cursor data, size_t size, buffer *ret)
+bool unpack_zlib(struct cursor data, size_t size, buffer *ret)
 {
-	void *library = size <= TRUSTED_SIZE ? dlopen("libdeflate.so.0", RTLD_LAZY) : NULL;
-
-	if (!library)
-		return false;
-	void *(*create)(void) = dlsym(library, "libdeflate_alloc_decompressor");
-	void (*destroy)(void *state) = dlsym(library, "libdeflate_free_decompressor");
-	int (*run)(void *state, const void *in, size_t in_size, void *out, size_t out_size,
-		   size_t *size_ret) = dlsym(library, "libdeflate_zlib_decompress");
-	void *state = create && destroy && run ? create() : NULL;
-
-	if (!state)
+	if (size / MAX_DEFLATE_RATIO > data.size)
 		return false;
 	vec_reserve(ret, size);
-	bool is_whole = run(state, data.data, data.size, ret->items, size, NULL) == 0;
+	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+	bool is_whole = state && libdeflate_zlib_decompress(state, data.data, data.size, ret->items,
+							    size, NULL) == LIBDEFLATE_SUCCESS;
 
-	destroy(state);
+	libdeflate_free_decompressor(state);
 	ret->len = is_whole ? size : 0;
 	return is_whole;
 }

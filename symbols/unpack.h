@@ -15,10 +15,7 @@ bool is_packed(struct cursor data);
  * stream. Fails if the result is over @limit bytes.
  */
 struct error *unpack(struct cursor data, uint64_t limit, buffer *ret);
-/*
- * Decompresses a zlib stream of exactly @size bytes into an empty @ret, with libdeflate, which is
- * over twice as fast as zlib. Returns false if that is not installed, or if the stream is bad.
- */
-bool unpack_with_libdeflate(struct cursor data, size_t size, buffer *ret);
+/* Decompresses a zlib stream of exactly @size bytes into an empty @ret. False if it is damaged. */
+bool unpack_zlib(struct cursor data, size_t size, buffer *ret);
 
 #endif

@@ -20,8 +20,7 @@ struct mapping {
 
 #define CURRENT_VERSION UINT64_MAX
 
-/* Neighbouring mappings. A change moves the mappings of one block, however many there are in all.
- */
+/* Neighbouring mappings. A change moves those of one block, however many there are in all. */
 struct mapping_block {
 	uint64_t end;		      /* of its last mapping */
 	VEC(struct mapping) mappings; /* sorted, disjoint, and at least one */
@@ -55,8 +54,7 @@ void address_space_unpin(struct address_space *space);
 struct mapping *address_space_find_replaced(const struct address_space *space, uint64_t address,
 					    uint64_t version);
 
-/* Where a mapping is in the blocks. After a change it may be that of another mapping, or of none.
- */
+/* Where a mapping is in the blocks. After a change, another mapping or none may be there. */
 struct mapping_position {
 	uint32_t block, index;
 };

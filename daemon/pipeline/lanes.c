@@ -229,12 +229,6 @@ void lanes_advance(struct lanes *l, int64_t time)
 	commit(l, seal);
 }
 
-void lanes_distrust_frame_pointers(struct lanes *l, int32_t pid)
-{
-	vec_for_each(lane, &l->all)
-		pipeline_distrust_frame_pointers(lane->pipeline, pid);
-}
-
 void lanes_set_cpu_times(struct lanes *l, struct cpu_times times)
 {
 	pipeline_set_cpu_times(first(l), times);

@@ -34,7 +34,6 @@ void lanes_prepare(struct lanes *l);
 /* It also raises the priority of the sampling threads, where that is allowed. */
 struct error *lanes_start(struct lanes *l, struct store_writer *store, int64_t time);
 void lanes_advance(struct lanes *l, int64_t time);
-void lanes_distrust_frame_pointers(struct lanes *l, int32_t pid);
 void lanes_set_cpu_times(struct lanes *l, struct cpu_times times);
 
 /* Appends a descriptor for each lane. */

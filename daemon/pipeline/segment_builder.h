@@ -72,8 +72,7 @@ struct segment_builder {
 	unsigned int nr_batches;
 	HASH_TABLE(struct known_frame) frames;
 	struct id_table nodes; /* by parent and frame */
-	struct id_table
-		flat; /* the stacks that are one address in one image, as all are without -g */
+	struct id_table flat;  /* stacks of one address in one image, as all are without -g */
 	uint32_t nr_frames, nr_nodes; /* each flat stack has one of both, outside those tables */
 	HASH_TABLE(struct { struct context_key key; }) contexts;
 	VEC(struct image *) images;

@@ -7,7 +7,7 @@
 
 bool is_jvm(const struct process *process)
 {
-	vec_for_each(mapping, &process->space.mappings) {
+	for_each_mapping(mapping, &process->space) {
 		if (mapping->image && ends_with(mapping->image->identity->path, "/libjvm.so"))
 			return true;
 	}

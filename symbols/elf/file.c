@@ -247,7 +247,7 @@ static bool unpack_without_libelf(struct elf_file *file, struct elf_section *sec
 
 	if (packing->ch_type == ELFCOMPRESS_ZSTD ?
 		    failed(unpack(packed, packing->ch_size, &contents)) :
-		    !unpack_with_libdeflate(packed, packing->ch_size, &contents))
+		    !unpack_zlib(packed, packing->ch_size, &contents))
 		return false;
 	data->d_buf = contents.items;
 	data->d_size = contents.len;
@@ -273,9 +273,8 @@ static bool unpack_section(struct elf_file *file, struct elf_section *section)
 	if (!gelf_getchdr(section->scn, &packing) || !make_room(file, packing.ch_size))
 		return false;
 	/* Other types of section need libelf to convert their contents. */
-	if (packing.ch_type == ELFCOMPRESS_ZLIB && section->header.sh_type == SHT_PROGBITS &&
-	    unpack_without_libelf(file, section, &packing))
-		return true;
+	if (packing.ch_type == ELFCOMPRESS_ZLIB && section->header.sh_type == SHT_PROGBITS)
+		return unpack_without_libelf(file, section, &packing);
 	if (elf_compress(section->scn, 0, 0) > 0)
 		return gelf_getshdr(section->scn, &section->header) != NULL;
 	return packing.ch_type == ELFCOMPRESS_ZSTD &&

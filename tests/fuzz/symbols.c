@@ -176,7 +176,8 @@ static size_t read_code(const struct code_reader *reader, uint64_t address, void
 struct error *fuzz_code(struct cursor input)
 {
 	static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_arm64 };
-	struct code code = { { arches[cursor_u8(&input) % ARRAY_SIZE(arches)], read_code } };
+	struct code code = { .reader = { .arch = arches[cursor_u8(&input) % ARRAY_SIZE(arches)],
+					 .read = read_code } };
 	uint64_t address = cursor_u8(&input);
 	union rule_space rules[3] = {};
 
