@@ -245,7 +245,8 @@ static bool text_matches(enum field field, const char *pattern, const char *text
 	switch (field) {
 	case FIELD_SYMBOL:
 	case FIELD_STACK:
-		return function_name_matches(pattern, text);
+		return function_name_matches(pattern, text) ||
+		       function_name_matches_source(pattern, text);
 	case FIELD_LABELS:
 		return label_matches(pattern, text);
 	case FIELD_PMU:

@@ -231,3 +231,45 @@ bool function_name_matches(const char *pattern, const char *name)
 	}
 	return glob_matches(pattern, name);
 }
+
+/* The function's name within V8's "JS:*hot app.js:1:13" or CPython's "py::hot:app.py", or NULL. */
+static char *script_function(const char *name)
+{
+	const char *start = starts_with(name, "JS:") ?: starts_with(name, "LazyCompile:");
+
+	if (start) {
+		start += *start && strchr("~^+*", *start);
+		return xstrndup(start, strcspn(start, " "));
+	}
+	start = starts_with(name, "py::");
+	return start && start[strcspn(start, ":")] && !strstr(start, "::") ?
+		       xstrndup(start, strcspn(start, ":")) :
+		       NULL;
+}
+
+/* The app.Main.hot of HotSpot's "void app.Main.hot(int)", or NULL. */
+static char *java_method(const char *name)
+{
+	const char *space = strchr(name, ' '), *open = strchr(name, '(');
+
+	if (!space || !open || open < space || strchr(name, ':'))
+		return NULL;
+	_cleanup_free_ char *method = xstrndup(space + 1, open - space - 1);
+
+	return strchr(method, '.') && !strchr(method, ' ') ? take(method) : NULL;
+}
+
+bool function_name_matches_source(const char *pattern, const char *name)
+{
+	_cleanup_free_ char *function = script_function(name);
+
+	if (function)
+		return *function && glob_matches(pattern, function);
+	_cleanup_free_ char *method = java_method(name);
+
+	for (const char *rest = method; rest; rest = starts_with(strchrnul(rest, '.'), ".")) {
+		if (glob_matches(pattern, rest))
+			return true;
+	}
+	return false;
+}

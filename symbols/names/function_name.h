@@ -36,5 +36,11 @@ bool function_name_drop_scope(char *text);
  * of it. A shared body matches if any of its functions does.
  */
 bool function_name_matches(const char *pattern, const char *name);
+/*
+ * Whether @name comes from Java, Node or Python's perf map, and @pattern matches the function as
+ * its source spells it: without the tier, file, return type and parameters that the runtime adds. A
+ * Java method's package and class are optional.
+ */
+bool function_name_matches_source(const char *pattern, const char *name);
 
 #endif

@@ -196,3 +196,10 @@ use_recording() {
 	contains "$(ovprof events --cpu-type skylake cycles:pp)" "is a precise event"
 	refuses 2 "The unit mask is 0x40" ovprof events --cpu-type core2 L2_LINES_IN:6000:0x4000
 }
+
+@test "a Java or Node function is selected by its name in the source, in every tier" {
+	make_recording <<<$'1 main;one\n2 main;two\n4 main;three\n8 main;four'
+	sqlite3 ovprof.db "UPDATE functions SET name = CASE name WHEN 'one' THEN 'JS:~hot /app.js:1:13'
+		WHEN 'two' THEN 'JS:*hot /app.js:1:13' WHEN 'three' THEN 'void app.Main.run(int)' ELSE name END"
+	equal "$(json .samples hot) $(json .samples stack:Main.run) $(json .samples symbol-exclude:run)" "3 4 11"
+}

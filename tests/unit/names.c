@@ -215,6 +215,35 @@ static void a_filter_matches_the_less_specific_forms_of_a_name(void **state _unu
 		assert_false(function_name_matches((*pair)[0], (*pair)[1]));
 }
 
+static void a_filter_matches_generated_code_by_its_name_in_the_source(void **state _unused_)
+{
+	static const char *const matching[][2] = {
+		{ "hot", "JS:*hot /app/split.js:6:13" },
+		{ "hot", "JS:hot /my app/split.js:6:13" },
+		{ "h?t", "LazyCompile:~hot node:fs:1" },
+		{ "Shop.total", "py::Shop.total:/app/shop.py" },
+		{ "app.Main.hot", "void app.Main.hot(int, long)" },
+		{ "Main.hot", "java.lang.String[] app.Main.hot()" },
+		{ "hot", "void app.Main.hot(int)" },
+	};
+	static const char *const other[][2] = {
+		{ "hot", "JS:*hotter /app/hot:6:13" },
+		{ "*", "JS:^ /app/split.js:6:13" },
+		{ "*", "JS:" },
+		{ "detail", "py::detail::cast" },
+		{ "cast", "py::cast" },
+		{ "Main", "void app.Main.hot(int)" },
+		{ "String", "java.lang.String app.Main.hot(java.lang.String)" },
+		{ "new", "operator new(unsigned long)" },
+		{ "hot", "main.hot" },
+	};
+
+	array_for_each(pair, matching)
+		assert_true(function_name_matches_source((*pair)[0], (*pair)[1]));
+	array_for_each(pair, other)
+		assert_false(function_name_matches_source((*pair)[0], (*pair)[1]));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -227,6 +256,7 @@ int main(void)
 		cmocka_unit_test(a_name_loses_its_scopes_from_the_left),
 		cmocka_unit_test(only_long_template_arguments_are_shortened),
 		cmocka_unit_test(a_filter_matches_the_less_specific_forms_of_a_name),
+		cmocka_unit_test(a_filter_matches_generated_code_by_its_name_in_the_source),
 	};
 
 	return cmocka_run_group_tests_name("names", tests, NULL, NULL);
