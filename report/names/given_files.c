@@ -56,6 +56,7 @@ static struct error *verify_guest_kernel(struct image_set *set, struct image_sta
 	*wrong_ret = kaslr_search_has_failed(&search);
 	if (!kaslr_search_settle(&search))
 		return kaslr_search_explain(&search, kernel, guest->name);
+	kaslr_search_doubt_other_boots(&search);
 	if (!kernel->starts)
 		note(set->notes,
 		     "%s can be checked against %s only by its address range, so its names may be wrong",

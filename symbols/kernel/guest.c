@@ -21,6 +21,9 @@
 #define ADDRESSES_TO_FAIL 48
 #define ADDRESSES_FOR_A_MISS 16
 #define MAX_ADDRESSES (1 << 16)
+/* An address is doubted if this many miss among those that were seen just before and after it. */
+#define NEARBY_MISSES_TO_DOUBT 4
+#define NEARBY 8
 
 #define INT3 0xcc
 #define NOP 0x90
@@ -257,6 +260,20 @@ bool kaslr_search_settle(struct kaslr_search *search)
 	search->guesses.len = 0;
 	vec_push(&search->guesses, kept);
 	return search->settled = true;
+}
+
+void kaslr_search_doubt_other_boots(struct kaslr_search *search)
+{
+	typeof(search->addresses.items) seen = search->addresses.items;
+	size_t count = search->addresses.len;
+
+	for (size_t i = 0; i < count; i++) {
+		int misses = 0;
+
+		for (size_t j = i - MIN(i, NEARBY); j < MIN(i + NEARBY + 1, count); j++)
+			misses += fit(search->guesses.items, seen[j].key) < 0;
+		seen[i].doubted |= misses >= NEARBY_MISSES_TO_DOUBT;
+	}
 }
 
 bool kaslr_search_has_failed(const struct kaslr_search *search)

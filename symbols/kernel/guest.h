@@ -89,6 +89,13 @@ bool kaslr_search_observe(struct kaslr_search *search, uint64_t address);
 bool kaslr_search_settle(struct kaslr_search *search);
 
 /*
+ * For a search that settled only after it had observed every address. A few of those may be from
+ * the other side of a reboot that was not noticed, and one in three of them fits by chance. This
+ * excludes the addresses that were first seen among several that do not fit.
+ */
+void kaslr_search_doubt_other_boots(struct kaslr_search *search);
+
+/*
  * Whether the addresses contradict every guess. The guest then runs another kernel, or has
  * rebooted.
  */

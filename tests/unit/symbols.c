@@ -172,6 +172,34 @@ static void a_rewritten_call_may_be_interrupted_anywhere(void **state _unused_)
 	assert_string_equal(found, "xxxxxxxxxxxxxxxxxx----xx-");
 }
 
+static void an_address_of_another_boot_gets_no_name_by_chance(void **state _unused_)
+{
+	_cleanup_(kaslr_search_deinit) struct kaslr_search search = {};
+	_cleanup_vec_ buffer text = {};
+	const uint64_t start = X86_KERNEL_START, other = start + 3000;
+
+	while (text.len < 3600)
+		buffer_puts(&text, "\x48\x89\xe5");
+	struct kernel_symbols symbols = { .stext = start, .etext = start + text.len };
+
+	symtab_add(&symbols.symtab,
+		   (struct symbol){ start, text.len, 0, "function", .rank = RANK_GLOBAL });
+	symtab_finish(&symbols.symtab);
+	_cleanup_(guest_kernel_putp) struct guest_kernel *kernel =
+		guest_kernel_create(NULL, &symbols, buffer_cursor(&text));
+
+	for (uint64_t address = start; address < other + 30; address += address < other ? 3 : 1)
+		kaslr_search_observe(&search, address);
+	kaslr_search_offer(&search, kernel, false);
+	assert_true(kaslr_search_settle(&search));
+	assert_true(kaslr_search_covers(&search, other + 3));
+	kaslr_search_doubt_other_boots(&search);
+	for (uint64_t address = other; address < other + 30; address++)
+		assert_false(kaslr_search_covers(&search, address));
+	for (uint64_t address = start; address < other - 30; address += 3)
+		assert_true(kaslr_search_covers(&search, address));
+}
+
 static void a_signature_is_stripped_at_every_address_size(void **state _unused_)
 {
 	static const int sizes[] = { 36, 39, 42, 47, 48, 52 };
@@ -198,6 +226,7 @@ int main(void)
 		cmocka_unit_test(a_symbol_list_reads_however_it_was_saved),
 		cmocka_unit_test(kallsyms_offsets_may_count_from_their_own_place),
 		cmocka_unit_test(a_rewritten_call_may_be_interrupted_anywhere),
+		cmocka_unit_test(an_address_of_another_boot_gets_no_name_by_chance),
 		cmocka_unit_test(a_signature_is_stripped_at_every_address_size),
 	};
 
