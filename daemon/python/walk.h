@@ -298,6 +298,14 @@ OVPROF_INLINE bool python_locate(void *memory, struct python_walk *w,
 	return passed <= python_field(w, python_word, at->object.size) + 1;
 }
 
+/* Whether the code in the block is the interpreter's own wrapper around a call of __init__. */
+OVPROF_INLINE bool python_is_hidden(const struct python_walk *w, const struct python_layout *at)
+{
+	return python_field(w, python_word, at->code.name) ==
+		       python_field(w, python_word, at->code.file) &&
+	       !python_field(w, python_int, at->code.first_line);
+}
+
 OVPROF_INLINE enum python_step python_read_frame(void *memory, struct python_walk *w,
 						 const struct python_plan *plan,
 						 struct python_description *d)
@@ -323,18 +331,13 @@ OVPROF_INLINE enum python_step python_read_frame(void *memory, struct python_wal
 		   !python_is_code_type(memory, w, at,
 					python_field(w, python_word, at->object.type))) {
 		return PYTHON_DONE;
-	} else if (python_field(w, python_word, at->code.name) ==
-			   python_field(w, python_word, at->code.file) &&
-		   !python_field(w, python_int, at->code.first_line)) {
-		/* The interpreter has put this frame around a call of __init__, and does not show
-		 * it either. */
-	} else if (!python_locate(memory, w, at, instruction, copy)) {
-		return PYTHON_DONE;
-	} else if (python_recent_slot(w)->code == w->code) {
+	} else if (!python_is_hidden(w, at)) {
+		if (!python_locate(memory, w, at, instruction, copy))
+			return PYTHON_DONE;
+		if (python_recent_slot(w)->code != w->code)
+			return python_describe(memory, w, plan, d) ? PYTHON_GOES_ON : PYTHON_DONE;
 		w->current.code = python_recent_slot(w)->id;
 		python_entry(w, w->nr_entries++)->frame = w->current;
-	} else {
-		return python_describe(memory, w, plan, d) ? PYTHON_GOES_ON : PYTHON_DONE;
 	}
 	python_leave_frame(memory, w, at);
 	return PYTHON_GOES_ON;

@@ -134,7 +134,7 @@ void sizing_group_cpus(const struct cpu_set *cpus, const struct cpu_set *busy,
 		totals[cpu_set_has(busy, cpu)]++;
 	for_each_cpu(cpu, cpus) {
 		bool is_busy = cpu_set_has(busy, cpu);
-		unsigned int group = seen[is_busy]++ * nr_groups / totals[is_busy];
+		unsigned int group = seen[is_busy]++ * nr_groups / MAX(totals[is_busy], 1);
 
 		/* From opposite ends, so that a few of each do not all fall in the first group. */
 		ret[cpu] = is_busy ? group : nr_groups - 1 - group;
