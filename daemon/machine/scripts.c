@@ -6,8 +6,8 @@
 #define CODE_OVERHEAD 512
 /* A sample can come a whole period after the description, and then be parked. */
 #define KEPT_FOR (INT64_C(3) << SCRIPT_PERIOD_BITS)
-/* A program that compiles code endlessly would otherwise fill the image of "<string>". */
-#define MAX_FUNCTIONS_OF_IMAGE 16384
+/* Less than this of forgotten code is not worth replacing the images for. */
+#define TOLERATED_WASTE (16 * MIB)
 
 /* The functions of an image. Places point to them, so each is kept once and never moves. */
 struct script_file {
@@ -15,7 +15,7 @@ struct script_file {
 	struct string_pool names;
 	HASH_TABLE(struct {
 		struct {
-			uint32_t name, first_line, last_line;
+			uint32_t name, first_line, nr_lines;
 		} key;
 		const struct symbol *symbol;
 	}) functions;
@@ -39,8 +39,7 @@ static struct image *image_of(struct scripts *scripts, const char *path)
 {
 	struct image **image = &hash_get(&scripts->files, hash_bytes(path, strlen(path), 0))->image;
 
-	if (*image && streq((*image)->identity->path, path) &&
-	    file_of(*image)->functions.len < MAX_FUNCTIONS_OF_IMAGE)
+	if (*image && streq((*image)->identity->path, path))
 		return *image;
 	struct script_file *file = new0(struct script_file);
 
@@ -51,17 +50,20 @@ static struct image *image_of(struct scripts *scripts, const char *path)
 	return *image;
 }
 
-static const struct symbol *function_of(struct script_file *file, const struct script_code *code)
+/* Sets the image and the function of @code. */
+static void place_code(struct scripts *scripts, struct known_code *code, const char *path,
+		       struct symbol function)
 {
-	uint32_t name = string_pool_id(&file->names, code->name);
+	code->image = image_get(image_of(scripts, path));
+	struct script_file *file = file_of(code->image);
+	uint32_t name = string_pool_id(&file->names, function.name);
 	const struct symbol **known =
-		&hash_get(&file->functions, { name, code->first_line, code->last_line })->symbol;
-	struct symbol symbol = { code->first_line, code->last_line - code->first_line + 1,
-				 .name = string_pool_get(&file->names, name) };
+		&hash_get(&file->functions, { name, function.start, function.size })->symbol;
 
+	function.name = string_pool_get(&file->names, name);
 	if (!*known)
-		*known = arena_copy(&file->names.arena, &symbol, sizeof(symbol));
-	return *known;
+		*known = arena_copy(&file->names.arena, &function, sizeof(function));
+	code->function = *known;
 }
 
 static size_t memory_of(const struct known_code *code)
@@ -81,11 +83,11 @@ void scripts_add(struct scripts *scripts, struct cursor description, int64_t tim
 	}
 	if (scripts->memory > MAX_MEMORY || !python_code_decode(description, &code))
 		return;
-	struct image *image = image_get(image_of(scripts, *code.file ? code.file : "<unnamed>"));
-
 	known = hash_get(&scripts->codes, python_code_id(description));
-	*known = (struct known_code){ known->key, image, function_of(file_of(image), &code),
-				      code.lines, time };
+	*known = (struct known_code){ known->key, .lines = code.lines, .described_at = time };
+	place_code(scripts, known, *code.file ? code.file : "<unnamed>",
+		   (struct symbol){ code.first_line, code.last_line - code.first_line + 1,
+				    .name = code.name });
 	code.lines = (line_ranges){};
 	scripts->memory += memory_of(known);
 }
@@ -112,6 +114,25 @@ static void release_code(struct known_code *code)
 	vec_deinit(&code->lines);
 }
 
+static void release_files(struct scripts *scripts)
+{
+	vec_for_each(file, &scripts->files)
+		image_put(file->image);
+	hash_deinit(&scripts->files);
+}
+
+/* An image never frees a function, so the code that is still known moves to new images. */
+static void replace_images(struct scripts *scripts)
+{
+	release_files(scripts);
+	vec_for_each(code, &scripts->codes) {
+		_cleanup_(image_putp) struct image *old = code->image;
+
+		place_code(scripts, code, old->identity->path, *code->function);
+	}
+	scripts->waste = 0;
+}
+
 void scripts_trim(struct scripts *scripts, int64_t time)
 {
 	for (size_t i = scripts->codes.len; i-- > 0;) {
@@ -120,9 +141,12 @@ void scripts_trim(struct scripts *scripts, int64_t time)
 		if (time - code->described_at < KEPT_FOR)
 			continue;
 		scripts->memory -= memory_of(code);
+		scripts->waste += memory_of(code);
 		release_code(code);
 		hash_remove(&scripts->codes, code);
 	}
+	if (scripts->waste > MAX(scripts->memory, TOLERATED_WASTE))
+		replace_images(scripts);
 	for (size_t i = scripts->files.len; i-- > 0;) {
 		if (scripts->files.items[i].image->references > 1)
 			continue;
@@ -135,8 +159,6 @@ void scripts_deinit(struct scripts *scripts)
 {
 	vec_for_each(code, &scripts->codes)
 		release_code(code);
-	vec_for_each(file, &scripts->files)
-		image_put(file->image);
 	hash_deinit(&scripts->codes);
-	hash_deinit(&scripts->files);
+	release_files(scripts);
 }

@@ -25,6 +25,7 @@ struct scripts {
 		struct image *image;
 	}) files;
 	size_t memory; /* of the codes, roughly */
+	size_t waste;  /* of forgotten code, whose functions the images may still hold */
 };
 
 void scripts_deinit(struct scripts *scripts);
