@@ -167,6 +167,18 @@ void domains_apply(struct domains *d, const struct domain_record *record)
 		add_vmm(d, record->number);
 }
 
+void domains_catch_up(struct domains *d, const struct domains *other)
+{
+	vec_for_each(entry, &other->guests) {
+		/* The VMM may have exited, and lanes forget a process at different times. */
+		if (guest_domain(entry->guest)->kind != DOMAIN_KVM ||
+		    vmm_is_gone(other, entry->guest) ||
+		    !tasks_find_process(&d->host->tasks, entry->key))
+			continue;
+		guest_catch_up(find_guest(d, entry->key) ?: add_vmm(d, entry->key), entry->guest);
+	}
+}
+
 void domains_start_sampling(struct domains *d)
 {
 	d->sampling = true;

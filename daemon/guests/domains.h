@@ -33,6 +33,8 @@ struct error *domains_init(struct domains *d, struct machine *host, bool read_gu
 void domains_deinit(struct domains *d);
 
 void domains_apply(struct domains *d, const struct domain_record *record);
+/* Adds the KVM guests and the reboots that only the samples of another lane have shown. */
+void domains_catch_up(struct domains *d, const struct domains *other);
 void domains_start_sampling(struct domains *d);
 /* Call this after each drain. It removes guests whose VMM has exited, and goes on reading the
  * others. */

@@ -178,6 +178,18 @@ static void begin_next_boot(struct guest *guest)
 	offer_given(guest);
 }
 
+void guest_catch_up(struct guest *guest, const struct guest *other)
+{
+	const struct kaslr_search *seen = &other->boot->search;
+
+	while (guest_domain(guest)->generation < guest_domain(other)->generation)
+		begin_next_boot(guest);
+	/* has_rebooted() needs an address from before the reboot. */
+	if (guest_domain(guest)->generation == guest_domain(other)->generation &&
+	    !guest->boot->search.addresses.len && seen->addresses.len)
+		kaslr_search_observe(&guest->boot->search, seen->addresses.items->key);
+}
+
 static void observe_kernel(struct guest *guest, uint64_t address)
 {
 	if (!kaslr_search_observe(&guest->boot->search, address))

@@ -52,5 +52,7 @@ void guest_search_memory(struct guest *guest, bool whole_pass);
  * corrected if the address contradicts it.
  */
 enum mode guest_observe(struct guest *guest, uint64_t address, enum mode mode);
+/* Takes over the reboots that another lane has noticed. @other is the same guest in that lane. */
+void guest_catch_up(struct guest *guest, const struct guest *other);
 
 #endif

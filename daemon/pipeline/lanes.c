@@ -215,11 +215,21 @@ static void advance_task(unsigned int index, void *data)
 	pipeline_advance(pipeline_of(data, index), ((struct lanes *)data)->time);
 }
 
+/* No record announces a new guest or a reboot, and the samples that show it may be in one lane. */
+static void share_guests(struct lanes *l)
+{
+	for (size_t i = 1; i < l->all.len; i++)
+		pipeline_catch_up(first(l), pipeline_of(l, i));
+	for (size_t i = 1; i < l->all.len; i++)
+		pipeline_catch_up(pipeline_of(l, i), first(l));
+}
+
 void lanes_advance(struct lanes *l, int64_t time)
 {
 	bool seal = false;
 
 	l->time = time;
+	share_guests(l);
 	run_after_records(l, advance_task);
 	/* A lane that is alone commits by itself. */
 	if (l->all.len == 1 || time < l->next_commit)

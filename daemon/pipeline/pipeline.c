@@ -419,6 +419,11 @@ void pipeline_advance(struct pipeline *p, int64_t time)
 		commit(p, time, time);
 }
 
+void pipeline_catch_up(struct pipeline *p, const struct pipeline *other)
+{
+	domains_catch_up(&p->domains, &other->domains);
+}
+
 void pipeline_set_cpu_times(struct pipeline *p, struct cpu_times times)
 {
 	p->segment.batch->cpu_times = times;

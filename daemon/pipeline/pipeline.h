@@ -79,6 +79,8 @@ const struct pipeline_stats *pipeline_stats(struct pipeline *p);
  * loader's threads and the notes. A lane keeps its batches until it is asked for them.
  */
 bool pipeline_wants_seal(struct pipeline *p);
+/* Takes over what @other has learned of guests. Call pipeline_advance() before any more samples. */
+void pipeline_catch_up(struct pipeline *p, const struct pipeline *other);
 /* Returns a chain with all that has not been returned yet. All lanes must seal together. */
 struct batch *pipeline_cut(struct pipeline *p, int64_t time, bool seal);
 void pipeline_submit(struct pipeline *first, struct batch *chain);

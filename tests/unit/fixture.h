@@ -61,13 +61,18 @@ static inline int tear_down(void **state)
 	return 0;
 }
 
+static inline void publish(struct fixture *fixture)
+{
+	assert_ok(store_prepare_to_publish(fixture->store));
+	assert_ok(store_publish(fixture->store));
+	store_writer_destroy(fixture->store);
+}
+
 static inline void finish(struct fixture *fixture)
 {
 	assert_ok(pipeline_finish(fixture->pipeline, fixture->time));
 	pipeline_destroy(fixture->pipeline);
-	assert_ok(store_prepare_to_publish(fixture->store));
-	assert_ok(store_publish(fixture->store));
-	store_writer_destroy(fixture->store);
+	publish(fixture);
 }
 
 static inline void task(struct fixture *fixture, enum task_change change, int32_t pid,

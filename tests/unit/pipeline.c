@@ -4,6 +4,11 @@
 
 #include <malloc.h>
 
+#include "daemon/machine/scripts.h"
+#include "daemon/pipeline/lanes.h"
+#include "daemon/python/plan.h"
+#include "daemon/stream/record_log.h"
+
 #define XEN UINT64_C(0xffff82d040200000)
 
 static void hit(struct fixture *fixture, int32_t pid, uint64_t address)
@@ -210,6 +215,74 @@ static void one_address_has_a_name_for_each_domain(void **state)
 	assert_rows(fixture, "domain,vcpu", "domain:1,bare", "bare 3 1; one 1 1");
 }
 
+#define VMM 7
+#define BIOS 0xf0000
+
+struct two_lanes {
+	struct fixture *fixture;
+	struct lanes *lanes;
+	struct stream_groups groups;
+	struct record_log rings[2];
+	struct log_reader readers[2];
+};
+
+/* One drain, in which only @lane has a sample. */
+static void vmm_hit(struct two_lanes *t, int lane, bool is_in_guest, uint64_t address)
+{
+	struct sample_record sample = { .cpu = lane,
+					.pid = VMM,
+					.tid = VMM,
+					.mode = MODE_KERNEL,
+					.guest = is_in_guest,
+					.weight = 1,
+					.address = address };
+	int64_t now = ++t->fixture->time;
+
+	record_log_add(&t->rings[lane], &(struct record){ RECORD_SAMPLE, now, { &sample } });
+	t->groups.reader->drain(t->groups.reader, &(stream_list){}, now, lanes_sink(t->lanes));
+	lanes_advance(t->lanes, now);
+	record_log_deinit(&t->rings[lane]);
+}
+
+static void a_guest_or_a_reboot_that_one_lane_sees_holds_for_all(void **state)
+{
+	struct fixture *fixture = *state;
+	struct two_lanes t = { .fixture = fixture };
+
+	pipeline_destroy(take(fixture->pipeline));
+	vec_extend_to(&t.groups.lists, 2);
+	for (int i = 0; i < 2; i++) {
+		log_reader_init(&t.readers[i], &t.rings[i]);
+		vec_push(&t.groups.lists.items[i], &t.readers[i].stream);
+	}
+	fixture->finder.root = "";
+	assert_ok(lanes_create(&(struct pipeline_options){ &fixture->origin, &fixture->finder,
+							   .notes = &fixture->notes },
+			       &t.groups, &t.lanes));
+	assert_ok(lanes_start(t.lanes, fixture->store, START));
+	fixture->sink = lanes_sink(t.lanes);
+	task(fixture, TASK_EXEC, VMM, 0, "qemu");
+	vmm_hit(&t, 1, true, KERNEL);
+	vmm_hit(&t, 0, false, KERNEL);
+	/* One lane has only the BIOS, and the other has only the kernels before and after it. */
+	for (int i = 0; i < 3; i++)
+		vmm_hit(&t, 0, true, BIOS);
+	vmm_hit(&t, 1, true, KERNEL + 2 * MIB);
+	assert_ok(lanes_finish(t.lanes, fixture->time));
+	lanes_destroy(t.lanes);
+	stream_groups_deinit(&t.groups);
+	publish(fixture);
+	assert_rows(fixture, "domain,mode", "cpu:0", "qemu-7 kernel 3; qemu-7 hypervisor 1");
+	const struct recording *r = fixture->profile.recording;
+	unsigned int boots = 0;
+
+	vec_for_each(image, &r->images) {
+		if (image->info.kind == IMAGE_KERNEL && image->domain != UNKNOWN)
+			boots |= BIT(r->domains.items[image->domain].info.generation);
+	}
+	assert_int_equal(boots, BIT(0) | BIT(1));
+}
+
 /* Ten short processes a second, each with random stacks. */
 static void run_for(struct fixture *fixture, int seconds, uint64_t *seed)
 {
@@ -267,6 +340,40 @@ static void a_long_run_has_many_segments_and_flat_memory(void **state)
 	assert_rows(fixture, "event", "time-exclude:250s..950s", "a 190000; b 190000");
 }
 
+static void describe_code(struct scripts *scripts, uint64_t id, int file, int64_t time)
+{
+	struct python_code code = { id, 1, { 1000, 1 }, { 8, 1 }, 0 };
+	_cleanup_vec_ buffer description = {};
+
+	buffer_append(&description, &code, sizeof(code));
+	buffer_printf(&description, "%01000d%05d.py", (int)id, file);
+	scripts_add(scripts, buffer_cursor(&description), time);
+}
+
+/* Each file has one function that goes on running, and many that run only once. */
+static void python_code_that_is_forgotten_takes_no_memory(void **state _unused_)
+{
+	_cleanup_(scripts_deinit) struct scripts scripts = {};
+	size_t before = memory_in_use();
+	struct place place;
+	uint64_t id = 1000;
+
+	for (int round = 1; round <= 100; round++) {
+		int64_t time = (int64_t)round << SCRIPT_PERIOD_BITS;
+
+		for (int file = 1; file <= round; file++)
+			describe_code(&scripts, file, file, time);
+		for (int i = 0; i < 1000; i++)
+			describe_code(&scripts, id++, round, time);
+		scripts_trim(&scripts, time);
+	}
+	/* Kept for good, the names would take 100 MiB. */
+	assert_true(memory_in_use() < before + 40 * MIB);
+	assert_true(scripts_find(&scripts, (struct script_frame){ 2, -1 }, &place));
+	assert_string_equal(place.image->identity->path, "00002.py");
+	assert_string_equal(place.symbol->name + 997, "002");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -276,7 +383,9 @@ int main(void)
 		fixture_test(a_guest_never_gets_a_name_of_the_host),
 		fixture_test(vpmu_samples_are_classified_by_address),
 		fixture_test(one_address_has_a_name_for_each_domain),
+		fixture_test(a_guest_or_a_reboot_that_one_lane_sees_holds_for_all),
 		fixture_test(a_long_run_has_many_segments_and_flat_memory),
+		cmocka_unit_test(python_code_that_is_forgotten_takes_no_memory),
 	};
 	void *directory;
 
