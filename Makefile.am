@@ -308,6 +308,7 @@ check_PROGRAMS = \
 # Tests build their inputs with these. A program that uses them links with $(with_writers).
 check_LIBRARIES = tests/libwriters.a
 tests_libwriters_a_SOURCES = \
+	tests/guest/code.c tests/guest/code.h tests/guest/structures.c tests/guest/structures.h \
 	tests/guest/model.c tests/guest/model.h tests/guest/observer.c tests/guest/observer.h \
 	tests/writers/dwarf.c tests/writers/dwarf.h tests/writers/elf.c tests/writers/elf.h \
 	tests/writers/recording.c tests/writers/recording.h tests/writers/statement.c \

@@ -2,11 +2,10 @@
 #include "tests/guest/model.h"
 
 #include <inttypes.h>
-#include <linux/btf.h>
 
 #include "daemon/introspect/paging.h"
 #include "symbols/kernel/saved_registers.h"
-#include "tests/writers/dwarf.h"
+#include "tests/guest/structures.h"
 
 #define PAGE GUEST_PAGE_SIZE
 #define DIRECT_MAP UINT64_C(0xffff888000000000)
@@ -17,200 +16,7 @@
  * structures. */
 #define CONSTANTS (MODEL_KERNEL + 2 * MIB)
 #define CONSTANTS_SIZE (4 * PAGE)
-#define CODE_SIZE 0x40
 #define SLOT_SIZE (16 * MIB)
-#define NR_SLOTS 16
-
-static const char code[CODE_SIZE] =
-	"\x55\x48\x89\xe5\x90\x5d\xc3\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc" /* a frame, and nop */
-	"\x55\x48\x89\xe5\xe8\xe7\xff\xff\xff\x5d\xc3\xcc\xcc\xcc\xcc\xcc" /* a frame, and call */
-	"\xe8\xeb\xff\xff\xff\xf4\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc" /* call, and hlt */
-	"\x90\xc3\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc";
-static const char *const functions[] = { "leaf", "caller", "root", "bare" };
-
-struct model_variables {
-	uint64_t unused, current_task, cpu_current_top_of_stack, xen_vcpu_id, __per_cpu_offset,
-		nr_cpu_ids, modules;
-	char release[65];
-};
-
-struct model_task {
-	uint64_t flags, stack, pid, tgid, group_leader, start_time, mm, fsbase, in_execve;
-	char comm[16];
-};
-
-struct model_mm {
-	uint64_t pgd, ctx_id, tlb_gen, exec_vm, start_stack, ma_root, vdso, vdso_image;
-};
-
-struct model_vma {
-	uint64_t vm_start, vm_end, vm_flags, vm_mm, vm_file, vm_pgoff;
-};
-
-/* It is also the inode, the address_space and the only node of its xarray. */
-struct model_file {
-	uint64_t f_inode, mnt, dentry, i_ino, i_ctime_sec, i_ctime_nsec, i_size, i_mapping, xa_head,
-		shift, slots[64];
-};
-
-struct model_dentry {
-	uint64_t d_parent, d_inode, name, len;
-};
-
-struct model_mount {
-	uint64_t mnt_parent, mnt_mountpoint, mnt_root;
-};
-
-struct model_folio {
-	uint64_t flags, mapping, index, unused;
-};
-
-/* It is also its sysfs directory, and its table of symbols. */
-struct model_module {
-	uint64_t list, state, sd, id, symtab, num_symtab, strtab, base, text_size, ro_size,
-		num_orcs, orc_unwind_ip, orc_unwind;
-	char name[56];
-};
-
-struct maple_node {
-	uint64_t parent, pivots[NR_SLOTS - 1], slots[NR_SLOTS];
-};
-
-/* A struct as BTF describes it. Each member has the type of the struct itself, so paths can nest.
- */
-struct type {
-	const char *name;
-	uint32_t size;
-	struct {
-		const char *name;
-		uint32_t bit_offset;
-	} members[16];
-};
-
-#define AT(type, member)                                           \
-	{                                                          \
-#member, 8 * offsetof(struct model_##type, member) \
-	}
-#define BITS(name, at, size)              \
-	{                                 \
-		name, (size) << 24 | (at) \
-	}
-
-static const struct type types[] = {
-	{ "task_struct",
-	  8,
-	  { AT(task, flags),
-	    AT(task, stack),
-	    AT(task, pid),
-	    AT(task, tgid),
-	    AT(task, group_leader),
-	    AT(task, start_time),
-	    AT(task, mm),
-	    { "thread" },
-	    AT(task, fsbase),
-	    AT(task, in_execve),
-	    AT(task, comm) } },
-	{ "mm_struct",
-	  8,
-	  { AT(mm, pgd),
-	    { "context" },
-	    AT(mm, ctx_id),
-	    AT(mm, tlb_gen),
-	    AT(mm, exec_vm),
-	    AT(mm, start_stack),
-	    { "mm_mt" },
-	    AT(mm, ma_root),
-	    AT(mm, vdso),
-	    AT(mm, vdso_image) } },
-	{ "vm_area_struct",
-	  8,
-	  { AT(vma, vm_start), AT(vma, vm_end), AT(vma, vm_flags), AT(vma, vm_mm), AT(vma, vm_file),
-	    AT(vma, vm_pgoff) } },
-	{ "file", 8, { AT(file, f_inode), { "f_path" }, AT(file, mnt), AT(file, dentry) } },
-	{ "inode",
-	  8,
-	  { AT(file, i_ino), AT(file, i_ctime_sec), AT(file, i_ctime_nsec), AT(file, i_size),
-	    AT(file, i_mapping) } },
-	{ "address_space", 8, { { "i_pages" }, AT(file, xa_head) } },
-	{ "xa_node", 8, { AT(file, shift), AT(file, slots) } },
-	{ "dentry",
-	  8,
-	  { AT(dentry, d_parent),
-	    AT(dentry, d_inode),
-	    { "d_name" },
-	    AT(dentry, name),
-	    AT(dentry, len) } },
-	{ "mount",
-	  8,
-	  { AT(mount, mnt_parent), AT(mount, mnt_mountpoint), { "mnt" }, AT(mount, mnt_root) } },
-	{ "folio", 8, { AT(folio, flags), AT(folio, mapping), AT(folio, index) } },
-	{ "page", sizeof(struct model_folio) },
-	{ "vdso_image", 8, { { "data" }, { "size", 64 } } },
-	{ "maple_range_64", 8, { { "slot", 8 * offsetof(struct maple_node, slots) } } },
-	{ "maple_arange_64", 8, { { "slot", 8 * 80 } } },
-	{ "orc_entry", 6, { BITS("type", 40, 3), BITS("signal", 43, 1) } },
-	{ "module",
-	  8,
-	  { AT(module, list),
-	    AT(module, state),
-	    AT(module, name),
-	    { "mkobj" },
-	    { "kobj" },
-	    AT(module, sd),
-	    { "core_kallsyms" },
-	    { "core_layout" },
-	    AT(module, base),
-	    AT(module, text_size),
-	    AT(module, ro_size),
-	    { "arch" },
-	    AT(module, num_orcs),
-	    AT(module, orc_unwind_ip),
-	    AT(module, orc_unwind) } },
-	{ "mod_kallsyms", 8, { AT(module, symtab), AT(module, num_symtab), AT(module, strtab) } },
-	{ "kernfs_node", 8, { AT(module, id) } },
-};
-
-static const struct type enums[] = {
-	{ "maple_type", 4, { { "maple_leaf_64", 1 }, { "maple_arange_64", 3 } } },
-	{ "pageflags", 4, { { "PG_uptodate", 3 } } },
-};
-
-static void put_type(buffer *out, buffer *strings, const struct type *type, uint32_t id)
-{
-	uint32_t count = 0;
-
-	while (type->members[count].name)
-		count++;
-	struct btf_type head = { put_string(strings, type->name),
-				 count | (id ? 1U << 31 | BTF_KIND_STRUCT << 24 :
-					       BTF_KIND_ENUM << 24),
-				 { type->size } };
-
-	buffer_append(out, &head, sizeof(head));
-	for (uint32_t i = 0; i < count; i++) {
-		buffer_append(out, &(uint32_t){ put_string(strings, type->members[i].name) }, 4);
-		buffer_append(out, &id, id ? 4 : 0);
-		buffer_append(out, &type->members[i].bit_offset, 4);
-	}
-}
-
-static void put_btf(buffer *out)
-{
-	_cleanup_vec_ buffer all = {}, strings = {};
-
-	put_string(&strings, "");
-	array_for_each(type, types)
-		put_type(&all, &strings, type, type - types + 1);
-	array_for_each(type, enums)
-		put_type(&all, &strings, type, 0);
-	struct btf_header head = {
-		BTF_MAGIC, 1, 0, sizeof(head), 0, all.len, all.len, strings.len
-	};
-
-	buffer_append(out, &head, sizeof(head));
-	buffer_append(out, all.items, all.len);
-	buffer_append(out, strings.items, strings.len);
-}
 
 static uint64_t address_of(const struct model *m, const void *object)
 {
@@ -264,32 +70,6 @@ static void map_page(struct model *m, uint64_t table, uint64_t address, uint64_t
 	}
 }
 
-/* The table is to be at @at, for the code at @start. Returns the number of entries. */
-static size_t put_orc(buffer *out, uint64_t at, uint64_t start)
-{
-	enum {
-		PREVIOUS_SP = 1,
-		BP = 4,
-		SP = 5,
-		CALL = 2,
-		REGISTERS = 3
-	};
-	static const struct {
-		int16_t sp_offset, bp_offset;
-		uint8_t bases, type;
-	} entries[] = {
-		{ 16, -16, SP | PREVIOUS_SP << 4, CALL },
-		{ 16, -16, BP | PREVIOUS_SP << 4, CALL },
-		{ 0, 0, SP, REGISTERS },
-		{ 8, 0, SP, CALL },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
-		buffer_append(out, &(uint32_t){ start + 0x10 * i - (at + 4 * i) }, 4);
-	buffer_append(out, entries, sizeof(entries));
-	return ARRAY_SIZE(entries);
-}
-
 typedef VEC(struct kernel_symbol {
 	uint64_t address;
 	const char *name; /* after its type */
@@ -330,7 +110,7 @@ static void add_constants(struct model *m)
 		{ MODEL_KERNEL + 0x20, "T__entry_text_start" },
 		{ MODEL_KERNEL + 0x30, "T__entry_text_end" },
 		{ MODEL_KERNEL + 0x30, "Tkernel_bare" },
-		{ MODEL_KERNEL + CODE_SIZE, "T_etext" },
+		{ MODEL_KERNEL + MODEL_CODE_SIZE, "T_etext" },
 		{ MODEL_KERNEL + 2 * PAGE, "Dinit_top_pgt" },
 		VARIABLE(current_task),
 		VARIABLE(cpu_current_top_of_stack),
@@ -341,7 +121,8 @@ static void add_constants(struct model *m)
 	};
 	_cleanup_vec_ kernel_symbol_list symbols = {};
 	_cleanup_vec_ buffer bytes = {};
-	size_t count = m->options.frame_pointers ? 0 : put_orc(&bytes, CONSTANTS, MODEL_KERNEL);
+	size_t count = m->options.frame_pointers ? 0 :
+						   model_put_orc(&bytes, CONSTANTS, MODEL_KERNEL);
 
 	array_for_each(symbol, fixed)
 		vec_push(&symbols, *symbol);
@@ -350,7 +131,7 @@ static void add_constants(struct model *m)
 	vec_push(&symbols, { CONSTANTS + 4 * count, "R__start_orc_unwind" });
 	if (!m->options.without_btf) {
 		vec_push(&symbols, { CONSTANTS + bytes.len, "R__start_BTF" });
-		put_btf(&bytes);
+		model_put_btf(&bytes);
 		vec_push(&symbols, { CONSTANTS + bytes.len, "R__stop_BTF" });
 	}
 	m->kallsyms = CONSTANTS + align_up(bytes.len, 8);
@@ -376,7 +157,7 @@ struct model *model_create(struct model_options options)
 	m->variables->nr_cpu_ids = 1;
 	strcpy(m->variables->release, "model");
 	m->variables->modules = MODEL_KERNEL + PAGE + offsetof(struct model_variables, modules);
-	memcpy(m->ram, code, sizeof(code));
+	memcpy(m->ram, model_code, sizeof(model_code));
 	map_page(m, m->page_table, DIRECT_MAP, PAGE_IS_LARGE | data);
 	map_page(m, m->page_table, MODEL_KERNEL, 0);
 	map_page(m, m->page_table, MODEL_KERNEL + PAGE, PAGE | data);
@@ -431,35 +212,6 @@ void model_vmcoreinfo(const struct model *m, uint64_t physical, char page[VMCORE
 			    2 * sizeof(m->variables->release)),
 		 MODEL_KERNEL, m->kallsyms, m->kallsyms + 4 * 256, m->kallsyms + 4 * 256 + 8,
 		 m->kallsyms_end - 2 * 256);
-}
-
-void model_program(const char *name, struct elf_writer *ret)
-{
-	char id[20] = "", names[ARRAY_SIZE(functions)][32];
-
-	snprintf(id, sizeof(id), "%s", name);
-	*ret = (struct elf_writer){};
-	elf_add_note(ret, "GNU", NT_GNU_BUILD_ID, cursor_over(id, sizeof(id)));
-	elf_add_code(ret, ".text", PAGE, CODE_SIZE, .contents = cursor_over(code, sizeof(code)));
-	dwarf_add_eh_frame(
-		ret, PAGE + 0x100,
-		{ PAGE, 0x20, CFA({ DW_CFA_def_cfa, 6, 16 }, { DW_CFA_offset, 6, -16 }) },
-		{ PAGE + 0x20, 0x10, CFA({ DW_CFA_undefined, 16 }) }, { PAGE + 0x30, 0x10 });
-	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-		snprintf(names[i], sizeof(*names), "%s_%s", name, functions[i]);
-		elf_add_function(ret, names[i], PAGE + 0x10 * i, 0x10);
-	}
-	elf_add_function(ret, names[0], PAGE, 0x10, .binding = STB_GLOBAL, .dynamic = true);
-	/* So that the file's third page has only symbols. */
-	for (size_t i = 0; i < 2 * PAGE / sizeof(Elf64_Sym); i++)
-		elf_add_symbol(ret, "");
-	buffer *file = elf_writer_finish(ret);
-	Elf64_Ehdr *header = (void *)file->items;
-
-	/* A linker puts the program headers in the first page. */
-	memcpy(file->items + PAGE / 2, file->items + header->e_phoff,
-	       header->e_phnum * sizeof(Elf64_Phdr));
-	header->e_phoff = PAGE / 2;
 }
 
 static uint64_t add_dentry(struct model *m, uint64_t parent, const char *name, uint64_t inode)
@@ -584,16 +336,16 @@ void model_load_module(struct model *m, const char *name)
 		 orc = MODEL_MODULE + PAGE / 2;
 	struct model_module *module = new_object(m, struct model_module);
 	_cleanup_vec_ buffer strings = {}, table = {};
-	Elf64_Sym symbols[ARRAY_SIZE(functions)];
+	Elf64_Sym symbols[ARRAY_SIZE(model_functions)];
 
 	m->variables->modules = name ? address_of(m, module) : head;
 	if (!name)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
 		symbols[i] = (Elf64_Sym){ strings.len, .st_value = MODEL_MODULE + 0x10 * i };
-		buffer_printf(&strings, "%s_%s%c", name, functions[i], 0);
+		buffer_printf(&strings, "%s_%s%c", name, model_functions[i], 0);
 	}
-	size_t count = put_orc(&table, orc, MODEL_MODULE);
+	size_t count = model_put_orc(&table, orc, MODEL_MODULE);
 
 	memcpy(m->ram + PAGE / 2, table.items, table.len);
 	*module = (struct model_module){ head,
@@ -604,8 +356,8 @@ void model_load_module(struct model *m, const char *name)
 					 ARRAY_SIZE(symbols),
 					 copy_in(m, strings.items, strings.len),
 					 MODEL_MODULE,
-					 CODE_SIZE,
-					 CODE_SIZE,
+					 MODEL_CODE_SIZE,
+					 MODEL_CODE_SIZE,
 					 count,
 					 orc,
 					 orc + 4 * count };

@@ -5,27 +5,18 @@
  * CPU with its current task. Its structures are much smaller than Linux's, and only its BTF says
  * so.
  *
- * Each program and the kernel have the same few functions; see enum model_function.
+ * Each program and the kernel have the same few functions; see code.h.
  */
 #ifndef OVPROF_TESTS_GUEST_MODEL_H
 #define OVPROF_TESTS_GUEST_MODEL_H
 
 #include "daemon/introspect/access.h"
 #include "symbols/kernel/vmcoreinfo.h"
-#include "tests/writers/elf.h"
+#include "tests/guest/code.h"
 
 #define MODEL_RAM_SIZE (256 * KIB)
 #define MODEL_KERNEL UINT64_C(0xffffffff81000000)
 #define MODEL_MODULE UINT64_C(0xffffffffc0000000)
-
-/* Where each is interrupted or makes its call, from the start of the code. */
-enum model_function {
-	MODEL_LEAF = 0x04,   /* NAME_leaf, which has a frame pointer */
-	MODEL_CALLER = 0x19, /* NAME_caller, likewise */
-	MODEL_ROOT =
-		0x25, /* NAME_root: a program's entry point, or the kernel's for system calls */
-	MODEL_BARE = 0x30, /* NAME_bare, which has no frame */
-};
 
 struct model_options {
 	bool frame_pointers; /* in place of ORC */
@@ -57,9 +48,7 @@ struct guest_ram *model_open(struct model *m);
 /* Writes its VMCOREINFO, as if its kernel were at the address @physical. */
 void model_vmcoreinfo(const struct model *m, uint64_t physical, char page[VMCOREINFO_SIZE]);
 
-/* The bytes of a program whose functions start with @name. Only NAME_leaf is a dynamic symbol. */
-void model_program(const char *name, struct elf_writer *ret);
-/* Puts that program at /opt/bin/NAME, with all its pages in the cache or all but some of its
+/* Puts a model_program() at /opt/bin/NAME, with all its pages in the cache or all but some of its
  * symbols. */
 struct model_file *model_add_file(struct model *m, const char *name, bool is_whole);
 
