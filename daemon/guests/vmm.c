@@ -6,7 +6,6 @@
 
 #include "base/os/file.h"
 #include "base/os/sysfs.h"
-#include "daemon/sources/perf/open.h"
 #include "daemon/sources/perf/ring.h"
 
 #define KVM_RUN_REQUEST 0xae80

@@ -69,7 +69,6 @@ static inline const char *identity_guest_root(const struct image_identity *ident
 /* With one reference. */
 struct image_identity *identity_create(enum image_kind kind, const char *path);
 void identity_put(struct image_identity *identity);
-DEFINE_CLEANUP(struct image_identity, identity_put)
 
 static inline struct image_identity *identity_get(const struct image_identity *shared)
 {

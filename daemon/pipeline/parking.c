@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/pipeline/parking.h"
 
-#include "daemon/introspect/state.h"
-
 #define MAX_PARKED_SIZE (128 * MIB)
 
 /* Copies @size bytes to *@space, and moves that on. Returns the copy, or NULL for NULL. */

@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/os/file.h"
-
 /* Neighbouring addresses share one read. */
 #define BLOCK_SIZE (4 * KIB)
 

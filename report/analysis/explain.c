@@ -186,7 +186,8 @@ static struct error *no_match(const struct profile *profile, buffer *remedy)
 			    "%s", buffer_string(remedy));
 }
 
-struct error *explain_no_match(struct profile *profile)
+/* Returns an error that says which term matches nothing, and lists the values that exist. */
+static struct error *explain_no_match(struct profile *profile)
 {
 	_cleanup_vec_ buffer text = {};
 

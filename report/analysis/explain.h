@@ -16,9 +16,7 @@ struct error *explain_filter(struct profile *profile, const struct result *resul
 /* The same for @count profiles that share their notes, with one sum of the samples in each note. */
 struct error *explain_filters(struct profile *const *profiles, const struct result *results,
 			      size_t count);
-/* Returns an error that says which term matches nothing, and lists the values that exist. */
-struct error *explain_no_match(struct profile *profile);
-/* The same for a report in which symbol: selects among all the functions on the stacks. */
+/* Says which term matches nothing, where symbol: selects among all the functions on the stacks. */
 struct error *explain_no_function(struct profile *profile);
 /* Adds a note such as "5% FINDING. To see why: ovprof info". */
 void refer_to_info(const struct profile *profile, double percent, const char *finding);

@@ -9,7 +9,6 @@
 #include "base/text/split.h"
 #include "base/text/suggest.h"
 #include "store/event_name.h"
-#include "store/model.h"
 #include "symbols/names/function_name.h"
 
 #define EXCLUDE "-exclude"

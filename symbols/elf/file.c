@@ -334,17 +334,6 @@ bool elf_offset_to_address(const elf_segments *segments, uint64_t offset, uint64
 	return false;
 }
 
-bool elf_address_to_offset(const elf_segments *segments, uint64_t address, uint64_t *ret)
-{
-	vec_for_each(segment, segments) {
-		if (address - segment->p_vaddr < segment->p_filesz) {
-			*ret = address - segment->p_vaddr + segment->p_offset;
-			return true;
-		}
-	}
-	return false;
-}
-
 static bool read_bytes(const struct elf_file *file, uint64_t offset, void *data, size_t len)
 {
 	if (file->fd >= 0 || file->access != ELF_ACCESS_MAP)

@@ -88,7 +88,6 @@ const char *elf_string(struct cursor table, uint64_t offset);
 
 /* Converts a file offset to its link-time address. */
 bool elf_offset_to_address(const elf_segments *segments, uint64_t offset, uint64_t *ret);
-bool elf_address_to_offset(const elf_segments *segments, uint64_t address, uint64_t *ret);
 /* Reads up to @len bytes at a file offset, and returns how many there are. */
 size_t elf_read_at(const struct elf_file *file, uint64_t offset, void *data, size_t len);
 /* Reads the bytes at a link-time address. */

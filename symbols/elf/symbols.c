@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/elf/symbols.h"
 
-#include "base/limits.h"
 #include "symbols/elf/eh_frame.h"
 #include "symbols/elf/go_table.h"
 #include "symbols/elf/plt.h"

@@ -20,7 +20,6 @@
 #include "daemon/output.h"
 #include "daemon/pipeline/lanes.h"
 #include "daemon/sources/perf/ring_groups.h"
-#include "daemon/sources/rates.h"
 #include "daemon/sources/sizing.h"
 #include "daemon/stream/record_log.h"
 

@@ -2,7 +2,6 @@
 #include "daemon/pipeline/wall_clock/wall_clock.h"
 
 #include "daemon/pipeline/wall_clock/prober.h"
-#include "daemon/system/procfs.h"
 
 /* A thread has records for a while after its exit record. */
 #define EXIT_GRACE (5 * NS_PER_S)

@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "base/buffer.h"
-#include "daemon/events/groups.h"
 #include "daemon/events/pmu.h"
 #include "daemon/sources/perf/counters.h"
 #include "store/event_name.h"

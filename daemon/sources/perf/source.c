@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #include "base/os/sysfs.h"
 #include "base/text/format.h"

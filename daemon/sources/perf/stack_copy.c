@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "base/text/format.h"
 #include "daemon/capture/capture.h"
 
 #define DEFAULT_KERNEL_COPY (32 * KIB)

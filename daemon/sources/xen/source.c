@@ -7,7 +7,6 @@
 #include "config.h"
 
 #ifdef HAVE_XEN
-#include <inttypes.h>
 
 #include "daemon/events/counters.h"
 #include "daemon/sources/rates.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/formats/html/comparison.h"
 
-#include "report/formats/format.h"
 #include "report/formats/html/document.h"
 
 struct comparison {
