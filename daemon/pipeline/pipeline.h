@@ -32,8 +32,8 @@ struct pipeline_options {
 struct pipeline_stats {
 	uint64_t samples, dropped, throttled, map_losses;
 	int64_t frozen_time;
-	uint64_t truncated; /* samples whose stack is */
-	uint64_t stored;    /* of the first two, how many the file has or counts */
+	uint64_t truncated; /* samples with a truncated stack */
+	uint64_t stored;    /* of `samples` and `dropped`, how many the file has or counts */
 	int64_t stored_until;
 	bool saw_generated_code; /* or other code that no record announces */
 	bool cannot_store;	 /* pipeline_finish() gives the reason */

@@ -11,7 +11,7 @@
 #define MAX_QUEUED_BATCHES 8
 #define SYMBOLS_POLL_INTERVAL (20 * NS_PER_MS)
 
-/* What it knows of one lane's part of the open segment. */
+/* One lane's part of the open segment. */
 struct lane_part {
 	struct record_names names;
 	struct lane_ids ids;

@@ -24,9 +24,13 @@
  */
 #define NEIGHBOURHOOD MIB
 
-/* The limits are for all processes, of which a user can have any number. Each lane reads every map.
+/*
+ * The totals of all processes, of which a user can have any number. Each lane has its own copy of
+ * every map and sampled address, and so has its own limits.
  */
-static _Atomic uint64_t memory_of_all_maps[MAX_TEAM_SIZE], memory_of_all_addresses;
+static struct lane_memory {
+	_Atomic uint64_t maps, addresses;
+} lane_memories[MAX_TEAM_SIZE];
 
 struct provisional_name {
 	struct symbol handle; /* for places to point to; having no name sets it apart */
@@ -80,6 +84,7 @@ struct process_code {
 	bool needs_review;
 	struct arena memory; /* of provisional names and rules */
 	uint64_t memory_used;
+	struct lane_memory *lane;
 	size_t copies_counted;
 };
 
@@ -104,12 +109,12 @@ static void knowledge_destroy(struct knowledge *k)
 static void count_memory(struct process_code *code, uint64_t size)
 {
 	code->memory_used += size;
-	memory_of_all_addresses += size;
+	code->lane->addresses += size;
 }
 
-static bool is_out_of_memory(void)
+static bool is_out_of_memory(const struct process_code *code)
 {
-	return memory_of_all_addresses > MAX_ALL_MEMORY;
+	return code->lane->addresses > MAX_ALL_MEMORY;
 }
 
 static struct sampled_address *add_address(struct process_code *code, uint64_t address)
@@ -117,7 +122,7 @@ static struct sampled_address *add_address(struct process_code *code, uint64_t a
 	struct knowledge *k = code->knowledge;
 	struct sampled_address *sampled = hash_find(&k->addresses, address);
 
-	if (sampled || is_out_of_memory())
+	if (sampled || is_out_of_memory(code))
 		return sampled;
 	count_memory(code, 2 * sizeof(*sampled));
 	sampled = hash_get(&k->addresses, address);
@@ -218,7 +223,7 @@ static void destroy(struct generated_code *generated)
 	hash_deinit(&code->wanted);
 	vec_deinit(&code->provisional);
 	arena_deinit(&code->memory);
-	memory_of_all_addresses -= code->memory_used;
+	code->lane->addresses -= code->memory_used;
 	free(code);
 }
 
@@ -238,12 +243,12 @@ static struct image *create_image(struct machine *machine, struct process *proce
 	*code = (struct process_code){ { destroy },
 				       files,
 				       files.is_running && is_jvm(process),
-				       .knowledge = new0(struct knowledge) };
+				       .knowledge = new0(struct knowledge),
+				       .lane = &lane_memories[machine->lane] };
 	*code->knowledge = (struct knowledge){ machine->loader, .watch = { process->pid, .fd = -1 },
 					       .read_at = INT64_MIN,
 					       .is_running = files.is_running };
-	vec_push(&code->knowledge->sources,
-		 perf_map_create(&files, &memory_of_all_maps[machine->lane]));
+	vec_push(&code->knowledge->sources, perf_map_create(&files, &code->lane->maps));
 	image->generated = &code->generated;
 	vec_push(&machine->generators, { process_get(process), image_get(image) });
 	return image;
@@ -275,8 +280,7 @@ static struct job *add_jitdumps(struct process_code *code, const struct site *si
 			return dump->image->opening;
 		vec_push(&code->knowledge->sources,
 			 jitdump_create(&code->files, &site->machine->origin, file->identity,
-					dump->is_inherited,
-					&memory_of_all_maps[site->machine->lane]));
+					dump->is_inherited, &code->lane->maps));
 		code->knowledge->read_at = INT64_MIN;
 	}
 	return NULL;
@@ -307,7 +311,7 @@ static struct job *request_address(struct process_code *code, const struct site 
 		hash_get(&code->wanted, address);
 	if (opening)
 		return opening;
-	if (code->knowledge && (site->time > code->knowledge->read_at || !is_out_of_memory()))
+	if (code->knowledge && (site->time > code->knowledge->read_at || !is_out_of_memory(code)))
 		start_read(code, true, false);
 	return code->reading ? &code->reading->job : NULL;
 }
@@ -380,7 +384,7 @@ static const struct symbol *name_provisionally(struct process_code *code, struct
 		name->sighting.last = MAX(name->sighting.last, sample->last);
 		return &name->handle;
 	}
-	if (is_out_of_memory())
+	if (is_out_of_memory(code))
 		return NULL;
 	struct provisional_name added = {
 		.sighting = *sample,
@@ -466,7 +470,7 @@ const struct unwind_rule *generated_rule(const struct site *site, const struct a
 	if (known->code == function && known->copy == sample.copy)
 		return known->rule;
 	*known = (struct known_rule){ function, sample.copy, NULL };
-	if (!is_out_of_memory() && find_rule(arch, function, &sample, is_caller, &found)) {
+	if (!is_out_of_memory(code) && find_rule(arch, function, &sample, is_caller, &found)) {
 		size_t size = sizeof(found.rule) + found.rule.nr_moves * sizeof(*found.rule.moves);
 
 		count_memory(code, size);

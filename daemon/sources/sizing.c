@@ -7,7 +7,7 @@
 #include "daemon/run/team.h"
 #include "daemon/sources/rates.h"
 
-/* With up to this many busy, there is one thread and the full rate. */
+/* With up to this many busy CPUs, there is one thread and the full rate. */
 #define SMALL_MACHINE_CPUS 16
 #define FEWEST_CPUS_PER_THREAD 8
 #define MAX_DEFAULT_THREADS 32

@@ -12,7 +12,7 @@
 /* A zeroed one is empty. */
 struct record_log {
 	VEC(struct record) records;
-	size_t nr_immediate; /* the first so many come before all samples, whatever their times */
+	size_t nr_immediate; /* this many at the start precede all samples, whatever their times */
 	struct arena copies;
 };
 

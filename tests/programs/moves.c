@@ -5,9 +5,9 @@
  *   moves copy|copy-and-move|alter [PAUSE-MS]  puts a copy of its own code in anonymous memory
  *   moves reuse LIBRARY                        moves generated code to where LIBRARY was
  *   moves overwrite LIBRARY COMMAND            runs LIBRARY before and after COMMAND
- *   moves replace LIBRARY OTHER                loads OTHER where LIBRARY was, while its parent is
- * stopped moves many LIBRARY...                      loads and runs them all moves embedded FILE
- * OFFSET ENTRY           maps the library that starts at OFFSET in FILE
+ *   moves replace LIBRARY OTHER                stops its parent, and loads OTHER in LIBRARY's place
+ *   moves many LIBRARY...                      loads and runs them all
+ *   moves embedded FILE OFFSET ENTRY           maps the library that starts at OFFSET in FILE
  */
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -2,11 +2,7 @@
 /* Made-up records, through the pipeline and the store, and back out of a query. */
 #include "tests/unit/fixture.h"
 
-#include <malloc.h>
-
-#include "daemon/machine/scripts.h"
 #include "daemon/pipeline/lanes.h"
-#include "daemon/python/plan.h"
 #include "daemon/stream/record_log.h"
 
 #define XEN UINT64_C(0xffff82d040200000)
@@ -312,11 +308,6 @@ static void run_for(struct fixture *fixture, int seconds, uint64_t *seed)
 	}
 }
 
-static size_t memory_in_use(void)
-{
-	return mallinfo2().uordblks + mallinfo2().hblkhd;
-}
-
 static void a_long_run_has_many_segments_and_flat_memory(void **state)
 {
 	struct fixture *fixture = *state;
@@ -340,40 +331,6 @@ static void a_long_run_has_many_segments_and_flat_memory(void **state)
 	assert_rows(fixture, "event", "time-exclude:250s..950s", "a 190000; b 190000");
 }
 
-static void describe_code(struct scripts *scripts, uint64_t id, int file, int64_t time)
-{
-	struct python_code code = { id, 1, { 1000, 1 }, { 8, 1 }, 0 };
-	_cleanup_vec_ buffer description = {};
-
-	buffer_append(&description, &code, sizeof(code));
-	buffer_printf(&description, "%01000d%05d.py", (int)id, file);
-	scripts_add(scripts, buffer_cursor(&description), time);
-}
-
-/* Each file has one function that goes on running, and many that run only once. */
-static void python_code_that_is_forgotten_takes_no_memory(void **state _unused_)
-{
-	_cleanup_(scripts_deinit) struct scripts scripts = {};
-	size_t before = memory_in_use();
-	struct place place;
-	uint64_t id = 1000;
-
-	for (int round = 1; round <= 100; round++) {
-		int64_t time = (int64_t)round << SCRIPT_PERIOD_BITS;
-
-		for (int file = 1; file <= round; file++)
-			describe_code(&scripts, file, file, time);
-		for (int i = 0; i < 1000; i++)
-			describe_code(&scripts, id++, round, time);
-		scripts_trim(&scripts, time);
-	}
-	/* Kept for good, the names would take 100 MiB. */
-	assert_true(memory_in_use() < before + 40 * MIB);
-	assert_true(scripts_find(&scripts, (struct script_frame){ 2, -1 }, &place));
-	assert_string_equal(place.image->identity->path, "00002.py");
-	assert_string_equal(place.symbol->name + 997, "002");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -385,7 +342,6 @@ int main(void)
 		fixture_test(one_address_has_a_name_for_each_domain),
 		fixture_test(a_guest_or_a_reboot_that_one_lane_sees_holds_for_all),
 		fixture_test(a_long_run_has_many_segments_and_flat_memory),
-		cmocka_unit_test(python_code_that_is_forgotten_takes_no_memory),
 	};
 	void *directory;
 

@@ -10,6 +10,7 @@
 
 #include <cmocka.h>
 #include <ftw.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -33,6 +34,11 @@ static inline uint32_t next_random(uint64_t *state)
 {
 	*state = *state * UINT64_C(6364136223846793005) + 1442695040888963407;
 	return *state >> 33;
+}
+
+static inline size_t memory_in_use(void)
+{
+	return mallinfo2().uordblks + mallinfo2().hblkhd;
 }
 
 static inline int enter_scratch_directory(void **state)
