@@ -216,7 +216,7 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 }
 
 @test "firmware with no hooks and its handler at address 0 records, and has its one region" {
-	program unnamed_region -DBARE
+	program unnamed_region -DBARE -Wl,-Ttext=0
 	equal "$(nm "$firmware" | awk '$3 == "monitor_interrupt" { print $1 }')" 00000000
 	simulate
 	ovprof record "${mem[@]}" -- "${once[@]}" '.samples > 100'
@@ -404,7 +404,7 @@ scribble() { perl -e 'print "\x5a" x $ARGV[0]' "$2" | dd of=ram bs=64K oflag=see
 }
 
 @test "StarCore's ELF: machine 58, leading underscores, DWARF 2, local labels, code at address 0" {
-	"$examples/msc8251/build" plain.elf -gdwarf-2 -gstrict-dwarf -Wl,--build-id=sha1 -fno-reorder-functions
+	"$examples/msc8251/build" plain.elf -gdwarf-2 -gstrict-dwarf -Wl,--build-id=sha1,-Ttext=0 -fno-reorder-functions
 	local filter
 	filter=0x$(nm plain.elf | awk '$3 == "filter" { print $1 }')
 	equal "$(nm plain.elf | awk '$3 == "fetch_block" { print $1 }')" 00000000
@@ -538,4 +538,9 @@ interrupted() {
 @test "quickstart --msc8251 prints a report" {
 	OVPROF_QUICKSTART_BUILD=$build run -0 "$tests/../scripts/quickstart" --msc8251 --duration 1s
 	contains "$output" filter
+}
+
+@test "with the example's linker script and --gc-sections, the first function has source lines" {
+	"$examples/msc8251/build" fw.elf -ffunction-sections -fno-reorder-functions -Wl,--gc-sections
+	contains "$(nm -n fw.elf | awk '$2 ~ /[tT]/ && !seen++ { print "0x" $1 }' | dump_lines fw.elf)" main.c:
 }
