@@ -43,7 +43,7 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 	[UNNAMED_JIT_FREED] = { "the JIT's map was written later, and the code may have been freed by then",
 				"Record with ovprof once the JIT has warmed up. For a JVM, -XX:-MethodFlushing keeps all code." },
 	[UNNAMED_GUEST] = { "it is a guest's firmware or generated kernel code, or a program or module of a guest whose memory was not read",
-			    "Record with --read-guest-memory. Or run ovprofd in the guest as well, and join the two with 'ovprof merge'." },
+			    "Record with --read-guest-memory, which misses the first moments. Or run ovprofd in the guest as well, and join the two with 'ovprof merge'." },
 	[UNNAMED_GUEST_KERNEL] = { "it is a guest's kernel, whose build and KASLR offset are not verified",
 				   "Pass its vmlinuz with --guest-image GUEST=FILE, or record with --read-guest-memory." },
 	[UNNAMED_NO_PROCESS] = { "it is dom0's user space, and xenoprof does not report the process",
@@ -347,13 +347,16 @@ void explain_unnamed(struct profile *profile, const struct result *result)
 	advise_on_jit(profile, profile->notes);
 }
 
-void explain_missing_lines(const struct profile *profile, const struct result *result)
+void explain_missing_lines(struct profile *profile, const struct result *result)
 {
 	const char *image = NULL;
 	double missing = 0, shared = 0;
 
 	vec_for_each(row, &result->rows) {
-		if (row->facts.of[FIELD_LINE] != NO_VALUE)
+		/* A call graph has rows for the functions that its filter hides, too. */
+		if (row->facts.of[FIELD_LINE] != NO_VALUE ||
+		    (result->is_wider &&
+		     !filter_passes(&profile->filter, &profile->strings, &row->facts, SITE_FIELDS)))
 			continue;
 		if (function_name_is_shared(profile_string(profile, row->facts.of[FIELD_SYMBOL]) ?:
 						    "")) {
@@ -366,7 +369,13 @@ void explain_missing_lines(const struct profile *profile, const struct result *r
 	if (shared >= UNNAMED_THAT_MATTERS)
 		note(profile->notes,
 		     "%.0f%% of the profile has no line, because " SHARED_CODE_ADVICE, shared);
-	if (image && missing >= UNNAMED_THAT_MATTERS)
+	if (!image || missing < UNNAMED_THAT_MATTERS)
+		return;
+	if (streq(image, "[jit]"))
+		note(profile->notes,
+		     "%.0f%% of the profile has no line, such as the code in [jit]. Generated code has lines only if a jitdump gives them",
+		     missing);
+	else
 		note(profile->notes,
 		     "%.0f%% of the profile has no line, such as the code in %s. Lines need the exact build that ran, compiled with -g, or its debug file; see --image-path and --vmlinux",
 		     missing, image);

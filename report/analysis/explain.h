@@ -27,7 +27,7 @@ void explain_unnamed(struct profile *profile, const struct result *result);
  * The same for lines. The result must be grouped by line. The note names the image that lacks the
  * most.
  */
-void explain_missing_lines(const struct profile *profile, const struct result *result);
+void explain_missing_lines(struct profile *profile, const struct result *result);
 
 /* If a result by line blames the standard library's headers, adds a note that points to -g. */
 void explain_header_lines(const struct profile *profile, const struct result *result);

@@ -203,3 +203,9 @@ use_recording() {
 		WHEN 'two' THEN 'JS:*hot /app.js:1:13' WHEN 'three' THEN 'void app.Main.run(int)' ELSE name END"
 	equal "$(json .samples hot) $(json .samples stack:Main.run) $(json .samples symbol-exclude:run)" "3 4 11"
 }
+
+@test "a call graph by line says nothing of missing lines in code that its filter hides" {
+	make_recording <<<'9 main;read;vmlinux!vfs_read'
+	contains "$(ovprof report -g --by line 2>&1)" "100% of the profile has no line"
+	lacks "$(ovprof report -g --by line image:app 2>&1)" "the code in vmlinux"
+}
