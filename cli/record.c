@@ -7,6 +7,7 @@
 #include "report/input.h"
 
 #define ERASE_LINE "\r\033[K"
+#define MOSTLY_WAITING 0.1 /* of one CPU */
 
 static const struct option_spec specs[] = {
 	{ "repeat", 0, OPTION_COUNT, offsetof(struct record_options, repeat), "N",
@@ -47,6 +48,38 @@ static void advise(struct record_status *status)
 		advise_on_jit(&profile, &status->notes);
 }
 
+/* Whether the default event samples chosen processes, in proportion to their CPU time. */
+static bool samples_cpu_time(const struct record_options *options,
+			     const struct record_status *status)
+{
+	const struct scope_options *scope = &options->scope;
+
+	return !options->events.len && !options->off_cpu && !options->period && !scope->all &&
+	       !scope->cpus && !scope->cgroup && streq(status->source, "perf") &&
+	       !status->stats.dropped && !status->stats.throttled;
+}
+
+/* A CPU profile cannot show why a program that mostly waits is slow. */
+static void advise_on_waits(struct record_status *status)
+{
+	_cleanup_(notes_deinit) struct notes ignored = {};
+	_cleanup_(profile_close) struct profile profile = {};
+
+	if (failed(profile_open(&profile, &(struct input_options){ .input = status->output },
+				&(word_list){}, &ignored)) ||
+	    !profile.recording->events.len)
+		return;
+	const struct event_info *event = &profile.recording->events.items->info;
+	double interval = event->frequency ? (double)NS_PER_S / (double)event->frequency :
+					     (double)event->period;
+	double busy = (double)status->stats.samples * interval / (double)status->elapsed;
+
+	if (busy < MOSTLY_WAITING)
+		note(&status->notes,
+		     "the samples cover %.0f%% of the time. To see where the threads wait, record with -e wall-clock",
+		     100 * busy);
+}
+
 struct error *verb_record(struct invocation *invocation)
 {
 	struct record_options options = {};
@@ -75,6 +108,9 @@ struct error *verb_record(struct invocation *invocation)
 
 	if (shows_progress(&options) && status.elapsed >= NS_PER_S / 2)
 		fputs(ERASE_LINE, stderr);
+	if (!err && !options.quiet && status.elapsed >= NS_PER_S &&
+	    samples_cpu_time(&options, &status))
+		advise_on_waits(&status);
 	if (!err && !options.quiet)
 		note_summary(&status);
 	if (!err && !options.quiet && !options.jit && status.stats.saw_generated_code)

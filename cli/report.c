@@ -156,6 +156,10 @@ static struct error *report_rows(const struct view *view, const struct format *f
 	}
 	if (view->columns.mask & BIT(FIELD_COMMAND))
 		explain_missing_commands(view->profile, &result);
+	if (format == &text_format && (view->columns.mask & BIT(FIELD_SYMBOL))) {
+		explain_kernel_waits(view->profile, &result);
+		explain_interpreter(view->profile, &result);
+	}
 	if (format != &text_format)
 		trim_rows(view, &result);
 	format->rows(view, &result);

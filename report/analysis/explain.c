@@ -11,9 +11,10 @@
 #include "symbols/names/function_name.h"
 
 #define MAX_VALUES_SHOWN 8
-#define HEADERS_THAT_MATTER 10.0   /* percent */
-#define UNMATCHED_THAT_MATTERS 1.0 /* percent */
-#define UNNAMED_THAT_MATTERS 2.0   /* percent */
+#define HEADERS_THAT_MATTER 10.0     /* percent */
+#define UNMATCHED_THAT_MATTERS 1.0   /* percent */
+#define INTERPRETER_THAT_MATTERS 5.0 /* percent */
+#define UNNAMED_THAT_MATTERS 2.0     /* percent */
 
 const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 	[UNNAMED_STRIPPED] = { "the file is stripped",
@@ -393,6 +394,47 @@ void explain_header_lines(const struct profile *profile, const struct result *re
 		note(profile->notes,
 		     "%.0f%% of the profile is on lines of system headers. To charge it to the lines that call them, add -g",
 		     share);
+}
+
+void explain_kernel_waits(struct profile *profile, const struct result *result)
+{
+	_cleanup_result_ struct result states = {};
+	struct query query = { .by = BIT(FIELD_STATE) | BIT(FIELD_MODE) };
+	double percent = 0;
+
+	if (result->events.len != 1 || !event_is_wall_clock(result->events.items->info) ||
+	    !profile->backend->filters_locally || failed(query_run(profile, &query, &states)))
+		return;
+	vec_for_each(row, &states.rows) {
+		const char *state = profile_string(profile, row->facts.of[FIELD_STATE]) ?: "";
+
+		if (row->facts.of[FIELD_MODE] == MODE_KERNEL &&
+		    (streq(state, state_names[STATE_SLEEPING]) ||
+		     streq(state, state_names[STATE_BLOCKED])))
+			percent += overall_percent(&states, row, row->weight);
+	}
+	if (percent >= 50)
+		note(profile->notes,
+		     "%.0f%% of the time is spent waiting in the kernel. To see which of your functions wait, add --tree",
+		     percent);
+}
+
+void explain_interpreter(struct profile *profile, const struct result *result)
+{
+	_cleanup_result_ struct result stacks = {};
+	double percent = 0;
+
+	vec_for_each(row, &result->rows) {
+		if (streq(profile_string(profile, row->facts.of[FIELD_SYMBOL]) ?: "",
+			  "_PyEval_EvalFrameDefault"))
+			percent += overall_percent(result, row, row->weight);
+	}
+	if (percent >= INTERPRETER_THAT_MATTERS && profile->backend->filters_locally &&
+	    !failed(query_run(profile, &(struct query){ .by_stack = true }, &stacks)) &&
+	    !stacks.stacks.has_callers)
+		note(profile->notes,
+		     "%.0f%% of the profile is in Python's interpreter loop. To see Python's functions and lines instead, record with -g as root",
+		     percent);
 }
 
 void explain_missing_commands(const struct profile *profile, const struct result *result)

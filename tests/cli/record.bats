@@ -311,3 +311,8 @@ has_samples() { (($(info .samples) > 0)); }
 	refuses 2 "image:" ovprof report --dsos
 	contains "$(ovprof report --stdio --no-children 2>&1)" "--stdio is ignored"
 }
+
+@test "a CPU profile of a program that mostly waits points to wall-clock" {
+	contains "$(ovprof record sleep 1.1 2>&1)" "record with -e wall-clock"
+	lacks "$(ovprof record -e page-faults sleep 1.1 2>&1)" wall-clock
+}

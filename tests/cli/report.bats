@@ -209,3 +209,17 @@ use_recording() {
 	contains "$(ovprof report -g --by line 2>&1)" "100% of the profile has no line"
 	lacks "$(ovprof report -g --by line image:app 2>&1)" "the code in vmlinux"
 }
+
+@test "a flat report points to --tree for waits in the kernel, and to -g for Python" {
+	make_recording <<-'END'
+		event wall-clock period=1000000 unit=ns
+		9 main;lock;vmlinux!futex_wait state=sleeping mode=kernel
+		1 main;work state=running
+	END
+	contains "$(ovprof report 2>&1)" "90% of the time is spent waiting in the kernel"
+	lacks "$(ovprof report state:running 2>&1)" --tree
+	make_recording flat.db <<<'9 _PyEval_EvalFrameDefault'
+	make_recording stacks.db <<<'9 main;_PyEval_EvalFrameDefault'
+	contains "$(ovprof report -i flat.db 2>&1)" "record with -g as root"
+	lacks "$(ovprof report -i stacks.db 2>&1)" "record with -g"
+}
