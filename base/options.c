@@ -57,7 +57,8 @@ static struct error *find_option(const struct command_line *line, const char *na
 		}
 		_cleanup_free_ char *candidate = xasprintf("--%s", spec->name);
 
-		suggestions_offer(&near, candidate);
+		if (spec->type < OPTION_IGNORED)
+			suggestions_offer(&near, candidate);
 	}
 	_cleanup_free_ char *hint = suggestions_text(&near);
 

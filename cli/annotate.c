@@ -26,6 +26,7 @@ static const struct option_spec specs[] = {
 	{ "format", 0, OPTION_STRING, FIELD(format), "FORMAT", "text, csv or json" },
 	{ "source-path", 0, OPTION_LIST, FIELD(options.source_paths), "DIRS",
 	  "look for source files in DIRS first" },
+	IGNORED("print-line", 'l', NULL, "source lines are always shown"),
 	{},
 };
 

@@ -16,14 +16,14 @@ static const struct verb {
 	{ "report", verb_report, "show the hot spots of a recording" },
 	{ "annotate", verb_annotate, "show source lines and instructions with their samples" },
 	{ "diff", verb_diff, "compare two recordings, allowing for sampling noise" },
-	{ "top", verb_top, "watch the hot spots live" },
+	{ "top", verb_top, "watch the hot spots live, or browse a recording" },
 	{ "count", verb_count, "count events without sampling, with rates and ratios" },
 	{ "info", verb_info, "show a recording's events, losses and missing names" },
 	{ "sql", verb_sql, "run an SQL query over every sample and frame" },
 	{ "events", verb_events, "list what can be sampled, or show how an event is encoded" },
 	{ "doctor", verb_doctor, "check what works on this machine" },
 	{ "import", verb_import, "make a recording from a perf.data file" },
-	{ "export", verb_export, "write a web page, or a file for pprof and other viewers" },
+	{ "export", verb_export, "write a flame graph page, or a file for pprof and others" },
 	{ "merge", verb_merge, "combine recordings, such as a guest's and its host's" },
 	{ "push", verb_push, "upload a recording to a fleet's ClickHouse" },
 	{ "start", verb_start, "start a daemon that samples the whole system, or resume it" },
@@ -44,7 +44,11 @@ static const struct verb other_names[] = {
 
 static const char *const perfs_verbs[][2] = { { "stat", "count" },
 					      { "list", "events" },
-					      { "script", "export --format perf-script" } };
+					      { "script", "export --format perf-script" },
+					      { "kvm", "record -a --read-guest-memory" },
+					      { "sched", "record -e wall-clock" },
+					      { "evlist", "info" },
+					      { "daemon", "start" } };
 
 struct error *verb_parse(struct invocation *invocation, struct command_line *line)
 {
@@ -116,7 +120,7 @@ static struct error *run(int argc, char **argv, struct invocation *invocation)
 				&(struct invocation){ .args = (char *[]){ "--help", NULL } });
 	if (help)
 		print_usage(stdout);
-	else if (streq(argv[1], "--version"))
+	else if (streq(argv[1], "--version") || streq(argv[1], "version") || streq(argv[1], "-v"))
 		puts(PACKAGE_STRING);
 	else
 		return dispatch(argv[1], invocation);

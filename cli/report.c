@@ -37,6 +37,9 @@ static const struct option_spec specs[] = {
 	  "show each share's 95% confidence interval" },
 	{ "threshold", 0, OPTION_NUMBER, FIELD(threshold), "PERCENT",
 	  "show every row of at least PERCENT, in place of -n" },
+	/* perf's names for the same. */
+	{ "children", 0, OPTION_FLAG, FIELD(total), NULL, NULL },
+	{ "percent-limit", 0, OPTION_NUMBER, FIELD(threshold), "PERCENT", NULL },
 	{},
 };
 

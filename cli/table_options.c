@@ -11,8 +11,7 @@ const struct option_spec table_option_specs[] = {
 	{ "format", 0, OPTION_STRING, FIELD(format), "FORMAT", "text, csv or json" },
 	{ "limit", 'n', OPTION_STRING, FIELD(limit), "N",
 	  "rows to show, or all; in text, 25 by default" },
-	{ "sort", 's', OPTION_REFUSED, 0, "KEYS",
-	  "use --by, where perf's dso is image and srcline is line" },
+	{ "sort", 's', OPTION_LIST, FIELD(by), "KEYS", NULL },
 	{ "cpu", 'C', OPTION_REFUSED, 0, "LIST", "use a filter, such as cpu:0-3" },
 	{},
 };
@@ -21,6 +20,8 @@ struct error *parse_limit(const char *option, const char *text, size_t *ret)
 {
 	uint64_t limit = 0;
 
+	if (text && starts_with(text, "--"))
+		return error_usage("%s needs a number or 'all' before %s", option, text);
 	if (text && !strcaseeq(text, "all") && !parse_u64(text, &limit))
 		return error_usage("%s takes a number or 'all', not '%s'", option, text);
 	if (text)

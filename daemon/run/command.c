@@ -163,6 +163,9 @@ struct error *command_run(struct command *command)
 				    "Check that it is a program, and that you may execute it.");
 	if (!strchr(command->name, '/') && access(command->name, X_OK) == 0)
 		return error_remedy(err, "It is not in PATH. Did you mean ./%s?", command->name);
+	if (*command->name && !command->name[strspn(command->name, "0123456789")])
+		return error_remedy(
+			err, "Separate process ids with commas, as in: -p \"$(pgrep -d, NAME)\"");
 	return error_remedy(err, "Check its name, or give its full path.");
 }
 

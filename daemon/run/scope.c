@@ -67,7 +67,8 @@ static struct error *add_task(struct scope *scope, const char *text, bool is_thr
 	uint64_t number;
 
 	if (!parse_u64(text, &number) || !number || number > INT32_MAX)
-		return error_usage("-%c takes %s ids, not '%s'", kind[0], kind, text);
+		return error_remedy(error_usage("-%c takes %s ids, not '%s'", kind[0], kind, text),
+				    "Find its id with: pgrep -l%s NAME", is_thread ? "w" : "");
 	int32_t id = (int32_t)number, pid = (int32_t)procfs_status(id, "Tgid");
 
 	if (pid < 0)

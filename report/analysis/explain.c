@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/analysis/explain.h"
 
+#include <fnmatch.h>
+
 #include "base/text/escape.h"
 #include "base/text/format.h"
 #include "base/text/split.h"
@@ -101,6 +103,27 @@ static void offer_stack(struct value_list *list, const struct profile *profile,
 	}
 }
 
+/* Advice for a bare word that matches no function and was probably meant as something else. */
+static const char *advice_on_word(const char *word)
+{
+	static const char *const mistakes[][2] = {
+		{ "@(graph|flat|fractal|folded|none|caller|callee)?(,*)",
+		  "Unlike perf's, -g takes no value. For a tree of calls, use --tree or --callers." },
+		{ "@(json|csv)", "To choose the output's format, use --format." },
+		{ "*.@(html|svg|pprof|folded|json|gz)",
+		  "To write a file, use 'ovprof export -o FILE'." },
+		{ "*.py", "To select a Python file, use image:FILE." },
+		{ "*.@(c|cc|cpp|h|hpp|rs|go|js|java)?(:+([0-9]))",
+		  "A bare word selects a function, not a source file. 'ovprof report --by line' lists files and lines." },
+	};
+
+	array_for_each(mistake, mistakes) {
+		if (fnmatch((*mistake)[0], word, FNM_EXTMATCH) == 0)
+			return (*mistake)[1];
+	}
+	return NULL;
+}
+
 /* With @in_stacks, the values are the functions of every frame. */
 static struct error *list_values(struct profile *profile, enum field field, bool in_stacks,
 				 buffer *text)
@@ -131,7 +154,11 @@ static struct error *list_values(struct profile *profile, enum field field, bool
 			    fields[field].is_text);
 	}
 	_cleanup_free_ char *hint = suggestions_text(&list.near);
+	const char *advice =
+		field == FIELD_SYMBOL && list.near.word ? advice_on_word(list.near.word) : NULL;
 
+	if (advice)
+		buffer_printf(text, "%s ", advice);
 	if (list.seen.len > MAX_VALUES_SHOWN)
 		buffer_printf(&list.first, " and %zu more", list.seen.len - MAX_VALUES_SHOWN);
 	if (list.seen.len)

@@ -26,6 +26,9 @@ struct error *format_find(const char *name, bool for_export, const struct format
 	if (elsewhere)
 		return error_usage("--format %s belongs to 'ovprof %s'", name,
 				   for_export ? "report" : "export");
-	return error_remedy(error_usage("unknown format '%s'", name), "Choose from: %s.",
-			    buffer_string(&known));
+	return error_remedy(error_usage("unknown format '%s'", name), "Choose from: %s.%s",
+			    buffer_string(&known),
+			    strcasestr(name, "flame") ?
+				    " For a flame graph: ovprof export -o FILE.html" :
+				    "");
 }

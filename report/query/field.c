@@ -73,13 +73,28 @@ static const struct {
 	{ "time", BIT(FIELD_TIME) },
 };
 
+const char *field_usual_name(const char *name)
+{
+	static const char *const synonyms[][2] = { { "dso", "image" },
+						   { "sym", "symbol" },
+						   { "function", "symbol" },
+						   { "srcline", "line" },
+						   { "guest", "domain" } };
+
+	array_for_each(pair, synonyms) {
+		if (strcaseeq(name, (*pair)[0]))
+			return (*pair)[1];
+	}
+	return name;
+}
+
 static struct error *add_key(const char *name, struct columns *ret)
 {
 	struct suggestions near = { .word = name };
 	_cleanup_vec_ buffer known = {};
 
 	array_for_each(key, keys) {
-		if (strcaseeq(name, key->name)) {
+		if (strcaseeq(field_usual_name(name), key->name)) {
 			for_each_field(field, key->columns & ~ret->mask)
 				ret->list[ret->count++] = field;
 			ret->mask |= key->columns;

@@ -127,4 +127,7 @@ const char *field_string(const struct string_pool *strings, enum field field, ui
 const char *field_text(const struct string_pool *strings, const struct facts *facts,
 		       enum field field, char space[24]);
 
+/* The key or tag that a synonym such as perf's dso stands for, or else @name. */
+const char *field_usual_name(const char *name);
+
 #endif

@@ -46,7 +46,7 @@ static struct error *find_tag(char *name, struct filter_value *ret)
 		name[strlen(name) - strlen(EXCLUDE)] = '\0';
 	array_for_each(tag, tags) {
 		ret->field = tag->field;
-		if (streq(name, tag->name))
+		if (streq(field_usual_name(name), tag->name))
 			return NULL;
 		suggestions_offer(&near, tag->name);
 		buffer_join(&known, " ", tag->name);

@@ -166,7 +166,13 @@ harmless() {
 	harmless 2 "Did you mean symbol" ovprof report --by symbl
 	harmless 2 "belongs to 'ovprof export'" ovprof report --format folded
 	harmless 2 "Name it with -i" ovprof report ovprof.db
-	harmless 2 "use --by" ovprof report --sort dso
+	harmless 2 "has no key 'symoff'" ovprof report --sort symoff
+	harmless 1 "-g takes no value" ovprof report -g graph,0.5,caller
+	harmless 1 "not a source file" ovprof annotate split.c
+	harmless 1 "ovprof export -o FILE" ovprof export page.html
+	harmless 2 "For a flame graph" ovprof export --format flamegraph
+	harmless 2 "use --format json" ovprof report --json
+	harmless 2 "needs a number or 'all' before --stdio" ovprof report -n --stdio
 	harmless 2 "The equivalent of 'perf stat' is 'ovprof count'" ovprof stat true
 }
 

@@ -316,3 +316,10 @@ has_samples() { (($(info .samples) > 0)); }
 	contains "$(ovprof record sleep 1.1 2>&1)" "record with -e wall-clock"
 	lacks "$(ovprof record -e page-faults sleep 1.1 2>&1)" wall-clock
 }
+
+@test "a name or a second word after -p gets the pgrep command that works" {
+	start_job
+	refuses 2 "pgrep -l NAME" ovprof record -p split
+	refuses 1 "pgrep -d, NAME" ovprof record -p "$job" "$job"
+	equal "$(ovprof version)" "$(ovprof --version)"
+}

@@ -223,3 +223,13 @@ use_recording() {
 	contains "$(ovprof report -i flat.db 2>&1)" "record with -g as root"
 	lacks "$(ovprof report -i stacks.db 2>&1)" "record with -g"
 }
+
+@test "perf's --sort, --children and --percent-limit work, and so do its names for the keys" {
+	make_recording <<<$'90 main;parse\n9 main;vmlinux!vfs_read\n1 main'
+	equal "$(ovprof report --sort comm,dso,sym)" "$(ovprof report --by comm,image,symbol)"
+	equal "$(ovprof report -s srcline)" "$(ovprof report --by line)"
+	equal "$(ovprof report --children --percent-limit 50)" "$(ovprof report --total --threshold 50)"
+	equal "$(json .samples dso:vmlinux guest:host) $(json .samples function-exclude:parse)" "9 10"
+	refuses 2 "unknown option --dsoss" ovprof report --dsoss
+	lacks "$stderr" "Did you mean --dsos"
+}
