@@ -154,3 +154,9 @@ row() { ovprof diff --format json "${@:3}" | jq -r ".rows[] | select((.symbol //
 	equal "$(jq -c '[.rows[] | select(.symbol == "hot") | [.line, .old_samples > 0, .new_samples > 0]]' <<<"$output")" "[[null,true,true]]"
 	contains "$stderr" "chain is compared by function"
 }
+
+@test "a time below 10 ms has decimals, so that it agrees with the change beside it" {
+	make_recording old.db <<<'100 main weight=2500'
+	make_recording new.db <<<'500 main weight=2500'
+	contains "$(ovprof diff old.db new.db)" "0.25 ms  1.25 ms  +400.0%"
+}

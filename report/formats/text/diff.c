@@ -30,10 +30,11 @@ static void add_value(struct text_table *table, const struct diff *diff,
 {
 	if (diff->options.normalize && !diff->of_counts)
 		text_table_cell(table, STYLE_PLAIN, "%.2f%%", value);
+	else if (streq(event->unit, "ns") && value > 0 && value < 10 * NS_PER_MS)
+		text_table_cell(table, STYLE_PLAIN, "%.2f ms", value / NS_PER_MS);
 	else if (streq(event->unit, "ns"))
 		text_table_text(table, STYLE_PLAIN,
 				value > 0 ? format_duration((int64_t)value).text : "0");
-
 	else
 		text_table_text(table, STYLE_PLAIN, format_amount(value).text);
 }

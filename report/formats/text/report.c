@@ -69,8 +69,9 @@ void print_text_header(const struct view *view, const struct result *result)
 		line.len = 0;
 		buffer_puts(&line, profile->filter.text);
 		if (!result->is_wider)
-			buffer_printf(&line, " (%s samples, %.1f%%)",
+			buffer_printf(&line, " (%s sample%s, %.1f%%)",
 				      format_count(result->samples).text,
+				      result->samples == 1 ? "" : "s",
 				      result_percent_of_all(view->profile, result));
 		terminal_paragraph(&view->terminal, "Filter: ", 8, buffer_string(&line));
 	}
