@@ -317,6 +317,10 @@ has_samples() { (($(info .samples) > 0)); }
 	lacks "$(ovprof record -e page-faults sleep 1.1 2>&1)" wall-clock
 }
 
+@test "the summary does not name the default source" {
+	lacks "$(ovprof record true 2>&1)" "from perf"
+}
+
 @test "a name or a second word after -p gets the pgrep command that works" {
 	start_job
 	refuses 2 "pgrep -l NAME" ovprof record -p split
