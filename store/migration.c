@@ -12,6 +12,8 @@ static const char to_format_2[] = "ALTER TABLE events ADD pmu TEXT;"
 				  "ALTER TABLE processes ADD ppid INTEGER;"
 				  "ALTER TABLE processes ADD command TEXT;"
 				  "ALTER TABLE functions ADD code INTEGER;"
+				  "DROP INDEX IF EXISTS images_by_path;"
+				  "CREATE INDEX images_by_path ON images (path, domain);"
 				  "PRAGMA user_version = 2";
 
 /* No run has more than MAX_EVENTS, and a run's events are consecutive in a file. */

@@ -29,10 +29,10 @@ says_the_same() {
 	done <"${3:-$1/questions}"
 }
 
-# The answers date from before reports scaled up multiplexed weights, so the copy has no multiplexing.
+# Format 1's answers date from before reports scaled up multiplexed weights, so its copy has no multiplexing.
 copy_recording() {
 	install -m 600 "$1/recording" "$2"
-	sqlite3 "$2" 'UPDATE counts SET value = value * enabled / running, running = enabled'
+	[[ $1 != */1/ ]] || sqlite3 "$2" 'UPDATE counts SET value = value * enabled / running, running = enabled'
 }
 
 @test "a recording of each format gives the reports that it gave" {
@@ -56,7 +56,15 @@ copy_recording() {
 	done
 }
 
-columns_of() { sqlite3 "$1" 'SELECT m.name, c.* FROM sqlite_master m, pragma_table_info(m.name) c ORDER BY 1, 2'; }
+# These tables exist only once they have rows.
+always_there="tbl_name NOT IN ('code', 'cpu_times', 'deleted_segments', 'origins')"
+
+columns_of() {
+	sqlite3 "$1" "SELECT m.name, c.* FROM sqlite_master m, pragma_table_info(m.name) c WHERE $always_there ORDER BY 1, 2;
+		SELECT m.name, c.* FROM sqlite_master m, pragma_index_info(m.name) c WHERE $always_there ORDER BY 1, 2"
+}
+
+schema_of() { sqlite3 "$1" "SELECT sql FROM sqlite_master WHERE ${2:-1} ORDER BY name"; }
 
 @test "it can be merged, and a daemon can add to it" {
 	local directory
@@ -76,10 +84,14 @@ columns_of() { sqlite3 "$1" 'SELECT m.name, c.* FROM sqlite_master m, pragma_tab
 }
 
 @test "the format that is written has such a recording" {
+	local directory
 	record true
-	[[ -f $tests/formats/$(info .format)/recording ]]
-	cp "$tests/formats/$(info .format)/recording" old.db
-	equal "$(sqlite3 ovprof.db .schema)" "$(sqlite3 old.db .schema)"
+	directory=$tests/formats/$(info .format)
+	cp "$directory/recording" old.db
+	equal "$(schema_of ovprof.db)" "$(schema_of old.db "$always_there")"
+	"$directory/generate" "$build" new.db
+	equal "$(schema_of new.db)" "$(schema_of old.db)"
+	says_the_same "$directory" new.db
 }
 
 @test "what 0.1.0 recorded, whole or killed, gives the reports that it gave, and stays as it is" {

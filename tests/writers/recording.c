@@ -117,9 +117,18 @@ static void end_run(struct description *d)
 	seal_segment(d);
 	if (d->run.complete)
 		store_end_run(d->store);
+	store_set_cpu_times(d->store, &d->run.cpu_times);
 	statement_fail(&d->s, store_commit(d->store, d->now));
 	d->run_has_begun = false;
 	d->events_are_inherited = true;
+}
+
+/* The value `unknown` gives NULL. */
+static const char *setting_if_known(struct statement *s, const char *key, const char *fallback)
+{
+	const char *text = setting_text(s, key, fallback);
+
+	return text && streq(text, "unknown") ? NULL : text;
 }
 
 static void on_run(struct description *d)
@@ -132,22 +141,36 @@ static void on_run(struct description *d)
 	d->run = (struct run_info){
 		.session = setting_text(s, "session", CURRENT_SESSION),
 		.source = setting_text(s, "source", "perf"),
-		.target = setting_text(s, "target", "a description"),
-		.host = setting_text(s, "host", "test"),
-		.arch = setting_text(s, "arch", "x86_64"),
+		.target = setting_if_known(s, "target", "a description"),
+		.host = setting_if_known(s, "host", "test"),
+		.arch = setting_if_known(s, "arch", "x86_64"),
 		.kernel = setting_text(s, "kernel", NULL),
 		.start_time = d->now,
 		.start_clock = llabs(d->now - DESCRIBED_START),
 		.complete = setting_flag(s, "complete", true),
+		.machine_uuid = setting_text(s, "uuid", NULL),
 		.repeated = setting_flag(s, "repeated", false),
 	};
 	d->run.boot_id = setting_text(s, "boot", d->run.host);
 }
 
+static void on_cpu_times(struct description *d)
+{
+	struct statement *s = &d->s;
+
+	d->run.cpu_times = (struct cpu_times){
+		.total = as_duration(s, next_word(s)),
+		.idle = setting_duration(s, "idle", 0),
+		.irq = setting_duration(s, "irq", 0),
+		.softirq = setting_duration(s, "softirq", 0),
+		.own = setting_duration(s, "own", 0),
+	};
+}
+
 static void on_event(struct description *d)
 {
 	struct statement *s = &d->s;
-	struct event_info event = { .name = next_word(s), .unit_mask = UNKNOWN };
+	struct event_info event = { .name = next_word(s) };
 	bool is_clock = ends_with(event.name, "-clock");
 	bool is_exits = streq(event.name, "kvm-exits");
 	bool is_wall_clock = streq(event.name, "wall-clock");
@@ -159,6 +182,8 @@ static void on_event(struct description *d)
 				      is_wall_clock ? WALL_CLOCK_ENCODING :
 						      NULL);
 	event.pmu = setting_text(s, "pmu", NULL);
+	event.unit_mask = setting_number(s, "unit-mask", UNKNOWN);
+	event.scale = strtod(setting_text(s, "scale", "0"), NULL);
 	event.frequency = setting_number(s, "frequency", 0);
 	event.period = setting_number(s, "period", event.frequency ? 0 : is_clock ? NS_PER_MS : 1);
 	if (d->run_has_begun)
@@ -190,6 +215,8 @@ static void on_domain(struct description *d)
 		.kind = setting_choice(&d->s, "kind", domain_kind_names,
 				       streq(name, "host") ? DOMAIN_HOST : DOMAIN_KVM),
 		.number = setting_number(&d->s, "number", UNKNOWN),
+		.generation = setting_number(&d->s, "generation", 0),
+		.uuid = setting_text(&d->s, "uuid", NULL),
 	};
 }
 
@@ -271,9 +298,36 @@ static void on_image(struct description *d)
 
 	image->info.kind = setting_choice(&d->s, "kind", image_kind_names, image->info.kind);
 	image->info.build_id = setting_text(&d->s, "build-id", NULL);
+	image->info.checksum = setting_text(&d->s, "checksum", NULL);
+	image->info.anchor = setting_text(&d->s, "anchor", NULL);
+	image->info.anchor_address = setting_number(&d->s, "anchor-address", 0);
+	image->info.symbol_file = setting_text(&d->s, "symbol-file", NULL);
+	image->info.problem = setting_text(&d->s, "problem", NULL);
 	if (setting_flag(&d->s, "real", false))
 		statement_fail(&d->s, read_image(d, image));
 	d->image = image->info.path;
+}
+
+/* Saves what bytes= and lines= describe. Returns its id, or 0 if there is neither. */
+static uint32_t add_code(struct description *d)
+{
+	struct statement *s = &d->s;
+	_cleanup_vec_ buffer bytes = {};
+	_cleanup_vec_ buffer lines = {};
+
+	for (char *rest = setting_text(s, "bytes", NULL); rest;)
+		vec_push(&bytes, as_number(s, strsep(&rest, ",")));
+	for (char *rest = setting_text(s, "lines", NULL); rest;) {
+		char *entry = strsep(&rest, ",");
+
+		buffer_varint(&lines, as_number(s, strsep(&entry, ":")));
+		buffer_varint(&lines, as_number(s, strsep(&entry, ":") ?: ""));
+		buffer_append(&lines, entry ?: "", strlen(entry ?: "") + 1);
+	}
+	struct saved_code code = { EM_X86_64, cursor_over(bytes.items, bytes.len),
+				   cursor_over(lines.items, lines.len) };
+
+	return bytes.len || lines.len ? store_add_code(d->store, &code) : 0;
 }
 
 static void on_function(struct description *d)
@@ -283,6 +337,7 @@ static void on_function(struct description *d)
 	function->start = setting_number(&d->s, "start", (int64_t)function->start);
 	function->size = setting_number(&d->s, "size", (int64_t)function->size);
 	function->unnamed = setting_choice(&d->s, "unnamed", unnamed_names, NAMED);
+	function->code = add_code(d);
 }
 
 /* ? is code with no name, and ?REASON also says why. */
@@ -308,14 +363,16 @@ static struct function_info get_function(struct description *d, struct described
 
 static void on_process(struct description *d)
 {
-	const char *name = d->thread = next_word(&d->s);
+	const char *name = next_word(&d->s);
 	_cleanup_free_ char *path = xasprintf("/bin/%s", name);
 
 	d->tid = (int32_t)setting_number(&d->s, "pid", ++d->last_id);
+	d->thread = streq(name, "?") ? NULL : name;
 	d->process = (struct process_info){
 		.pid = d->tid,
 		.ppid = (int32_t)setting_number(&d->s, "ppid", UNKNOWN),
-		.name = name,
+		.generation = setting_number(&d->s, "generation", 0),
+		.name = d->thread,
 		.command = setting_text(&d->s, "command", NULL),
 	};
 	d->image =
@@ -377,7 +434,9 @@ static uint32_t add_context(struct description *d, enum mode mode)
 		.process = store_add_process(d->store, domain, &d->process),
 		.tid = d->tid,
 		.vcpu = (int32_t)setting_number(&d->s, "vcpu", UNKNOWN),
-		.mode = setting_choice(&d->s, "mode", mode_names, mode),
+		.mode = setting_if_known(&d->s, "mode", "") ?
+				setting_choice(&d->s, "mode", mode_names, mode) :
+				MODE_UNKNOWN,
 		.thread = d->thread,
 		.cgroup = setting_text(&d->s, "cgroup", NULL),
 		.details.of[DETAIL_EXIT] = setting_text(&d->s, "exit", NULL),
@@ -492,12 +551,19 @@ static const struct {
 	const char *keyword;
 	void (*handle)(struct description *d);
 } statements[] = {
-	{ "run", on_run },	     { "event", on_event },
-	{ "domain", on_domain },     { "image", on_image },
-	{ "function", on_function }, { "process", on_process },
-	{ "thread", on_thread },     { "at", on_at },
-	{ "lost", on_lost },	     { "count", on_count },
-	{ "note", on_note },	     { "segment", seal_segment },
+	{ "run", on_run },
+	{ "event", on_event },
+	{ "domain", on_domain },
+	{ "image", on_image },
+	{ "function", on_function },
+	{ "process", on_process },
+	{ "thread", on_thread },
+	{ "at", on_at },
+	{ "lost", on_lost },
+	{ "count", on_count },
+	{ "note", on_note },
+	{ "segment", seal_segment },
+	{ "cpu-times", on_cpu_times },
 };
 
 static void handle_statement(struct description *d, const char *keyword)
