@@ -27,10 +27,7 @@ static inline struct cursor cursor_over(const void *data, size_t size)
 /* A cursor in this machine's byte order. */
 static inline struct cursor cursor_native(const void *data, size_t size)
 {
-	struct cursor c = cursor_over(data, size);
-
-	c.big_endian = HOST_BIG_ENDIAN;
-	return c;
+	return (struct cursor){ data, data ? size : 0, .big_endian = HOST_BIG_ENDIAN };
 }
 
 static inline size_t cursor_left(const struct cursor *c)

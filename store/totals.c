@@ -60,7 +60,6 @@ _inline_ void prefetch_cells(const struct totals *totals, const struct samples *
 void totals_add_chunk(struct totals *totals, const struct dictionary *added,
 		      const struct samples *samples)
 {
-
 	vec_for_each(frame, &added->frames)
 		vec_push(&totals->frame_functions, frame->function);
 	vec_for_each(node, &added->nodes)

@@ -88,10 +88,10 @@ void segment_builder_deinit(struct segment_builder *b);
 /* The id of a context, which is valid until the segment is sealed. */
 uint32_t segment_builder_context(struct segment_builder *b, const struct context_facts *facts);
 
-/* A stack of at least one place, innermost first. */
+/* A stack of at least one place, innermost first. It is small enough to pass in registers. */
 struct stack {
 	const struct place *places;
-	size_t depth;
+	uint32_t depth;
 	enum stack_end end;
 };
 

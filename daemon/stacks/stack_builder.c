@@ -24,11 +24,13 @@ static void wait_for(struct stack_builder *b, struct job *job)
 }
 
 /* Returns false if the stack is full. */
-static bool add_place(struct stack_builder *b, struct place place)
+_inline_ bool add_place(struct stack_builder *b, struct place place)
 {
 	if (b->depth == MAX_STACK_DEPTH)
 		return false;
-	b->places[b->depth++] = place;
+	/* A copy of the whole struct would stall on the narrower stores that have just built it. */
+	b->places[b->depth++] = (struct place){ place.image, place.address, place.symbol,
+						place.unnamed, place.role };
 	return true;
 }
 
