@@ -71,7 +71,7 @@ struct thread_state {
 	uint32_t key;
 	uint64_t period;
 	double pending; /* events since the last overflow */
-	uint64_t time_counted, samples;
+	uint64_t time_run, time_counted, samples;
 	buffer last_tick;
 };
 

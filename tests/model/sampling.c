@@ -200,7 +200,9 @@ static void translate_tick(struct counter *c, struct cursor record, buffer *ret)
 											     &now;
 
 	thread->period = thread->period ?: c->attr.freq ? 1 : c->attr.sample_period;
-	if (counter_is_scheduled(c, c->cpu, now.time)) {
+	/* By the wall clock, the turns would beat against the time slices of a busy CPU. */
+	thread->time_run += TICK;
+	if (counter_is_scheduled(c, c->cpu, thread->time_run)) {
 		thread->time_counted += TICK;
 		thread->pending += TICK * counter_rate(c, c->cpu);
 	}
