@@ -183,7 +183,7 @@ many=r01,r02,r03,r04,r05,r06,r07,r08,r09,r0a,r0b,r0c
 @test "diff allows for samples that multiplexing left out" {
 	on arm-server
 	ovprof record -q -o alone.db -e r01 ./cores split
-	run -0 ovprof record -F 997 -o shared.db -e $many ./cores split
+	run -0 ovprof record -F 997 -o shared.db -e r01 -er0{2..9}/period=1000000000000/ -er0{a..c}/period=1000000000000/ ./cores split
 	contains "$output" "r01 was multiplexed: it had a counter only 50% of the time"
 	near "$(ovprof diff --format json alone.db shared.db event:r01 | jq '.rows[0].change_percent')" 0 12
 }

@@ -106,6 +106,11 @@ double counter_share(const struct counter *counter, int cpu);
 
 /* sampling.c */
 #define TICK (250 * NS_PER_US)
+/*
+ * No test runs long enough for this period to end, so its counter needs no timer. A dozen timers at
+ * once can make the real kernel suspend a CPU's timer interrupts for many milliseconds.
+ */
+#define ENDLESS_PERIOD UINT64_C(1000000000000)
 /* The attr of the real event that a counter rests on. */
 struct perf_event_attr clock_attr(const struct counter *counter);
 /* Appends what ovprof is to read in place of one real record. */

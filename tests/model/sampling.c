@@ -37,7 +37,7 @@ struct perf_event_attr clock_attr(const struct counter *c)
 	attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	attr.config1 = attr.config2 = attr.freq = attr.precise_ip = attr.pinned = attr.exclusive =
 		0;
-	attr.sample_period = attr.sample_period ? TICK : 0;
+	attr.sample_period = attr.sample_period && attr.sample_period < ENDLESS_PERIOD ? TICK : 0;
 	attr.sample_type = ALWAYS | (attr.sample_type & PASSED_ON);
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			   (attr.read_format & PERF_FORMAT_LOST);
