@@ -442,8 +442,27 @@ void explain_kernel_waits(struct profile *profile, const struct result *result)
 	}
 	if (percent >= 50)
 		note(profile->notes,
-		     "%.0f%% of the time is spent waiting in the kernel. To see which of your functions wait, add --tree",
+		     "%.0f%% of the time is spent waiting in the kernel. To see which of your functions wait: ovprof report --tree",
 		     percent);
+}
+
+static bool has_scripts(const struct recording *recording)
+{
+	vec_for_each(image, &recording->images) {
+		if (image->info.kind == IMAGE_SCRIPT)
+			return true;
+	}
+	return false;
+}
+
+/* Distributions strip the interpreter, so few of its functions have names. */
+static bool is_in_interpreter(const struct profile *profile, const struct facts *facts)
+{
+	const char *file = path_basename(profile_string(profile, facts->of[FIELD_IMAGE]) ?: "");
+
+	return starts_with(file, "python3") || starts_with(file, "libpython3") ||
+	       streq(profile_string(profile, facts->of[FIELD_SYMBOL]) ?: "",
+		     "_PyEval_EvalFrameDefault");
 }
 
 void explain_interpreter(struct profile *profile, const struct result *result)
@@ -452,15 +471,19 @@ void explain_interpreter(struct profile *profile, const struct result *result)
 	double percent = 0;
 
 	vec_for_each(row, &result->rows) {
-		if (streq(profile_string(profile, row->facts.of[FIELD_SYMBOL]) ?: "",
-			  "_PyEval_EvalFrameDefault"))
+		if (is_in_interpreter(profile, &row->facts))
 			percent += overall_percent(result, row, row->weight);
 	}
-	if (percent >= INTERPRETER_THAT_MATTERS && profile->backend->filters_locally &&
-	    !failed(query_run(profile, &(struct query){ .by_stack = true }, &stacks)) &&
-	    !stacks.stacks.has_callers)
+	if (percent < INTERPRETER_THAT_MATTERS || !profile->backend->filters_locally)
+		return;
+	if (has_scripts(profile->recording))
 		note(profile->notes,
-		     "%.0f%% of the profile is in Python's interpreter loop. To see Python's functions and lines instead, record with -g as root",
+		     "%.0f%% of the profile is in Python's C code. To charge it to the Python that called it: ovprof report --total 'image:*.py'",
+		     percent);
+	else if (!failed(query_run(profile, &(struct query){ .by_stack = true }, &stacks)) &&
+		 !stacks.stacks.has_callers)
+		note(profile->notes,
+		     "%.0f%% of the profile is in Python's interpreter. To see Python's functions and lines instead, record with -g as root",
 		     percent);
 }
 

@@ -34,8 +34,8 @@ void explain_header_lines(const struct profile *profile, const struct result *re
 /* If a wall-clock result is mostly waits in the kernel, adds a note that points to --tree. */
 void explain_kernel_waits(struct profile *profile, const struct result *result);
 /*
- * If Python's interpreter loop is hot in a recording without stacks, adds a note that points to -g.
- * The result must be grouped by symbol.
+ * If Python's interpreter is hot, adds a note on how to see Python's own functions. The result must
+ * be grouped by symbol.
  */
 void explain_interpreter(struct profile *profile, const struct result *result);
 /* Adds a note if no row has a command. The result must be grouped by command. */

@@ -167,6 +167,8 @@ struct error *function_set_find(struct profile *profile, size_t limit, double th
 				       .ignored = SITE_FIELDS },
 		      &set->result));
 	TRY(explain_filter(profile, &set->result));
+	if (!f.is_by_name)
+		explain_kernel_waits(profile, &set->result);
 	vec_reserve(&f.places, set->result.stacks.sites.len);
 	vec_for_each(site, &set->result.stacks.sites)
 		add_place(&f, site);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=bash disable=SC2154 # see run
+# shellcheck shell=bash disable=SC2154,SC2164 # see run, which sets -e
 # Every verb on a constructed recording, and on one that is ten times as large along one axis.
 # $GROWTH_AXES can name some of the axes.
 

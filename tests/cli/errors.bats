@@ -221,6 +221,7 @@ completions() {
 	echo "${COMPREPLY[*]}"
 }
 
+# shellcheck disable=SC2030 # no other test reads its output
 @test "bash completes verbs, options and their values" {
 	# shellcheck source=cli/completion.bash
 	source "$tests/../cli/completion.bash"
@@ -239,6 +240,7 @@ offers_all() {
 	local value offered values
 	offered=" $(completions "$@" '' | tr -d :) "
 	run -2 ovprof "$@" wrong:
+	# shellcheck disable=SC2031 # run has just set it
 	read -ra values <<<"${output##*: }"
 	holds "${#values[@]} > 1"
 	for value in "${values[@]%[,.]}"; do

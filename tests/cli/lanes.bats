@@ -7,7 +7,7 @@ load ../lib
 load ../python
 
 two_cpus() {
-	taskset -c 0 true && taskset -c 1 true || skip "needs CPUs 0 and 1"
+	taskset -c 0 taskset -c 1 true || skip "needs CPUs 0 and 1"
 	lanes=(--threads 2 -C '0,1')
 }
 

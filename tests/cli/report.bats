@@ -218,10 +218,19 @@ use_recording() {
 	END
 	contains "$(ovprof report 2>&1)" "90% of the time is spent waiting in the kernel"
 	lacks "$(ovprof report state:running 2>&1)" --tree
+	contains "$(may_fail ovprof annotate 2>&1)" "ovprof report --tree"
 	make_recording flat.db <<<'9 _PyEval_EvalFrameDefault'
 	make_recording stacks.db <<<'9 main;_PyEval_EvalFrameDefault'
 	contains "$(ovprof report -i flat.db 2>&1)" "record with -g as root"
 	lacks "$(ovprof report -i stacks.db 2>&1)" "record with -g"
+	make_recording flat.db <<<'9 /usr/bin/python3.11!?'
+	contains "$(ovprof report -i flat.db 2>&1)" "record with -g as root"
+	make_recording stacks.db <<-'END'
+		image /app/job.py kind=script
+		9 /app/job.py!work;/usr/bin/python3.11!?
+	END
+	contains "$(ovprof report -i stacks.db 2>&1)" "ovprof report --total 'image:*.py'"
+	contains "$(ovprof report -i stacks.db --total 'image:*.py')" work
 }
 
 @test "perf's --sort, --children and --percent-limit work, and so do its names for the keys" {
