@@ -18,11 +18,12 @@ choose_perf() {
 	done
 }
 
-# Plain perf has no target, and runs once to make the file that the reports read.
+# Plain perf has no target, and runs once to make the file that the reports read. That is the older
+# perf's job, as it cannot read the newer one's files.
 take_turns() {
 	local kind=$1 length=$2 round
 	choose_perf $((length / 6 + 1))
-	record "perf-$kind" "$length" "$perf" record "${perf_options[@]}"
+	record "perf-$kind" "$length" perf record "${perf_options[@]}"
 	for ((round = 0; round < rounds; round++)); do
 		record "ovprof-$kind" "$length" ovprof record "${ovprof_options[@]}"
 		record "perfz-$kind" "$length" "$perf" record "${perf_options[@]}" -z
@@ -65,7 +66,7 @@ bench_pc() {
 	for ((round = 0; round < rounds; round++)); do
 		perf_report perf-report -i perf-pc --sort dso,sym
 		measure ovprof-report ovprof report -i perf-pc.db --limit all
-		perf_report perfz-report -i perfz-pc --sort dso,sym
+		measure perfz-report "$perf" report --stdio -i perfz-pc --sort dso,sym
 		measure screen ovprof report -i perf-pc.db
 		measure lines ovprof report -i perf-pc.db --limit all --by line
 	done

@@ -5,7 +5,7 @@
 declare -A figures
 missed=0
 
-calc() { awk "BEGIN { printf \"%.6g\", $1 }"; }
+calc() { awk "BEGIN { printf \"%.6g\", ($1) }"; }
 wait_until() { until "$@" &>/dev/null; do sleep 0.05; done; }
 
 # keep NAME VALUE: adds a round's figure.
