@@ -95,6 +95,10 @@ bench_many_stacks() {
 	bench_page
 }
 
+# browser.bash needs these two, which the tests get from their lib.bash.
+checked() { "$@"; }
+has_value() { [[ -n $1 && $1 != null ]]; }
+
 # The web page of the large recording.
 bench_page() {
 	local part opened
