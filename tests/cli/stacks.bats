@@ -135,8 +135,15 @@ check_hard_stacks() {
 }
 
 @test "Python" {
+	record -g --no-bpf /usr/bin/python3 -c 'sum(i * i % 7 for i in range(6000000))'
+	holds "$(stack_percent '^python3;_start;.*;Py_RunMain;.*;_PyEval_EvalFrameDefault') > 70"
+	holds "$(cut_percent) < 3"
+}
+
+@test "with BPF, Python's own frames replace the evaluation loop" {
+	need_bpf
 	record -g /usr/bin/python3 -c 'sum(i * i % 7 for i in range(6000000))'
-	holds "$(stack_percent '^python3;_start;.*;Py_RunMain;.*;(_PyEval_EvalFrameDefault|<module>)') > 70"
+	holds "$(stack_percent '^python3;_start;.*;Py_RunMain;.*;<module>') > 70"
 	holds "$(cut_percent) < 3"
 }
 

@@ -102,10 +102,13 @@ agrees() {
 	done
 }
 
-@test "frozen time and chip-wide readings arrive" {
+@test "frozen time and chip-wide readings arrive, in a table that has been upgraded" {
 	printf '%s\n' 'run source=firmware' 'event cycles period=1000' 'event reads period=0' '30 main;filter readings=reads:4' \
 		'lost 30 kind=frozen duration=2ms' 'lost 1 kind=throttled duration=5ms' | make_recording frozen.db
 	create_fleet node frozen
+	ask 1 'ALTER TABLE frozen.parts DROP COLUMN frozen, DROP COLUMN frozen_ns'
+	refuses 1 "add the column" ovprof push -i frozen.db "$url"
+	ask 1 "$(changelog_sql frozen '' | grep frozen.parts)"
 	ovprof push -i frozen.db "$url"
 	equal "$(json '[.frozen, .frozen_ns, .throttled_ns] | @sh' -i "$url")" "30 2000000 5000000"
 	equal "$(json '.rows[] | "\(.symbol) \(.weight)"' -i "$url" event:reads)" "[whole chip] 120"
@@ -124,10 +127,13 @@ agrees() {
 	refuses 2 "no parents" ovprof report -i "$url" --by ppid
 }
 
-@test "exits keep their reasons" {
+@test "exits keep their reasons, in a table that has been upgraded" {
 	printf '%s\n' 'event kvm-exits' 'domain web' '30 vmlinux!idle exit=hlt weight=9000' '20 vmlinux!idle exit=io weight=70' |
 		make_recording exits.db
 	create_fleet node exits
+	ask 1 'ALTER TABLE exits.samples DROP COLUMN exit, DROP COLUMN state, DROP COLUMN command'
+	refuses 1 "add the column" ovprof push -i exits.db "$url"
+	ask 1 "$(changelog_sql exits '' | grep exits.samples)"
 	ovprof push -i exits.db "$url"
 	agrees "$url" exits.db report --format csv --by exit,symbol event:kvm-exits
 	agrees "$url" exits.db report --format csv exit:IO
