@@ -43,7 +43,7 @@ void machine_set_lane(struct machine *m, unsigned int index, unsigned int count)
 	m->lane = index;
 	m->max_files = mapped_files_limit(count);
 	m->nr_provisional_names = (uint64_t)index << 56;
-	/* The first makes the plans for all CPUs, and each CPU describes the code that it runs. */
+	/* Only the first lane inspects Python interpreters, and sets up BPF for all CPUs. */
 	if (index)
 		m->origin.python = NULL;
 }

@@ -285,7 +285,7 @@ static __attribute__((noinline)) void add_other(struct pipeline *p, const struct
 		wall_clock_add_record(p->wall_clock, record);
 	if (record->type == RECORD_SWITCH)
 		return;
-	/* Every lane is told of lost mappings, and the first stores the loss. */
+	/* Every sampling thread gets a LOSS_MAPS record. Only the first thread stores it. */
 	if (record->type == RECORD_LOSS && (record->loss->kind != LOSS_MAPS || !p->lane.index))
 		add_loss(p, record->loss);
 	else if (record->type == RECORD_COUNT)

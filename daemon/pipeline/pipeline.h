@@ -39,7 +39,7 @@ struct pipeline_stats {
 	bool cannot_store;	 /* pipeline_finish() gives the reason */
 };
 
-/* Adds all but what @more says of the store. */
+/* Adds the counts of @more to @sum, except `stored`, `stored_until` and `cannot_store`. */
 void pipeline_stats_add(struct pipeline_stats *sum, const struct pipeline_stats *more);
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **ret);
