@@ -213,6 +213,7 @@ libdaemon_a_SOURCES = \
 	daemon/sources/xen/xenoprof.h daemon/stacks/kernel_roles.c daemon/stacks/kernel_roles.h \
 	daemon/stacks/stack_builder.c daemon/stacks/stack_builder.h daemon/stacks/unwind.c \
 	daemon/stacks/unwind.h daemon/stacks/unwind_expression.c daemon/stacks/unwind_expression.h \
+	daemon/stacks/unwind_firmware.c daemon/stacks/unwind_firmware.h \
 	daemon/stacks/unwind_state.c daemon/stacks/unwind_state.h daemon/stream/record.h \
 	daemon/stream/record_log.c daemon/stream/record_log.h daemon/stream/sched_facts.h \
 	daemon/stream/script_frame.h daemon/stream/stream.c daemon/stream/stream.h \

@@ -8,12 +8,11 @@
 #include "daemon/introspect/state.h"
 #include "daemon/runtimes/generated_code.h"
 #include "daemon/stacks/unwind_expression.h"
+#include "daemon/stacks/unwind_firmware.h"
 #include "symbols/kernel/saved_registers.h"
 
 #define CACHE_LINE 64
 #define STACK_LOOKAHEAD 1024
-/* A frame this far from the first is taken to be on another stack. */
-#define LARGEST_STACK (16 * MIB)
 #define MAX_WORDS_TO_CHECK 512
 /*
  * A hostile program must not be able to make one stack take long. The rules found so far are kept.
@@ -21,17 +20,6 @@
 #define MAX_NEW_DERIVED_RULES 64
 #define MAX_CHECKED_WORDS (16 * MAX_WORDS_TO_CHECK)
 #define MAX_STACK_SWITCHES 16
-
-/* A Cortex-M handler's return address is an EXC_RETURN value, which says what the core stacked. */
-#define EXC_RETURN_PREFIX 0xffffff80
-#define EXC_RETURN_SECURE_HANDLER BIT(0)
-#define EXC_RETURN_PROCESS_STACK BIT(2)
-#define EXC_RETURN_NO_FPU BIT(4)
-#define EXC_RETURN_USUAL_STACKING BIT(5)
-#define EXC_RETURN_SECURE_STACK BIT(6)
-#define EXCEPTION_FPU_WORDS 18
-#define XPSR_REALIGNED BIT(9)
-#define XPSR_THUMB BIT(24)
 
 /* A walk in progress. The functions that take a step return false, and set `end`, if it is over. */
 struct walk {
@@ -72,67 +60,12 @@ static bool stop_for_job(struct walk *w, struct job *job)
 	return stop(w, TRUNCATED_SLOW_FILE);
 }
 
-/* After a step that failed: @otherwise is the reason unless the copy of the stack was too short. */
 static bool stop_lost(struct walk *w, enum stack_end otherwise)
 {
-	if (!w->state.left_copy)
-		return stop(w, otherwise);
-	if (w->frame.sp - w->state.first_sp > LARGEST_STACK &&
-	    !unwind_find_piece(&w->state, w->frame.sp))
-		return stop(w, TRUNCATED_OTHER_STACK);
-	return stop(w, w->state.user->beyond_copy ?: TRUNCATED_STACK_SIZE);
+	return stop(w, unwind_why_lost(&w->state, w->frame.sp, otherwise));
 }
 
-_inline_ bool evaluate(struct unwind_state *state, const struct register_move *move, uint64_t cfa,
-		       uint64_t *ret)
-{
-	if (move->base == BASE_CFA)
-		*ret = cfa + move->offset;
-	else if (state->registers.known & BIT(move->base))
-		*ret = state->registers.values[move->base] + move->offset;
-	else
-		return false;
-	return !move->load || unwind_read(state, *ret, ret);
-}
-
-static __attribute__((noinline)) bool apply_any_rule(struct unwind_state *state,
-						     const struct unwind_rule *rule)
-{
-	const struct arch *arch = state->arch;
-	struct registers *registers = &state->registers;
-	uint64_t cfa, results[MAX_REGISTERS], known = registers->known, moved = 0;
-
-	if (!evaluate(state, &rule->cfa, 0, &cfa))
-		return false;
-	for (int i = 0; i < rule->nr_moves; i++) {
-		const struct register_move *move = &rule->moves[i];
-
-		if (evaluate(state, move, cfa, &results[i])) {
-			moved |= BIT(move->target);
-			continue;
-		}
-		/*
-		 * In an epilogue the table may still point below the stack pointer, at a slot that
-		 * has been popped into its register. The kernel's copy of a stack leaves that out.
-		 */
-		results[i] = registers->values[move->target];
-		if (move->base != BASE_CFA || cfa + move->offset >= state->first_sp ||
-		    move->target == rule->return_register)
-			known &= ~BIT(move->target);
-	}
-	/* On arm64 a leaf's return address is still in its register. */
-	if (!((moved | (known & ~BIT(arch->pc))) & BIT(rule->return_register)))
-		return false;
-	registers->values[arch->sp] = cfa;
-	for (int i = 0; i < rule->nr_moves; i++)
-		registers->values[rule->moves[i].target] = results[i];
-	registers->values[arch->pc] = registers->values[rule->return_register];
-	registers->known = known | moved | BIT(arch->sp) | BIT(arch->pc);
-	if (!rule->signal)
-		registers->known &= ~BIT(rule->return_register) | BIT(arch->pc);
-	return true;
-}
-
+/* unwind_apply_rule(), made quick for a frame that lies within the current piece of the stack. */
 _inline_ bool apply_rule(struct unwind_state *state, const struct unwind_rule *rule)
 {
 	const struct arch *arch = state->arch;
@@ -143,7 +76,7 @@ _inline_ bool apply_rule(struct unwind_state *state, const struct unwind_rule *r
 
 	if (!rule->saved_size || !(known & BIT(rule->cfa.base)) || in_piece < rule->saved_size ||
 	    in_piece > state->piece.bytes.size)
-		return apply_any_rule(state, rule);
+		return unwind_apply_rule(state, rule);
 	for (const struct register_move *move = rule->moves; move < rule->moves + rule->nr_moves;
 	     move++) {
 		memcpy(&registers->values[move->target],
@@ -312,7 +245,7 @@ static __attribute__((noinline)) bool step_from_generated(struct walk *w)
 
 	if (!rule)
 		return step_by_frame_pointer(w);
-	if (rule->kind == RULE_MISSING || !apply_any_rule(&w->state, rule))
+	if (rule->kind == RULE_MISSING || !unwind_apply_rule(&w->state, rule))
 		return stop_lost(w, TRUNCATED_JIT);
 	w->state.registers.known &= BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp);
 	w->must_follow_call = true;
@@ -498,84 +431,6 @@ _inline_ uint64_t prefetch_stack(const struct walk *w, uint64_t from)
 	return from;
 }
 
-/* Moves on from a Cortex-M's exception frame to the code that was interrupted. */
-static bool leave_exception(struct walk *w, uint32_t exc_return)
-{
-	static const uint8_t stacked[] = { 0, 1, 2, 3, 12, 14, 15 };
-	struct registers *registers = &w->state.registers;
-	uint64_t *sp = &registers->values[w->state.arch->sp], xpsr;
-
-	if ((exc_return & EXC_RETURN_PROCESS_STACK) || !(exc_return & EXC_RETURN_USUAL_STACKING) ||
-	    !(exc_return & EXC_RETURN_SECURE_STACK) != !(exc_return & EXC_RETURN_SECURE_HANDLER))
-		return stop(w, TRUNCATED_OTHER_STACK);
-	if (!unwind_read(&w->state, *sp + 4 * ARRAY_SIZE(stacked), &xpsr) || !(xpsr & XPSR_THUMB))
-		return stop_lost(w, TRUNCATED_NO_RULE);
-	array_for_each(number, stacked) {
-		if (!unwind_read(&w->state, *sp, &registers->values[*number]))
-			return stop_lost(w, TRUNCATED_NO_RULE);
-		registers->known |= BIT(*number);
-		*sp += 4;
-	}
-	*sp += UINT64_C(4) * (1 + (exc_return & EXC_RETURN_NO_FPU ? 0 : EXCEPTION_FPU_WORDS) +
-			      !!(xpsr & XPSR_REALIGNED));
-	return true;
-}
-
-/* Moves the registers on by @rule, and makes the frame that they describe the current one. */
-static bool step_in_firmware(struct walk *w, const struct unwind_rule *rule)
-{
-	const struct arch *arch = w->state.arch;
-	const uint64_t *values = w->state.registers.values;
-	bool is_cortex_m = arch->firmware->is_cortex_m;
-
-	w->state.left_copy = false;
-	if (rule->kind != RULE_PLAIN)
-		return stop(w, rule->kind == RULE_ROOT ? STACK_WHOLE : TRUNCATED_NO_RULE);
-	if (!apply_any_rule(&w->state, rule))
-		return stop_lost(w, TRUNCATED_NO_RULE);
-	uint64_t pc = values[arch->pc];
-
-	/* The link register as it is after a reset. */
-	if (!pc || pc == UINT32_MAX)
-		return stop(w, STACK_WHOLE);
-	w->is_caller = !is_cortex_m || pc < EXC_RETURN_PREFIX;
-	if (!w->is_caller && !leave_exception(w, pc))
-		return false;
-	/* A Thumb return address is odd, and the address in an exception frame is even. */
-	if (values[arch->pc] % 2 != (is_cortex_m && w->is_caller))
-		return stop(w, TRUNCATED_NO_RULE);
-	uint64_t address = (values[arch->pc] & ~UINT64_C(1)) - w->is_caller, sp = values[arch->sp];
-
-	if (sp < w->frame.sp || (sp == w->frame.sp && address == w->frame.address))
-		return stop(w, TRUNCATED_NO_RULE);
-	w->frame = (struct user_frame){ address, sp, w->frame.mapping };
-	return true;
-}
-
-/* Firmware is one image. No frame is added until its return address is seen to follow a call. */
-static __attribute__((noinline)) enum stack_end unwind_firmware(struct walk *w, size_t limit,
-								user_frames *ret)
-{
-	struct unwind_info *info =
-		unwind_info_of(w->frame.mapping->image, w->state.arch, w->site->machine->loader);
-
-	w->state.piece.bytes.big_endian = w->state.arch->firmware->big_endian;
-	while (info && ret->len < limit) {
-		const struct unwind_rule *rule =
-			unwind_info_rule(info, w->frame.address, w->is_caller);
-
-		if (!rule) {
-			stop_for_job(w, unwind_info_pending(info));
-			return w->end;
-		}
-		if (!rule->is_trampoline)
-			vec_push(ret, w->frame);
-		if (!step_in_firmware(w, rule))
-			return w->end;
-	}
-	return info ? TRUNCATED_DEPTH : TRUNCATED_NO_RULE;
-}
-
 enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 		      const struct user_state *user, size_t limit, user_frames *ret)
 {
@@ -593,7 +448,7 @@ enum stack_end unwind(struct unwinder *unwinder, const struct site *site,
 	if (!find_mapping(&w, pc, &w.frame.mapping))
 		return w.end;
 	if (arch->firmware && w.frame.mapping)
-		return unwind_firmware(&w, limit, ret);
+		return unwind_firmware(unwinder, site, &w.state, w.frame, limit, ret);
 	w.code_mask = arch_code_mask(arch, (code_end ? code_end - 1 : 0) | w.frame.sp);
 	for (uint64_t fetched = 0; ret->len < limit;) {
 		bool is_hidden = w.is_hidden;

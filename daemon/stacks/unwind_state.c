@@ -68,3 +68,62 @@ bool unwind_find_piece(struct unwind_state *state, uint64_t address)
 	}
 	return false;
 }
+
+_inline_ bool evaluate(struct unwind_state *state, const struct register_move *move, uint64_t cfa,
+		       uint64_t *ret)
+{
+	if (move->base == BASE_CFA)
+		*ret = cfa + move->offset;
+	else if (state->registers.known & BIT(move->base))
+		*ret = state->registers.values[move->base] + move->offset;
+	else
+		return false;
+	return !move->load || unwind_read(state, *ret, ret);
+}
+
+__attribute__((noinline)) bool unwind_apply_rule(struct unwind_state *state,
+						 const struct unwind_rule *rule)
+{
+	const struct arch *arch = state->arch;
+	struct registers *registers = &state->registers;
+	uint64_t cfa, results[MAX_REGISTERS], known = registers->known, moved = 0;
+
+	if (!evaluate(state, &rule->cfa, 0, &cfa))
+		return false;
+	for (int i = 0; i < rule->nr_moves; i++) {
+		const struct register_move *move = &rule->moves[i];
+
+		if (evaluate(state, move, cfa, &results[i])) {
+			moved |= BIT(move->target);
+			continue;
+		}
+		/*
+		 * In an epilogue the table may still point below the stack pointer, at a slot that
+		 * has been popped into its register. The kernel's copy of a stack leaves that out.
+		 */
+		results[i] = registers->values[move->target];
+		if (move->base != BASE_CFA || cfa + move->offset >= state->first_sp ||
+		    move->target == rule->return_register)
+			known &= ~BIT(move->target);
+	}
+	/* On arm64 a leaf's return address is still in its register. */
+	if (!((moved | (known & ~BIT(arch->pc))) & BIT(rule->return_register)))
+		return false;
+	registers->values[arch->sp] = cfa;
+	for (int i = 0; i < rule->nr_moves; i++)
+		registers->values[rule->moves[i].target] = results[i];
+	registers->values[arch->pc] = registers->values[rule->return_register];
+	registers->known = known | moved | BIT(arch->sp) | BIT(arch->pc);
+	if (!rule->signal)
+		registers->known &= ~BIT(rule->return_register) | BIT(arch->pc);
+	return true;
+}
+
+enum stack_end unwind_why_lost(struct unwind_state *state, uint64_t sp, enum stack_end otherwise)
+{
+	if (!state->left_copy)
+		return otherwise;
+	if (sp - state->first_sp > LARGEST_STACK && !unwind_find_piece(state, sp))
+		return TRUNCATED_OTHER_STACK;
+	return state->user->beyond_copy ?: TRUNCATED_STACK_SIZE;
+}

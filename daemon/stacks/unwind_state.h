@@ -6,6 +6,10 @@
 #define OVPROF_DAEMON_STACKS_UNWIND_STATE_H
 
 #include "daemon/stream/record.h"
+#include "symbols/unwind_rule.h"
+
+/* A frame this far from the first is taken to be on another stack. */
+#define LARGEST_STACK (16 * MIB)
 
 struct registers {
 	uint64_t values[MAX_REGISTERS];
@@ -46,5 +50,11 @@ _inline_ bool unwind_read(struct unwind_state *state, uint64_t address, uint64_t
 	*ret = state->arch->word_size == 8 ? cursor_u64(&c) : cursor_u32(&c);
 	return !c.bad;
 }
+
+/* Moves the registers on to the caller's, by a RULE_PLAIN. Returns false if a value is missing. */
+bool unwind_apply_rule(struct unwind_state *state, const struct unwind_rule *rule);
+/* Why a step from the frame at @sp failed: @otherwise, unless too little of the stack was copied.
+ */
+enum stack_end unwind_why_lost(struct unwind_state *state, uint64_t sp, enum stack_end otherwise);
 
 #endif
