@@ -10,6 +10,7 @@
 #include "report/analysis/frame_roles.h"
 #include "report/analysis/jit_advice.h"
 #include "report/query/backend.h"
+#include "store/scan.h"
 #include "symbols/names/function_name.h"
 
 #define MAX_VALUES_SHOWN 8
@@ -465,9 +466,26 @@ static bool is_in_interpreter(const struct profile *profile, const struct facts 
 		     "_PyEval_EvalFrameDefault");
 }
 
+/* Reads one chunk only, so that a report from the stored totals stays instant. */
+static bool seems_to_lack_stacks(struct profile *profile)
+{
+	_cleanup_result_ struct result result = {};
+	_cleanup_vec_ chunk_list chunks = {};
+
+	if (failed(recording_list_chunks(profile->recording, &chunks)) || !chunks.len)
+		return false;
+	const struct chunk_entry *middle = &chunks.items[chunks.len / 2];
+	struct query query = { .by_stack = true,
+			       .ignored = UINT64_MAX,
+			       .ignores_time = true,
+			       .chunks = &(struct chunk_range){ middle->segment, middle->id,
+								middle->id } };
+
+	return !failed(query_run(profile, &query, &result)) && !result.stacks.has_callers;
+}
+
 void explain_interpreter(struct profile *profile, const struct result *result)
 {
-	_cleanup_result_ struct result stacks = {};
 	double percent = 0;
 
 	vec_for_each(row, &result->rows) {
@@ -480,8 +498,7 @@ void explain_interpreter(struct profile *profile, const struct result *result)
 		note(profile->notes,
 		     "%.0f%% of the profile is in Python's C code. To charge it to the Python that called it: ovprof report --total 'image:*.py'",
 		     percent);
-	else if (!failed(query_run(profile, &(struct query){ .by_stack = true }, &stacks)) &&
-		 !stacks.stacks.has_callers)
+	else if (seems_to_lack_stacks(profile))
 		note(profile->notes,
 		     "%.0f%% of the profile is in Python's interpreter. To see Python's functions and lines instead, record with -g as root",
 		     percent);
