@@ -10,6 +10,9 @@
 #include "daemon/introspect/structures.h"
 
 #define MAX_PATH_STEPS 256
+/* Where these are in a kernel that never moves them. */
+#define FIXED_DIRECT_MAP UINT64_C(0xffff888000000000)
+#define FIXED_PAGE_ARRAY UINT64_C(0xffffea0000000000)
 
 /* A file's pages are in an xarray. Its entries have a tag in their low bits. */
 #define TREE_SLOTS 64
@@ -86,17 +89,30 @@ static uint64_t find_folio(struct guest_memory *m, const struct guest_layout *l,
 	return index || (entry & TREE_TAG) ? 0 : entry;
 }
 
-static bool read_page(struct guest_memory *m, const struct guest_layout *l, uint64_t pages,
-		      uint64_t index, void *ret)
+/* These are not part of the layout, which may be read before a booting kernel has moved them. */
+struct page_bases {
+	uint64_t direct_map, page_array;
+};
+
+static struct page_bases read_page_bases(struct guest_memory *m, const struct guest_layout *l)
+{
+	const uint64_t *at = l->landmarks.at;
+
+	return (struct page_bases){ guest_word(m, at[LANDMARK_DIRECT_MAP]) ?: FIXED_DIRECT_MAP,
+				    guest_word(m, at[LANDMARK_PAGE_ARRAY]) ?: FIXED_PAGE_ARRAY };
+}
+
+static bool read_page(struct guest_memory *m, const struct guest_layout *l, struct page_bases bases,
+		      uint64_t pages, uint64_t index, void *ret)
 {
 	uint64_t folio = find_folio(m, l, pages, index),
 		 first = guest_word(m, folio + l->at.folio_index);
-	uint64_t frame = (folio - l->page_array) / l->page_size + (index - first);
+	uint64_t frame = (folio - bases.page_array) / l->page_size + (index - first);
 
 	/* The guest may reuse the page at any time, so check afterwards whose it is. */
 	return folio && first <= index &&
 	       (guest_word(m, folio + l->at.folio_flags) & BIT(l->page_is_valid)) &&
-	       guest_read(m, l->direct_map + frame * GUEST_PAGE_SIZE, ret, GUEST_PAGE_SIZE) &&
+	       guest_read(m, bases.direct_map + frame * GUEST_PAGE_SIZE, ret, GUEST_PAGE_SIZE) &&
 	       guest_word(m, folio + l->at.folio_owner) == pages &&
 	       guest_word(m, folio + l->at.folio_index) == first &&
 	       find_folio(m, l, pages, index) == folio;
@@ -124,11 +140,12 @@ static bool copy_pages(struct guest_memory *m, const struct guest_layout *l,
 	bool is_vdso = file->number == GUEST_VDSO;
 	uint64_t pages =
 		guest_word(m, file->inode + (is_vdso ? l->at.vdso_data : l->at.inode_pages));
+	struct page_bases bases = read_page_bases(m, l);
 	char page[GUEST_PAGE_SIZE];
 
 	for (uint64_t at = 0; at < size; at += sizeof(page)) {
 		bool is_there = is_vdso ? guest_read(m, pages + at, page, sizeof(page)) :
-					  read_page(m, l, pages, at / sizeof(page), page);
+					  read_page(m, l, bases, pages, at / sizeof(page), page);
 
 		if (!at && (!is_there || memcmp(page, ELFMAG, SELFMAG) != 0))
 			return false;

@@ -7,9 +7,6 @@
 
 #define MAX_BTF_SIZE (32 * MIB)
 #define MAX_ORC_SIZE (32 * MIB)
-/* Where these are in a kernel that never moves them. */
-#define FIXED_DIRECT_MAP UINT64_C(0xffff888000000000)
-#define FIXED_PAGE_ARRAY UINT64_C(0xffffea0000000000)
 
 #define AT(name) offsetof(struct guest_layout, name)
 
@@ -209,8 +206,6 @@ struct error *guest_layout_read(struct guest_memory *m, const struct guest_kerne
 		.plan = { .page_table = kernel->page_table.address,
 			  .levels = kernel->page_table.levels },
 		.landmarks = kernel->landmarks,
-		.direct_map = guest_word(m, at[LANDMARK_DIRECT_MAP]) ?: FIXED_DIRECT_MAP,
-		.page_array = guest_word(m, at[LANDMARK_PAGE_ARRAY]) ?: FIXED_PAGE_ARRAY,
 	};
 	if (!at[LANDMARK_PAGE_TABLE] || !at[LANDMARK_PER_CPU_OFFSETS])
 		return error_new(

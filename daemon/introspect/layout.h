@@ -13,7 +13,6 @@
 struct guest_layout {
 	struct guest_plan plan;
 	struct landmarks landmarks;
-	uint64_t direct_map, page_array;
 	struct orc_format orc;	/* zeroed if the kernel has frame pointers instead */
 	uint32_t page_is_valid; /* the number of that bit in a page's flags */
 	uint32_t page_size;	/* of a struct page */

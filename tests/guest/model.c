@@ -118,6 +118,7 @@ static void add_constants(struct model *m)
 		VARIABLE(__per_cpu_offset),
 		VARIABLE(nr_cpu_ids),
 		VARIABLE(modules),
+		VARIABLE(vmemmap_base),
 	};
 	_cleanup_vec_ kernel_symbol_list symbols = {};
 	_cleanup_vec_ buffer bytes = {};
@@ -155,6 +156,7 @@ struct model *model_create(struct model_options options)
 	m->page_table = allocate_page(m);
 	m->variables = (void *)(m->ram + PAGE);
 	m->variables->nr_cpu_ids = 1;
+	m->variables->vmemmap_base = PAGE_ARRAY;
 	strcpy(m->variables->release, "model");
 	m->variables->modules = MODEL_KERNEL + PAGE + offsetof(struct model_variables, modules);
 	memcpy(m->ram, model_code, sizeof(model_code));

@@ -9,7 +9,7 @@
 
 struct model_variables {
 	uint64_t unused, current_task, cpu_current_top_of_stack, xen_vcpu_id, __per_cpu_offset,
-		nr_cpu_ids, modules;
+		nr_cpu_ids, modules, vmemmap_base;
 	char release[65];
 };
 

@@ -5,6 +5,7 @@
 #include "config.h"
 #include "daemon/introspect/memory.h"
 #include "tests/guest/observer.h"
+#include "tests/guest/structures.h"
 
 #define PROGRAM 0x401000
 #define PLUGIN 0x2001000
@@ -238,6 +239,17 @@ static void a_file_with_the_build_id_is_better_than_the_page_cache(void **state)
 	}
 }
 
+/* A booting kernel can be recognized before it has moved its array of pages. */
+static void files_are_read_where_kaslr_has_put_them_since(void **state)
+{
+	struct fixture *f = boot(state, (struct model_options){});
+
+	f->model->variables->vmemmap_base += GIB;
+	observe(f, &(struct symbol_options){}, true);
+	f->model->variables->vmemmap_base -= GIB;
+	assert_sample(f, "7 first: " FIRST_STACK, IN_PROGRAM);
+}
+
 /* As after a reset, when the firmware runs and the RAM still holds the last boot. */
 static void code_that_the_task_does_not_have_is_not_its(void **state)
 {
@@ -316,6 +328,7 @@ int main(void)
 		TEST(a_read_that_fails_is_not_taken_for_zeros),
 		TEST(a_module_is_named_only_between_surveys_that_saw_it),
 		TEST(a_file_with_the_build_id_is_better_than_the_page_cache),
+		TEST(files_are_read_where_kaslr_has_put_them_since),
 		TEST(code_that_the_task_does_not_have_is_not_its),
 		TEST(a_guest_without_btf_has_only_its_kernel_named),
 		TEST(the_kernel_is_found_however_a_vmm_lays_out_its_ram),
