@@ -26,7 +26,18 @@ setup_file() {
 		}
 		await() { until [ "$(grep -c "$2" $1.log)" -ge ${3:-1} ]; do sleep 0.5; done; }
 		tell() { echo $2 >/tmp/$1.in; }
-		await_samples() { until ovprof report -i changes.db "$@" 2>/dev/null | grep -q '^ *[0-9.]*%'; do sleep 1; done; }
+		await_samples() {
+			for try in $(seq 100); do
+				! ovprof report -i changes.db "$@" 2>/dev/null | grep -q '^ *[0-9.]*%' || return 0
+				sleep 1
+			done
+			set +x
+			echo "no samples match $*, but these came last:"
+			ovprof report -i changes.db --by domain,process,image,symbol domain-exclude:host mode:user time:-60s.. --limit 8
+			tail -n 6 changes.txt alpha.log
+			return 1
+		}
+		uptime() { cut -d. -f1 /proc/uptime; }
 
 		qemu-system-x86_64 -accel kvm -cpu qemu64 -m 64 -nodefaults -display none -bios loop.rom -name other &
 		until ls -l /proc/$!/fd | grep -q kvm-vcpu; do sleep 0.2; done
@@ -64,14 +75,15 @@ setup_file() {
 		ovprof record -a -g -F 199 -o changes.db --read-guest-memory 2>changes.txt &
 		recorder=$!
 		until [ -e changes.db ]; do sleep 0.5; done
+		began=$(uptime)
 		await_samples domain:alpha chacha_permute process:calls
 		await_samples domain:alpha second_leaf
 		tell alpha reboot
 		await alpha warm 2
 		tell alpha churn
-		sleep 3
-		await_samples domain:alpha chacha_permute process:calls time:-2s..
-		await_samples domain:alpha second_leaf time:-2s..
+		since_reboot=time:$(($(uptime) - began))s..
+		await_samples domain:alpha chacha_permute process:calls $since_reboot
+		await_samples domain:alpha second_leaf $since_reboot
 		sh enough.sh 5 1 -i changes.db --by pid domain:alpha second_leaf
 		kill -9 $(cat /tmp/alpha.pid)
 		start gamma 14 latest.vmlinuz job=random -name gamma
