@@ -49,7 +49,8 @@ top_functions() { ovprof report -i "$1" --format json 2>/dev/null | jq -r '.rows
 same_work() {
 	local theirs
 	check "the recorders' samples" "($(median "ovprof-$1.samples") / $(median "perf-$1.samples") - 1) ^ 2 < 0.15 ^ 2"
-	check "the recorders' top five functions" "$(comm -12 <(top_functions "perf-$1.db" 5) <(top_functions "ovprof-$1" 15) | wc -l) == 5"
+	# Not plain perf: its file takes up the free pages, and in a VM the job then pays to touch new ones.
+	check "the recorders' top five functions" "$(comm -12 <(top_functions "perfz-$1.db" 5) <(top_functions "ovprof-$1" 15) | wc -l) == 5"
 	theirs=$("$perf" report -i "perf-$1" --stats 2>/dev/null | awk '/SAMPLE events/ && !seen++ { print $3 }')
 	check "the samples in perf's file" "$theirs == $(last "perf-$1.samples")"
 	# By image and count, as the two spell C++ differently, and may each pick another alias.
