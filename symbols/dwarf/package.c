@@ -15,8 +15,15 @@ static const struct {
 };
 
 /* The sections of the view, in the order of the parts. libdw does not need the range lists. */
-static char view_names[] =
-	"\0.debug_info.dwo\0.debug_abbrev.dwo\0.debug_str.dwo\0.debug_str_offsets.dwo";
+#define VIEW_PARTS PART_RNGLISTS
+static const char view_names[] =
+	"\0.debug_info.dwo\0.debug_abbrev.dwo\0.debug_str.dwo\0.debug_str_offsets.dwo\0.shstrtab";
+
+struct view_image {
+	Elf64_Ehdr header;
+	Elf64_Shdr sections[1 + VIEW_PARTS + 1];
+	char names[sizeof(view_names)];
+};
 
 static bool is_part(const struct elf_section *section, enum unit_part part)
 {
@@ -80,41 +87,52 @@ static bool apply_index(struct cursor index, uint64_t id, struct cursor *section
 	return true;
 }
 
-static bool add_to_view(Elf *view, const char *name, uint32_t type, struct cursor contents)
+static void set_byte_order(void *headers, size_t size, Elf_Type type, unsigned int order)
 {
-	Elf_Scn *scn = elf_newscn(view);
-	Elf_Data *data = scn ? elf_newdata(scn) : NULL;
-	GElf_Shdr header = { .sh_name = name - view_names,
-			     .sh_type = type,
-			     .sh_size = contents.size };
+	Elf_Data data = {
+		.d_buf = headers, .d_type = type, .d_version = EV_CURRENT, .d_size = size
+	};
 
-	if (!data)
-		return false;
-	data->d_buf = (void *)contents.data;
-	data->d_size = contents.size;
-	data->d_type = ELF_T_BYTE;
-	return gelf_update_shdr(scn, &header);
+	elf64_xlatetof(&data, &data, order);
 }
 
-/* An ELF file that exists only as libelf's structures. It copies none of the contents. */
+/* Each section has the names for its contents, until they are replaced. */
+static struct view_image *create_image(const struct elf_file *file)
+{
+	struct view_image *image = new0(struct view_image);
+	unsigned int order = file->header.e_ident[EI_DATA];
+
+	image->header = file->header;
+	image->header.e_ident[EI_CLASS] = ELFCLASS64;
+	image->header.e_phoff = image->header.e_phnum = 0;
+	image->header.e_shoff = offsetof(struct view_image, sections);
+	image->header.e_shentsize = sizeof(Elf64_Shdr);
+	image->header.e_shnum = ARRAY_SIZE(image->sections);
+	image->header.e_shstrndx = VIEW_PARTS + 1;
+	memcpy(image->names, view_names, sizeof(view_names));
+	for (uint32_t i = 1, name = 1; i < ARRAY_SIZE(image->sections);
+	     i++, name += strlen(view_names + name) + 1) {
+		image->sections[i] =
+			(Elf64_Shdr){ .sh_name = name,
+				      .sh_type = i > VIEW_PARTS ? SHT_STRTAB : SHT_PROGBITS,
+				      .sh_offset = offsetof(struct view_image, names),
+				      .sh_size = sizeof(view_names) };
+	}
+	set_byte_order(&image->header, sizeof(image->header), ELF_T_EHDR, order);
+	set_byte_order(image->sections, sizeof(image->sections), ELF_T_SHDR, order);
+	return image;
+}
+
+/* An ELF file in memory, whose sections are the unit's parts. It copies none of them. */
 static bool create_view(const struct elf_file *file, struct packed_unit *unit)
 {
-	GElf_Ehdr header = file->header;
-	const char *name = view_names + 1;
-
-	unit->view = elf_clone(file->elf, ELF_C_EMPTY);
-	if (!unit->view || !gelf_newehdr(unit->view, header.e_ident[EI_CLASS]))
-		return false;
-	for (enum unit_part part = 0; part < PART_RNGLISTS; part++, name += strlen(name) + 1) {
-		if (!add_to_view(unit->view, name, SHT_PROGBITS, unit->parts[part]))
+	unit->image = create_image(file);
+	unit->view = elf_memory((char *)unit->image, sizeof(*unit->image));
+	for (enum unit_part part = 0; part < VIEW_PARTS; part++) {
+		if (!elf_replace_contents(elf_getscn(unit->view, part + 1), unit->parts[part]))
 			return false;
 	}
-	header.e_shstrndx = PART_RNGLISTS + 1;
-	header.e_shnum = header.e_shstrndx + 1;
-	header.e_phnum = 0;
-	return add_to_view(unit->view, view_names, SHT_STRTAB,
-			   cursor_over(view_names, sizeof(view_names))) &&
-	       gelf_update_ehdr(unit->view, &header);
+	return true;
 }
 
 static bool open_view(const struct elf_file *file, uint64_t id, struct packed_unit *unit)
@@ -161,4 +179,5 @@ void packed_unit_close(struct packed_unit *unit)
 {
 	dwarf_end(take(unit->dwarf));
 	elf_end(take(unit->view));
+	free(take(unit->image));
 }

@@ -20,6 +20,7 @@ enum unit_part {
 /* The parts point into the file, which must stay open. */
 struct packed_unit {
 	struct cursor parts[PART_COUNT];
+	struct view_image *image; /* the headers that `view` reads */
 	Elf *view;
 	Dwarf *dwarf;
 	Dwarf_Die root;

@@ -229,10 +229,22 @@ struct elf_section *elf_code_section_at(const struct elf_file *file, uint64_t ad
 	return NULL;
 }
 
-/*
- * elfutils reads zstd only from 0.189, and zlib slowly. So swap the contents under it, and have
- * libdw see those.
- */
+bool elf_replace_contents(Elf_Scn *scn, struct cursor contents)
+{
+	/* libdw reads the first up to elfutils 0.188, and the second from then on. */
+	Elf_Data *copies[] = { elf_getdata(scn, NULL), elf_rawdata(scn, NULL) };
+
+	if (!copies[0] || !copies[1])
+		return false;
+	array_for_each(data, copies) {
+		(*data)->d_buf = (void *)contents.data;
+		(*data)->d_size = contents.size;
+		(*data)->d_type = ELF_T_BYTE;
+	}
+	return true;
+}
+
+/* elfutils reads zstd only from 0.189, and zlib slowly. */
 static bool unpack_without_libelf(struct elf_file *file, struct elf_section *section,
 				  const GElf_Chdr *packing)
 {
@@ -249,9 +261,8 @@ static bool unpack_without_libelf(struct elf_file *file, struct elf_section *sec
 		    failed(unpack(packed, packing->ch_size, &contents)) :
 		    !unpack_zlib(packed, packing->ch_size, &contents))
 		return false;
-	data->d_buf = contents.items;
-	data->d_size = contents.len;
-	data->d_type = ELF_T_BYTE;
+	if (!elf_replace_contents(section->scn, buffer_cursor(&contents)))
+		return false;
 	vec_push(&file->unpacked, take(contents.items));
 	section->header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 	return gelf_update_shdr(section->scn, &section->header);

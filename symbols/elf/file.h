@@ -83,6 +83,8 @@ struct elf_section *elf_code_section_at(const struct elf_file *file, uint64_t ad
  */
 Elf_Data *elf_section_data(struct elf_file *file, struct elf_section *section);
 struct cursor elf_section_cursor(struct elf_file *file, struct elf_section *section);
+/* Makes libelf and libdw see @contents in place of the file's. The caller still owns them. */
+bool elf_replace_contents(Elf_Scn *scn, struct cursor contents);
 /* The string at @offset of a string table, or "". */
 const char *elf_string(struct cursor table, uint64_t offset);
 
