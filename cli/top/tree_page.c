@@ -232,7 +232,8 @@ static void add_cold_nodes(struct tree_printer *p, const struct pending *line, b
 
 	buffer_printf(text, "+ %s more", format_count(line->cold).text);
 	add_row(p, line, 0, NULL, buffer_string(text));
-	vec_push(&p->c->sheet->targets, { .branch = { parent->path, parent->line, FOLD_ALL } });
+	vec_push(&p->c->sheet->targets,
+		 { .branch = { parent->path, parent->line, .to_open = FOLD_ALL } });
 }
 
 static void add_lines(struct tree_printer *p, uint32_t root)

@@ -16,7 +16,7 @@ struct dynamic {
 /* Reads a number from the loaded image, or 0. */
 static uint64_t read_number(const struct elf_file *file, uint64_t address, size_t size)
 {
-	uint8_t bytes[8];
+	uint8_t bytes[8] = {};
 	struct cursor c = elf_cursor(file, bytes, size);
 
 	return elf_read(file, address, bytes, size) ? cursor_uint(&c, size) : 0;

@@ -275,7 +275,7 @@ static void assert_merges_to(const char *first, const char *second, const char *
 			     const char *expected)
 {
 	struct merge_input inputs[] = {
-		{}, { .as = { guest, DOMAIN_ACTIVE, UNKNOWN }, .is_guest = guest }
+		{}, { .as = { guest, DOMAIN_ACTIVE, .number = UNKNOWN }, .is_guest = guest }
 	};
 	struct listing listing = { .scan = { INT64_MIN, INT64_MAX, .begin_segment = ignore_segment,
 					     .chunk = list_samples } };
