@@ -144,7 +144,12 @@ firefox_stacks() {
 	# The thread, the weight and the innermost frame of each sample in the program's two loops.
 	innermost() { awk '/^[^\t]/ { head = $1 " " $2 " " $4; getline; if ($2 ~ /^(heavy|light)\+/) print head, $0 }'; }
 	ovprof export -i perf.data --no-inline -o out.perf
-	equal "$(innermost <out.perf)" "$(perf script -F +pid --no-inline | innermost)"
+	# perf 6.1 prints offsets in the file, as ovprof does, and 6.12 prints addresses in the process.
+	to_offsets() {
+		perl -pe 'no warnings; $bias = hex($1) - hex($2) if /MMAP2.*\[0x(\w+)\(\w+\) @ (\w+) .*r-xp .*\/split$/;
+			$_ = "" if /PERF_RECORD/; s/^\t +(\w{12}) /sprintf "\t%16x ", hex($1) - $bias/e'
+	}
+	equal "$(innermost <out.perf)" "$(perf script -F +pid --no-inline --show-mmap-events | to_offsets | innermost)"
 	first_time() { awk 'NR == 1 { print $3 + 0 }' OFMT=%f; }
 	holds "abs($(first_time <out.perf) - $(perf script -F +pid | first_time)) < 0.00002"
 }

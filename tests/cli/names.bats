@@ -45,6 +45,8 @@ compile_namesakes() {
 	for linker in lld mold gold; do
 		compile twins twins.c -ffunction-sections -fuse-ld=$linker -Wl,--icf=all
 		equal "$(nm twins | awk '/ (idle|busy)$/ { print $1 }' | uniq | wc -l)" 1
+		# A newer mold, such as 2.37, leaves no trace of the function that it folds away.
+		[[ $linker != mold || $(nm twins | grep -cE ' (idle|busy)$') == 2 ]] || continue
 		record -g ./twins
 		holds "$(stack_percent ';main;busy \| idle \[shared\]$') > 55"
 		equal "$(symbols busy) / $(symbols idle)" "busy | idle [shared] / busy | idle [shared]"
@@ -61,7 +63,9 @@ compile_namesakes() {
 }
 
 @test "none of the C library's aliases looks like folded code" {
-	nm "$(libc_debug_file)" | awk '$2 ~ /[tTwWi]/ { print $1 }' | sort -u | dump_symbols "$(libc_debug_file)" >names
+	# A label within a function has the function's name.
+	nm -n -S -t d "$(libc_debug_file)" | awk '$(NF - 1) ~ /[tTwWi]/ && $1 + 0 >= end { printf "%x\n", $1; end = $1 + (NF == 4 ? $2 : 0) }' |
+		sort -u | dump_symbols "$(libc_debug_file)" >names
 	holds "$(wc -l <names) > 2000"
 	is_empty "$(grep -F '[shared' names; sort names | uniq -d)"
 	grep -qx malloc names

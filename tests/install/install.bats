@@ -108,6 +108,8 @@ boot() {
 	unpack
 	(cd source && DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b --no-sign) >log 2>&1 || fail "$(tail -n 30 log)"
 	cp ./*.deb "$files/chain" root/opt/
+	# The packages need the libraries that they were built with, which may be security updates.
+	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' 'Origin: Debian' | sort -u >root/etc/apt/sources.list
 	inside 'apt-get update' >log
 	add '/opt/ovprof_*.deb'
 	inside 'cd /tmp && ovprof record -g /opt/chain && ovprof report -g' >log
