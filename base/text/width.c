@@ -30,7 +30,8 @@ void text_shorten(char *s, size_t width)
 {
 	size_t left = text_width(s);
 
-	if (left <= width || width < 4)
+	width = MAX(width, strlen(".."));
+	if (left <= width)
 		return;
 	/* The end of a C++ name or a path says more than its start. */
 	size_t head_width = 0;
