@@ -18,9 +18,21 @@ static void release(struct kmod_ring *ring)
 			     (uint32_t)stack_pieces_release_limit(&ring->pieces, ring->tail));
 }
 
+/* For records that cannot be located. They are reported as one more drop. */
+static void skip_to_head(struct kmod_ring *ring)
+{
+	ring->tail = ring->head;
+	ring->pieces.count = 0;
+	ring->dropped--;
+}
+
 static void ring_begin(struct stream *stream)
 {
-	ring_of(stream)->head = OVPROF_LOAD_ACQUIRE(&ring_of(stream)->shared->head);
+	struct kmod_ring *ring = ring_of(stream);
+
+	ring->head = OVPROF_LOAD_ACQUIRE(&ring->shared->head);
+	if (ring->head - ring->tail > ring->size)
+		skip_to_head(ring);
 }
 
 static void copy_words(struct kmod_ring *ring, size_t first, size_t end)
@@ -64,10 +76,7 @@ static bool ring_peek(struct stream *stream)
 	if (sample->size != sizeof(*sample) + WORD * (sample->nr_kernel + sample->nr_user) ||
 	    sample->size > MIN(sizeof(ring->record), ring->head - ring->tail) ||
 	    sample->event >= ring->nr_events || sample->time > INT64_MAX / 4) {
-		/* The records after it cannot be located. Report them as one more drop. */
-		ring->tail = ring->head;
-		ring->pieces.count = 0;
-		ring->dropped--;
+		skip_to_head(ring);
 		return false;
 	}
 	stream->time = (int64_t)sample->time;
