@@ -112,7 +112,7 @@ boot() {
 	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' 'Origin: Debian' | sort -u >root/etc/apt/sources.list
 	inside 'apt-get update' >log
 	add '/opt/ovprof_*.deb'
-	inside 'cd /tmp && ovprof record -g /opt/chain && ovprof report -g' >log
+	inside 'cd /tmp && ovprof record -g /opt/chain && ovprof report -g mid' >log
 	grep 'calls hot' log
 	[[ -f root/usr/share/man/man1/ovprof-record.1.gz && -f root/lib/systemd/system/ovprofd.service && -f root/etc/ovprof/daemon.conf ]]
 	is_empty "$(find root/etc/systemd -name 'ovprofd*')"
