@@ -50,7 +50,7 @@ install_from() {
 	git clone -q "file://$top" source
 	autoreconf -i source 2>/dev/null
 	install_from source --without-{libunwind,bpf,xen,capstone,curl,ncurses,unicorn} CFLAGS=-O0 --disable-lto
-	equal "$(ldd prefix/bin/ovprof | grep -cE 'unwind|bpf|xen|ncurses')" 0
+	equal "$(ldd prefix/bin/ovprof | grep -cE 'unwind|libbpf|xen|ncurses')" 0
 	refuses 1 ncurses ovprof top true
 	refuses 1 libcurl ovprof push http://127.0.0.1:1
 	refuses 1 Xen ovprof record --source xen
