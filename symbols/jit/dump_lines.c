@@ -16,8 +16,10 @@ void dump_lines_deinit(struct dump_lines *state)
 	hash_deinit(&state->garbled);
 }
 
-/* V8 calls a function "JS:*NAME SCRIPT:LINE:COLUMN". Returns SCRIPT or NULL, for the caller to
- * free. */
+/*
+ * V8 calls a function "JS:*NAME SCRIPT:LINE:COLUMN", or in Node 18 "KIND:*NAME SCRIPT:LINE".
+ * Returns SCRIPT or NULL, for the caller to free.
+ */
 static char *script_of(const char *function)
 {
 	const char *start = strstr(function, " /")	       ?:
@@ -25,13 +27,14 @@ static char *script_of(const char *function)
 								 strstr(function, " node:");
 	const char *end = start ? strrchr(start, ':') : NULL;
 
-	end = end ? memrchr(start, ':', end - start) : NULL;
+	if (end && starts_with(function, "JS:"))
+		end = memrchr(start, ':', end - start);
 	return end && end - start <= PATH_MAX ? xstrndup(start + 1, end - start - 1) : NULL;
 }
 
 /*
- * The V8 of Node 20 frees a script's name before writing it. What it writes has the name's length,
- * but starts with the allocator's pointer, and so has NULs within it.
+ * The V8 of Node 18 and 20 frees a script's name before writing it. What it writes has the name's
+ * length, but starts with the allocator's pointer, and so has NULs within it.
  */
 static bool is_garbled(struct cursor c)
 {
@@ -52,7 +55,7 @@ static bool is_only_script(struct dump_lines *state, const char *script, const c
 
 	same_length->are_several |= state->garbled.len == known && same_length->hash != hash;
 	same_length->hash = hash;
-	return !same_length->are_several || starts_with(function, "JS:^");
+	return !same_length->are_several || starts_with(strchr(function, ':'), ":^");
 }
 
 /* Returns false if the entries make no sense. */

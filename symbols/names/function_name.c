@@ -235,9 +235,11 @@ bool function_name_matches(const char *pattern, const char *name)
 /* The function's name within V8's "JS:*hot app.js:1:13" or CPython's "py::hot:app.py", or NULL. */
 static char *script_function(const char *name)
 {
-	const char *start = starts_with(name, "JS:") ?: starts_with(name, "LazyCompile:");
+	const char *start = starts_with(name, "JS:")		      ?:
+				    starts_with(name, "LazyCompile:") ?:
+				    starts_with(name, "Function:");
 
-	if (start) {
+	if (start && *start != ':') {
 		start += *start && strchr("~^+*", *start);
 		return xstrndup(start, strcspn(start, " "));
 	}

@@ -160,7 +160,8 @@ reasons() { info '[.unnamed[] | select(.image == "[jit]").code] | unique | join(
 	END
 	record -g node --perf-prof --perf-prof-unwinding-info --interpreted-frames-native-stack split.js
 	equal "$(json '.rows[0].line' --by line 'image:[jit]')" "$(pwd -P)/split.js:3"
-	holds "$(stack_percent '^node;_start;.*;JS:.(heavy|light) [^;]*;JS:.work [^;]*$' 'symbol:JS:?work *') > 95"
+	local kind='(JS|LazyCompile|Function)'
+	holds "$(stack_percent "^node;_start;.*;$kind:.(heavy|light) [^;]*;$kind:.work [^;]*\$" work) > 95"
 }
 
 @test "stacks go through V8's builtins, which have no unwind tables" {

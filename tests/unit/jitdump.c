@@ -196,6 +196,10 @@ static void a_garbled_file_is_the_functions_own_unless_another_could_be_inlined(
 			    "/my dir/b.js");
 	assert_string_equal(file_of_garbled(&f, 0x3000, "JS:*g /my dir/b.js:1:2", 12), "none");
 	assert_string_equal(file_of_garbled(&f, 0x4000, "JS:*h /dir/c.js:1:2", 20), "none");
+	assert_string_equal(file_of_garbled(&f, 0x5000, "LazyCompile:*i /node18.js:1", 10),
+			    "/node18.js");
+	assert_string_equal(file_of_garbled(&f, 0x6000, "Function:^j /second.js:1", 10),
+			    "/second.js");
 }
 
 /* Where the return address is, as an offset from the stack pointer; or -1 if there is no rule. */

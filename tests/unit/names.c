@@ -221,6 +221,7 @@ static void a_filter_matches_generated_code_by_its_name_in_the_source(void **sta
 		{ "hot", "JS:*hot /app/split.js:6:13" },
 		{ "hot", "JS:hot /my app/split.js:6:13" },
 		{ "h?t", "LazyCompile:~hot node:fs:1" },
+		{ "hot", "Function:^hot /app/split.js:6" },
 		{ "Shop.total", "py::Shop.total:/app/shop.py" },
 		{ "app.Main.hot", "void app.Main.hot(int, long)" },
 		{ "Main.hot", "java.lang.String[] app.Main.hot()" },
