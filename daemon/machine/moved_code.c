@@ -27,11 +27,13 @@ struct check_job {
 	}) replaced; /* the parts of those where /proc shows other code */
 };
 
+/* A record has the path within the process's chroot, and /proc shows the whole path. */
 static bool is_path_of(const char *path, const struct believed_file *file)
 {
-	const char *rest = starts_with(path, file->identity->path);
+	size_t len = strlen(path) - (ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+	size_t known = strlen(file->identity->path);
 
-	return rest && (!*rest || streq(rest, DELETED_SUFFIX));
+	return len >= known && starts_with(path + len - known, file->identity->path);
 }
 
 static void compare_mapping(struct sink *sink, const struct record *record)

@@ -86,6 +86,15 @@ reasons() { info '[.unnamed[] | select(.image == "[jit]").code] | unique | join(
 	is_named first
 }
 
+@test "the files of a JIT in a chroot are not taken for generated code" {
+	need_x86
+	unshare -m true || skip "cannot make namespaces"
+	mkdir -p root/proc
+	compile root/jitdump jitdump.c -static
+	record unshare -m sh -c 'mount --rbind /proc root/proc && exec chroot root /jitdump patch load first run 100'
+	holds "$(percent_of patch_and_spin) > 50"
+}
+
 @test "an import has the counts that perf inject --jit gives" {
 	prepare
 	perf_record -k mono ./jitdump dump load first run 60 load second run 20 slot 1 load third run 20

@@ -143,6 +143,14 @@ static KEEP void run(int slot, long ms)
 		((void (*)(long))(memory + (size_t)slot * SLOT_SIZE))(1000003);
 }
 
+/* Changes a byte of the program's own code, as a breakpoint does. */
+static KEEP void patch_and_spin(void)
+{
+	if (pwrite(open("/proc/self/mem", O_RDWR), "\xcc", 1, (off_t)(uintptr_t)open_dump) != 1)
+		abort();
+	SPIN_MS(200);
+}
+
 static void write_map(const char *format)
 {
 	char path[32];
@@ -185,6 +193,8 @@ int main(int argc __attribute__((unused)), char **argv)
 	for (char **word = argv + 1; *word && !is(word, "parent"); word++) {
 		if (is(word, "tsc"))
 			uses_tsc = 1;
+		else if (is(word, "patch"))
+			patch_and_spin();
 		else if (is(word, "dump"))
 			open_dump();
 		else if (is(word, "slot"))
