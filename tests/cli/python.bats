@@ -89,7 +89,8 @@ with_version() {
 	record_python $python app.py split 0.3
 	run -0 --separate-stderr ovprof annotate split
 	is_empty "$stderr"
-	grep -E '^ +- +[0-9.]+% +[0-9]+ +heavy\(\)$' <<<"$output"
+	# Most of the time is in this call. Now and then a sample falls in the line itself.
+	grep -E '^ *(-|[01]\.[0-9]+% +[0-9]+) +[5-9][0-9]\.[0-9]+% +[0-9]+ +heavy\(\)$' <<<"$output"
 	contains "$output" "def split():"
 	rm app.py
 	equal "$(python_stacks hot)" "$(sort own)"
