@@ -160,10 +160,7 @@ static const struct jit_runtime *recognize_file(const char *path)
 {
 	const char *name = path_basename(path);
 	/* A package upgrade may have replaced it. */
-	_cleanup_free_ char *plain =
-		xstrndup(name,
-			 strlen(name) -
-				 (ends_with(name, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0));
+	_cleanup_free_ char *plain = xstrndup(name, procfs_path_length(name));
 
 	return recognize(plain);
 }

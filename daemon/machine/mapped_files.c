@@ -199,8 +199,7 @@ struct image *mapped_files_get(struct mapped_files *files, const struct map_reco
 		address->last_mapped = MAX(address->last_mapped, time);
 	if (mapped_path_is_anonymous(record->path))
 		return NULL;
-	size_t len = strlen(record->path) -
-		     (ends_with(record->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+	size_t len = procfs_path_length(record->path);
 	_cleanup_free_ char *path = xstrndup(record->path, len);
 	struct map_record map = *record;
 	struct mapped_file_key key = {

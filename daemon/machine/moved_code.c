@@ -30,7 +30,7 @@ struct check_job {
 /* A record has the path within the process's chroot, and /proc shows the whole path. */
 static bool is_path_of(const char *path, const struct believed_file *file)
 {
-	size_t len = strlen(path) - (ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+	size_t len = procfs_path_length(path);
 	size_t known = strlen(file->identity->path);
 
 	return len >= known && starts_with(path + len - known, file->identity->path);

@@ -34,6 +34,12 @@ bool mapped_path_is_anonymous(const char *path);
 #define DELETED_SUFFIX " (deleted)"
 #define KVM_VCPU_FILE "anon_inode:kvm-vcpu:"
 
+/* The length of @path without the suffix that the kernel gives a file that has been deleted. */
+static inline size_t procfs_path_length(const char *path)
+{
+	return strlen(path) - (ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+}
+
 /* The mappings that have @permission, such as "x", and a domain if one of the others is a vCPU. */
 void procfs_emit_maps(int32_t pid, const char *permission, struct sink *sink);
 /* Its threads and their names, and its executable mappings. */
