@@ -231,7 +231,7 @@ struct elf_section *elf_code_section_at(const struct elf_file *file, uint64_t ad
 
 bool elf_replace_contents(Elf_Scn *scn, struct cursor contents)
 {
-	/* libdw reads the first up to elfutils 0.188, and the second from then on. */
+	/* libdw 0.188 reads the first, and 0.192 the second. */
 	Elf_Data *copies[] = { elf_getdata(scn, NULL), elf_rawdata(scn, NULL) };
 
 	if (!copies[0] || !copies[1])
