@@ -169,7 +169,8 @@ reasons() { info '[.unnamed[] | select(.image == "[jit]").code] | unique | join(
 	END
 	record -g node --perf-prof --perf-prof-unwinding-info --interpreted-frames-native-stack split.js
 	equal "$(json '.rows[0].line' --by line 'image:[jit]')" "$(pwd -P)/split.js:3"
-	local kind='(JS|LazyCompile|Function)'
+	local kind=JS
+	[[ $(node --version) != v18.* ]] || kind='(LazyCompile|Function)'
 	holds "$(stack_percent "^node;_start;.*;$kind:.(heavy|light) [^;]*;$kind:.work [^;]*\$" work) > 95"
 }
 
