@@ -336,9 +336,11 @@ static struct verdict ask_sources(const struct knowledge *k, const struct sighti
 	for (size_t i = k->sources.len; i-- > 0;) {
 		struct verdict verdict = k->sources.items[i]->find(k->sources.items[i], sighting);
 
+		/* A jitdump may yet give the lines of code that the map has named. */
+		is_final &= verdict.is_final;
+		verdict.is_final = is_final;
 		if (verdict.unnamed != UNNAMED_JIT)
 			return verdict;
-		is_final &= verdict.is_final;
 	}
 	return (struct verdict){ NULL, UNNAMED_JIT, .is_final = is_final };
 }

@@ -50,6 +50,19 @@ reasons() { info '[.unnamed[] | select(.image == "[jit]").code] | unique | join(
 	holds "$(percent_of first thread:first) > 50 && $(percent_of first_again thread:first_again) > 50"
 }
 
+@test "they also give lines to code that a map named first" {
+	prepare
+	mkfifo go
+	background ovprof record -q -e cpu-clock -- sh -c 'exec ./jitdump dump load first flush slot 1 load second map run 100 slot 0 run 20 wait <go >path'
+	exec 8>go
+	wait_until has_samples first
+	exec 8>&-
+	ends_with 0 "$pid"
+	rm "$(<path)"
+	has_no_wrong_name
+	equal "$(json '[.rows[].line // "none" | split(":")[0]] | unique | join(",")' --by line symbol:second)" jitted.src
+}
+
 @test "code whose record is never written does not get the name of the code that it replaced" {
 	prepare
 	mkfifo go
