@@ -11,7 +11,8 @@ setup_file() {
 	compile split split.c
 	compile stacks stacks.c -DMS=250 -fomit-frame-pointer
 	guest 6.1-arm64 <<-'END'
-		ovprof record -c 100003 -o split.db ./split 300
+		# The emulator's counts are exact only while one CPU runs.
+		taskset 1 ovprof record -c 100003 -o split.db ./split 300
 		ovprof record -e cycles:u/period=100003/,instructions:u/period=1000003/ -o two.db ./split 400
 		for mode in recurse signal realign thread vdso plt expression pointer; do
 			ovprof record -g -c 500009 -o $mode.db ./stacks $mode
