@@ -41,20 +41,28 @@ compile_namesakes() {
 	equal "$(symbols --image-path . work helper)" "helper [namesakes.cc]; helper [second.cc]; work(double); work(int)"
 }
 
-@test "a folded body shows all its functions, and no inlined function or line of one twin" {
-	for linker in lld mold gold; do
-		compile twins twins.c -ffunction-sections -fuse-ld=$linker -Wl,--icf=all
-		equal "$(nm twins | awk '/ (idle|busy)$/ { print $1 }' | uniq | wc -l)" 1
-		# A newer mold, such as 2.37, leaves no trace of the function that it folds away.
-		[[ $linker != mold || $(nm twins | grep -cE ' (idle|busy)$') == 2 ]] || continue
-		record -g ./twins
-		holds "$(stack_percent ';main;busy \| idle \[shared\]$') > 55"
-		equal "$(symbols busy) / $(symbols idle)" "busy | idle [shared] / busy | idle [shared]"
-		lacks "$(ovprof export)" inside_
-		is_null "$(json '.rows[0].line' --by line busy)"
-		contains "$(ovprof report --by line 2>&1)" "several functions share its code"
-		# mold makes every symbol local, so nothing marks the weak one as a declared alias.
-		[[ $linker == mold ]] || equal "$(symbols aliased)" aliased
+# shows_both_twins LINKER: a folded body has all its functions, and no inlined function or line of one twin.
+shows_both_twins() {
+	compile twins twins.c -ffunction-sections -fuse-ld="$1" -Wl,--icf=all
+	equal "$(nm twins | awk '/ (idle|busy)$/ { print $1 }' | uniq | wc -l)" 1
+	[[ $1 != mold || $(nm twins | grep -cE ' (idle|busy)$') == 2 ]] || skip "this mold removes the symbol of a folded function"
+	record -g ./twins
+	holds "$(stack_percent ';main;busy \| idle \[shared\]$') > 55"
+	equal "$(symbols busy) / $(symbols idle)" "busy | idle [shared] / busy | idle [shared]"
+	lacks "$(ovprof export)" inside_
+	is_null "$(json '.rows[0].line' --by line busy)"
+	contains "$(ovprof report --by line 2>&1)" "several functions share its code"
+}
+
+# mold makes every symbol local, so nothing marks the weak one as a declared alias.
+@test "a body that mold folded shows all its functions" {
+	shows_both_twins mold
+}
+
+@test "so does one that lld or gold folded, and a declared alias keeps one name" {
+	for linker in lld gold; do
+		shows_both_twins $linker
+		equal "$(symbols aliased)" aliased
 	done
 	compile twins twins.c -ffunction-sections -fuse-ld=lld -Wl,--icf=all -rdynamic
 	strip --remove-section .comment twins

@@ -33,8 +33,9 @@ open_files() { find /proc/"$pid"/fd -type l | wc -l; }
 			sleep 0.5
 		done | awk '$1 > memory { memory = $1 } $2 > files { files = $2 } END { print memory, files }'
 	}
-	read -r memory files < <(peaks_over 40000)
-	read -r later_memory later_files < <(peaks_over 60000)
+	# The heap takes about as many to reach its full size.
+	read -r memory files < <(peaks_over 90000)
+	read -r later_memory later_files < <(peaks_over 100000)
 	echo "# $memory KiB and $files files, then $later_memory KiB and $later_files" >&3
 	holds "$later_memory < 1.1 * $memory && $later_files < $files + 10"
 	ovprof shutdown --session-dir session
