@@ -3,20 +3,22 @@
 # What being profiled costs a workload, and how fast a recorder can go. Both copy 32 KiB of stack.
 
 # steal NAME [RECORDER...]: the recorder shares the workload's CPU, so that its own work counts too.
+# $before may be a command to record first.
 steal() {
-	local name=$1 all own
+	local name=$1 all own cpu
 	shift
+	cpu=$(taskset -cp $$ | grep -o '[0-9]*$')
+	[[ -x stolen ]] || gcc -O2 -g -o stolen "$here/../programs/stolen.c"
 	rm -f stolen.data
-	read -r all own < <(taskset -c "$cpu" "$@" ${1:+-q -e cpu-clock -o stolen.data --} ./stolen 1000 4000 2>/dev/null)
+	read -r all own < <(taskset -c "$cpu" "$@" ${1:+-q -e cpu-clock -o stolen.data --} \
+		sh -c "${before:-:}; exec ./stolen 1000 4000" 2>/dev/null)
 	wait $!
 	keep "$name.all" "$all"
 	keep "$name.own" "$own"
 }
 
 bench_slowdown() {
-	local cpu round rate stacks name idle theirs ours noise
-	cpu=$(taskset -cp $$ | grep -o '[0-9]*$')
-	gcc -O2 -g -o stolen "$here/../programs/stolen.c"
+	local round rate stacks name idle theirs ours noise
 	echo "measuring the slowdown" >&2
 	for ((round = 0; round < rounds; round++)); do
 		steal idle

@@ -18,4 +18,19 @@ bench_python() {
 	line "bytes a sample" ' ' "$(median native.bytes)" "$(median python.bytes)"
 	row "recorder CPU a sample, us" ' ' "$(median native.us)" "$(median python.us)" \
 		"$(median python.us) / $(median native.us)" 'r <= 2' "at most 2x"
+	python_beside_native
+}
+
+# The walk of Python's frames is loaded once a Python has run, and from then on it sees every sample.
+python_beside_native() {
+	local round noise
+	for ((round = 0; round < 3 * rounds; round++)); do
+		steal alone ovprof record -F 5000 -g
+		before='/usr/bin/python3 -c "sum(i for i in range(10 ** 7))"' steal beside ovprof record -F 5000 -g
+	done
+	noise=$(calc "$(spread alone.all) / 2")
+	heading "A native program, 5 kHz" ' ' alone "+ Python"
+	check "the Python frames before it" "$(depth_of stolen.data "WHERE symbol = '<module>'") > 0.5"
+	row "its slowdown, %" ' ' "$(median alone.all)" "$(median beside.all)" "$(median beside.all) / $(median alone.all)" \
+		"$(median beside.all) <= $(median alone.all) + $noise" "$(printf 'the same, to within %.2f' "$noise")"
 }
