@@ -27,7 +27,7 @@ struct job_type {
 	void (*finish)(struct job *job);
 	/* Frees the job, on whichever thread drops the last reference. */
 	void (*destroy)(struct job *job);
-	bool urgent; /* it is short, and races with a process's exit */
+	bool urgent; /* it is short, and races with an exit or holds samples back */
 };
 
 /* A member of the struct that holds a job's input and result. */

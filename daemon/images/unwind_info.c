@@ -86,7 +86,7 @@ static void destroy_job(struct job *job)
 /* One piece of an image is read at a time. Whoever needs another asks again afterwards. */
 static void request(struct unwind_info *info, enum piece piece, uint64_t block)
 {
-	static const struct job_type type = { read_piece, take_piece, destroy_job, false };
+	static const struct job_type type = { read_piece, take_piece, destroy_job, true };
 
 	if (!info->job) {
 		info->job = new0(struct piece_job);

@@ -14,7 +14,67 @@ struct cfi {
 	/* For .debug_frame. */
 	struct elf_file *file;
 	Dwarf *dwarf;
+	/* For cfi_from_sections(). */
+	buffer contents;
+	Elf *elf;
 };
+
+struct loaded_section {
+	struct cursor bytes;
+	uint64_t address;
+};
+
+/*
+ * libdw reads tables only from ELF files, so this makes the smallest 64-bit file that it accepts.
+ * @index is the .eh_frame_hdr, and may be empty.
+ */
+static struct cfi *cfi_from_sections(uint16_t machine, struct loaded_section index,
+				     struct loaded_section eh_frame)
+{
+	struct wrapper {
+		Elf64_Ehdr header;
+		Elf64_Shdr sections[4];
+		char names[32];
+	} wrapper = {
+		{ .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+			       HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT },
+		  .e_type = ET_DYN,
+		  .e_machine = machine,
+		  .e_version = EV_CURRENT,
+		  .e_shoff = offsetof(struct wrapper, sections),
+		  .e_ehsize = sizeof(Elf64_Ehdr),
+		  .e_shentsize = sizeof(Elf64_Shdr),
+		  .e_shnum = 4,
+		  .e_shstrndx = 1 },
+		{ {},
+		  { .sh_type = SHT_STRTAB,
+		    .sh_offset = offsetof(struct wrapper, names),
+		    .sh_size = sizeof(wrapper.names) },
+		  { .sh_name = index.bytes.size ? sizeof("\0.eh_frame") : 0,
+		    .sh_type = SHT_PROGBITS,
+		    .sh_addr = index.address,
+		    .sh_offset = sizeof(wrapper),
+		    .sh_size = index.bytes.size },
+		  { .sh_name = 1,
+		    .sh_type = SHT_PROGBITS,
+		    .sh_addr = eh_frame.address,
+		    .sh_offset = sizeof(wrapper) + index.bytes.size,
+		    .sh_size = eh_frame.bytes.size } },
+		"\0.eh_frame\0.eh_frame_hdr",
+	};
+	struct cfi *cfi = new0(struct cfi);
+
+	buffer_append(&cfi->contents, &wrapper, sizeof(wrapper));
+	buffer_append(&cfi->contents, index.bytes.data, index.bytes.size);
+	buffer_append(&cfi->contents, eh_frame.bytes.data, eh_frame.bytes.size);
+	elf_version(EV_CURRENT);
+	cfi->elf = elf_memory(cfi->contents.items, cfi->contents.len);
+	cfi->table = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
+	if (cfi->table)
+		return cfi;
+	cfi_destroy(cfi);
+	return NULL;
+}
 
 /* libdw reads these whole, whatever their size; and the whole file, if it cannot find them. */
 static bool eh_frame_is_readable(struct elf_file *file)
@@ -36,14 +96,38 @@ static bool eh_frame_is_readable(struct elf_file *file)
 		     section->name);
 }
 
+/*
+ * libdw uses .eh_frame_hdr only if that comes first, and otherwise parses every entry. gold, mold
+ * and BOLT put it last, so this reorders the two. Returns NULL for other files.
+ */
+static struct cfi *cfi_with_index_first(struct elf_file *file)
+{
+	struct elf_section *index = elf_section_named(file, ".eh_frame_hdr"),
+			   *eh_frame = elf_section_named(file, ".eh_frame");
+	struct cursor bytes = elf_section_cursor(file, eh_frame);
+
+	if (!index || index < eh_frame || file->sections_are_inferred || elf_word_size(file) != 8 ||
+	    bytes.big_endian != HOST_BIG_ENDIAN)
+		return NULL;
+	return cfi_from_sections(file->header.e_machine,
+				 (struct loaded_section){ elf_section_cursor(file, index),
+							  index->header.sh_addr },
+				 (struct loaded_section){ bytes, eh_frame->header.sh_addr });
+}
+
 struct cfi *cfi_from_eh_frame(struct elf_file *file)
 {
-	Dwarf_CFI *table = eh_frame_is_readable(file) ? dwarf_getcfi_elf(file->elf) : NULL;
+	if (!eh_frame_is_readable(file))
+		return NULL;
+	struct cfi *cfi = cfi_with_index_first(file);
+
+	if (cfi)
+		return cfi;
+	Dwarf_CFI *table = dwarf_getcfi_elf(file->elf);
 
 	if (!table)
 		return NULL;
-	struct cfi *cfi = new0(struct cfi);
-
+	cfi = new0(struct cfi);
 	elf_section_data(file, elf_section_named(file, ".eh_frame_hdr"));
 	cfi->table = table;
 	return cfi;
@@ -124,6 +208,8 @@ void cfi_destroy(struct cfi *cfi)
 		dwarf_cfi_end(cfi->table);
 	dwarf_end(cfi->dwarf);
 	elf_file_close(cfi->file);
+	elf_end(cfi->elf);
+	vec_deinit(&cfi->contents);
 	free(cfi);
 }
 
@@ -276,46 +362,15 @@ struct cfi_range cfi_rule_at(const struct cfi *cfi, const struct arch *arch, uin
 	return range;
 }
 
-/* libdw reads tables only from ELF files, so this makes the smallest file that it accepts. */
 void cfi_rule_in_memory(struct cursor eh_frame, uint64_t section_address, const struct arch *arch,
 			uint64_t address, union rule_space *ret)
 {
-	struct wrapper {
-		Elf64_Ehdr header;
-		Elf64_Shdr sections[3];
-		char names[16];
-	} wrapper = {
-		{ .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-			       HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT },
-		  .e_type = ET_DYN,
-		  .e_machine = arch->machine,
-		  .e_version = EV_CURRENT,
-		  .e_shoff = offsetof(struct wrapper, sections),
-		  .e_ehsize = sizeof(Elf64_Ehdr),
-		  .e_shentsize = sizeof(Elf64_Shdr),
-		  .e_shnum = 3,
-		  .e_shstrndx = 1 },
-		{ {},
-		  { .sh_type = SHT_STRTAB,
-		    .sh_offset = offsetof(struct wrapper, names),
-		    .sh_size = sizeof(wrapper.names) },
-		  { .sh_name = 1,
-		    .sh_type = SHT_PROGBITS,
-		    .sh_addr = section_address,
-		    .sh_offset = sizeof(wrapper),
-		    .sh_size = eh_frame.size } },
-		"\0.eh_frame",
-	};
-	_cleanup_vec_ buffer file = {};
+	struct cfi *cfi =
+		arch->word_size == 8 ?
+			cfi_from_sections(arch->machine, (struct loaded_section){},
+					  (struct loaded_section){ eh_frame, section_address }) :
+			NULL;
 
-	buffer_append(&file, &wrapper, sizeof(wrapper));
-	buffer_append(&file, eh_frame.data, eh_frame.size);
-	elf_version(EV_CURRENT);
-	Elf *elf = arch->word_size == 8 ? elf_memory(file.items, file.len) : NULL;
-	struct cfi cfi = { .table = elf ? dwarf_getcfi_elf(elf) : NULL };
-
-	cfi_rule_at(cfi.table ? &cfi : NULL, arch, address, ret);
-	if (cfi.table)
-		dwarf_cfi_end(cfi.table);
-	elf_end(elf);
+	cfi_rule_at(cfi, arch, address, ret);
+	cfi_destroy(cfi);
 }

@@ -19,7 +19,7 @@ split_debug_file() {
 }
 
 @test "every linker, with and without PIE, gives main;mid;hot" {
-	for linker in bfd lld mold; do
+	for linker in bfd gold lld mold; do
 		for kind in -pie -no-pie; do
 			compile chain chain.c -fuse-ld=$linker $kind
 			record -g ./chain 60

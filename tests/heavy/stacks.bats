@@ -125,3 +125,19 @@ agrees_with_gdb() {
 		holds "$agree > 10000 && $disagree < 0.005 * $agree && $not_found < 0.07 * $agree"
 	done
 }
+
+# Parsing every entry of a large library takes longer than its samples can wait.
+@test "unwind rules are found through their index, wherever the linker puts it" {
+	local linker offset whole
+	for linker in bfd gold lld mold; do
+		compile chain chain.c -fuse-ld=$linker
+		whole=$(check_derived chain | tail -n 1)
+		holds "${whole%% *} > 10"
+		# A walk of the table now ends at its first function, but the index leads to the others.
+		offset=$((0x$(readelf -SW chain | awk '{ sub(/.*\] /, "") } $1 == ".eh_frame" { print $4 }')))
+		offset=$((offset + 0x$(readelf -wf chain | awk '$4 == "FDE" && !seen++ { print $1 }')))
+		cp chain cut
+		head -c 4 /dev/zero | dd of=cut bs=1 seek=$offset conv=notrunc status=none
+		holds "$(check_derived cut | awk 'END { print $1 }') > ${whole%% *} / 2"
+	done
+}
