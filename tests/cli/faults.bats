@@ -138,7 +138,8 @@ with_disk() {
 @test "a finished and a killed recording both open on read-only media" {
 	need_mounts
 	background ovprof record -q -e cpu-clock -o killed.db "$files/split" 5000 5
-	has_samples() { (($(info .samples -i killed.db) > 0)); }
+	# A commit reaches the file itself a moment after its log.
+	has_samples() { cp killed.db early.db && (($(info .samples -i early.db) > 0)); }
 	wait_until has_samples
 	kill -9 "$pid" "$(pgrep -P "$pid")"
 	ends_with 137 "$pid"
