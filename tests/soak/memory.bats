@@ -33,7 +33,7 @@ open_files() { find /proc/"$pid"/fd -type l | wc -l; }
 			sleep 0.5
 		done | awk '$1 > memory { memory = $1 } $2 > files { files = $2 } END { print memory, files }'
 	}
-	# The heap takes about as many to reach its full size.
+	# The heap reaches its full size during the first batch.
 	read -r memory files < <(peaks_over 90000)
 	read -r later_memory later_files < <(peaks_over 100000)
 	echo "# $memory KiB and $files files, then $later_memory KiB and $later_files" >&3
