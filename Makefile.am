@@ -323,7 +323,8 @@ TESTS = \
 	tests/unit/diff tests/unit/dwarf tests/unit/elf tests/unit/events tests/unit/exits \
 	tests/unit/guests tests/unit/jit_files tests/unit/jitdump \
 	tests/unit/kmod tests/unit/names tests/unit/perf_decoder tests/unit/perf_ring tests/unit/pipeline \
-	tests/unit/properties tests/unit/runtimes tests/unit/sizing tests/unit/store tests/unit/symbols tests/unit/time_range tests/unit/unwind
+	tests/unit/properties tests/unit/runtimes tests/unit/sizing tests/unit/store tests/unit/symbols \
+	tests/unit/thread_time tests/unit/time_range tests/unit/unwind
 check_PROGRAMS += $(TESTS)
 LDADD += $(CMOCKA_LIBS)
 endif

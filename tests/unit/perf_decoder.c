@@ -84,6 +84,8 @@ static void describe(struct sink *sink, const struct record *r)
 		buffer_printf(b, "%s event %d cpu %d: %" PRIu64 " for %" PRId64,
 			      loss_kind_names[r->loss->kind], r->loss->event, r->loss->cpu,
 			      r->loss->count, r->loss->duration);
+	else if (r->type == RECORD_SWITCH)
+		buffer_printf(b, "switch %s facts", r->context_switch->sched ? "with" : "without");
 	else
 		buffer_printf(b, "record of type %d", r->type);
 }
@@ -371,6 +373,24 @@ static void throttling_lasts_until_it_is_lifted(void **state)
 	assert_string_equal(decode_at(f, 90, PERF_RECORD_UNTHROTTLE, 0, body), "");
 }
 
+static void a_switch_does_not_take_the_facts_that_were_written_for_a_timer_sample(void **state)
+{
+	const uint16_t out = PERF_RECORD_MISC_SWITCH_OUT;
+	struct perf_sched sched = { .tid = 8 };
+	struct fixture *f = *state;
+
+	add_event(f, .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN, .sample_id_all = 1);
+	f->decoder.sched = &sched;
+	f->decoder.layouts.items[0].part = PART_SWITCH;
+	decode(f, SAMPLE, USER, TID, 0);
+	assert_string_equal(decode(f, SWITCH, out, TID), "switch with facts");
+
+	sched.tid = 8;
+	f->decoder.layouts.items[0].part = PART_TIMER;
+	decode(f, SAMPLE, USER, TID, 0);
+	assert_string_equal(decode(f, SWITCH, out, TID), "switch without facts");
+}
+
 static void a_record_from_a_newer_kernel_is_skipped(void **state)
 {
 	struct fixture *f = *state;
@@ -400,6 +420,7 @@ int main(void)
 		decoder_test(task_changes_are_emitted_except_for_perfs_synthetic_forks),
 		decoder_test(a_drop_is_counted_once),
 		decoder_test(throttling_lasts_until_it_is_lifted),
+		decoder_test(a_switch_does_not_take_the_facts_that_were_written_for_a_timer_sample),
 		decoder_test(a_record_from_a_newer_kernel_is_skipped),
 	};
 

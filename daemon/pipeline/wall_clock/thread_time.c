@@ -78,10 +78,11 @@ static void remove_group(struct thread_time *t, struct time_ledger *ledger,
 	*group = t->groups.items[--t->groups.len];
 }
 
+/* The time from the wakeup on says nothing about the caller, so it is not part of the length. */
 static struct wait_group *group_of(struct thread_time *t, struct time_ledger *ledger,
 				   const struct wait *wait)
 {
-	uint64_t length = __builtin_clzll((wait->ended - wait->began) | 1) / LENGTH_BITS_PER_GROUP;
+	uint64_t length = __builtin_clzll((wait->woken - wait->began) | 1) / LENGTH_BITS_PER_GROUP;
 	uint64_t key = (uint64_t)wait->site << 32 | length << 8 | wait->state;
 	struct wait_group *oldest = t->groups.items;
 

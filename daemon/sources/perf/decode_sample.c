@@ -300,6 +300,9 @@ static void finish_stack(const struct decoding *r, struct sample_record *sample)
 	if (sample->sched && sample->part == PART_SWITCH)
 		sample->kernel_chain =
 			cursor_native(r->decoder->sched->chain, r->decoder->sched->chain_size);
+	/* These facts have no site and no state, so the next switch must not take them. */
+	if (sample->sched && sample->part == PART_TIMER)
+		r->decoder->sched->tid = 0;
 	size_t frames = (sample->kernel_chain.size + sample->user_chain.size) / WORD;
 
 	if (r->decoder->pieces) {
