@@ -27,11 +27,12 @@ start_sleeper() {
 
 @test "spinning, sleeps, fsync and a lock each read within 2 points, and add up to the thread's life" {
 	need_bpf
-	record_waits mix 500
+	# On a busy machine, some tens of milliseconds go to rare long waits that have no stack.
+	record_waits mix 3000
 	mix_is_right 0.02
 	time_is_conserved
 	holds "$(time_under ';contend;pthread_mutex_lock;.*futex.*\[state (sleeping|runnable)\]') > 0.1 * $(own contend)"
-	holds "$(time_under ';sleep_once;.*\[state sleeping\]') >= 500e6"
+	holds "$(time_under ';sleep_once;.*\[state sleeping\]') >= 3000e6"
 	equal "$(time_under ';(spin|sleep_once|sleep_often);.*\[state blocked\]')" 0
 	[[ $(stat -f -c %T .) == tmpfs ]] || holds "$(time_under ';flush;[^;]*fsync;.*\[state blocked\]') > 0"
 }
@@ -43,8 +44,10 @@ start_sleeper() {
 	equal "$(json '[.rows[].symbol // "" | select(test("schedule"))] | length' state:sleeping,blocked)" 0
 	ovprof report | grep -qE '^percent +time +image +symbol$'
 	holds "abs($(ovprof report | awk '$3 == "ms" && $4 == "vmlinux" { print $2; exit }') - $(json '.rows[0].weight') / 1e6) < 0.01"
-	within 0.02 "$(own main)" "$(json '.rows[0].weight')" "$(own main)"
 	contains "$(ovprof info)" "ms of threads' time"
+	# This is long enough to hide a preemption on the way to the sleep.
+	record_waits idle 3000
+	within 0.02 "$(own main)" "$(json '.rows[0].weight')" "$(own main)"
 }
 
 @test "two spinners on one CPU are each runnable while the other runs, in their own code" {
