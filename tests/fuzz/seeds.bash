@@ -70,6 +70,7 @@ seed_sources() {
 			"+" . packet("01" x 64) . "+" . packet("01000000") . "-+" . packet("OK")'
 	"$tests/../examples/cortex-m/build" elf/thumb -Wl,-N
 	"$tests/../examples/msc8251/build" alone.elf -DSTANDALONE -UOVPROF_RING_SIZE -DOVPROF_RING_SIZE=512 -g0 -Wl,-N
+	rm -f ram
 	ovprof-sim --memory ram --cycles 3000000 alone.elf >/dev/null 2>&1
 	address=0x$(nm alone.elf | awk '$3 == "ovprof_control" { print $1 }')
 	seed firmware/dump "pack('LL', $address, 1408) . substr(\`cat ram\`, $address, 1408) . \`cat alone.elf\`"
