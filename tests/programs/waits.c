@@ -91,22 +91,35 @@ static KEEP void flush(void)
 	}
 }
 
-static void print_schedstat(const char *name)
+struct schedstat {
+	long running, runnable;
+};
+
+/* These count from the fork, so they include the programs that ran before an exec. */
+static struct schedstat read_schedstat(void)
 {
 	char text[128] = "", *rest;
 
 	if (read(open("/proc/thread-self/schedstat", O_RDONLY), text, sizeof(text) - 1) <= 0)
-		return;
+		return (struct schedstat){};
 	long running = strtol(text, &rest, 10);
 
-	printf("%s_running %ld\n%s_runnable %ld\n", name, running, name, strtol(rest, NULL, 10));
+	return (struct schedstat){ running, strtol(rest, NULL, 10) };
+}
+
+static void print_schedstat(const char *name, struct schedstat since)
+{
+	struct schedstat all = read_schedstat();
+
+	printf("%s_running %ld\n%s_runnable %ld\n", name, all.running - since.running, name,
+	       all.runnable - since.runnable);
 }
 
 static void *spinner(void *unused)
 {
 	pthread_setname_np(pthread_self(), "spinner");
 	spin();
-	print_schedstat("spinner");
+	print_schedstat("spinner", (struct schedstat){});
 	return unused;
 }
 
@@ -119,7 +132,7 @@ static void *sleeper(void *unused)
 		usleep(2000);
 		SPIN_ROUNDS(300007);
 	}
-	print_schedstat("sleeper");
+	print_schedstat("sleeper", (struct schedstat){});
 	return unused;
 }
 
@@ -228,9 +241,11 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[1], "share") == 0 || strcmp(argv[1], "wake") == 0) {
 		run_on_one_cpu(spinner, strcmp(argv[1], "wake") == 0 ? sleeper : spinner);
 	} else {
+		struct schedstat before = read_schedstat();
+
 		run_on_one_cpu(NULL, NULL);
 		pass_bytes(strcmp(argv[1], "rare") == 0);
-		print_schedstat("main");
+		print_schedstat("main", before);
 	}
 	printf("main %ld\n", now() - start);
 	return 0;
