@@ -73,8 +73,10 @@ start_sleeper() {
 	need_bpf
 	local heavy light switches switching
 	compile waits waits.c
-	# If other programs had this CPU, a few long waits would outweigh all the short ones.
-	ovprof record -q -e wall-clock -- nice -n -15 ./waits pipe 3000 >own
+	# If other programs had this CPU, a few long waits would outweigh all the short ones. A nice value
+	# counts only within a session's autogroup, and other tests start sessions, so the group needs one too.
+	ovprof record -q -e wall-clock -- setsid -w sh -c \
+		'[ ! -e /proc/self/autogroup ] || echo -15 >/proc/self/autogroup; exec nice -n -15 ./waits pipe 6000' >own
 	heavy=$(time_under ';heavy;') light=$(time_under ';light;')
 	holds "abs($heavy / ($heavy + $light) - 0.75) < 0.1"
 	time_is_conserved
