@@ -86,7 +86,7 @@ start_sleeper() {
 	holds "$(time_of thread:waits state:runnable) < $(own main_runnable) + $switching + 0.02 * $(own main)"
 	# A stack can have two samples, one sleeping and one runnable.
 	switches="$(own main) / $(own switch)"
-	holds "$switches > 50000 && $(json .samples state:sleeping,runnable) / 2 < 2000 * $(own main) / 1e9 + $switches / 128"
+	holds "$switches > 100000 && $(json .samples state:sleeping,runnable) / 2 < 2000 * $(own main) / 1e9 + $switches / 128"
 }
 
 @test "a rare long wait among many short ones keeps its stack" {
