@@ -21,6 +21,8 @@ struct error *domains_init(struct domains *d, struct machine *host, bool read_gu
 		host, &(struct domain_info){ "guest", DOMAIN_GUEST, UNKNOWN, 0, NULL },
 		++d->last_serial);
 	TRY(given_kernels_load(&d->given, loader_finder(host->loader)));
+	vec_for_each(root, &loader_finder(host->loader)->guest_roots)
+		vec_push(&d->unused_roots, root);
 	return xen_image_create(host);
 }
 
@@ -48,6 +50,7 @@ void domains_deinit(struct domains *d)
 	if (d->unknown_guest)
 		machine_put(&d->unknown_guest->machine);
 	given_kernels_deinit(&d->given);
+	vec_deinit(&d->unused_roots);
 }
 
 static struct guest *add_guest(struct domains *d, const struct domain_info *domain)
@@ -63,6 +66,10 @@ static void find_kernel_sources(struct domains *d, struct guest *guest)
 {
 	const struct domain_info *domain = guest_domain(guest);
 
+	for (size_t i = d->unused_roots.len; i-- > 0;) {
+		if (guest_path_is_for(d->unused_roots.items[i], domain->name, domain->number))
+			vec_remove(&d->unused_roots, i);
+	}
 	guest_set_kernel_sources(guest,
 				 given_kernels_match(&d->given, loader_finder(d->host->loader),
 						     domain->name, domain->number),
@@ -210,13 +217,24 @@ void domains_hurry(struct domains *d)
 		surveys_start(entry->guest->boot, true);
 }
 
+static void note_unused(struct domains *d, const struct guest_path *option, const char *guests)
+{
+	note(d->host->notes, "%s was not used, as no guest is called %s. %s%s.", option->path,
+	     option->domain, *guests ? "There is " : "None was seen", guests);
+}
+
 void domains_finish(struct domains *d)
 {
 	_cleanup_vec_ buffer names = {};
 
 	vec_for_each(entry, &d->guests)
 		buffer_join(&names, ", ", guest_domain(entry->guest)->name);
-	given_kernels_note_unused(&d->given, buffer_string(&names), d->host->notes);
+	vec_for_each(given, &d->given) {
+		if (!given->matched)
+			note_unused(d, given->option, buffer_string(&names));
+	}
+	vec_for_each(root, &d->unused_roots)
+		note_unused(d, *root, buffer_string(&names));
 	if (d->read_guest_memory && !names.len && !d->removed)
 		note(d->host->notes, "--read-guest-memory did nothing, as no guest was running");
 	if (!d->read_guest_memory && d->saw_guest_code && d->host->type->is_live &&

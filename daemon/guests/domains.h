@@ -15,6 +15,7 @@ struct domains {
 	bool sampling; /* sampling has started, so slow work must go to the loader */
 
 	given_kernels given;
+	VEC(const struct guest_path *) unused_roots; /* no guest that they name has appeared */
 	HASH_TABLE(struct {
 		int32_t key; /* a Xen domain's id, or a VMM's pid */
 		struct guest *guest;
@@ -41,7 +42,7 @@ void domains_start_sampling(struct domains *d);
 void domains_tidy(struct domains *d, int64_t time);
 /* Starts the jobs that parked samples wait for, without the usual rest between them. */
 void domains_hurry(struct domains *d);
-/* Removes all guests, and adds a note for each given kernel that matched no guest. */
+/* Removes all guests, and adds a note for each given kernel or root that matched no guest. */
 void domains_finish(struct domains *d);
 
 /* A number that changes whenever an earlier attribution may have become stale. */

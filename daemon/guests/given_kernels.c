@@ -35,14 +35,3 @@ struct given_kernel *given_kernels_match(given_kernels *kernels, const struct fi
 	given->matched = true;
 	return given;
 }
-
-void given_kernels_note_unused(const given_kernels *kernels, const char *guests,
-			       struct notes *notes)
-{
-	vec_for_each(given, kernels) {
-		if (!given->matched)
-			note(notes, "%s was not used, as no guest is called %s. %s%s.",
-			     given->option->path, given->option->domain,
-			     *guests ? "There is " : "None was seen", guests);
-	}
-}

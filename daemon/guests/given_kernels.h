@@ -22,10 +22,5 @@ void given_kernels_deinit(given_kernels *kernels);
  */
 struct given_kernel *given_kernels_match(given_kernels *kernels, const struct finder *finder,
 					 const char *name, int64_t number);
-/*
- * Adds a note for each kernel that matched no guest. @guests lists the guests' names, for the note.
- */
-void given_kernels_note_unused(const given_kernels *kernels, const char *guests,
-			       struct notes *notes);
 
 #endif

@@ -53,7 +53,7 @@ setup_file() {
 
 		ovprof record -a -F 499 --duration 6s -o plain.db 2>plain.txt
 		ovprof record -a -F 499 --duration 6s -o given.db --guest-image alpha=6.1.vmlinuz --guest-image beta=6.1.vmlinuz \
-			--guest-image delta=6.1.vmlinuz 2>given.txt
+			--guest-image delta=6.1.vmlinuz --guest-root alpha=files --guest-root epsilon=files 2>given.txt
 		ovprof record -F 499 --duration 8s -o one.db -p $(cat /tmp/beta.pid) --read-guest-memory
 
 		ovprof record -a -F 199 -o host.db -- sh -c 'echo record >/tmp/alpha.in; until grep -q recorded alpha.log; do sleep 0.5; done'
@@ -139,6 +139,8 @@ setup_file() {
 	equal "$(json '[.rows[].symbol | values] | length' -i given.db domain:beta mode:kernel)" 0
 	contains "$(<given.txt)" "6.1.vmlinuz is not the kernel that beta runs"
 	contains "$(<given.txt)" "no guest is called delta"
+	contains "$(<given.txt)" "files was not used, as no guest is called epsilon"
+	equal "$(grep -c 'was not used' given.txt)" 2
 	refuses 1 "6.12.vmlinuz is not the kernel that alpha runs" ovprof report -i plain.db --guest-image alpha=6.12.vmlinuz
 	refuses 1 "guest alpha: 6.12.vmlinuz is not the kernel that ran" ovprof report -i given.db --guest-image alpha=6.12.vmlinuz
 	refuses 1 "has no guest 'delta'" ovprof report -i plain.db --guest-image delta=6.1.vmlinuz
