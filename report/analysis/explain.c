@@ -47,7 +47,7 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 	[UNNAMED_JIT_FREED] = { "the JIT's map was written later, and the code may have been freed by then",
 				"Record with ovprof once the JIT has warmed up. For a JVM, -XX:-MethodFlushing keeps all code." },
 	[UNNAMED_GUEST] = { "it is a guest's firmware or generated kernel code, or a program or module of a guest whose memory was not read",
-			    "Record with --read-guest-memory, which misses the first moments. Or run ovprofd in the guest as well, and join the two with 'ovprof merge'." },
+			    "Record with --read-guest-memory, which misses the first moments and does not name the programs in kvm-exits. Or run ovprofd in the guest as well, and join the two with 'ovprof merge'." },
 	[UNNAMED_GUEST_KERNEL] = { "it is a guest's kernel, whose build and KASLR offset are not verified",
 				   "Pass its vmlinuz with --guest-image GUEST=FILE, or record with --read-guest-memory." },
 	[UNNAMED_NO_PROCESS] = { "it is dom0's user space, and xenoprof does not report the process",
@@ -406,7 +406,7 @@ void explain_missing_lines(struct profile *profile, const struct result *result)
 		     missing);
 	else
 		note(profile->notes,
-		     "%.0f%% of the profile has no line, such as the code in %s. Lines need the exact build that ran, compiled with -g, or its debug file; see --image-path and --vmlinux",
+		     "%.0f%% of the profile has no line, such as the code in %s. Lines need the exact build that ran, compiled with -g, or its debug file; see --image-path, --vmlinux and --guest-root",
 		     missing, image);
 }
 

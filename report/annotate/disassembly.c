@@ -192,9 +192,11 @@ struct error *disassembly_load(code_files *files, struct symbolizer *symbolizer,
 			error_new("there is no disassembly, because the %s that ran was not found",
 				  path_basename(info->path)),
 			"Pass that build with %s.",
-			info->kind == IMAGE_KERNEL     ? "--vmlinux or --guest-image" :
-			info->kind == IMAGE_HYPERVISOR ? "--xen" :
-							 "--image-path, --root or --firmware");
+			info->kind == IMAGE_KERNEL ?
+				"--vmlinux or --guest-image" :
+			info->kind == IMAGE_HYPERVISOR ?
+				"--xen" :
+				"--image-path, --root, --guest-root or --firmware");
 	ret->built_at = file->built_at;
 	TRY(disassemble(set, bytes, function->start, &ret->texts, &ret->instructions));
 	vec_for_each(instruction, &ret->instructions)
