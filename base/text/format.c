@@ -23,6 +23,15 @@ struct short_text format_count(uint64_t count)
 	return result;
 }
 
+struct short_text format_count_of(uint64_t count, const char *noun)
+{
+	struct short_text s = format_count(count);
+	size_t len = strlen(s.text);
+
+	snprintf(s.text + len, sizeof(s.text) - len, " %s%s", noun, count == 1 ? "" : "s");
+	return s;
+}
+
 struct short_text format_amount(double amount)
 {
 	struct short_text s;

@@ -12,6 +12,8 @@ struct short_text {
 
 /* 1,234,567 */
 struct short_text format_count(uint64_t count);
+/* 1 sample, 1,234 samples. The plural of @noun adds an s. */
+struct short_text format_count_of(uint64_t count, const char *noun);
 /* Like format_count(), but a small number keeps its fraction: 0.1234, 12.34, 1,234 */
 struct short_text format_amount(double amount);
 /* 12.34% */

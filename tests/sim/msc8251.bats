@@ -462,6 +462,23 @@ interrupted() {
 	interrupted "ring is corrupt" "kill -STOP \$pid; sleep 0.5; kill -STOP $sim; scribble 896 262144; kill -CONT $sim \$pid" "${mem[@]}"
 }
 
+@test "a driver that is in the middle of an update is waited for, and reported if it stays there" {
+	local to_sequence
+	simulate
+	kill -STOP "$sim"
+	wait_until grep -q '^State:.T' "/proc/$sim/status"
+	# The status's sequence is odd during an update. This is its lowest byte.
+	to_sequence=(of=ram bs=1 seek="$(control 67)" conv=notrunc status=none)
+	dd if=ram of=byte bs=1 skip="$(control 67)" count=1 status=none
+	printf '\1' | dd "${to_sequence[@]}"
+	refuses 1 "stopped inside the driver" ovprof record "${mem[@]}" -g
+	run -1 ovprof doctor "${mem[@]}"
+	contains "$output" "stopped inside the driver"
+	background sh -c 'sleep 1; dd if=byte "$@"; kill -CONT $0' "$sim" "${to_sequence[@]}"
+	ovprof record "${mem[@]}" -g -- "${once[@]}" '.samples > 20'
+	holds "$(stack_percent ';main;filter$') > 0"
+}
+
 @test "a host that was killed does not block the next" {
 	simulate
 	run -137 timeout -s KILL 0.5 ovprof record "${gdb[@]}" -e C5:8/period=3/

@@ -117,6 +117,9 @@ static void text_is_made_safe_and_short(void **state _unused_)
 	text_shorten(name, 14);
 	assert_string_equal(name, "名前..ion_name");
 	assert_string_equal(format_count(1234567).text, "1,234,567");
+	assert_string_equal(format_count_of(1, "sample").text, "1 sample");
+	assert_string_equal(format_count_of(0, "time").text, "0 times");
+	assert_string_equal(format_count_of(1001, "time").text, "1,001 times");
 }
 
 static void widths_do_not_depend_on_the_locale(void **state _unused_)

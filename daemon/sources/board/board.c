@@ -172,8 +172,7 @@ struct error *board_open(struct board *board, const struct board_options *option
 	TRY(check_firmware(board));
 	TRY(check_driver(board));
 	board->heard_at = monotonic_now();
-	TRY(board_read_status(board));
-	return board_hold(board, false);
+	return board_poll(board);
 }
 
 void board_close(struct board *board)
@@ -306,8 +305,10 @@ struct error *board_read_status(struct board *board)
 		return error_remedy(
 			error_new("the firmware has armed the counters itself, with ovprof_arm()"),
 			"Use one or the other.");
-	if (status.sequence != board->status.sequence && whole)
+	/* An update under way is a sign of life too, but only once: it may never end. */
+	if (status.sequence != board->status.sequence && (whole || board->status_is_current))
 		board->heard_at = monotonic_now();
+	board->status_is_current = whole;
 	if (whole) {
 		board->status = status;
 		board->taken = status.serial == board->serial ? board->serial : board->taken;
@@ -316,16 +317,23 @@ struct error *board_read_status(struct board *board)
 		return error_remedy(
 			error_new("the target's driver has not run for %s",
 				  format_duration(SILENCE).text),
-			"The target has stopped or the link is dead, or its interrupt does not come: try 'ovprof doctor' with the same --target.");
+			whole ? "The target has stopped or the link is dead, or its interrupt does not come: try 'ovprof doctor' with the same --target." :
+				"The target stopped inside the driver. Check that no debugger has halted it there, and that each hook returns.");
 	return NULL;
 }
 
 struct error *board_poll(struct board *board)
 {
-	TRY(board_hold(board, true));
-	struct error *err = board_read_status(board);
+	for (;;) {
+		TRY(board_hold(board, true));
+		struct error *err = board_read_status(board);
 
-	return error_first(err, board_hold(board, false));
+		TRY(error_first(err, board_hold(board, false)));
+		if (board->status_is_current)
+			return NULL;
+		/* A core that was halted in the middle of an update has to run to finish it. */
+		usleep(ANSWER_PAUSE_US);
+	}
 }
 
 static struct error *submit(struct board *board, const struct ovprof_request *request)
@@ -444,10 +452,9 @@ void boards_note_halts(const struct boards *boards, struct notes *notes)
 		const struct link *link = board->link;
 
 		if (link->halts)
-			note(notes,
-			     "the core%s%s was halted %s times, for %s in all; mem: halts nothing",
+			note(notes, "the core%s%s was halted %s, for %s in all; mem: halts nothing",
 			     boards->len > 1 ? " at " : "", boards->len > 1 ? link->name : "",
-			     format_count(link->halts).text,
+			     format_count_of(link->halts, "time").text,
 			     format_duration(link->halted_time).text);
 	}
 }

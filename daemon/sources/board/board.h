@@ -22,6 +22,7 @@ struct board {
 	/* As they were last read, in our byte order. */
 	struct ovprof_header header;
 	struct ovprof_status status;
+	bool status_is_current; /* the last read did not meet an update */
 	/*
 	 * The serial of our last request, and of our last request that the target answered; or 0.
 	 */
@@ -86,7 +87,7 @@ static inline struct error *board_hold(struct board *board, bool held)
 	return board->link->type->hold(board->link, held);
 }
 
-/* Holds the link, calls board_read_status(), and releases the link. */
+/* Calls board_read_status() until `status` is current. It holds the link only for each try. */
 struct error *board_poll(struct board *board);
 
 /* These wait for the target to answer. After a stop, `status` has the final totals. */

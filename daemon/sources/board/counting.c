@@ -176,8 +176,9 @@ static void remark(struct counter_set *set, struct notes *notes)
 	vec_for_each(board, &c->boards) {
 		if (board->status.freezes && !board_is_live(board))
 			note(notes,
-			     "the firmware was sampling, which froze the counters of %s %s times, so the counts are lower bounds",
-			     board->link->name, format_count(board->status.freezes).text);
+			     "the firmware was sampling, which froze the counters of %s %s, so the counts are lower bounds",
+			     board->link->name,
+			     format_count_of(board->status.freezes, "time").text);
 	}
 }
 

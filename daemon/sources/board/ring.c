@@ -270,7 +270,7 @@ static void measure_frozen_time(struct board_ring *r, int64_t asked_at)
 	if (status->timer_hz)
 		elapsed = ticks_to_time(status->timer_ticks, status->timer_hz);
 	else if (board_is_live(board) && status->state == OVPROF_RUNNING &&
-		 board->heard_at >= asked_at)
+		 board->status_is_current && board->heard_at >= asked_at)
 		elapsed = asked_at - r->clock_offset;
 	r->seen.freezes = status->freezes;
 	r->seen.frozen_time =
