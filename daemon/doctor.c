@@ -12,6 +12,7 @@
 #include "daemon/capture/kvm.h"
 #include "daemon/events/counters.h"
 #include "daemon/sources/module/device.h"
+#include "daemon/sources/perf/exits.h"
 #include "daemon/sources/perf/open.h"
 #include "daemon/sources/perf/ring.h"
 #include "daemon/sources/rates.h"
@@ -130,6 +131,14 @@ static struct error *check_module(buffer *text)
 	return NULL;
 }
 
+static struct error *check_exits(void)
+{
+	struct event_catalog catalog;
+
+	TRY(event_catalog_init(&catalog, NULL));
+	return exits_check_machine(&catalog);
+}
+
 static struct error *check_guests(buffer *text)
 {
 	if (xen_is_control_domain()) {
@@ -143,6 +152,10 @@ static struct error *check_guests(buffer *text)
 				      err->cause);
 		else
 			buffer_puts(text, ", and --read-guest-memory adds their processes");
+		_cleanup_error_ struct error *no_exits = check_exits();
+
+		if (no_exits)
+			buffer_printf(text, "; %s", no_exits->cause);
 	} else {
 		buffer_puts(text, "none, because this is not a KVM or Xen host");
 	}

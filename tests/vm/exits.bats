@@ -11,7 +11,9 @@ setup_file() {
 	./vmm symbols >guest.map
 	guest --kvm 6.1 <<-'END'
 		is_refused ovprof record -e kvm-exits true 2>no-tracefs.txt
+		ovprof doctor >doctor-before.txt
 		mount -t tracefs tracefs /sys/kernel/tracing
+		ovprof doctor >doctor-after.txt
 		ovprof events kvm-exits >events.txt
 
 		ovprof record -e kvm-exits --guest-image alpha=guest.map -o command.db ./vmm -name alpha 50 20000 >command.txt
@@ -96,5 +98,7 @@ time_of() { json '[.rows[].weight] | add' "$@"; }
 @test "what is missing is named" {
 	contains "$(<events.txt)" "available   yes"
 	contains "$(<no-tracefs.txt)" "mount -t tracefs"
+	contains "$(xargs -d '\n' <doctor-before.txt | tr -s ' ')" "kvm-exits needs tracefs"
+	lacks "$(<doctor-after.txt)" tracefs
 	contains "$(<no-kvm.txt)" "kvm-exits needs KVM"
 }
