@@ -65,14 +65,15 @@ void note_summary(struct record_status *status)
 
 	if (status->runs > 1)
 		buffer_printf(&text, "%s runs, ", format_count(status->runs).text);
-	buffer_printf(&text, "%s samples in %s", format_count(stats->samples).text,
+	buffer_printf(&text, "%s in %s", format_count_of(stats->samples, "sample").text,
 		      format_duration(status->elapsed).text);
 	/* The default source's name would read as if the perf tool had run. */
 	if (!streq(status->source, "perf"))
 		buffer_printf(&text, " from %s", status->source);
 	buffer_printf(&text, ", %s lost", format_count(stats->dropped).text);
 	if (stats->throttled)
-		buffer_printf(&text, ", throttled %s times", format_count(stats->throttled).text);
+		buffer_printf(&text, ", throttled %s",
+			      format_count_of(stats->throttled, "time").text);
 	if (stats->frozen_time)
 		buffer_printf(&text, ", counters frozen for %s",
 			      format_latency(stats->frozen_time).text);

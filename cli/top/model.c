@@ -268,9 +268,9 @@ static char *describe_recording(struct profile *profile)
 	const struct recording *r = profile->recording;
 	_cleanup_free_ char *losses = profile_describe_losses(profile);
 	_cleanup_free_ char *title =
-		xasprintf("%s, %s samples, %s%s%s: %s",
-			  format_duration(r->end_time - r->start_time).text,
-			  format_count(r->samples).text, losses, r->file.live ? "" : ", ",
+		xasprintf("%s, %s, %s%s%s: %s", format_duration(r->end_time - r->start_time).text,
+			  format_count_of(r->samples, "sample").text, losses,
+			  r->file.live ? "" : ", ",
 			  r->file.live		 ? "" :
 			  profile_state(profile) ?:
 						   "ended",

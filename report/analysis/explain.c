@@ -34,7 +34,7 @@ const struct unnamed_advice unnamed_advice[UNNAMED_COUNT] = {
 				    "Record as root, with kernel.kptr_restrict at 0 or 1." },
 	[UNNAMED_KERNEL_ABSENT] = { "that kernel's symbols were not available",
 				    "Pass its vmlinux or vmlinuz with --vmlinux." },
-	[UNNAMED_KERNEL_TRANSIENT] = { "it is a module that was loading or unloading, or code that the kernel generated and does not list",
+	[UNNAMED_KERNEL_TRANSIENT] = { "it is boot code that the kernel has freed, a module that was loading or unloading, or code that the kernel generated and does not list",
 				       "For BPF programs, record as root with -a." },
 	[UNNAMED_UNMAPPED] = { "nothing was known to be mapped at the address",
 			       "A few are normal. For a process in another pid namespace, record from the host." },
@@ -131,13 +131,15 @@ static struct error *list_values(struct profile *profile, enum field field, bool
 {
 	_cleanup_result_ struct result all = {};
 	struct value_list list = { .of_functions = in_stacks || field == FIELD_SYMBOL };
+	bool of_tasks = field >= FIELD_PROCESS && field <= FIELD_COMMAND, has_unread_guest = false;
 	char space[24];
 
 	TRY(query_run(profile,
-		      &(struct query){ .by = in_stacks ? 0 : BIT(field),
-				       .by_stack = in_stacks,
-				       .ignored = UINT64_MAX,
-				       .ignores_time = true },
+		      &(struct query){
+			      .by = in_stacks ? 0 : BIT(field) | (of_tasks ? BIT(FIELD_DOMAIN) : 0),
+			      .by_stack = in_stacks,
+			      .ignored = UINT64_MAX,
+			      .ignores_time = true },
 		      &all));
 	vec_for_each(value, &profile->filter.values) {
 		if (value->field == field && !list.near.word)
@@ -150,6 +152,9 @@ static struct error *list_values(struct profile *profile, enum field field, bool
 		}
 		const char *value = field_text(&profile->strings, &row->facts, field, space);
 
+		has_unread_guest |= of_tasks && !value &&
+				    profile_domain_role(profile, row->facts.of[FIELD_DOMAIN]) ==
+					    ROLE_GUEST;
 		offer_value(&list, row->facts.of[field],
 			    value && field == FIELD_IMAGE ? path_basename(value) : value,
 			    fields[field].is_text);
@@ -168,6 +173,10 @@ static struct error *list_values(struct profile *profile, enum field field, bool
 	else
 		buffer_printf(text, "No sample in this recording has a known %s.",
 			      fields[field].name);
+	if (has_unread_guest)
+		buffer_puts(
+			text,
+			" A guest's own processes are known only if it is recorded with --read-guest-memory.");
 	if (field == FIELD_SYMBOL && !in_stacks && list.seen.len)
 		buffer_puts(
 			text,
@@ -340,8 +349,8 @@ struct error *explain_filters(struct profile *const *profiles, const struct resu
 		     format_count(truncated).text);
 	for_each_field(field, ~BIT(FIELD_STACK)) {
 		if (lacking[field])
-			note(notes, "%s samples have no known %s, so they cannot match",
-			     format_count(lacking[field]).text, fields[field].name);
+			note(notes, "the filter leaves out %s whose %s is not known",
+			     format_count_of(lacking[field], "sample").text, fields[field].name);
 	}
 	return NULL;
 }

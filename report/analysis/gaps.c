@@ -144,17 +144,17 @@ char *profile_describe_losses(struct profile *profile)
 			      percent_of(losses.dropped,
 					 losses.dropped + selected_samples(profile)));
 	if (losses.throttled)
-		buffer_printf(&text, ", throttled %s times for %s",
-			      format_count(losses.throttled).text,
+		buffer_printf(&text, ", throttled %s for %s",
+			      format_count_of(losses.throttled, "time").text,
 			      format_duration(losses.throttled_time).text);
 	if (losses.frozen)
-		buffer_printf(&text, ", counters frozen %s times for %s",
-			      format_count(losses.frozen).text,
+		buffer_printf(&text, ", counters frozen %s for %s",
+			      format_count_of(losses.frozen, "time").text,
 			      losses.frozen_time ? format_latency(losses.frozen_time).text :
 						   "an unknown time");
 	if (losses.map_losses)
-		buffer_printf(&text, ", map records lost %s times",
-			      format_count(losses.map_losses).text);
+		buffer_printf(&text, ", map records lost %s",
+			      format_count_of(losses.map_losses, "time").text);
 	if (losses.unsampled_time)
 		buffer_printf(&text, ", not sampled for %s between runs",
 			      format_duration(losses.unsampled_time).text);

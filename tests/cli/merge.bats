@@ -122,6 +122,15 @@ left_in() { json '[.rows[] | "\(.domain)\(.vcpu) \(.mode) \(.samples)"] | sort |
 	equal "$(sqlite3 ovprof.db "SELECT count(*) FROM domains WHERE name = 'a'")" 2
 }
 
+@test "a filter for a process says why a guest has none" {
+	printf '%s\n' '300 main' 'domain web' 'process ? pid=unknown' '1 vmlinux!read' | make_recording ovprof.db
+	refuses 1 "The values of process: are app. A guest's own processes are known only if" ovprof report domain:web process:nginx
+	contains "$(ovprof report process:app 2>&1)" "leaves out 1 sample whose process is not known"
+	printf '%s\n' '300 main' 'process ?' '1 main' 'domain web' 'process init' '200 main' | make_recording read.db
+	refuses 1 "The values of process: are" ovprof report -i read.db domain:web process:nginx
+	lacks "$stderr" --read-guest-memory
+}
+
 @test "the same pid in two domains is two rows" {
 	columns() { ovprof "$@" --format csv | head -n 1 | sed -E 's/.*(percent|fails),//'; }
 	printf '%s\n' 'process init pid=1' '300 main' | make_recording one.db

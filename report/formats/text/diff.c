@@ -163,8 +163,8 @@ void print_text_diff(const struct view *view, const struct diff *diff)
 		const struct diff_event *event = &diff->events.items[i];
 		_cleanup_free_ char *name = text_printable(event->info[SIDE_NEW]->name);
 
-		fprintf(view->terminal.out, "\n%s: %s samples, then %s\n", name,
-			format_count(event->total.samples[SIDE_OLD]).text,
+		fprintf(view->terminal.out, "\n%s: %s, then %s\n", name,
+			format_count_of(event->total.samples[SIDE_OLD], "sample").text,
 			format_count(event->total.samples[SIDE_NEW]).text);
 		if (!print_rows(view, diff, i, false))
 			fprintf(view->terminal.out, "No row has changed by more than %s.\n",

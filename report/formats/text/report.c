@@ -54,7 +54,7 @@ void print_text_header(const struct view *view, const struct result *result)
 		      hosts ?: "an unknown host", format_duration(recorded_time(r)).text);
 	if (r->repeats > 1)
 		buffer_printf(&line, "%u runs, ", r->repeats);
-	buffer_printf(&line, "%s samples", format_count(r->samples).text);
+	buffer_puts(&line, format_count_of(r->samples, "sample").text);
 	if (result->events.len == 1)
 		buffer_printf(&line, " of %s", result->events.items[0].info->name);
 	buffer_printf(&line, ", %s", losses);
@@ -69,9 +69,8 @@ void print_text_header(const struct view *view, const struct result *result)
 		line.len = 0;
 		buffer_puts(&line, profile->filter.text);
 		if (!result->is_wider)
-			buffer_printf(&line, " (%s sample%s, %.1f%%)",
-				      format_count(result->samples).text,
-				      result->samples == 1 ? "" : "s",
+			buffer_printf(&line, " (%s, %.1f%%)",
+				      format_count_of(result->samples, "sample").text,
 				      result_percent_of_all(view->profile, result));
 		terminal_paragraph(&view->terminal, "Filter: ", 8, buffer_string(&line));
 	}

@@ -122,20 +122,22 @@ static void print_event(const struct view *view, const struct event_total *event
 	struct count_sum count;
 
 	if (event_is_exits(info))
-		print_item(view, "Event", "%s: %s exits, which took %s", info->name,
-			   format_count(event->samples).text, format_latency(event->weight).text);
+		print_item(view, "Event", "%s: %s, which took %s", info->name,
+			   format_count_of(event->samples, "exit").text,
+			   format_latency(event->weight).text);
 	else if (event_is_wall_clock(info))
-		print_item(view, "Event",
-			   "%s: %s of threads' time in %s samples, with a timer every %s",
+		print_item(view, "Event", "%s: %s of threads' time in %s, with a timer every %s",
 			   info->name, format_latency(event->weight).text,
-			   format_count(event->samples).text, format_latency(info->period).text);
+			   format_count_of(event->samples, "sample").text,
+			   format_latency(info->period).text);
 	else if (info->period)
-		print_item(view, "Event", "%s: %s samples, one for every %s %s", info->name,
-			   format_count(event->samples).text, format_count(info->period).text,
-			   info->unit);
+		print_item(view, "Event", "%s: %s, one for every %s %s", info->name,
+			   format_count_of(event->samples, "sample").text,
+			   format_count(info->period).text, info->unit);
 	else if (info->frequency)
-		print_item(view, "Event", "%s: %s samples at %s Hz", info->name,
-			   format_count(event->samples).text, format_count(info->frequency).text);
+		print_item(view, "Event", "%s: %s at %s Hz", info->name,
+			   format_count_of(event->samples, "sample").text,
+			   format_count(info->frequency).text);
 	else if (!event->weight)
 		print_item(view, "Event", "%s", info->name);
 	else
