@@ -33,6 +33,8 @@ start_sleeper() {
 	time_is_conserved
 	holds "$(time_under ';contend;pthread_mutex_lock;.*futex.*\[state (sleeping|runnable)\]') > 0.1 * $(own contend)"
 	holds "$(time_under ';sleep_once;.*\[state sleeping\]') >= 3000e6"
+	# If the next check fails, these stacks say why.
+	ovprof export --format folded event:wall-clock | grep -F '[state blocked]' || true
 	equal "$(time_under ';(spin|sleep_once|sleep_often);.*\[state blocked\]')" 0
 	[[ $(stat -f -c %T .) == tmpfs ]] || holds "$(time_under ';flush;[^;]*fsync;.*\[state blocked\]') > 0"
 }

@@ -18,6 +18,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -228,6 +229,9 @@ int main(int argc, char **argv)
 
 	length = argument(argc, argv, 2, 500) * MS;
 	if (strcmp(argv[1], "mix") == 0) {
+		/* A page fault can block, in any phase. */
+		if (mlockall(MCL_CURRENT) < 0)
+			perror("mlockall");
 		MEASURE(spin);
 		MEASURE(sleep_once);
 		MEASURE(sleep_often);
