@@ -68,7 +68,7 @@ unnamed_because() { info "[.unnamed[] | select(.code == \"$1\").samples] | add /
 	entry() { echo $((16#$(nm "$1" | awk '$3 == "enter" { print $1 }'))); }
 	record -g sh -c "./moves embedded bundle 8192 $(entry first.so); ./moves embedded bundle 65536 $(entry second.so)"
 	split_is "$(samples_of first_work)" "$(samples_of second_work)" 0.5
-	equal "$(stack_percent '^moves;_start;.*;main;enter;(first|second)_work$' 'symbol:*_work')" 100
+	equal "$(stack_percent '^moves;_start;.*;main;enter;(first|second)_work$' symbol:first_work,second_work)" 100
 }
 
 @test "after lost records, an import names only what cannot have been unloaded" {
