@@ -219,8 +219,9 @@ static struct error *write_output(struct merge_verb *verb)
 		note(verb->notes, "%s of the host's samples were replaced by the guests' own",
 		     format_count(replaced).text);
 	if (!verb->quiet)
-		note(verb->notes, "%s has %s samples from %zu recordings", output,
-		     format_count(samples).text, verb->inputs.len);
+		note(verb->notes, "%s has %s from %s", output,
+		     format_count_of(samples, "sample").text,
+		     format_count_of(verb->inputs.len, "recording").text);
 	return NULL;
 }
 

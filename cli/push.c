@@ -113,8 +113,8 @@ static struct error *push_once(struct push_verb *verb, struct notes *notes)
 		return NULL;
 	profile_note_gaps(&profile);
 	if (!verb->quiet)
-		note(notes, "%s samples pushed to %s, and %s were there already",
-		     format_count(progress.sent).text, http_name(verb->http),
+		note(notes, "%s pushed to %s, and %s were there already",
+		     format_count_of(progress.sent, "sample").text, http_name(verb->http),
 		     format_count(progress.known).text);
 	return NULL;
 }

@@ -31,9 +31,9 @@ static void show_progress(struct record_status *status, const struct record_opti
 	notes_print(&status->notes);
 	/* The cursor goes back, so that the command's own output replaces the line. */
 	if (shown)
-		fprintf(stderr, "Recording: %.0f s, %s samples, %s lost, %s. Ctrl-C ends it.\r",
+		fprintf(stderr, "Recording: %.0f s, %s, %s lost, %s. Ctrl-C ends it.\r",
 			(double)status->elapsed / NS_PER_S,
-			format_count(status->stats.samples).text,
+			format_count_of(status->stats.samples, "sample").text,
 			format_count(status->stats.dropped).text, format_size(status->size).text);
 }
 

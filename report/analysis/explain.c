@@ -176,7 +176,7 @@ static struct error *list_values(struct profile *profile, enum field field, bool
 	if (has_unread_guest)
 		buffer_puts(
 			text,
-			" A guest's own processes are known only if it is recorded with --read-guest-memory.");
+			" A guest's own processes are known only if you record with --read-guest-memory, or merge the guest's own recording.");
 	if (field == FIELD_SYMBOL && !in_stacks && list.seen.len)
 		buffer_puts(
 			text,
