@@ -104,13 +104,16 @@ agrees_with_gdb() {
 
 @test "Go with cgo, also stripped, through C, the vDSO and the system stack" {
 	local program root='^[a-z]+;runtime.goexit[^;]*;runtime.main;main.main;main.repeat'
+	local walk='runtime.callers;runtime.systemstack[^;]*;runtime.callers.func1'
+	# The runtime walks a stack too, when it starts a thread or samples an allocation.
+	local by_runtime='^[a-z]+;runtime.goexit.*;runtime.(allocm;runtime.mcommoninit|mProf_Malloc)'
 	GOCACHE=${OVPROF_PROGRAM_CACHE:-$PWD}/go GO111MODULE=off go build -o switches "$programs/switches.go"
 	strip -o stripped switches
 	for program in stripped switches; do
 		reaches_root "Go, $program" ./$program
-		holds "$(stack_percent "$root;main.walk;runtime.callers;runtime.systemstack[^;]*;runtime.callers.func1" --no-inline) > 5"
+		holds "$(stack_percent "$root;main.walk;$walk" --no-inline) > 5"
 		is_empty "$(ovprof export --format folded --no-inline | grep -F ';runtime.callers.func1' |
-			grep -vE "^[a-z]+;\[cut\]|$root;main.walk;runtime.callers;runtime.systemstack[^;]*;runtime.callers.func1")"
+			grep -vE "^[a-z]+;\[cut\]|($root;main.walk|$by_runtime);$walk")"
 		equal "$(stack_percent "$root;(main.readClock;time.Now|time.[^;]*|runtime.[^;]*);|runtime.(mstart|mcall|goexit)" --no-inline 'image:[vdso]')" 100
 	done
 	equal "$(stack_percent "$root;main.callC;[^;]*;runtime.cgocall;runtime.asmcgocall[^;]*;[^;]*c_entry;c_leaf$" --no-inline c_leaf)" 100
