@@ -90,6 +90,16 @@ static bool is_identified_kernel(const struct guest_machine *boot,
 	       kernel->symbols.etext == verified->etext + guess->offset;
 }
 
+/* Two boots can have the same addresses. A copy that could not be read gives way to another. */
+static void keep_copy(struct guest_machine *boot, struct guest_kernel *kernel)
+{
+	if (boot->in_memory &&
+	    !(boot->problem && boot->in_memory->page_table.address == boot->failed_page_table))
+		return;
+	guest_kernel_put(boot->in_memory);
+	boot->in_memory = guest_kernel_get(kernel);
+}
+
 static void found_in_memory(struct memory_search *search, struct guest_kernel *kernel,
 			    struct error *err)
 {
@@ -103,8 +113,8 @@ static void found_in_memory(struct memory_search *search, struct guest_kernel *k
 						guest_domain(guest)->name));
 		error_destroy(err);
 	} else if (guest->boot->identified) {
-		if (!guest->boot->in_memory && is_identified_kernel(guest->boot, kernel))
-			guest->boot->in_memory = guest_kernel_get(kernel);
+		if (is_identified_kernel(guest->boot, kernel))
+			keep_copy(guest->boot, kernel);
 	} else if (!is_offered(guest, kernel) && guest->kernels_found++ < MAX_KERNELS_FOUND) {
 		/* After a reboot, what turns up first may be left over from before it. */
 		kaslr_search_offer(&guest->boot->search, kernel, guest->found_before_sampling);

@@ -118,6 +118,9 @@ void guest_machine_stop_reading(struct guest_machine *guest)
 {
 	if (guest->access && guest->layout)
 		guest->access->follow(guest->access, guest->vm, NULL, NULL);
+	if (guest->access && guest->problem)
+		note(guest->machine.notes, "no processes or stacks for %s, as %s",
+		     guest->machine.domain.name, guest->problem->cause);
 	guest->access = NULL;
 	surveys_cancel(&guest->surveys);
 }
@@ -130,6 +133,7 @@ static void deinit(struct machine *machine)
 	guest_files_deinit(&guest->files);
 	guest_modules_deinit(&guest->modules);
 	free(guest->layout);
+	error_destroy(guest->problem);
 	guest_kernel_put(guest->in_memory);
 	kaslr_search_deinit(&guest->search);
 	image_put(guest->unidentified);

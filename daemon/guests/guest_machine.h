@@ -29,6 +29,10 @@ struct guest_machine {
 	struct guest_modules modules;
 	struct guest_files files;
 	struct surveys surveys;
+
+	/* Why `layout` could not be read, or NULL; and the page table that it was read through. */
+	struct error *problem;
+	uint64_t failed_page_table;
 };
 
 struct guest_machine *guest_machine_create(const struct machine *host,
@@ -55,7 +59,10 @@ const struct guest_state *guest_machine_accept(struct guest_machine *guest,
 					       const struct site *site);
 /* Every read of the result fails if the memory is out of reach. */
 struct guest_memory guest_machine_open_memory(const struct guest_machine *guest);
-/* For when the boot is over. The samples that are parked can still use the machine. */
+/*
+ * For when the boot is over, or cannot be read. It adds a note of the `problem`, if any. The
+ * samples that are parked can still use the machine.
+ */
 void guest_machine_stop_reading(struct guest_machine *guest);
 
 #endif

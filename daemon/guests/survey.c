@@ -90,6 +90,22 @@ static void adopt_layout(struct guest_machine *guest, struct survey *s)
 	};
 }
 
+/*
+ * A read can fail because the VMM was changing its memory slots, or because this copy of the kernel
+ * is left over from an earlier boot. The search for the kernel then goes on.
+ */
+static void fail(struct guest_machine *guest, struct survey *s)
+{
+	guest->problem = take(s->err);
+	if (!s->memory.failed) {
+		guest_machine_stop_reading(guest);
+		return;
+	}
+	guest->failed_page_table = s->kernel->page_table.address;
+	guest_kernel_put(take(guest->in_memory));
+	surveys_cancel(&guest->surveys);
+}
+
 static void finish(struct job *job)
 {
 	struct survey *s = container_of(job, struct survey, job);
@@ -99,10 +115,9 @@ static void finish(struct job *job)
 		return;
 	job_put(&take(guest->surveys.running)->job);
 	guest->surveys.next_start = s->ended + MIN(REST_FACTOR * s->cpu_time, LONGEST_REST);
+	error_destroy(take(guest->problem));
 	if (s->err) {
-		note(guest->machine.notes, "no processes or stacks for %s, as %s",
-		     guest->machine.domain.name, s->err->cause);
-		guest_machine_stop_reading(guest);
+		fail(guest, s);
 		return;
 	}
 	if (s->kernel)

@@ -21,6 +21,7 @@
 struct model_options {
 	bool frame_pointers; /* in place of ORC */
 	bool five_levels, without_btf;
+	int blind_surveys; /* every read fails in this many surveys, from the first on */
 };
 
 struct model {

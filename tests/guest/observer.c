@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "tests/guest/observer.h"
 
+#include <unistd.h>
+
 #include "daemon/images/symbols.h"
 #include "daemon/introspect/paused.h"
 #include "daemon/pipeline/parking.h"
@@ -16,6 +18,8 @@ struct observer {
 	struct ovprof_stack_limits limits;
 	struct guest_plan plan;
 	uint64_t per_cpu;
+	bool is_searching; /* so the next open is not a survey's */
+	int nr_surveys;
 
 	struct notes notes;
 	struct loader *loader;
@@ -31,18 +35,31 @@ struct observer {
 	buffer text, last_image;
 };
 
+static bool read_nothing(struct guest_ram *ram _unused_, uint64_t address _unused_,
+			 void *data _unused_, size_t len _unused_)
+{
+	return false;
+}
+
 static struct guest_ram *open_ram(struct guest_access *access, uint64_t vm _unused_,
 				  int32_t number _unused_)
 {
-	return model_open(container_of(access, struct observer, access)->model);
+	struct observer *o = container_of(access, struct observer, access);
+	struct guest_ram *ram = model_open(o->model);
+
+	if (!o->is_searching && o->nr_surveys++ < o->model->options.blind_surveys)
+		ram->read = read_nothing;
+	o->is_searching = false;
+	return ram;
 }
 
 static bool find_page_table(struct guest_access *access, uint64_t vm _unused_,
 			    struct page_table *ret)
 {
-	const struct model *m = container_of(access, struct observer, access)->model;
+	struct observer *o = container_of(access, struct observer, access);
 
-	*ret = (struct page_table){ m->page_table, m->options.five_levels ? 5 : 4 };
+	*ret = (struct page_table){ o->model->page_table, o->model->options.five_levels ? 5 : 4 };
+	o->is_searching = true;
 	return true;
 }
 
@@ -177,6 +194,17 @@ const char *observer_drain(struct observer *o)
 	}
 	buffer_string(&o->last_image);
 	return buffer_string(&o->text);
+}
+
+void observer_idle(struct observer *o)
+{
+	usleep(10000);
+	domains_tidy(&o->domains, monotonic_now());
+}
+
+void observer_finish(struct observer *o)
+{
+	domains_finish(&o->domains);
 }
 
 const char *observer_last_image(const struct observer *o)

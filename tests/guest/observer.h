@@ -25,6 +25,10 @@ void observer_delay_last(struct observer *observer);
  * "?", and the last word is how the stack ends. The text is valid until the next call.
  */
 const char *observer_drain(struct observer *observer);
+/* Lets a moment pass, and starts the jobs that are due. */
+void observer_idle(struct observer *observer);
+/* Ends the recording, which adds the last notes. */
+void observer_finish(struct observer *observer);
 /* The path of the last sample's image. */
 const char *observer_last_image(const struct observer *observer);
 const struct notes *observer_notes(const struct observer *observer);

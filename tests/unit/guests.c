@@ -2,6 +2,8 @@
 /* Reading processes, files and stacks from a guest's memory, on a model of one. */
 #include "tests/unit/support.h"
 
+#include <limits.h>
+
 #include "config.h"
 #include "daemon/introspect/memory.h"
 #include "tests/guest/observer.h"
@@ -272,6 +274,35 @@ static void a_guest_without_btf_has_only_its_kernel_named(void **state)
 		"no processes or stacks for model, as its kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
 }
 
+static void memory_that_cannot_be_read_at_first_is_tried_again(void **state)
+{
+	struct fixture *f = boot(state, (struct model_options){ .blind_surveys = 2 });
+	const char *got = "-1 ";
+
+	assert_sample(f, "-1 : ? guest", IN_PROGRAM);
+	for (int i = 0; i < 6000 && starts_with(got, "-1 "); i++) {
+		observer_idle(f->observer);
+		sample(f, IN_PROGRAM);
+		got = observer_drain(f->observer);
+	}
+	assert_string_equal(got, "7 first: " FIRST_STACK);
+	observer_finish(f->observer);
+	assert_int_equal(observer_notes(f->observer)->lines.len, 0);
+}
+
+static void memory_that_is_never_read_gives_a_note(void **state)
+{
+	struct fixture *f = boot(state, (struct model_options){ .blind_surveys = INT_MAX });
+
+	assert_sample(f, "-1 : kernel_leaf guest", MODEL_KERNEL + MODEL_LEAF, IN_KERNEL,
+		      IN_PROGRAM);
+	observer_finish(f->observer);
+	assert_int_equal(observer_notes(f->observer)->lines.len, 1);
+	assert_string_equal(
+		observer_notes(f->observer)->lines.items[0],
+		"no processes or stacks for model, as its kernel's BTF is not within its memory");
+}
+
 /* A block of a VMM's memory, in which the model's kernel starts at `kernel_at`. */
 struct sparse_block {
 	struct ram_block block;
@@ -331,6 +362,8 @@ int main(void)
 		TEST(files_are_read_where_kaslr_has_put_them_since),
 		TEST(code_that_the_task_does_not_have_is_not_its),
 		TEST(a_guest_without_btf_has_only_its_kernel_named),
+		TEST(memory_that_cannot_be_read_at_first_is_tried_again),
+		TEST(memory_that_is_never_read_gives_a_note),
 		TEST(the_kernel_is_found_however_a_vmm_lays_out_its_ram),
 	};
 	void *directory;
