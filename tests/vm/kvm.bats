@@ -45,9 +45,9 @@ setup_file() {
 		kill -9 $!
 
 		start beta 19 6.12.vmlinuz 'job=yield cpus=2 maxcpus=1' -name guest=beta,debug-threads=off -smp 2
-		await beta ready
+		await beta 'ready to'
 		start alpha 14 6.1.vmlinuz job=random -name alpha -uuid 0a1b2c3d-0000-4000-8000-000000000001
-		await alpha warm
+		await alpha 'warmed up'
 		tell alpha symbols
 		await alpha listed
 
@@ -79,7 +79,7 @@ setup_file() {
 		await_samples domain:alpha chacha_permute process:calls
 		await_samples domain:alpha second_leaf
 		tell alpha reboot
-		await alpha warm 2
+		await alpha 'warmed up' 2
 		tell alpha churn
 		since_reboot=time:$(($(uptime) - began))s..
 		await_samples domain:alpha chacha_permute process:calls $since_reboot
@@ -87,7 +87,7 @@ setup_file() {
 		sh enough.sh 5 1 -i changes.db --by pid domain:alpha second_leaf
 		kill -9 $(cat /tmp/alpha.pid)
 		start gamma 14 latest.vmlinuz job=random -name gamma
-		await gamma warm
+		await gamma 'warmed up'
 		await_samples domain:gamma process:split
 		sleep 6
 		kill $recorder

@@ -9,7 +9,7 @@ renice 19 $$
 case $job in
 random)
 	# The first call waits for entropy.
-	./calls random 1 && ./calls random 800 && echo "warm"
+	./calls random 1 && ./calls random 800 && echo "warmed up"
 	while :; do ./split 1200 && ./calls random 800; done
 	;;
 # One process, because each exec draws random bytes, in the other job's hot function.
@@ -24,6 +24,7 @@ beside() {
 	extra="$extra -$!"
 }
 
+# The host looks for words in the same log, so the short ones come with a space, which base64 lacks.
 send() { gzip </tmp/own.db | base64 | sed "s/^/$1 /"; }
 
 # The host has no files at these paths.

@@ -27,7 +27,7 @@ setup_file() {
 		start alpha 6.1.vmlinuz job=random
 		start beta 6.12.vmlinuz 'job=yield cpus=2' 2
 		deadline=$(($(date +%s) + 150))
-		until grep -q warm /tmp/alpha.log && grep -q ready /tmp/beta.log; do
+		until grep -q 'warmed up' /tmp/alpha.log && grep -q 'ready to' /tmp/beta.log; do
 			[ $(date +%s) -lt $deadline ] || { tail /tmp/alpha.log /tmp/beta.log && echo "the first guests did not boot" && exit 1; }
 			sleep 0.5
 		done
@@ -112,7 +112,7 @@ setup_file() {
 		tell alpha reboot
 		until xl list | awk -v old=$old '$1 == "alpha" && $2 != old && $6 > 0' | grep -q .; do sleep 0.5; done
 		await_scan
-		sh nmis 'until [ $(grep -c warm /tmp/alpha.log) = 2 ]; do sleep 0.5; done; sleep 4'
+		sh nmis 'until [ $(grep -c "warmed up" /tmp/alpha.log) = 2 ]; do sleep 0.5; done; sleep 4'
 		tell alpha churn
 		await_second
 		sh enough.sh 5 1 -i churn.db --by pid second_leaf
