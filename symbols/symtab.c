@@ -111,7 +111,7 @@ void symtab_finish(struct symtab *symtab)
 		bool whole = symbol->name && symbol->size;
 
 		/* .symtab and .dynsym both list the exported functions. */
-		if (alias && whole &&
+		if (alias && whole && previous.name &&
 		    (!streq(symbol->name, previous.name) ||
 		     (previous.file && previous.file != symbol->file)))
 			vec_push(&symtab->aliases, *symbol);

@@ -106,8 +106,9 @@ static const char *matching_event(const struct recording *guest, const struct re
 		if (is_hosts(host, other) && samples_event(guest, other->info.name))
 			return samples_event(guest, event->info.name) ? event->info.name : NULL;
 	}
-	return streq(event->info.name, first_time_event(host) ?: "") ? first_time_event(guest) :
-								       NULL;
+	const char *timer = first_time_event(host);
+
+	return timer && streq(event->info.name, timer) ? first_time_event(guest) : NULL;
 }
 
 static void add_takeovers(struct merger *m, const struct merge_input *guest, uint32_t domain)

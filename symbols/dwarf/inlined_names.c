@@ -120,7 +120,7 @@ static const char *compare_with_symbols(struct inlined_names *names, struct inli
 		struct inlined_function other = {};
 
 		describe(names, &other, candidate->symbol->name);
-		if (other.name != f->name)
+		if (!other.name || other.name != f->name)
 			continue;
 		bool is_same = other.signature == f->signature && other.identity == f->identity;
 
