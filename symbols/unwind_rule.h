@@ -34,7 +34,8 @@ enum rule_kind {
 
 /* What a walk by frame pointers makes of a frame. */
 enum frame_pointer_use {
-	FRAME_POINTER_KEPT,	 /* or not known */
+	FRAME_POINTER_UNKNOWN,
+	FRAME_POINTER_KEPT,
 	FRAME_POINTER_UNTOUCHED, /* so the walk skips this frame's caller */
 	FRAME_POINTER_REUSED,	 /* as an ordinary register, so the walk goes astray */
 };

@@ -162,8 +162,15 @@ static void insert_callee(struct stack_builder *b)
 	b->places[0].role = PLACE_BEFORE_CALLEE;
 }
 
-/* The unwind rule of the newest place, or NULL if it is not known. */
-static const struct unwind_rule *newest_rule(struct stack_builder *b, bool is_caller)
+/* What the unwind tables say of a frame in a chain. */
+struct chain_frame {
+	struct unwind_info *info;	/* or NULL */
+	const struct unwind_rule *rule; /* or NULL */
+	enum frame_pointer_use use;
+};
+
+/* Looks up the newest place. Returns false if its file is still being read. */
+static bool find_chain_frame(struct stack_builder *b, bool is_caller, struct chain_frame *ret)
 {
 	const struct machine *machine = b->site->machine;
 	const struct place *place = &b->places[b->depth - 1];
@@ -171,12 +178,47 @@ static const struct unwind_rule *newest_rule(struct stack_builder *b, bool is_ca
 		machine->origin.arch ?
 			unwind_info_of(place->image, machine->origin.arch, machine->loader) :
 			NULL;
-	const struct unwind_rule *rule = info ? unwind_info_rule(info, place->address, is_caller) :
-						NULL;
 
-	if (info && !rule)
+	*ret = (struct chain_frame){};
+	if (!info)
+		return place->image->identity->unnamed != UNNAMED_SLOW_FILE;
+	const struct unwind_rule *rule = unwind_info_rule(info, place->address, is_caller);
+
+	if (!rule) {
 		wait_for(b, unwind_info_pending(info));
-	return rule && rule->kind != RULE_MISSING ? rule : NULL;
+		return false;
+	}
+	*ret = (struct chain_frame){ info, rule->kind != RULE_MISSING ? rule : NULL,
+				     rule->frame_pointer };
+	return true;
+}
+
+/*
+ * A skipped caller may have had any pointer in the register, such as one to a table of functions or
+ * to a buffer with old return addresses. So the frame above it counts only if it is in code that
+ * was compiled to keep frame pointers, as its callee then probably was too.
+ */
+static bool is_credible_after_skip(struct stack_builder *b, const struct chain_frame *frame)
+{
+	struct unwind_info *info = frame->info;
+
+	if (!info || !info->table)
+		return true;
+	if (rule_table_omits_frame_pointers(info->table))
+		return false;
+	if (frame->rule)
+		return !frame->rule->is_trampoline && frame->use != FRAME_POINTER_UNTOUCHED &&
+		       frame->use != FRAME_POINTER_REUSED;
+	bool follows_call = unwind_info_follows_call(info, b->places[b->depth - 1].address + 1);
+
+	wait_for(b, unwind_info_pending(info));
+	return follows_call;
+}
+
+static enum stack_end truncate_at(struct stack_builder *b, size_t depth, enum stack_end end)
+{
+	b->depth = depth;
+	return end;
 }
 
 /*
@@ -188,38 +230,49 @@ static enum stack_end add_user_chain(struct stack_builder *b, const struct sampl
 				     bool has_leaf)
 {
 	struct cursor chain = sample->user_chain;
-	const struct unwind_rule *rule = NULL;
+	struct chain_frame frame = {};
+	size_t last_skip = 0; /* the depth at which a caller was skipped, or 0 */
+	enum stack_end end = sample->chain_end;
 
 	for (bool first = true; cursor_left(&chain); first = false) {
 		uint64_t address = cursor_u64(&chain) - !first;
-		enum frame_pointer_use use = rule && !sample->chain_is_from_lbr ?
-						     rule->frame_pointer :
-						     FRAME_POINTER_KEPT;
+		bool skips = frame.use == FRAME_POINTER_UNTOUCHED;
 
-		if (rule && rule->kind == RULE_ROOT)
-			break;
 		if (!first || !has_leaf) {
 			const struct mapping *mapping = mapping_at(b, address);
 
-			if (use == FRAME_POINTER_REUSED ||
-			    (!mapping && use == FRAME_POINTER_UNTOUCHED))
+			if (frame.use == FRAME_POINTER_REUSED || (skips && !mapping))
 				return TRUNCATED_FRAME_POINTER;
-			if (!mapping)
-				return maps_are_valid(b->site) ? TRUNCATED_UNMAPPED :
-								 TRUNCATED_MAPS_LOST;
-			if (use == FRAME_POINTER_UNTOUCHED)
+			if (!mapping) {
+				end = maps_are_valid(b->site) ? TRUNCATED_UNMAPPED :
+								TRUNCATED_MAPS_LOST;
+				break;
+			}
+			if (skips) {
+				last_skip = b->depth;
 				add_place(b, (struct place){ b->site->machine->unknown,
 							     .unnamed = UNNAMED_SKIPPED });
+			}
 			if (!add_user_frame(b, mapping, address))
 				return TRUNCATED_DEPTH;
 		}
-		rule = newest_rule(b, !first);
+		bool is_read = find_chain_frame(b, !first, &frame);
+
+		if (sample->chain_is_from_lbr)
+			frame.use = FRAME_POINTER_UNKNOWN;
+		else if (!is_read)
+			return truncate_at(b, skips ? last_skip : b->depth, TRUNCATED_SLOW_FILE);
+		if (skips && !is_credible_after_skip(b, &frame))
+			return truncate_at(b, last_skip, TRUNCATED_FRAME_POINTER);
+		if (frame.rule && frame.rule->kind == RULE_ROOT)
+			return STACK_WHOLE;
 	}
-	if (rule && rule->kind == RULE_ROOT)
-		return STACK_WHOLE;
-	return sample->chain_end		 ?:
+	/* A live chain does not break off at a function that keeps a frame pointer. */
+	if (last_skip && frame.use == FRAME_POINTER_KEPT && (!end || end == TRUNCATED_UNMAPPED))
+		return truncate_at(b, last_skip, TRUNCATED_FRAME_POINTER);
+	return end				 ?:
 		       sample->chain_is_from_lbr ? TRUNCATED_DEPTH :
-	       rule				 ? TRUNCATED_FRAME_POINTER :
+	       frame.rule			 ? TRUNCATED_FRAME_POINTER :
 						   STACK_WHOLE;
 }
 

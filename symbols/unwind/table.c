@@ -11,6 +11,7 @@
 #define X86_64_SIGNAL_REGISTERS 40
 
 #define MAX_EARLIER_ROWS 32
+#define FRAME_POINTER_PROBES 256
 
 struct rule_table {
 	struct code_reader code;
@@ -20,6 +21,7 @@ struct rule_table {
 	struct go_table go;
 	struct firmware_rules firmware;
 	struct rule_cache cache, without_fp;
+	enum frame_pointer_use usual_frame_pointer; /* found when it is first needed */
 };
 
 static size_t read_code(const struct code_reader *code, uint64_t address, void *data, size_t size)
@@ -229,10 +231,17 @@ static enum frame_pointer_use frame_pointer_use(const struct rule_table *table,
 	const struct arch *arch = table->code.arch;
 	bool is_pushed = arch->return_register == arch->pc, is_saved = false;
 
-	if (rule->kind != RULE_PLAIN || rule->cfa.base != arch->sp)
-		return FRAME_POINTER_KEPT;
+	if (rule->kind != RULE_PLAIN && rule->kind != RULE_EXPRESSION)
+		return FRAME_POINTER_UNKNOWN;
+	/* The x86 walk takes the word above the frame pointer for the return address. */
+	if (rule->cfa.base == arch->fp)
+		return !is_pushed || rule->kind != RULE_PLAIN || rule->cfa.load ||
+				       rule->cfa.offset == 2 * arch->word_size ?
+			       FRAME_POINTER_KEPT :
+			       FRAME_POINTER_REUSED;
 	if (rule->is_trampoline ||
-	    (!rule->cfa.load && rule->cfa.offset <= (is_pushed ? arch->word_size : 0)))
+	    (rule->kind == RULE_PLAIN && rule->cfa.base == arch->sp && !rule->cfa.load &&
+	     rule->cfa.offset <= (is_pushed ? arch->word_size : 0)))
 		return FRAME_POINTER_UNTOUCHED;
 	for (size_t i = 0; i < rule->nr_moves; i++)
 		is_saved |= rule->moves[i].target == arch->fp;
@@ -242,6 +251,37 @@ static enum frame_pointer_use frame_pointer_use(const struct rule_table *table,
 	if (table->go.count || (is_saved && (rule->is_derived || !is_pushed)))
 		return FRAME_POINTER_KEPT;
 	return is_saved ? FRAME_POINTER_REUSED : FRAME_POINTER_UNTOUCHED;
+}
+
+/* No file says how it was compiled, so this takes a vote at evenly spaced addresses. */
+static enum frame_pointer_use usual_frame_pointer_use(const struct rule_table *table)
+{
+	uint64_t start = 0, size = 0;
+	int lead = 0;
+
+	vec_for_each(segment, &table->file->segments) {
+		if ((segment->p_flags & PF_X) && segment->p_filesz > size) {
+			start = segment->p_vaddr;
+			size = segment->p_filesz;
+		}
+	}
+	for (uint64_t i = 0; i < FRAME_POINTER_PROBES; i++) {
+		union rule_space space;
+
+		cfi_rule_at(table->eh_frame, table->code.arch,
+			    start + i * size / FRAME_POINTER_PROBES, &space);
+		enum frame_pointer_use use = frame_pointer_use(table, &space.rule);
+
+		lead += (use == FRAME_POINTER_KEPT) - (use == FRAME_POINTER_REUSED);
+	}
+	return lead < 0 ? FRAME_POINTER_REUSED : FRAME_POINTER_KEPT;
+}
+
+bool rule_table_omits_frame_pointers(struct rule_table *table)
+{
+	if (table->usual_frame_pointer == FRAME_POINTER_UNKNOWN)
+		table->usual_frame_pointer = usual_frame_pointer_use(table);
+	return table->usual_frame_pointer == FRAME_POINTER_REUSED;
 }
 
 /* Nearly all rules only restore registers that the prologue saved, which is quicker to do. */

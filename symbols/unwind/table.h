@@ -44,5 +44,7 @@ const struct unwind_rule *rule_table_find_without_fp(struct rule_table *table, u
 						     bool is_caller);
 /* Whether a call instruction ends at @offset. */
 bool rule_table_follows_call(struct rule_table *table, uint64_t offset);
+/* Whether more of the file's code reuses the register than keeps a frame pointer in it. */
+bool rule_table_omits_frame_pointers(struct rule_table *table);
 
 #endif

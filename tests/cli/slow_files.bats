@@ -43,6 +43,14 @@ record_beside() {
 	holds "$(json .samples process:stuck image:stuck) >= 500"
 }
 
+@test "a walk by frame pointers is not trusted beyond a file that hangs" {
+	hang open
+	ovprof record -q --call-graph fp -e page-faults:u -c 1 sh -c './stuck 500'
+	contains "$(<held)" held
+	kill "$hang"
+	equal "$(stack_percent '^stuck;\[cut\];[^;]*$' image:stuck) $(truncation_reason)" "100 slow-file"
+}
+
 @test "a file that hangs after it was identified is named by the report" {
 	hang read trigger
 	# Nothing is sampled until the file has been opened, and the hang has begun.

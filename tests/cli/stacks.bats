@@ -87,13 +87,29 @@ check_hard_stacks() {
 
 @test "a walk by frame pointers shows where it skipped a caller, and where it stopped" {
 	need_x86
+	compile misleading misleading.c -fno-omit-frame-pointer
+	record --call-graph fp ./misleading live
+	equal "$(stack_percent ';__libc_start_call_main;main;\[unknown\];leaf$' leaf)" 100
+	equal "$(truncation_reason)" frame-pointer
 	compile stacks stacks.c -fno-omit-frame-pointer
 	record --call-graph fp ./stacks sizeless 100
-	equal "$(stack_percent ';__libc_start_call_main;\[unknown\];sizeless$' sizeless)" 100
-	equal "$(truncation_reason)" frame-pointer
-	compile shadow shadow.c -fomit-frame-pointer
-	record --call-graph fp ./shadow
-	equal "$(stack_percent '^shadow;\[cut\];(.*\[unknown\];)?leaf_[0-9]+$' 'symbol:leaf_?')" 100
+	equal "$(stack_percent ';\[(cut|unknown)\];sizeless$' sizeless)" 100
+	record --call-graph fp ./stacks expression
+	equal "$(hot_stacks ';\[(cut|unknown)\];by_expression;hot$')" 100
+}
+
+@test "a walk by frame pointers takes no caller from what a skipped function had in the register" {
+	need_x86
+	compile misleading misleading.c -fno-omit-frame-pointer
+	for mode in function old library; do
+		record --call-graph fp ./misleading $mode
+		equal "$mode $(stack_percent '^misleading;\[cut\];leaf$' leaf) $(truncation_reason)" "$mode 100 frame-pointer"
+	done
+	for CC in gcc clang; do
+		CC=$CC compile shadow shadow.c -fomit-frame-pointer
+		record -F 10000 --call-graph fp ./shadow
+		equal "$(stack_percent '^shadow;\[cut\];leaf_[0-9]+$' 'symbol:leaf_?')" 100
+	done
 }
 
 @test "frame-pointer stacks work, and one at the kernel's limit is marked" {
