@@ -16,7 +16,8 @@ run_module() {
 	mkdir "$BATS_FILE_TMPDIR/$1"
 	cd "$BATS_FILE_TMPDIR/$1" || return
 	build_modules "$1" &>build.txt || { cat build.txt && false; }
-	compile split split.c -fno-omit-frame-pointer
+	# gcc gives a leaf no frame, so a walk by frame pointers would skip its caller.
+	CC=clang compile split split.c -fno-omit-frame-pointer
 	compile other chain.c -DHOT=bystander
 	compile tasks tasks.c -no-pie
 	compile device device.c
@@ -144,7 +145,7 @@ timer_agrees_with_perf() {
 
 stacks_are_recorded() {
 	holds "$(stack_percent ';entry_SYSCALL_64[^;]*;do_syscall_64;.*vfs_read;' -i "$1/kernel.db" 'chacha*') > 95"
-	holds "$(stack_percent '^split;.*__libc_start_call_main;(main|\[unknown\]);heavy$' -i "$1/kmod.db" --no-inline heavy) > 95"
+	holds "$(stack_percent '^split;.*__libc_start_call_main;main;heavy$' -i "$1/kmod.db" --no-inline heavy) > 95"
 	holds "$(stack_percent ';do_syscall_64;.*;do_nanosleep;schedule' -i "$1/switches.db") > 0"
 }
 
