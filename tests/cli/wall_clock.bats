@@ -32,11 +32,18 @@ start_sleeper() {
 	mix_is_right 0.02
 	time_is_conserved
 	holds "$(time_under ';contend;pthread_mutex_lock;.*futex.*\[state (sleeping|runnable)\]') > 0.1 * $(own contend)"
-	holds "$(time_under ';sleep_once;.*\[state sleeping\]') >= 3000e6"
+	within 0.02 3000e6 "$(time_under ';sleep_once;.*\[state sleeping\]')" 3000e6
 	# If the next check fails, these stacks say why.
 	ovprof export --format folded event:wall-clock | grep -F '[state blocked]' || true
 	equal "$(time_under ';(spin|sleep_once|sleep_often);.*\[state blocked\]')" 0
 	[[ $(stat -f -c %T .) == tmpfs ]] || holds "$(time_under ';flush;[^;]*fsync;.*\[state blocked\]') > 0"
+}
+
+@test "a sleep is no shorter than another thread saw it, and no longer than its call" {
+	need_bpf
+	record_waits woken 3000
+	holds "$(time_under ';sleep_until_woken;.*\[state sleeping\]') >= 3000e6"
+	holds "$(time_under ';sleep_until_woken;.*\[state sleeping\]') <= $(own sleep_until_woken)"
 }
 
 @test "a flat report shows times, and names the call that waited" {
@@ -143,9 +150,10 @@ start_sleeper() {
 
 @test "children, threads that exit and an exec are each accounted for" {
 	need_bpf
-	ovprof record -q -e wall-clock -- sh -c 'sleep 0.3 & sleep 0.6; wait; exec sleep 0.2'
-	equal "$(json '[.rows[].weight / 1e8 | floor] | sort | @csv' --by pid process:sleep state:sleeping)" 2,3,6
-	holds "$(time_of process:sh) >= 0.6e9"
+	compile waits waits.c
+	ovprof record -q -e wall-clock -- sh -c './waits woken 600 & ./waits woken 1200; wait; exec ./waits woken 400'
+	equal "$(json '[.rows[].weight / 2e8 | floor] | sort | @csv' --by pid thread:waits state:sleeping)" 2,3,6
+	holds "$(time_of process:sh) >= 1.2e9"
 }
 
 @test "without BPF, time is still conserved and a note says what is missing" {

@@ -7,6 +7,7 @@
  * wake     one thread sleeps often and then has to wait for its CPU, on which another spins
  * udp      sends datagrams to itself, on the loopback interface
  * idle     sleeps under a deep stack
+ * woken    sleeps until another thread has seen it off the CPU for MS
  * pipe     two threads pass a byte back and forth on one CPU, three times as often by one caller
  * rare     the same, with a sleep of 30 ms after each 2,000 round trips
  *
@@ -19,6 +20,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -145,6 +147,34 @@ static KEEP void descend(int depth)
 		sleep_once();
 }
 
+/* The kernel names a thread's system call only once that thread is off the CPU. */
+static void *waker(void *unused)
+{
+	int fd = open("/proc/self/syscall", O_RDONLY);
+	char text[16] = "";
+
+	pthread_setname_np(pthread_self(), "waker");
+	do {
+		if (pread(fd, text, sizeof(text) - 1, 0) <= 0)
+			exit(1);
+	} while (strncmp(text, "running", 7) == 0 || strtol(text, NULL, 10) != SYS_read);
+	usleep(length / 1000);
+	if (write(there[1], "x", 1) != 1)
+		exit(1);
+	return unused;
+}
+
+/* A timer starts before its thread leaves the CPU, so usleep() can sleep for less than it asks. */
+static KEEP void sleep_until_woken(void)
+{
+	pthread_t thread;
+	char byte;
+
+	if (pipe(there) < 0 || pthread_create(&thread, NULL, waker, NULL) ||
+	    read(there[0], &byte, 1) != 1)
+		exit(1);
+}
+
 static KEEP void send_datagrams(void)
 {
 	struct sockaddr_in to = { AF_INET, htons(9), { htonl(INADDR_LOOPBACK) }, {} };
@@ -242,6 +272,8 @@ int main(int argc, char **argv)
 		send_datagrams();
 	} else if (strcmp(argv[1], "idle") == 0) {
 		descend(3);
+	} else if (strcmp(argv[1], "woken") == 0) {
+		MEASURE(sleep_until_woken);
 	} else if (strcmp(argv[1], "share") == 0 || strcmp(argv[1], "wake") == 0) {
 		run_on_one_cpu(spinner, strcmp(argv[1], "wake") == 0 ? sleeper : spinner);
 	} else {
