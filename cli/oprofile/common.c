@@ -103,8 +103,7 @@ const struct option_spec op_input_specs[] = {
 
 const struct option_spec op_symbol_specs[] = {
 	{ "include-symbols", 'i', OPTION_LIST, FIELD(included), "SYMBOLS", "only these" },
-	{ "exclude-symbols", 'e', OPTION_LIST, FIELD(excluded), "SYMBOLS",
-	  "leave out these images" },
+	{ "exclude-symbols", 'e', OPTION_LIST, FIELD(excluded), "SYMBOLS", "leave out these" },
 	{ "merge", 'm', OPTION_LIST, FIELD(merged), "LIST",
 	  "any of lib, cpu, tid, tgid, unitmask and all" },
 	{ "demangle", 'D', OPTION_STRING, FIELD(demangle), "STYLE",

@@ -92,15 +92,17 @@ static struct error *add_images(const struct oparchive *o, const struct op_table
 	struct profile *profile = table->profile;
 	const struct recording *r = profile->recording;
 	_cleanup_free_ bool *done = xcalloc(r->images.len, sizeof(*done));
+	_cleanup_(op_groups_deinit) op_groups wanted = {};
 
+	vec_for_each(row, &table->rows)
+		op_groups_add(&wanted, row->key.image, row);
 	vec_for_each(function, &r->functions) {
-		bool wanted = false;
+		if (done[function->image])
+			continue;
+		const char *path = r->images.items[function->image].info.path;
 
-		for (size_t i = 0; !done[function->image] && i < table->rows.len; i++)
-			wanted |= streq(table->rows.items[i].key.image,
-					r->images.items[function->image].info.path);
 		done[function->image] = true;
-		if (wanted)
+		if (hash_find(&wanted, string_pool_intern(&profile->strings, path)))
 			TRY(add_image(o, profile, function - r->functions.items));
 	}
 	return NULL;

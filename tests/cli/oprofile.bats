@@ -91,6 +91,20 @@ count_of() { opreport -l "${@:2}" | awk -v name="$1" '$NF == name { print $1 }';
 	lacks "$(opreport -lf)" $'\e'
 }
 
+@test "XML puts each image's samples under the program that ran it" {
+	use_session
+	opreport --xml >out.xml
+	xpath() { xmllint --xpath "$1" out.xml; }
+	for name in split chain; do
+		binary="//binary[@name = '$BATS_FILE_TMPDIR/$name']"
+		equal "$(xpath "sum($binary/count)")" "$(all process:$name)"
+		equal "$(xpath "sum($binary/symbol/count)")" "$(all process:$name image:$name)"
+		equal "$(xpath "sum($binary/module/count) + sum($binary/symbol/count)")" "$(all process:$name)"
+	done
+	holds "$(xpath 'count(//module)') > 0"
+	equal "$(xpath 'count(//module[count != sum(symbol/count)])')" 0
+}
+
 @test "operf keeps the previous session, appends, and harms neither if it cannot start" {
 	use_session
 	before="$(all) $(all session:previous)"

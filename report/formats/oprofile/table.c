@@ -224,6 +224,24 @@ static void add_count(op_counts *counts, size_t column, uint64_t count)
 	counts->items[column] += count;
 }
 
+void op_groups_add(op_groups *groups, const char *key, const struct op_row *row)
+{
+	struct op_group *group = hash_get(groups, key);
+
+	vec_push(&group->rows, row);
+	for (size_t i = 0; i < row->counts.len; i++)
+		add_count(&group->counts, i, row->counts.items[i]);
+}
+
+void op_groups_deinit(op_groups *groups)
+{
+	vec_for_each(group, groups) {
+		vec_deinit(&group->rows);
+		vec_deinit(&group->counts);
+	}
+	hash_deinit(groups);
+}
+
 static void add_row(struct builder *b, const struct row *from)
 {
 	const struct op_request *request = b->request;

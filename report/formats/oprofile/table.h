@@ -86,6 +86,16 @@ void op_table_deinit(struct op_table *table);
 /* Makes @table the difference from @old, in its first column. */
 void op_table_subtract(struct op_table *table, const struct op_table *old);
 
+/* The rows of each application, or of each image, and their sum. */
+typedef HASH_TABLE(struct op_group {
+	const char *key;
+	VEC(const struct op_row *) rows;
+	op_counts counts;
+}) op_groups;
+
+void op_groups_add(op_groups *groups, const char *key, const struct op_row *row);
+void op_groups_deinit(op_groups *groups);
+
 /*
  * OProfile's periods are fixed, so programs that read its output compute shares from sample counts.
  * If the period varies, this converts @weight to a number of samples of the mean period.

@@ -243,40 +243,11 @@ void op_print_symbols(const struct op_table *table, const struct op_layout *layo
 	}
 }
 
-struct image_sum {
-	const char *key;
-	op_counts counts;
-};
-
-typedef HASH_TABLE(struct image_sum) image_sums;
-
-static int compare_sums(const void *a, const void *b)
+static int compare_groups(const void *a, const void *b)
 {
-	const struct image_sum *x = a, *y = b;
+	const struct op_group *x = a, *y = b;
 
 	return COMPARE(op_count(&y->counts, 0), op_count(&x->counts, 0)) ?: strcmp(x->key, y->key);
-}
-
-/* Of all applications, or of the images within @app. */
-static void sum_images(const struct op_table *table, const char *app, image_sums *ret)
-{
-	vec_for_each(row, &table->rows) {
-		if (app && row->key.app != app)
-			continue;
-		op_counts *counts = &hash_get(ret, app ? row->key.image : row->key.app)->counts;
-
-		vec_extend_to(counts, table->columns.len);
-		for (size_t i = 0; i < row->counts.len; i++)
-			counts->items[i] += row->counts.items[i];
-	}
-	vec_sort(ret, compare_sums);
-}
-
-static void image_sums_deinit(image_sums *sums)
-{
-	vec_for_each(sum, sums)
-		vec_deinit(&sum->counts);
-	hash_deinit(sums);
 }
 
 static void print_image_titles(const struct printer *p, const char *indent)
@@ -308,7 +279,7 @@ static void print_image_titles(const struct printer *p, const char *indent)
 }
 
 /* Percentages are of @within, if that is set. */
-static void print_image(const struct printer *p, const struct image_sum *sum,
+static void print_image(const struct printer *p, const struct op_group *sum,
 			const op_counts *within)
 {
 	_cleanup_free_ char *name = path_text(p, sum->key);
@@ -329,20 +300,24 @@ static void print_image(const struct printer *p, const struct image_sum *sum,
 void op_print_images(const struct op_table *table, const struct op_layout *layout, FILE *out)
 {
 	const struct printer p = { table, layout, out, .padding = 0 };
-	_cleanup_(image_sums_deinit) image_sums apps = {};
+	_cleanup_(op_groups_deinit) op_groups apps = {};
 
 	if (!layout->no_header) {
 		print_header(&p, table->columns.len);
 		print_image_titles(&p, "");
 	}
-	sum_images(table, NULL, &apps);
+	vec_for_each(row, &table->rows)
+		op_groups_add(&apps, row->key.app, row);
+	vec_sort(&apps, compare_groups);
 	vec_for_each(app, &apps) {
-		_cleanup_(image_sums_deinit) image_sums images = {};
+		_cleanup_(op_groups_deinit) op_groups images = {};
 
 		if (!op_is_shown(table, layout, &app->counts))
 			continue;
 		print_image(&p, app, NULL);
-		sum_images(table, app->key, &images);
+		vec_for_each(row, &app->rows)
+			op_groups_add(&images, (*row)->key.image, *row);
+		vec_sort(&images, compare_groups);
 		if (images.len == 1 && images.items->key == app->key)
 			continue;
 		if (!layout->no_header)

@@ -7,7 +7,6 @@
 
 struct xml {
 	const struct op_table *table;
-	const struct op_layout *layout;
 	FILE *out;
 };
 
@@ -75,62 +74,43 @@ static void put_setup(const struct xml *x)
 	fputs("</classes>\n", x->out);
 }
 
-static bool is_within(const struct xml *x, const struct op_row *row, const char *app,
-		      const char *image)
+static void open_group(const struct xml *x, const char *element, const struct op_group *group)
 {
-	return row->key.app == app && (!image || row->key.image == image) &&
-	       op_is_shown(x->table, x->layout, &row->counts);
-}
-
-static void open_container(const struct xml *x, const char *app, const char *image)
-{
-	_cleanup_vec_ op_counts sums = {};
-
-	vec_extend_to(&sums, x->table->columns.len);
-	vec_for_each(row, &x->table->rows) {
-		if (!is_within(x, row, app, image))
-			continue;
-		for (size_t i = 0; i < MIN(row->counts.len, sums.len); i++)
-			sums.items[i] += row->counts.items[i];
-	}
-	fputs(image ? "<module" : "<binary", x->out);
-	attribute(x->out, "name", image ?: app);
+	fprintf(x->out, "<%s", element);
+	attribute(x->out, "name", group->key);
 	putc('>', x->out);
-	put_counts(x, &sums);
+	put_counts(x, &group->counts);
 	putc('\n', x->out);
 }
 
-static void put_symbols(const struct xml *x, const char *app, const char *image)
+static void put_symbol(const struct xml *x, const struct op_row *row)
 {
-	vec_for_each(row, &x->table->rows) {
-		if (!is_within(x, row, app, image))
-			continue;
-		fprintf(x->out, "<symbol idref=\"%td\"", row - x->table->rows.items);
-		if (row->details.len)
-			fprintf(x->out, " detaillo=\"0\" detailhi=\"%zu\"", row->details.len - 1);
-		putc('>', x->out);
-		put_counts(x, &row->counts);
-		fputs("</symbol>\n", x->out);
-	}
+	fprintf(x->out, "<symbol idref=\"%td\"", row - x->table->rows.items);
+	if (row->details.len)
+		fprintf(x->out, " detaillo=\"0\" detailhi=\"%zu\"", row->details.len - 1);
+	putc('>', x->out);
+	put_counts(x, &row->counts);
+	fputs("</symbol>\n", x->out);
 }
 
-static void put_binary(const struct xml *x, const char *app)
+static void put_binary(const struct xml *x, const struct op_group *app)
 {
-	HASH_TABLE(struct { const char *key; }) images = {};
+	_cleanup_(op_groups_deinit) op_groups modules = {};
 
-	open_container(x, app, NULL);
-	put_symbols(x, app, app);
-	vec_for_each(row, &x->table->rows) {
-		if (is_within(x, row, app, NULL) && row->key.image != app)
-			hash_get(&images, row->key.image);
+	open_group(x, "binary", app);
+	vec_for_each(row, &app->rows) {
+		if ((*row)->key.image == app->key)
+			put_symbol(x, *row);
+		else
+			op_groups_add(&modules, (*row)->key.image, *row);
 	}
-	vec_for_each(image, &images) {
-		open_container(x, app, image->key);
-		put_symbols(x, app, image->key);
+	vec_for_each(module, &modules) {
+		open_group(x, "module", module);
+		vec_for_each(row, &module->rows)
+			put_symbol(x, *row);
 		fputs("</module>\n", x->out);
 	}
 	fputs("</binary>\n", x->out);
-	hash_deinit(&images);
 }
 
 static void put_symbol_table(const struct xml *x)
@@ -166,9 +146,9 @@ static void put_detail_table(const struct xml *x)
 void op_print_xml(const struct op_table *table, const struct op_layout *layout, const char *title,
 		  FILE *out)
 {
-	const struct xml x = { table, layout, out };
+	const struct xml x = { table, out };
 	const char *arch = vec_last(&table->profile->recording->runs)->info.arch ?: "unknown";
-	HASH_TABLE(struct { const char *key; }) apps = {};
+	_cleanup_(op_groups_deinit) op_groups apps = {};
 
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<profile schemaversion=\"3.1\" mhz=\"0\"",
 	      out);
@@ -179,11 +159,10 @@ void op_print_xml(const struct op_table *table, const struct op_layout *layout, 
 	put_setup(&x);
 	vec_for_each(row, &table->rows) {
 		if (op_is_shown(table, layout, &row->counts))
-			hash_get(&apps, row->key.app);
+			op_groups_add(&apps, row->key.app, row);
 	}
 	vec_for_each(app, &apps)
-		put_binary(&x, app->key);
-	hash_deinit(&apps);
+		put_binary(&x, app);
 	put_symbol_table(&x);
 	if (layout->details)
 		put_detail_table(&x);
