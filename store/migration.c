@@ -14,6 +14,7 @@ static const char to_format_2[] = "ALTER TABLE events ADD pmu TEXT;"
 				  "ALTER TABLE functions ADD code INTEGER;"
 				  "DROP INDEX IF EXISTS images_by_path;"
 				  "CREATE INDEX images_by_path ON images (path, domain);"
+				  "CREATE INDEX domains_by_name ON domains (name);"
 				  "PRAGMA user_version = 2";
 
 /* No run has more than MAX_EVENTS, and a run's events are consecutive in a file. */

@@ -197,9 +197,11 @@ static void find_weight_factors(struct recording *r)
 
 	vec_for_each(count, &r->counts)
 		count_sum_add(&sums[count->event], &r->events.items[count->event].info, count);
-	vec_for_each(event, &r->events)
+	vec_for_each(event, &r->events) {
 		event->weight_factor =
 			count_sum_weight_factor(&sums[event - r->events.items], &event->info);
+		r->multiplexed |= event->weight_factor > 1;
+	}
 }
 
 /* An import learns its start from the file's first record, which need not be the earliest. */
@@ -254,6 +256,14 @@ static int compare_with_segment(const void *id, const void *segment)
 	return COMPARE(*(const int64_t *)id, ((const struct recorded_segment *)segment)->id);
 }
 
+struct recorded_segment *recording_segment(const struct recording *r, int64_t id)
+{
+	if (!r->segments.len)
+		return NULL;
+	return bsearch(&id, r->segments.items, r->segments.len, sizeof(*r->segments.items),
+		       compare_with_segment);
+}
+
 static void load_cpu_times(struct recording *r)
 {
 	if (!sql_has_table(r->sql, "cpu_times"))
@@ -279,9 +289,7 @@ static void load_origins(struct recording *r)
 			 "SELECT run, segment, original, recording, shift, supersedes FROM origins",
 			 NULL) {
 		struct recorded_run *run = hash_find(&r->runs, sql_int(row, 0));
-		struct recorded_segment *segment = bsearch(&(int64_t){ sql_int(row, 1) },
-							   r->segments.items, r->segments.len,
-							   sizeof(*segment), compare_with_segment);
+		struct recorded_segment *segment = recording_segment(r, sql_int(row, 1));
 		int64_t shift = MIN(MAX(sql_int(row, 4), -INT64_MAX / 4), INT64_MAX / 4);
 
 		if (run && sql_is_null(row, 1))
@@ -291,6 +299,22 @@ static void load_origins(struct recording *r)
 			segment->origin =
 				(struct segment_origin){ MAX(sql_int(row, 2), 1), sql_int(row, 5) };
 	}
+}
+
+static void index_by_run(struct recording *r)
+{
+	struct recorded_run *runs = r->runs.items;
+
+	for (uint32_t i = 0; i < r->events.len; i++)
+		vec_push(&runs[r->events.items[i].run].events, i);
+	for (uint32_t i = 0; i < r->segments.len; i++)
+		vec_push(&runs[r->segments.items[i].run].segments, i);
+	for (uint32_t i = 0; i < r->losses.len; i++)
+		vec_push(&runs[r->losses.items[i].run].losses, i);
+	for (uint32_t i = 0; i < r->counts.len; i++)
+		vec_push(&runs[r->events.items[r->counts.items[i].event].run].counts, i);
+	for (uint32_t i = 0; i < r->notes.len; i++)
+		vec_push(&runs[r->notes.items[i].run].notes, i);
 }
 
 static const char *host_of(const struct recording *r, const struct sampled_time *time)
@@ -387,6 +411,7 @@ static struct error *load_catalog(struct recording *r)
 	load_origins(r);
 	load_cpu_times(r);
 	TRY(sql_check(r->sql));
+	index_by_run(r);
 	find_weight_factors(r);
 	find_gaps_between_runs(r);
 	recording_upgrade_catalog(r);
@@ -435,6 +460,13 @@ void recording_close(struct recording *r)
 	sql_close(r->sql);
 	free(r->sql);
 	closep(&r->fd);
+	vec_for_each(run, &r->runs) {
+		vec_deinit(&run->events);
+		vec_deinit(&run->segments);
+		vec_deinit(&run->losses);
+		vec_deinit(&run->counts);
+		vec_deinit(&run->notes);
+	}
 	hash_deinit(&r->runs);
 	hash_deinit(&r->events);
 	hash_deinit(&r->domains);

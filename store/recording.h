@@ -16,6 +16,8 @@ struct recorded_run {
 	struct run_origin origin;
 	uint64_t samples;
 	uint32_t repeat; /* its number among the recording's repeated runs, from 1; or 0 */
+	/* Its positions in the recording's tables. They are empty for a run in a fleet. */
+	VEC(uint32_t) events, segments, losses, counts, notes;
 };
 
 struct recorded_event {
@@ -74,6 +76,7 @@ struct recording {
 	int version;
 	struct recording_file file;
 	bool complete;
+	bool multiplexed; /* some event has a weight factor above 1 */
 	uint64_t samples;
 	uint32_t repeats; /* how many of its runs are repeated ones */
 	int64_t start_time, end_time;
@@ -115,6 +118,9 @@ struct error *recording_copy(struct recording *recording, const char *path);
 
 /* The saved code with a function's @id, which is empty if there is none. It points into @memory. */
 struct saved_code recording_code(struct recording *recording, uint32_t id, buffer *memory);
+
+/* The segment with this id, or NULL. */
+struct recorded_segment *recording_segment(const struct recording *recording, int64_t id);
 
 /* Whether it was made without sampling, as by `ovprof count`. */
 bool recording_only_counts(const struct recording *recording);

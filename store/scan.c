@@ -198,32 +198,40 @@ static void scan_chunks(struct scanner *s, const struct recorded_segment *segmen
 	dictionary_deinit(&s->segment.dictionary);
 }
 
+static void scan_segment(struct scanner *s, struct recorded_segment *segment)
+{
+	const struct scan *scan = s->scan;
+	int64_t covered = scan->chunks ? scan->chunks->first - 1 : 0;
+
+	if (segment->last_time < scan->from || segment->first_time >= scan->to)
+		return;
+	if (scan->total && segment->first_time >= scan->from && segment->last_time < scan->to) {
+		scan_totals(s, segment);
+		covered = segment->totals_chunk;
+	} else if (!segment->totals_checked) {
+		check_totals(s->recording, segment,
+			     sql_value_of(s->recording->sql,
+					  "SELECT sum(samples) FROM totals WHERE segment = ?",
+					  SQL_VALUES(SQL_INT(segment->id))));
+	}
+	if (covered < segment->last_chunk) {
+		s->codec = s->codec ?: chunk_codec_create();
+		scan_chunks(s, segment, covered);
+	}
+}
+
 struct error *recording_scan(struct recording *recording, struct scan *scan)
 {
 	struct scanner s = { .recording = recording, .scan = scan };
 
-	vec_for_each(segment, &recording->segments) {
-		int64_t covered = scan->chunks ? scan->chunks->first - 1 : 0;
-
-		if (segment->last_time < scan->from || segment->first_time >= scan->to ||
-		    (scan->run && scan->run != &recording->runs.items[segment->run]) ||
-		    (scan->chunks && scan->chunks->segment != segment->id))
-			continue;
-		if (scan->total && segment->first_time >= scan->from &&
-		    segment->last_time < scan->to) {
-			scan_totals(&s, segment);
-			covered = segment->totals_chunk;
-		} else if (!segment->totals_checked) {
-			check_totals(
-				recording, segment,
-				sql_value_of(recording->sql,
-					     "SELECT sum(samples) FROM totals WHERE segment = ?",
-					     SQL_VALUES(SQL_INT(segment->id))));
-		}
-		if (covered < segment->last_chunk) {
-			s.codec = s.codec ?: chunk_codec_create();
-			scan_chunks(&s, segment, covered);
-		}
+	if (scan->chunks) {
+		scan_segment(&s, recording_segment(recording, scan->chunks->segment));
+	} else if (scan->run) {
+		vec_for_each(position, &scan->run->segments)
+			scan_segment(&s, &recording->segments.items[*position]);
+	} else {
+		vec_for_each(segment, &recording->segments)
+			scan_segment(&s, segment);
 	}
 	chunk_codec_destroy(s.codec);
 	samples_deinit(&s.samples);

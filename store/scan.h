@@ -26,7 +26,7 @@ struct segment {
 	struct dictionary dictionary;
 };
 
-/* Some chunks of one segment, by their ids. */
+/* Some chunks of one of the recording's segments, by their ids. */
 struct chunk_range {
 	int64_t segment, first, last;
 };
@@ -42,7 +42,7 @@ struct scan {
 		      const struct samples *samples);
 	/* If this is set, other runs are skipped. */
 	const struct recorded_run *run;
-	/* If this is set, other chunks are skipped. It cannot be combined with `total`. */
+	/* If this is set, other chunks are skipped. It cannot be combined with `total` or `run`. */
 	const struct chunk_range *chunks;
 };
 

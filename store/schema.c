@@ -17,6 +17,7 @@ const char schema_tables[] =
 	"CREATE TABLE domains (\n"
 	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, number INTEGER,\n"
 	"  generation INTEGER NOT NULL, uuid TEXT);\n"
+	"CREATE INDEX domains_by_name ON domains (name);\n"
 	"CREATE TABLE images (\n"
 	"  id INTEGER PRIMARY KEY, path TEXT NOT NULL, kind TEXT NOT NULL, build_id TEXT,\n"
 	"  checksum TEXT, anchor TEXT, anchor_address INTEGER, symbol_file TEXT, problem TEXT,\n"

@@ -494,6 +494,7 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 		.by = by,
 		.filtered = profile->filter.fields & ~query->ignored,
 		.filters_time = profile->filter.times.len && !query->ignores_time,
+		.scales_weights = profile->recording->multiplexed,
 		.names_by_command = profile->with_arguments && (by & BIT(FIELD_PROCESS)) &&
 				    !(by & BIT(FIELD_COMMAND)),
 	};
@@ -509,8 +510,6 @@ struct error *file_query_run(struct profile *profile, const struct query *query,
 	vec_extend_to(&e.functions, profile->recording->functions.len);
 	vec_extend_to(&e.image_paths, profile->recording->images.len);
 	vec_extend_to(&e.events, profile->recording->events.len);
-	vec_for_each(event, &profile->recording->events)
-		e.scales_weights |= event->weight_factor > 1;
 	struct error *err = recording_scan(profile->recording, &e.scan);
 
 	vec_reserve(&ret->rows, e.cells.len);

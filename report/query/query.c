@@ -22,25 +22,31 @@ struct facts query_event_facts(struct profile *p, const struct recorded_event *e
 	return facts;
 }
 
-static void list_events(struct profile *p, const struct query *query, struct result *ret)
+static void list_event(struct profile *p, const struct query *query,
+		       const struct recorded_event *event, struct result *ret)
 {
 	/* In a fleet, labels belong to the samples. */
 	uint64_t filtered = p->filter.fields & ~query->ignored & EVENT_FIELDS & ~BIT(FIELD_LABELS);
-	const typeof(p->recording->segments) *segments = &p->recording->segments;
-	const struct recorded_segment *only =
-		query->chunks ?
-			&segments->items[vec_rank(segments, id, query->chunks->segment) - 1] :
-			NULL;
+	struct facts facts = query_event_facts(p, event);
+	struct event_total *total = hash_get(&ret->events, facts.of[FIELD_EVENT]);
+	bool passes = filter_passes(&p->filter, &p->strings, &facts, filtered);
 
-	vec_for_each(event, &p->recording->events) {
-		if (only && only->run != event->run)
-			continue;
-		struct facts facts = query_event_facts(p, event);
-		struct event_total *total = hash_get(&ret->events, facts.of[FIELD_EVENT]);
-		bool passes = filter_passes(&p->filter, &p->strings, &facts, filtered);
+	total->info = passes || !total->selected ? &event->info : total->info;
+	total->selected |= passes;
+}
 
-		total->info = passes || !total->selected ? &event->info : total->info;
-		total->selected |= passes;
+static void list_events(struct profile *p, const struct query *query, struct result *ret)
+{
+	const struct recording *r = p->recording;
+
+	if (query->chunks) {
+		uint32_t run = recording_segment(r, query->chunks->segment)->run;
+
+		vec_for_each(position, &r->runs.items[run].events)
+			list_event(p, query, &r->events.items[*position], ret);
+	} else {
+		vec_for_each(event, &r->events)
+			list_event(p, query, event, ret);
 	}
 }
 

@@ -11,6 +11,7 @@ struct error *batches_init(struct batches *batches, struct profile *profile)
 	uint64_t id = 1;
 
 	*batches = (struct batches){ .profile = profile };
+	TAILQ_INIT(&batches->by_use);
 	TRY(recording_list_chunks(profile->recording, &entries));
 	for (size_t start = 0, end; start < entries.len; start = end + 1) {
 		const struct chunk_entry *first = &entries.items[start];
@@ -35,9 +36,9 @@ DEFINE_CLEANUP(struct batch, batch_destroy)
 
 void batches_deinit(struct batches *batches)
 {
-	vec_for_each(batch, &batches->kept)
-		batch_destroy(*batch);
-	vec_deinit(&batches->kept);
+	vec_for_each(kept, &batches->kept)
+		batch_destroy(kept->batch);
+	hash_deinit(&batches->kept);
 	vec_deinit(&batches->chunks);
 	result_deinit(&batches->result);
 	code_table_deinit(&batches->code);
@@ -51,15 +52,16 @@ static size_t batch_size(const struct batch *batch)
 
 static void make_room(struct batches *batches)
 {
-	for (size_t i = 0; batches->kept_bytes > KEPT_BYTES && i < batches->kept.len;) {
-		struct batch *batch = batches->kept.items[i];
-
-		if (batch->users) {
-			i++;
+	for (struct batch *batch = TAILQ_FIRST(&batches->by_use), *next;
+	     batch && batches->kept_bytes > KEPT_BYTES; batch = next) {
+		next = TAILQ_NEXT(batch, link);
+		if (batch->users)
 			continue;
-		}
+		struct kept_batch *kept = hash_find(&batches->kept, batch->key);
+
+		hash_remove(&batches->kept, kept);
+		TAILQ_REMOVE(&batches->by_use, batch, link);
 		batches->kept_bytes -= batch_size(batch);
-		vec_remove(&batches->kept, i);
 		batch_destroy(batch);
 	}
 }
@@ -81,25 +83,21 @@ static struct error *decode(struct batches *batches, struct batch_key key, struc
 			     &batches->result));
 	code_table_update(&batches->code, batches->profile, &batches->result.stacks);
 	batches->kept_bytes += batch_size(batch);
+	hash_get(&batches->kept, key)->batch = batch;
 	*ret = take(batch);
 	return NULL;
 }
 
 struct error *batch_acquire(struct batches *batches, struct batch_key key, struct batch **ret)
 {
-	*ret = NULL;
-	for (size_t i = batches->kept.len; i-- && !*ret;) {
-		struct batch *batch = batches->kept.items[i];
+	const struct kept_batch *kept = hash_find(&batches->kept, key);
 
-		if (batch->key.start == key.start && batch->key.by == key.by &&
-		    batch->key.by_stack == key.by_stack) {
-			*ret = batch;
-			vec_remove(&batches->kept, i);
-		}
-	}
-	if (!*ret)
+	*ret = kept ? kept->batch : NULL;
+	if (*ret)
+		TAILQ_REMOVE(&batches->by_use, *ret, link);
+	else
 		TRY(decode(batches, key, ret));
-	vec_push(&batches->kept, *ret);
+	TAILQ_INSERT_TAIL(&batches->by_use, *ret, link);
 	(*ret)->users++;
 	return NULL;
 }

@@ -7,6 +7,8 @@
 #ifndef OVPROF_REPORT_SQL_BATCHES_H
 #define OVPROF_REPORT_SQL_BATCHES_H
 
+#include <sys/queue.h>
+
 #include "report/query/code_table.h"
 #include "report/query/sample_list.h"
 
@@ -19,18 +21,24 @@ struct numbered_chunk {
 
 struct batch {
 	struct batch_key {
-		size_t start;
 		uint64_t by;
-		bool by_stack;
+		uint32_t start;
+		uint32_t by_stack;
 	} key;
 	struct sample_list list;
 	unsigned int users;
+	TAILQ_ENTRY(batch) link;
 };
 
 struct batches {
 	struct profile *profile;
 	VEC(struct numbered_chunk) chunks;
-	VEC(struct batch *) kept; /* the least recently used first */
+	HASH_TABLE(struct kept_batch {
+		struct batch_key key;
+		struct batch *batch;
+	})
+	kept;
+	TAILQ_HEAD(, batch) by_use; /* the least recently used first */
 	size_t kept_bytes;
 	/* All batches share these, so a stack is named only once. */
 	struct result result;

@@ -12,15 +12,26 @@ struct takeover {
 	const char *guest_event;
 };
 
+/* By a domain's name: how many boots of it the inputs so far have. */
+struct boot_counts {
+	struct string_pool names;
+	HASH_TABLE(struct boot_count {
+		uint32_t key;
+		uint32_t before, total; /* without and with the input in hand */
+	})
+	of;
+};
+
 struct merger {
 	struct scan scan;
 	struct store_writer *store;
 	struct merge_input *first, *input;
 	const struct coverage *coverages; /* by input */
+	struct boot_counts *boots;
 	VEC(struct takeover) takeovers;
 	borrowed_names borrowed;
 	VEC(uint32_t) domains, images, functions; /* the new ids, by position; 0 until needed */
-	VEC(uint32_t) events;			  /* the index within its run, by position */
+	uint32_t *events;			  /* the index within its run, by position */
 
 	/* The segment in hand. */
 	const struct recorded_segment *segment;
@@ -42,23 +53,48 @@ struct merger {
 	struct samples kept;
 };
 
+struct run_source {
+	const char *source, *boot_id, *host;
+};
+
+static struct run_source source_of(struct string_pool *pool, const struct run_info *run)
+{
+	return (struct run_source){ string_pool_intern(pool, run->source),
+				    string_pool_intern(pool, run->boot_id ?: ""),
+				    string_pool_intern(pool, run->host ?: "") };
+}
+
 bool recordings_share_a_run(const struct recording *a, const struct recording *b)
 {
-	vec_for_each(x, &a->runs) {
-		vec_for_each(y, &b->runs) {
-			/* A daemon moves the start of a run as it drops old samples. */
-			bool overlap = streq(a->uuid ?: "", b->uuid ?: "") && x->key == y->key &&
-				       x->info.start_time < y->info.end_time &&
-				       y->info.start_time < x->info.end_time;
+	_cleanup_(string_pool_deinit) struct string_pool pool = {};
+	HASH_TABLE(struct {
+		struct {
+			struct run_source source;
+			int64_t clock;
+		} key;
+	})
+	starts = {};
+	bool shared = false;
 
-			if ((overlap || x->info.start_clock == y->info.start_clock) &&
-			    streq(x->info.source, y->info.source) &&
-			    streq(x->info.boot_id ?: "", y->info.boot_id ?: "") &&
-			    streq(x->info.host ?: "", y->info.host ?: ""))
-				return true;
+	vec_for_each(y, &b->runs)
+		hash_get(&starts, { source_of(&pool, &y->info), y->info.start_clock });
+	vec_for_each(x, &a->runs) {
+		struct run_source source = source_of(&pool, &x->info);
+		const struct recorded_run *y = hash_find(&b->runs, x->key);
+
+		if (hash_find(&starts, { source, x->info.start_clock }))
+			shared = true;
+		/* A daemon moves the start of a run as it drops old samples. */
+		if (y && streq(a->uuid ?: "", b->uuid ?: "") &&
+		    x->info.start_time < y->info.end_time &&
+		    y->info.start_time < x->info.end_time) {
+			struct run_source other = source_of(&pool, &y->info);
+
+			shared |= memcmp(&source, &other, sizeof(source)) == 0;
 		}
 	}
-	return false;
+	hash_deinit(&starts);
+	return shared;
 }
 
 static bool samples_event(const struct recording *r, const char *name)
@@ -152,21 +188,24 @@ static bool is_host(const struct merger *m, uint32_t domain)
 	return m->input->recording->domains.items[domain].info.kind == DOMAIN_HOST;
 }
 
-/* A guest may have rebooted between two recordings, so their generations are kept apart. */
-static uint32_t boots_before(const struct merger *m, const struct domain_info *guest)
+static struct boot_count *boots_of(struct boot_counts *boots, const struct domain_info *domain)
 {
-	uint32_t boots = 0;
+	return hash_get(&boots->of, string_pool_id(&boots->names, domain->name));
+}
 
-	for (const struct merge_input *earlier = m->first; earlier < m->input; earlier++) {
-		uint32_t most = 0;
+/* A guest may have rebooted between two recordings, so their generations are kept apart. */
+static void count_boots(struct boot_counts *boots, const struct recording *r)
+{
+	vec_for_each(domain, &r->domains) {
+		struct boot_count *count = boots_of(boots, &domain->info);
 
-		vec_for_each(domain, &earlier->recording->domains) {
-			if (streq(domain->info.name, guest->name))
-				most = MAX(most, domain->info.generation + 1);
-		}
-		boots += most;
+		count->before = count->total;
 	}
-	return boots;
+	vec_for_each(domain, &r->domains) {
+		struct boot_count *count = boots_of(boots, &domain->info);
+
+		count->total = MAX(count->total, count->before + domain->info.generation + 1);
+	}
 }
 
 /* A position that is UNKNOWN stands for the input's host. */
@@ -183,7 +222,7 @@ static uint32_t domain_id(struct merger *m, int64_t position)
 	if (m->input->as.name && is_host(m, position))
 		domain = m->input->as;
 	else if (domain_is_guest(&domain))
-		domain.generation += boots_before(m, &domain);
+		domain.generation += boots_of(m->boots, &domain)->before;
 	return *id = store_add_domain(m->store, &domain);
 }
 
@@ -336,7 +375,7 @@ static uint32_t context_id(struct merger *m, const struct segment *segment, stru
 
 static uint32_t event_index(uint32_t position, void *merger)
 {
-	return ((struct merger *)merger)->events.items[position];
+	return ((struct merger *)merger)->events[position];
 }
 
 static void copy_chunk(struct scan *scan, const struct segment *segment,
@@ -371,32 +410,28 @@ static void copy_chunk(struct scan *scan, const struct segment *segment,
 	m->has_chunks = true;
 }
 
-static void copy_tallies(struct merger *m, uint32_t run)
+static void copy_tallies(struct merger *m, const struct recorded_run *run)
 {
 	const struct recording *r = m->input->recording;
 	int64_t shift = m->input->shift;
 
-	vec_for_each(entry, &r->notes) {
-		if (entry->run == run)
-			store_add_note(m->store, entry->text);
-	}
-	vec_for_each(from, &r->losses) {
-		struct loss loss = from->loss;
+	vec_for_each(position, &run->notes)
+		store_add_note(m->store, r->notes.items[*position].text);
+	vec_for_each(position, &run->losses) {
+		struct loss loss = r->losses.items[*position].loss;
 
-		loss.event = loss.event == UNKNOWN ? UNKNOWN : (int32_t)m->events.items[loss.event];
+		loss.event = loss.event == UNKNOWN ? UNKNOWN : (int32_t)m->events[loss.event];
 		loss.first_time += shift;
 		loss.last_time += shift;
-		if (from->run == run)
-			store_add_loss(m->store, &loss);
+		store_add_loss(m->store, &loss);
 	}
-	vec_for_each(from, &r->counts) {
-		struct count count = *from;
+	vec_for_each(position, &run->counts) {
+		struct count count = r->counts.items[*position];
 
-		count.event = (int32_t)m->events.items[count.event];
+		count.event = (int32_t)m->events[count.event];
 		count.first_time += shift;
 		count.last_time += shift;
-		if (r->events.items[from->event].run == run)
-			store_add_count(m->store, &count);
+		store_add_count(m->store, &count);
 	}
 }
 
@@ -406,11 +441,9 @@ static struct error *copy_run(struct merger *m, const struct recorded_run *run)
 	_cleanup_vec_ VEC(struct event_info) events = {};
 	struct run_info info = run->info;
 
-	vec_for_each(event, &r->events) {
-		if (&r->runs.items[event->run] == run) {
-			m->events.items[event - r->events.items] = events.len;
-			vec_push(&events, event->info);
-		}
+	vec_for_each(position, &run->events) {
+		m->events[*position] = events.len;
+		vec_push(&events, r->events.items[*position].info);
 	}
 	info.start_time += m->input->shift;
 	store_begin_run(m->store, &info, events.items, events.len);
@@ -419,7 +452,7 @@ static struct error *copy_run(struct merger *m, const struct recorded_run *run)
 	m->scan.run = run;
 	TRY(recording_scan(r, &m->scan));
 	end_segment(m);
-	copy_tallies(m, run - r->runs.items);
+	copy_tallies(m, run);
 	store_set_cpu_times(m->store, &run->info.cpu_times);
 	if (info.complete)
 		store_end_run(m->store);
@@ -432,7 +465,7 @@ static void merger_deinit(struct merger *m)
 	vec_deinit(&m->domains);
 	vec_deinit(&m->images);
 	vec_deinit(&m->functions);
-	vec_deinit(&m->events);
+	free(m->events);
 	borrowed_names_deinit(&m->borrowed);
 	vec_deinit(&m->plain.frames);
 	vec_deinit(&m->plain.nodes);
@@ -451,7 +484,7 @@ static struct error *copy_input(struct merger *m)
 	vec_extend_to(&m->domains, r->domains.len);
 	vec_extend_to(&m->images, r->images.len);
 	vec_extend_to(&m->functions, r->functions.len);
-	vec_extend_to(&m->events, r->events.len);
+	m->events = xcalloc(r->events.len, sizeof(*m->events));
 	/* Those that no frame refers to still name a guest's first samples. */
 	for (uint32_t i = 0; !input->selects && i < r->functions.len; i++)
 		function_id(m, i);
@@ -465,6 +498,7 @@ static struct error *copy_input(struct merger *m)
 struct error *merge_recordings(struct merge_input *inputs, size_t count, struct store_writer *store)
 {
 	_cleanup_free_ struct coverage *coverages = xcalloc(count, sizeof(*coverages));
+	struct boot_counts boots = {};
 	struct error *err = NULL;
 
 	for (size_t i = 0; !err && i < count; i++)
@@ -478,12 +512,16 @@ struct error *merge_recordings(struct merge_input *inputs, size_t count, struct 
 			.first = inputs,
 			.input = &inputs[i],
 			.coverages = coverages,
+			.boots = &boots,
 		};
 
+		count_boots(&boots, inputs[i].recording);
 		find_takeovers(&m, inputs, count);
 		err = borrow_names(&m, inputs, count) ?: copy_input(&m);
 	}
 	for (size_t i = 0; i < count; i++)
 		coverage_deinit(&coverages[i]);
+	string_pool_deinit(&boots.names);
+	hash_deinit(&boots.of);
 	return err;
 }

@@ -7,8 +7,8 @@
 growth_limit=16
 
 # AXIS:SIZE, for the smaller recording.
-growth_axes=(samples:20000 functions:2000 code:500 images:1000 processes:1000 threads:1000 cpus:200
-	depth:200 stacks:2000 segments:200 runs:200 notes:2000 guests:100 mappings:6000)
+growth_axes=(samples:20000 functions:2000 code:500 images:2000 processes:1000 threads:1000 cpus:200
+	depth:200 stacks:2000 segments:1000 runs:1000 notes:2000 guests:400 mappings:6000)
 
 growth_commands=(
 	'report -n all'
@@ -38,6 +38,7 @@ growth_commands=(
 	'merge -o merged.db ovprof.db ovprof.db.old'
 	'sql select+count(distinct+symbol)+from+frames'
 	'top'
+	'opreport'
 	'opreport --symbols --details'
 	'opreport --callgraph'
 	'opreport --xml'

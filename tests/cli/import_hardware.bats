@@ -58,7 +58,8 @@ is_one_profile() {
 	cp ovprof.db new.db
 	sqlite3 ovprof.db "UPDATE events SET name = pmu || '/' || name || '/'; PRAGMA user_version = 1;
 		ALTER TABLE events DROP pmu; ALTER TABLE events DROP scale; ALTER TABLE runs DROP repeated;
-		ALTER TABLE processes DROP ppid; ALTER TABLE processes DROP command; ALTER TABLE functions DROP code"
+		ALTER TABLE processes DROP ppid; ALTER TABLE processes DROP command; ALTER TABLE functions DROP code;
+		DROP INDEX domains_by_name"
 	is_one_profile
 	equal "$(ovprof diff --format json ovprof.db new.db | jq -c '[.rows[].change + 0] | unique')" "[0]"
 	cp ovprof.db session/

@@ -39,6 +39,15 @@ stacks() { ovprof export --format folded event:cpu-clock "$@"; }
 	equal "$(top_symbol domain:elsewhere event:cpu-clock) $(top_symbol domain:host event:cpu-clock)" "other hot"
 }
 
+@test "each input's boots of a guest follow those of the inputs before it" {
+	printf '%s\n' 'run start=0s' 'domain a' '1 f' 'domain a generation=1' '2 f' 'domain b' '3 f' | make_recording 1.db
+	printf '%s\n' 'run start=1h' 'domain a generation=1' '4 f' 'domain a' '5 f' | make_recording 2.db
+	printf '%s\n' 'run start=2h' 'domain a' '6 f' 'domain b' '7 f' | make_recording 3.db
+	ovprof merge 1.db 2.db 3.db
+	equal "$(sqlite3 ovprof.db 'SELECT name, generation, sum(samples) FROM totals JOIN domains d ON d.id = domain GROUP BY 1, 2' | xargs)" \
+		"a|0|1 a|1|2 a|2|5 a|3|4 a|4|6 b|0|3 b|1|7"
+}
+
 @test "merge refuses the same samples twice, an unknown guest and a file that is no recording" {
 	two_recordings
 	ovprof merge -o sum.db a.db b.db

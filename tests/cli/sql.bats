@@ -107,6 +107,12 @@ use_segments() {
 	refuses 1 "Did you mean second?" ovprof sql 'SELECT count(*) FROM samples' secnod
 }
 
+@test "a query reads more samples than are kept in memory, while it holds on to an early one" {
+	printf '%s\n' '5000000 f' '3000000 g' | make_recording ovprof.db
+	equal "$(sql "SELECT a.symbol, (SELECT sum(b.symbol = a.symbol) FROM samples b) FROM samples a WHERE a.id IN (1, 8000000)" | xargs)" \
+		"f,5000000 g,3000000"
+}
+
 @test "nothing but a query runs" {
 	use_segments
 	cp ovprof.db before.db
