@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "base/parse.h"
 #include "base/text/format.h"
 
 static bool selects(struct profile *profile, uint32_t run)
@@ -59,13 +58,18 @@ struct loss_totals profile_losses(struct profile *profile)
 	return totals;
 }
 
+static int64_t length_of(const struct run_info *run)
+{
+	return MAX(run->end_time - run->start_time, 0);
+}
+
 static uint64_t selected_time(struct profile *profile)
 {
 	uint64_t time = 0;
 
 	vec_for_each(run, &profile->recording->runs) {
 		if (profile_selects_run(profile, &run->info))
-			time += MAX(run->info.end_time - run->info.start_time, 0);
+			time += length_of(&run->info);
 	}
 	return time;
 }
@@ -78,33 +82,48 @@ double profile_missing_percent(struct profile *profile)
 		   percent_of(losses.throttled_time, selected_time(profile)));
 }
 
+/* The sum over the cores whose counters froze. A host's run in the same file is no part of it. */
+static double frozen_cores_time(struct profile *profile)
+{
+	const struct recording *r = profile->recording;
+	HASH_TABLE(struct {
+		struct {
+			uint32_t run, cpu;
+		} key;
+	}) cores = {};
+	double time = 0;
+
+	vec_for_each(entry, &r->losses) {
+		if (entry->loss.kind == LOSS_FROZEN && selects(profile, entry->run))
+			hash_get(&cores, { entry->run, entry->loss.cpu });
+	}
+	vec_for_each(core, &cores)
+		time += (double)length_of(&r->runs.items[core->key.run].info);
+	hash_deinit(&cores);
+	return time;
+}
+
 double profile_frozen_percent(struct profile *profile)
 {
 	struct loss_totals losses = profile_losses(profile);
-	struct cpu_set cores = {};
 
-	if (losses.frozen && !losses.frozen_time)
-		return NAN;
-	vec_for_each(entry, &profile->recording->losses) {
-		if (entry->loss.kind == LOSS_FROZEN && (unsigned int)entry->loss.cpu < MAX_CPUS)
-			cpu_set_add(&cores, entry->loss.cpu);
-	}
-	return fmin(percent_of(losses.frozen_time, selected_time(profile)) /
-			    (cpu_set_count(&cores) ?: 1),
-		    100);
+	if (!losses.frozen_time)
+		return losses.frozen ? NAN : 0;
+	return fmin(100 * (double)losses.frozen_time / frozen_cores_time(profile), 100);
 }
 
-bool profile_count_was_frozen(const struct profile *profile, const char *name)
+bool profile_count_was_frozen(struct profile *profile, const char *name)
 {
 	const struct recording *r = profile->recording;
+	_cleanup_vec_ VEC(bool) froze = {};
 
-	vec_for_each(entry, &r->losses) {
-		if (entry->loss.kind != LOSS_FROZEN)
-			continue;
-		vec_for_each(event, &r->events) {
-			if (event->run == entry->run && streq(event->info.name, name))
-				return true;
-		}
+	vec_extend_to(&froze, r->runs.len);
+	vec_for_each(entry, &r->losses)
+		froze.items[entry->run] |= entry->loss.kind == LOSS_FROZEN;
+	vec_for_each(event, &r->events) {
+		if (froze.items[event->run] && streq(event->info.name, name) &&
+		    selects(profile, event->run))
+			return true;
 	}
 	return false;
 }

@@ -22,7 +22,7 @@ double profile_missing_percent(struct profile *profile);
 /* The percentage of time that the counters were frozen, or NAN if that time was not measured. */
 double profile_frozen_percent(struct profile *profile);
 /* Whether the total of the event @name may be too low, because its counter was frozen at times. */
-bool profile_count_was_frozen(const struct profile *profile, const char *name);
+bool profile_count_was_frozen(struct profile *profile, const char *name);
 /* Such as "12 lost (0.1%), throttled 3 times for 9 ms". The caller frees it. */
 char *profile_describe_losses(struct profile *profile);
 /* Adds notes about losses and an unclean end, for output formats that have no header. */

@@ -106,28 +106,34 @@ void summary_deinit(struct summary *summary)
 	hash_deinit(&summary->unnamed_callers.shares);
 }
 
-bool summary_count(const struct profile *profile, const struct event_total *event,
-		   struct count_sum *ret)
+bool summary_has_part(struct profile *profile, const struct event_total *event,
+		      const struct recorded_event *part)
+{
+	return streq(part->info.name, event->info->name) &&
+	       profile_selects_run(profile, &profile->recording->runs.items[part->run].info);
+}
+
+bool summary_count(struct profile *profile, const struct event_total *event, struct count_sum *ret)
 {
 	const struct recording *r = profile->recording;
 	bool found = false;
 
 	*ret = (struct count_sum){};
 	vec_for_each(count, &r->counts) {
-		const struct event_info *part = &r->events.items[count->event].info;
+		const struct recorded_event *part = &r->events.items[count->event];
 
-		if (streq(part->name, event->info->name)) {
-			count_sum_add(ret, part, count);
+		if (summary_has_part(profile, event, part)) {
+			count_sum_add(ret, &part->info, count);
 			found = true;
 		}
 	}
 	return found;
 }
 
-void summary_pmus(const struct profile *profile, const struct event_total *event, word_list *ret)
+void summary_pmus(struct profile *profile, const struct event_total *event, word_list *ret)
 {
 	vec_for_each(part, &profile->recording->events) {
-		bool is_new = part->info.pmu && streq(part->info.name, event->info->name);
+		bool is_new = part->info.pmu && summary_has_part(profile, event, part);
 
 		vec_for_each(pmu, ret)
 			is_new = is_new && !streq(*pmu, part->info.pmu);

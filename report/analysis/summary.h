@@ -42,11 +42,13 @@ struct summary {
 
 struct error *summary_build(struct profile *profile, struct summary *ret);
 void summary_deinit(struct summary *summary);
+/* Whether @part is @event as one of the selected runs had it. */
+bool summary_has_part(struct profile *profile, const struct event_total *event,
+		      const struct recorded_event *part);
 /* The total that the event's counter read. Returns false if the recording has none. */
-bool summary_count(const struct profile *profile, const struct event_total *event,
-		   struct count_sum *ret);
+bool summary_count(struct profile *profile, const struct event_total *event, struct count_sum *ret);
 
 /* Appends the PMUs of the event's parts, of which a hybrid CPU has several. */
-void summary_pmus(const struct profile *profile, const struct event_total *event, word_list *ret);
+void summary_pmus(struct profile *profile, const struct event_total *event, word_list *ret);
 
 #endif

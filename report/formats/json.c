@@ -246,8 +246,7 @@ static void put_runs(struct json *json, const struct recording *r)
 	json_close(json, ']');
 }
 
-static void put_events(struct json *json, const struct profile *profile,
-		       const struct result *totals)
+static void put_events(struct json *json, struct profile *profile, const struct result *totals)
 {
 	json_open(json, "events", '[');
 	vec_for_each(event, &totals->events) {
@@ -261,8 +260,10 @@ static void put_events(struct json *json, const struct profile *profile,
 		json_string(json, "name", info->name);
 		json_string(json, "encoding", info->encoding);
 		json_string(json, "unit", info->unit);
-		json_optional(json, "period", (int64_t)info->period ?: UNKNOWN);
-		json_optional(json, "frequency", (int64_t)info->frequency ?: UNKNOWN);
+		json_optional(json, "period",
+			      (int64_t)(event->rates_differ ? 0 : info->period) ?: UNKNOWN);
+		json_optional(json, "frequency",
+			      (int64_t)(event->rates_differ ? 0 : info->frequency) ?: UNKNOWN);
 		json_uint(json, "samples", event->samples);
 		json_uint(json, "weight", event->weight);
 		bool has_count = summary_count(profile, event, &count);

@@ -31,8 +31,16 @@ static void list_event(struct profile *p, const struct query *query,
 	struct event_total *total = hash_get(&ret->events, facts.of[FIELD_EVENT]);
 	bool passes = filter_passes(&p->filter, &p->strings, &facts, filtered);
 
-	total->info = passes || !total->selected ? &event->info : total->info;
-	total->selected |= passes;
+	if (total->selected && !passes)
+		return;
+	if (total->selected && event_is_sampled(total->info)) {
+		if (!event_is_sampled(&event->info))
+			return;
+		total->rates_differ |= event->info.period != total->info->period ||
+				       event->info.frequency != total->info->frequency;
+	}
+	total->info = &event->info;
+	total->selected = passes;
 }
 
 static void list_events(struct profile *p, const struct query *query, struct result *ret)

@@ -51,7 +51,8 @@ struct row {
 struct event_total {
 	uint64_t key; /* its name */
 	const struct event_info *info;
-	bool selected; /* it passes the filter */
+	bool selected;	   /* it passes the filter */
+	bool rates_differ; /* info has the rate of only one of the selected runs */
 	uint64_t samples, weight;
 	double squares;
 };

@@ -160,6 +160,31 @@ use_recording() {
 	equal "$(ovprof export | awk '{ all += $NF } END { print all }')" "$(info .samples)"
 }
 
+@test "info gives an event's count, rate and encoding for the selected runs alone" {
+	make_recording runs.db <<-END
+		run session=old
+		event cycles period=100 pmu=cpu_atom encoding=first
+		5 f
+		count cycles 500
+		lost 1 kind=frozen duration=1ms
+		run
+		event cycles period=300 pmu=cpu_core encoding=second
+		5 f
+		count cycles 1500
+		run session=counted
+		event cycles period=0
+		count cycles 7
+	END
+	event() { info '.events[] | [.count, .count_is_lower_bound, .period, .pmus] | tojson' -i runs.db "$@"; }
+	equal "$(event session:current)" '[1500,false,300,["cpu_core"]]'
+	equal "$(event session:old)" '[500,true,100,["cpu_atom"]]'
+	equal "$(event session:current,counted)" '[1507,false,300,["cpu_core"]]'
+	equal "$(event 'session:*')" '[2007,true,null,["cpu_atom","cpu_core"]]'
+	contains "$(ovprof info -i runs.db 'session:*')" "10 samples, from runs at different rates"
+	contains "$(ovprof info -i runs.db session:current)" "cpu_core: second"
+	lacks "$(ovprof info -i runs.db session:current)" "cpu_atom: first"
+}
+
 @test "an empty recording and a closed pipe get a calm answer" {
 	ovprof record -q -e major-faults/period=1000000/ true
 	contains "$(ovprof report)" "There are no samples"

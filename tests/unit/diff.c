@@ -330,6 +330,17 @@ static void frozen_counters_give_the_gate_only_lower_bounds(void **state _unused
 	assert_refused(OF(FROZEN("100ms"), "1000 f\n", .fail_above = 5), "differ too much");
 }
 
+static void frozen_time_is_a_share_of_the_cores_that_froze(void **state _unused_)
+{
+	static const char with_host[] = FROZEN("200ms") "run\n 1000 f\n";
+	static const char one_core_then_two[] =
+		FROZEN("200ms") "run\n" FROZEN("200ms") "lost 1 kind=frozen cpu=1 duration=200ms\n";
+
+	assert_true(has_note(OF(with_host, with_host, .fail_above = 5), "frozen for 20.00%"));
+	assert_true(has_note(OF(one_core_then_two, one_core_then_two, .fail_above = 5),
+			     "frozen for 20.00%"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -357,6 +368,7 @@ int main(void)
 		cmocka_unit_test(a_machine_that_slows_whole_runs_leaves_their_shares_steady),
 		cmocka_unit_test(the_gate_says_what_it_cannot_know),
 		cmocka_unit_test(frozen_counters_give_the_gate_only_lower_bounds),
+		cmocka_unit_test(frozen_time_is_a_share_of_the_cores_that_froze),
 	};
 
 	return cmocka_run_group_tests_name("diff", tests, enter_scratch_directory,

@@ -85,7 +85,7 @@ static void print_encodings(const struct view *view, const struct event_total *e
 	vec_for_each(part, &view->profile->recording->events) {
 		const struct event_info *info = &part->info;
 
-		if (!info->encoding || !streq(info->name, event->info->name))
+		if (!info->encoding || !summary_has_part(view->profile, event, part))
 			continue;
 		_cleanup_free_ char *text =
 			xasprintf("%s%s%s", info->pmu ?: "", info->pmu ? ": " : "", info->encoding);
@@ -125,6 +125,9 @@ static void print_event(const struct view *view, const struct event_total *event
 		print_item(view, "Event", "%s: %s, which took %s", info->name,
 			   format_count_of(event->samples, "exit").text,
 			   format_latency(event->weight).text);
+	else if (event->rates_differ)
+		print_item(view, "Event", "%s: %s, from runs at different rates", info->name,
+			   format_count_of(event->samples, "sample").text);
 	else if (event_is_wall_clock(info))
 		print_item(view, "Event", "%s: %s of threads' time in %s, with a timer every %s",
 			   info->name, format_latency(event->weight).text,
