@@ -115,13 +115,12 @@ double profile_frozen_percent(struct profile *profile)
 bool profile_count_was_frozen(struct profile *profile, const char *name)
 {
 	const struct recording *r = profile->recording;
-	_cleanup_vec_ VEC(bool) froze = {};
+	_cleanup_free_ bool *froze = xcalloc(r->runs.len, sizeof(*froze));
 
-	vec_extend_to(&froze, r->runs.len);
 	vec_for_each(entry, &r->losses)
-		froze.items[entry->run] |= entry->loss.kind == LOSS_FROZEN;
+		froze[entry->run] |= entry->loss.kind == LOSS_FROZEN;
 	vec_for_each(event, &r->events) {
-		if (froze.items[event->run] && streq(event->info.name, name) &&
+		if (froze[event->run] && streq(event->info.name, name) &&
 		    selects(profile, event->run))
 			return true;
 	}
