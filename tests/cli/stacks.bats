@@ -158,7 +158,8 @@ check_hard_stacks() {
 
 @test "with BPF, Python's own frames replace the evaluation loop" {
 	need_bpf
-	record -g /usr/bin/python3 -c 'sum(i * i % 7 for i in range(6000000))'
+	# Long enough that the samples before the recorder has found the interpreter are few.
+	record -g /usr/bin/python3 -c 'sum(i * i % 7 for i in range(30000000))'
 	holds "$(stack_percent '^python3;_start;.*;Py_RunMain;.*;<module>') > 70"
 	holds "$(cut_percent) < 3"
 }
