@@ -66,6 +66,14 @@ static bool is_rewritten(struct cursor c, struct range thunks)
 	return c.at + distance - thunks.start < thunks.end - thunks.start;
 }
 
+/* @last is the previous instruction's first byte. A single zero is the opcode of an 8-bit ADD. */
+static bool is_padding(struct cursor c, uint8_t last)
+{
+	uint8_t first = cursor_u8(&c);
+
+	return first == INT3 || (first == NOP && last == NOP) || (!first && !cursor_u8(&c));
+}
+
 static void mark_starts(struct guest_kernel *kernel, struct cursor text)
 {
 	const struct kernel_symbols *symbols = &kernel->symbols;
@@ -78,14 +86,12 @@ static void mark_starts(struct guest_kernel *kernel, struct cursor text)
 
 		for (uint8_t last = 0; cursor_left(&c) && c.at < range->end - symbols->stext;) {
 			size_t at = c.at;
-			uint8_t first = c.data[at];
-			bool rewritten = is_rewritten(c, thunks);
-			bool padding = !first || first == INT3 || (first == NOP && last == NOP);
+			bool rewritten = is_rewritten(c, thunks), padding = is_padding(c, last);
 
+			last = c.data[at];
 			x86_skip_instruction(&c);
 			for (size_t end = rewritten ? c.at : at + !padding; at < end; at++)
 				kernel->starts[at / 8] |= BIT(at % 8);
-			last = first;
 		}
 	}
 }

@@ -147,6 +147,21 @@ static void kallsyms_offsets_may_count_from_their_own_place(void **state _unused
 	assert_int_equal(count, COUNT);
 }
 
+/* @expected has an x for each byte of @text at which an interrupt can land. */
+static void assert_starts(struct kernel_symbols *symbols, const char *text, const char *expected)
+{
+	size_t size = strlen(expected);
+	_cleanup_free_ char *found = xcalloc(size + 1, 1);
+
+	symtab_finish(&symbols->symtab);
+	_cleanup_(guest_kernel_putp) struct guest_kernel *kernel =
+		guest_kernel_create(NULL, symbols, cursor_over(text, size));
+
+	for (size_t at = 0; at < size; at++)
+		found[at] = kernel->starts[at / 8] & BIT(at % 8) ? 'x' : '-';
+	assert_string_equal(found, expected);
+}
+
 static void a_rewritten_call_may_be_interrupted_anywhere(void **state _unused_)
 {
 	static const char text[] = "\xff\x15\0\0\0\0"	  /* paravirtual */
@@ -157,19 +172,27 @@ static void a_rewritten_call_may_be_interrupted_anywhere(void **state _unused_)
 				   "\xff\xe0";
 	const uint64_t start = X86_KERNEL_START;
 	struct kernel_symbols symbols = { .stext = start, .etext = start + 25 };
-	char found[26] = "";
 
 	symtab_add(&symbols.symtab,
 		   (struct symbol){ start, 23, 0, "function", .rank = RANK_GLOBAL });
 	symtab_add(&symbols.symtab, (struct symbol){ start + 23, 2, 0, "__x86_indirect_thunk_rax",
 						     .rank = RANK_GLOBAL });
-	symtab_finish(&symbols.symtab);
-	struct guest_kernel *kernel = guest_kernel_create(NULL, &symbols, cursor_over(text, 25));
+	assert_starts(&symbols, text, "xxxxxxxxxxxxxxxxxx----xx-");
+}
 
-	for (size_t at = 0; at < 25; at++)
-		found[at] = kernel->starts[at / 8] & BIT(at % 8) ? 'x' : '-';
-	guest_kernel_put(kernel);
-	assert_string_equal(found, "xxxxxxxxxxxxxxxxxx----xx-");
+static void padding_is_never_interrupted(void **state _unused_)
+{
+	static const char text[] = "\x00\xd0"	  /* add %dl,%al */
+				   "\x53\x90\xc3" /* push, nop, ret */
+				   "\xcc\xcc"
+				   "\x90\x90\x90"
+				   "\0\0\0\0";
+	const uint64_t start = X86_KERNEL_START;
+	struct kernel_symbols symbols = { .stext = start, .etext = start + 14 };
+
+	symtab_add(&symbols.symtab,
+		   (struct symbol){ start, 14, 0, "function", .rank = RANK_GLOBAL });
+	assert_starts(&symbols, text, "x-xxx--x------");
 }
 
 static void an_address_of_another_boot_gets_no_name_by_chance(void **state _unused_)
@@ -226,6 +249,7 @@ int main(void)
 		cmocka_unit_test(a_symbol_list_reads_however_it_was_saved),
 		cmocka_unit_test(kallsyms_offsets_may_count_from_their_own_place),
 		cmocka_unit_test(a_rewritten_call_may_be_interrupted_anywhere),
+		cmocka_unit_test(padding_is_never_interrupted),
 		cmocka_unit_test(an_address_of_another_boot_gets_no_name_by_chance),
 		cmocka_unit_test(a_signature_is_stripped_at_every_address_size),
 	};

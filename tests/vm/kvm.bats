@@ -199,11 +199,15 @@ setup_file() {
 }
 
 @test "a kernel's instructions are where objdump has them, and verify only the right KASLR offset" {
-	objdump -d --no-show-raw-insn --start-address=0xffffffff81010000 --stop-address=0xffffffff81210000 "$(lab vmlinux 6.1)" |
-		perl -ne 'no warnings; printf "%x\n", hex($1) + 0x1e00000 if /^(ffff\w+):\t(?!int3|nop$)/' |
-		shuf --random-source=6.1.vmlinuz -n 60000 >addresses
+	# Every function but the few that objdump cannot decode: 32-bit code, and instructions that overlap.
+	objdump -d --no-show-raw-insn -j .text "$(lab vmlinux 6.1)" |
+		perl -00 -ne 'no warnings; next if /\t(\(bad\)|\.byte)/;
+			printf "%x\n", hex($1) + 0x1e00000 while /^(ffff\w+):\t(?!int3|nop$)/gm' |
+		shuf --random-source=6.1.vmlinuz >addresses
+	holds "$(wc -l <addresses) > 2e6"
 	equal "$(verify_kernel 6.1.vmlinuz <addresses)" "0x1e00000 0"
-	refuses 1 "is not the kernel" verify_kernel 6.12.vmlinuz <addresses
+	head -n 60000 addresses >many
+	refuses 1 "is not the kernel" verify_kernel 6.12.vmlinuz <many
 	head -n 10 addresses >few
 	refuses 1 "too few" verify_kernel 6.1.vmlinuz <few
 }
