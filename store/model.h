@@ -43,6 +43,11 @@ struct run_info {
 	bool repeated; /* it is one of the runs of --repeat */
 };
 
+static inline int64_t run_length(const struct run_info *run)
+{
+	return MAX(run->end_time - run->start_time, 0);
+}
+
 /* How the notes of a run with --jit start. */
 #define JIT_NOTE "--jit"
 

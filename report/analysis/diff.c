@@ -352,7 +352,7 @@ static struct error *add_counts(struct diff *diff, enum side side)
 
 		if (lists[i].len && !err)
 			err = add_counts_of(diff, side, &lists[i],
-					    by_run ? run->end_time - run->start_time :
+					    by_run ? run_length(run) :
 						     profile_span(profile).length);
 		vec_deinit(&lists[i]);
 	}

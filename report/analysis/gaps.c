@@ -58,18 +58,13 @@ struct loss_totals profile_losses(struct profile *profile)
 	return totals;
 }
 
-static int64_t length_of(const struct run_info *run)
-{
-	return MAX(run->end_time - run->start_time, 0);
-}
-
 static uint64_t selected_time(struct profile *profile)
 {
 	uint64_t time = 0;
 
 	vec_for_each(run, &profile->recording->runs) {
 		if (profile_selects_run(profile, &run->info))
-			time += length_of(&run->info);
+			time += run_length(&run->info);
 	}
 	return time;
 }
@@ -98,7 +93,7 @@ static double frozen_cores_time(struct profile *profile)
 			hash_get(&cores, { entry->run, entry->loss.cpu });
 	}
 	vec_for_each(core, &cores)
-		time += (double)length_of(&r->runs.items[core->key.run].info);
+		time += (double)run_length(&r->runs.items[core->key.run].info);
 	hash_deinit(&cores);
 	return time;
 }

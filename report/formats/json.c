@@ -239,8 +239,7 @@ static void put_runs(struct json *json, const struct recording *r)
 		json_string(json, "arch", run->arch);
 		json_string(json, "kernel", run->kernel);
 		json_double(json, "start", (double)run->start_time / NS_PER_S, 6);
-		json_double(json, "duration", (double)(run->end_time - run->start_time) / NS_PER_S,
-			    6);
+		json_double(json, "duration", (double)run_length(run) / NS_PER_S, 6);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

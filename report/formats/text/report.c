@@ -31,7 +31,7 @@ static int64_t recorded_time(const struct recording *r)
 	int64_t whole = r->end_time - r->start_time, sum = 0;
 
 	vec_for_each(run, &r->runs)
-		sum = MIN(sum + MAX(run->info.end_time - run->info.start_time, 0), whole);
+		sum = MIN(sum + run_length(&run->info), whole);
 	return r->repeats > 1 ? sum : whole;
 }
 
