@@ -185,6 +185,18 @@ use_recording() {
 	lacks "$(ovprof info -i runs.db session:current)" "cpu_atom: first"
 }
 
+@test "info gives the threads' time of wall-clock runs at different rates" {
+	make_recording runs.db <<-'END'
+		run
+		event wall-clock period=1000000 unit=ns
+		5 f
+		run
+		event wall-clock period=3000000 unit=ns
+		5 f
+	END
+	contains "$(ovprof info -i runs.db | tr -s ' \n' ' ')" "20.00 ms of threads' time in 10 samples, from runs at different rates"
+}
+
 @test "an empty recording and a closed pipe get a calm answer" {
 	ovprof record -q -e major-faults/period=1000000/ true
 	contains "$(ovprof report)" "There are no samples"

@@ -57,8 +57,7 @@ static void print_runs(const struct view *view)
 
 		for (const struct recorded_run *entry = &r->runs.items[i];
 		     entry < &r->runs.items[i + count]; entry++)
-			duration = MIN(duration + (entry->info.end_time - entry->info.start_time),
-				       INT64_MAX / 2);
+			duration = MIN(duration + run_length(&entry->info), INT64_MAX / 2);
 		print_item(view, "Taken", "%s for %s, from %s, as session %s",
 			   format_time(run->start_time).text, format_duration(duration).text,
 			   run->source, run->session);
@@ -125,6 +124,11 @@ static void print_event(const struct view *view, const struct event_total *event
 		print_item(view, "Event", "%s: %s, which took %s", info->name,
 			   format_count_of(event->samples, "exit").text,
 			   format_latency(event->weight).text);
+	else if (event->rates_differ && event_is_wall_clock(info))
+		print_item(view, "Event",
+			   "%s: %s of threads' time in %s, from runs at different rates",
+			   info->name, format_latency(event->weight).text,
+			   format_count_of(event->samples, "sample").text);
 	else if (event->rates_differ)
 		print_item(view, "Event", "%s: %s, from runs at different rates", info->name,
 			   format_count_of(event->samples, "sample").text);
