@@ -27,12 +27,12 @@ start_sleeper() {
 
 @test "spinning, sleeps, fsync and a lock each read within 2 points, and add up to the thread's life" {
 	need_bpf
-	# On a busy machine, some tens of milliseconds go to rare long waits that have no stack.
-	record_waits mix 3000
+	# A busy virtual machine can be paused for 100 ms at a time. Each pause is a rare long wait that has no stack.
+	record_waits mix 15000
 	mix_is_right 0.02
 	time_is_conserved
 	holds "$(time_under ';contend;pthread_mutex_lock;.*futex.*\[state (sleeping|runnable)\]') > 0.1 * $(own contend)"
-	within 0.02 3000e6 "$(time_under ';sleep_once;.*\[state sleeping\]')" 3000e6
+	within 0.02 15e9 "$(time_under ';sleep_once;.*\[state sleeping\]')" 15e9
 	# If the next check fails, these stacks say why.
 	ovprof export --format folded event:wall-clock | grep -F '[state blocked]' || true
 	equal "$(time_under ';(spin|sleep_once|sleep_often);.*\[state blocked\]')" 0
