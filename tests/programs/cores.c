@@ -3,8 +3,8 @@
  * Usage: cores split MS   runs on_big for MS on CPU 0, then on_little for as long on CPU 1
  *        cores moved MS   the same, with on_big on CPU 1 and on_little on CPU 0
  *        cores timed MS   like split, but by the clock that counters use, which includes steal time
- *        cores user MS    like split, but by ticks in user mode, so that interrupts' time is left
- * out cores flip MS    switches between left;left_leaf and right;right_leaf every few 100 us
+ *        cores user MS    like split, but by ticks in user mode, which leaves out interrupts' time
+ *        cores flip MS    switches between left;left_leaf and right;right_leaf every few 100 us
  */
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -69,6 +69,24 @@ static KEEP void on_little(long ms)
 	RUN_MS(ms);
 }
 
+#define SLACK_MS 3
+
+/* Steal time comes in pauses of up to 100 ms. If one overruns a phase, the other catches up. */
+static void run_equal_times(long ms)
+{
+	long spent[2] = {};
+
+	for (int cpu = 0; spent[cpu] < ms - SLACK_MS; cpu = !cpu) {
+		move_to(cpu);
+		long start = elapsed_ms();
+
+		(cpu ? on_little : on_big)(ms - spent[cpu]);
+		spent[cpu] += elapsed_ms() - start;
+		if (spent[cpu] > ms + SLACK_MS)
+			ms = spent[cpu];
+	}
+}
+
 /* The array makes the compiler set up a frame. */
 #define LEAF(name)                             \
 	static KEEP void name(long rounds)     \
@@ -99,8 +117,11 @@ KEEP int main(int argc, char **argv)
 	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_TASK_CLOCK,
 					.exclude_kernel = 1 };
 
-	if (strcmp(argv[1], "timed") == 0)
+	if (strcmp(argv[1], "timed") == 0) {
 		task_clock = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+		run_equal_times(ms);
+		return 0;
+	}
 	if (strcmp(argv[1], "user") == 0)
 		count_user_ticks();
 	move_to(moved);
