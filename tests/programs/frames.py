@@ -239,8 +239,9 @@ def nap():
 
 
 def naps():
+    # A wait has Python frames only if ovprof has read the interpreter before it begins.
+    hot(10 * seconds)
     nap()
-    hot()
 
 
 globals()[sys.argv[1]]()
